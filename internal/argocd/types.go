@@ -1,0 +1,169 @@
+// Package argocd holds the few Argo CD fields that Berth reads, and repeats
+// Argo CD's checks of a destination against its AppProject.
+//
+// Argo CD's own types would pin Kubernetes 1.31 and lack what Argo CD 3 added.
+// These are partial, so they must never be sent in an Update.
+//
+// +kubebuilder:object:generate=false
+// +kubebuilder:skip
+package argocd
+
+import (
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is the API that Argo CD 2 and 3 both serve.
+var GroupVersion = schema.GroupVersion{Group: application.Group, Version: "v1alpha1"}
+
+// AddToScheme registers the partial types under Argo CD's kinds.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&Application{}, &ApplicationList{},
+		&ApplicationSet{}, &ApplicationSetList{},
+		&AppProject{}, &AppProjectList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}
+
+// Application is the part of an Argo CD Application that Berth reads.
+// +kubebuilder:object:root=true
+type Application struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ApplicationSpec `json:"spec"`
+	// Operation is set while a sync is requested or running.
+	Operation *Operation        `json:"operation,omitempty"`
+	Status    ApplicationStatus `json:"status,omitzero"`
+}
+
+// ApplicationSpec says where an Application deploys, and under which project.
+// +kubebuilder:object:generate=true
+type ApplicationSpec struct {
+	Project     string      `json:"project"`
+	Destination Destination `json:"destination"`
+}
+
+// Destination names a cluster, by URL or by name, and a namespace in it. In an
+// AppProject each field is a pattern.
+// +kubebuilder:object:generate=true
+type Destination struct {
+	Server    string `json:"server,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// Operation matters only by its presence.
+// +kubebuilder:object:generate=true
+type Operation struct{}
+
+// ApplicationStatus lists what Argo CD deployed. Whoever can write the
+// Application can write this too, so it is only ever a reason to keep.
+// +kubebuilder:object:generate=true
+type ApplicationStatus struct {
+	Resources []Resource `json:"resources,omitempty"`
+}
+
+// Resource identifies one deployed object.
+// +kubebuilder:object:generate=true
+type Resource struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+}
+
+// ApplicationList is a page of Applications.
+// +kubebuilder:object:root=true
+type ApplicationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Application `json:"items"`
+}
+
+// ApplicationSet is the part of an Argo CD ApplicationSet that Berth reads.
+// +kubebuilder:object:root=true
+type ApplicationSet struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec ApplicationSetSpec `json:"spec"`
+}
+
+// ApplicationSetSpec holds what decides the finalizers of generated Applications.
+// +kubebuilder:object:generate=true
+type ApplicationSetSpec struct {
+	Template      Template      `json:"template"`
+	TemplatePatch string        `json:"templatePatch,omitempty"`
+	SyncPolicy    SetSyncPolicy `json:"syncPolicy,omitzero"`
+}
+
+// Template is the Application that a set generates.
+// +kubebuilder:object:generate=true
+type Template struct {
+	Metadata TemplateMetadata `json:"metadata"`
+}
+
+// TemplateMetadata is the metadata that a set enforces on its Applications.
+// +kubebuilder:object:generate=true
+type TemplateMetadata struct {
+	Finalizers []string `json:"finalizers,omitempty"`
+}
+
+// SetSyncPolicy says what becomes of a generated Application's resources.
+// +kubebuilder:object:generate=true
+type SetSyncPolicy struct {
+	PreserveResourcesOnDeletion bool `json:"preserveResourcesOnDeletion,omitempty"`
+}
+
+// ApplicationSetList is a page of ApplicationSets.
+// +kubebuilder:object:root=true
+type ApplicationSetList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []ApplicationSet `json:"items"`
+}
+
+// AppProject is the part of an Argo CD AppProject that Berth reads.
+// +kubebuilder:object:root=true
+type AppProject struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec AppProjectSpec `json:"spec"`
+}
+
+// AppProjectSpec holds a project's limits. A nil list and an empty one differ
+// for NamespaceResourceWhitelist, as they do in Argo CD.
+// +kubebuilder:object:generate=true
+type AppProjectSpec struct {
+	Destinations                    []Destination     `json:"destinations,omitempty"`
+	SourceNamespaces                []string          `json:"sourceNamespaces,omitempty"`
+	ClusterResourceWhitelist        []ResourcePattern `json:"clusterResourceWhitelist,omitempty"`
+	ClusterResourceBlacklist        []ResourcePattern `json:"clusterResourceBlacklist,omitempty"`
+	NamespaceResourceWhitelist      []ResourcePattern `json:"namespaceResourceWhitelist,omitempty"`
+	NamespaceResourceBlacklist      []ResourcePattern `json:"namespaceResourceBlacklist,omitempty"`
+	PermitOnlyProjectScopedClusters bool              `json:"permitOnlyProjectScopedClusters,omitempty"`
+}
+
+// ResourcePattern matches kinds. Argo CD 3 added Name, for cluster resources.
+// +kubebuilder:object:generate=true
+type ResourcePattern struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name,omitempty"`
+}
+
+// AppProjectList is a page of AppProjects.
+// +kubebuilder:object:root=true
+type AppProjectList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []AppProject `json:"items"`
+}
