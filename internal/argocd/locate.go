@@ -1,0 +1,143 @@
+package argocd
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Installation is what decides where an Argo CD lets Applications deploy. It is
+// never changed once built, so any number of goroutines may use it.
+type Installation struct {
+	// Namespace is the one that Argo CD runs in.
+	Namespace string
+	// LocalServers are further URLs of this cluster.
+	LocalServers []string
+	Clusters     []Cluster
+	Settings     Settings
+	// Projects holds the AppProjects of Namespace by name.
+	Projects map[string]*AppProject
+}
+
+// Locality says which cluster a destination means.
+type Locality int
+
+const (
+	// Local is the cluster that Berth runs in.
+	Local Locality = iota
+	// Remote is surely another cluster.
+	Remote
+	// Unresolved may be either.
+	Unresolved
+)
+
+// Locate says whether the destination is this cluster, and if not, why not, in
+// a user's words. A destination is Unresolved if it is invalid or unknown, or if
+// Argo CD 2.14 to 3.5 would resolve it differently.
+func (i *Installation) Locate(destination Destination) (Locality, string) {
+	_, locality, cause := i.locate(destination)
+	return locality, cause
+}
+
+// locate also returns the registrations of a local destination. There can be
+// several for one URL, and Argo CD then uses whichever it finds first.
+func (i *Installation) locate(destination Destination) ([]Cluster, Locality, string) {
+	server, cause := i.serverOf(destination)
+	if cause != "" {
+		return nil, Unresolved, cause
+	}
+	// The server may come from a Secret, so a message quotes only the destination.
+	given := destination.Name + destination.Server
+	if server == InClusterServer && i.Settings.inClusterDisabled {
+		return nil, Unresolved, fmt.Sprintf("destination %q is turned off by %s in %s; turn it on, or deploy elsewhere",
+			given, inClusterEnabledKey, SettingsName)
+	}
+
+	clusters := i.clustersWhere(func(c Cluster) bool { return c.Server == server })
+	if len(clusters) == 0 && server == InClusterServer {
+		clusters = []Cluster{{Name: inClusterName, Server: InClusterServer}}
+	}
+	switch {
+	case len(clusters) == 0 || server == "":
+		return nil, Unresolved, fmt.Sprintf("Argo CD has no cluster at destination %q; register it, or use %s", given, InClusterServer)
+	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.badConfig }):
+		return nil, Unresolved, fmt.Sprintf("the config in Argo CD's cluster Secret for %q is not a JSON object; correct it", given)
+	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == "" }):
+		return nil, Unresolved, fmt.Sprintf("Argo CD's cluster Secret for %q has no name, which Argo CD 2.14 refuses; give it one", given)
+	case i.isLocal(server):
+		return clusters, Local, ""
+	case isKubernetesService(server):
+		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; if it is, add that URL to --local-servers", given)
+	default:
+		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; if it is this one, add its URL to --local-servers", given)
+	}
+}
+
+func (i *Installation) serverOf(destination Destination) (server, cause string) {
+	switch {
+	case destination.Name != "" && destination.Server != "":
+		return "", "the destination has both a name and a server; remove one"
+	case destination.Name != "":
+		return i.serverNamed(destination.Name)
+	case destination.Server == "":
+		return "", "the destination has neither a name nor a server; set one"
+	case strings.HasSuffix(destination.Server, "/"):
+		return "", fmt.Sprintf("destination %q ends in a slash, which only some Argo CD versions accept; remove the slash", destination.Server)
+	default:
+		return destination.Server, ""
+	}
+}
+
+func (i *Installation) serverNamed(name string) (server, cause string) {
+	named := i.clustersWhere(func(c Cluster) bool { return c.Name == name })
+	if name == inClusterName {
+		// Argo CD 2.14 drops the built-in entry once a Secret has its URL, and 3.5
+		// once a Secret has its name. They agree only on both or neither.
+		urlTaken := slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == InClusterServer })
+		switch nameTaken := len(named) > 0; {
+		case !urlTaken && !nameTaken:
+			return InClusterServer, ""
+		case !nameTaken:
+			return "", fmt.Sprintf("a cluster Secret renames %q, and only some Argo CD versions still accept that name; use the new name, or the server %s",
+				name, InClusterServer)
+		case !urlTaken:
+			return "", fmt.Sprintf("a cluster Secret gives the name %q to another URL, and Argo CD versions differ on which is meant; give the destination as a server",
+				name)
+		}
+	}
+	switch len(named) {
+	case 0:
+		return "", fmt.Sprintf("Argo CD has no cluster named %q; register it, or correct the destination", name)
+	case 1:
+		return named[0].Server, ""
+	default:
+		return "", fmt.Sprintf("Argo CD has %d clusters named %q; rename all but one, or give the destination as a server", len(named), name)
+	}
+}
+
+func (i *Installation) clustersWhere(wanted func(Cluster) bool) []Cluster {
+	var found []Cluster
+	for _, cluster := range i.Clusters {
+		if wanted(cluster) {
+			found = append(found, cluster)
+		}
+	}
+	return found
+}
+
+func (i *Installation) isLocal(server string) bool {
+	return server == InClusterServer ||
+		slices.ContainsFunc(i.LocalServers, func(local string) bool { return trimServer(local) == server })
+}
+
+// isKubernetesService spots other spellings of InClusterServer, such as one with
+// a port. Argo CD takes them for other clusters, but they deploy to this one.
+func isKubernetesService(server string) bool {
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return false
+	}
+	host := strings.ToLower(parsed.Hostname())
+	return host == "kubernetes" || host == "kubernetes.default" || strings.HasPrefix(host+".", "kubernetes.default.svc.")
+}

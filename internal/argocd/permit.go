@@ -1,0 +1,110 @@
+package argocd
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Permission is what an Application's AppProject would let Argo CD do for it.
+type Permission struct {
+	// Refusal is empty when the destination is local and permitted. Otherwise it
+	// gives the cause and the cure in a user's words, and nothing is permitted.
+	Refusal string
+	// Each of these says that the project permits that kind at the destination.
+	Namespace, Secrets, ServiceAccounts bool
+}
+
+// Permit repeats Argo CD's checks of a destination. Where Argo CD 2.14 and 3.5
+// differ, it takes the stricter answer.
+func (i *Installation) Permit(app *Application) Permission {
+	clusters, locality, cause := i.locate(app.Spec.Destination)
+	if locality != Local {
+		return Permission{Refusal: cause}
+	}
+	name := cmp.Or(app.Spec.Project, "default")
+	project := i.Projects[name]
+	if project == nil {
+		return refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project", name, i.Namespace)
+	}
+	if app.Namespace != i.Namespace && !project.Spec.admitsApplicationsIn(app.Namespace) {
+		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces", name, app.Namespace)
+	}
+	if err := i.Settings.globalProjectsErr; err != nil {
+		return refuse("%s in %s cannot be read (%q), so the limits of AppProject %q are unknown; correct it",
+			globalProjectsKey, SettingsName, err.Error(), name)
+	}
+	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == name })
+	if slices.ContainsFunc(scoped, func(c Cluster) bool { return c.badConfig }) {
+		return refuse("the config in a cluster Secret of AppProject %q is not a JSON object, so Argo CD 2.14 refuses the whole project; correct it", name)
+	}
+
+	limits := i.limitsOf(project, scoped)
+	namespace := app.Spec.Destination.Namespace
+	given := app.Spec.Destination.Name + app.Spec.Destination.Server
+	switch {
+	case !all(clusters, func(c Cluster) bool { return limits.permitsDestination(c, namespace) }):
+		return refuse("AppProject %q does not permit namespace %q on %q; change the project's destinations, or the Application's", name, namespace, given)
+	case limits.PermitOnlyProjectScopedClusters && !all(clusters, func(c Cluster) bool { return isAmong(scoped, c) }):
+		return refuse("AppProject %q permits only its own clusters, and %q is not one; set project in that cluster's Secret", name, given)
+	case !all(clusters, func(c Cluster) bool { return c.manages(namespace) }):
+		return refuse("Argo CD does not manage namespace %q on %q; add it to namespaces in that cluster's Secret", namespace, given)
+	}
+	return Permission{
+		Namespace:       limits.permitsNamespace(namespace) && all(clusters, Cluster.managesClusterResources),
+		Secrets:         limits.permitsNamespacedKind("Secret"),
+		ServiceAccounts: limits.permitsNamespacedKind("ServiceAccount"),
+	}
+}
+
+// limitsOf adds to a project's own limits what its clusters and its global projects bring.
+func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProjectSpec {
+	limits := project.Spec
+	for _, cluster := range scoped {
+		namespaces := cluster.Namespaces
+		if len(namespaces) == 0 {
+			namespaces = []string{"*"}
+		}
+		granted := make([]Destination, len(namespaces))
+		for n, namespace := range namespaces {
+			granted[n] = Destination{Server: cluster.Server, Namespace: namespace}
+		}
+		extend(&limits.Destinations, granted)
+	}
+	for _, entry := range i.Settings.globalProjects {
+		if entry.name == project.Name || !entry.selector.Matches(labels.Set(project.Labels)) {
+			continue
+		}
+		global := i.Projects[entry.name]
+		if global == nil {
+			// Argo CD ignores the later entries too, so they must grant nothing here.
+			break
+		}
+		extend(&limits.Destinations, global.Spec.Destinations)
+		extend(&limits.ClusterResourceWhitelist, global.Spec.ClusterResourceWhitelist)
+		extend(&limits.ClusterResourceBlacklist, global.Spec.ClusterResourceBlacklist)
+		extend(&limits.NamespaceResourceWhitelist, global.Spec.NamespaceResourceWhitelist)
+		extend(&limits.NamespaceResourceBlacklist, global.Spec.NamespaceResourceBlacklist)
+	}
+	return &limits
+}
+
+// extend never writes to the array behind a list, which other goroutines read.
+// Unlike slices.Concat it keeps an empty list apart from a nil one.
+func extend[T Destination | ResourcePattern](list *[]T, more []T) {
+	*list = append(slices.Clip(*list), more...)
+}
+
+func isAmong(clusters []Cluster, cluster Cluster) bool {
+	return slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == cluster.Name || c.Server == cluster.Server })
+}
+
+func all(clusters []Cluster, holds func(Cluster) bool) bool {
+	return !slices.ContainsFunc(clusters, func(c Cluster) bool { return !holds(c) })
+}
+
+func refuse(format string, args ...any) Permission {
+	return Permission{Refusal: fmt.Sprintf(format, args...)}
+}
