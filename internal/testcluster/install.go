@@ -1,0 +1,129 @@
+package testcluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const argoCDDefaults = `
+apiVersion: v1
+kind: Namespace
+metadata: {name: argocd}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: default, namespace: argocd}
+spec:
+  sourceRepos: ["*"]
+  sourceNamespaces: ["*"]
+  destinations: [{server: "*", namespace: "*"}]
+  clusterResourceWhitelist: [{group: "*", kind: "*"}]
+`
+
+// InstallBerth applies the shipped manifests and returns the identity that the controller runs
+// under. No Pod starts, since the cluster has no nodes.
+func (c *Cluster) InstallBerth(ctx context.Context) (Identity, error) {
+	root, err := Root()
+	if err != nil {
+		return Identity{}, err
+	}
+	if _, err := c.Kubectl(ctx, "apply", "-k", filepath.Join(root, "config")); err != nil {
+		return Identity{}, err
+	}
+	if err := c.awaitServed(ctx, schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}, "secretsyncs"); err != nil {
+		return Identity{}, err
+	}
+	return c.ServiceAccount(ctx, "berth-system", "berth")
+}
+
+// InstallArgoCD installs the CRDs of Argo CD 2 or 3, the namespace argocd and an AppProject
+// "default" that permits everything. It starts none of Argo CD's programs, and may be called again.
+func (c *Cluster) InstallArgoCD(ctx context.Context, major int) error {
+	if major != 2 && major != 3 {
+		return fmt.Errorf("there are CRDs for Argo CD 2 and 3, not for %d", major)
+	}
+	crds, err := Tool(ctx, fmt.Sprintf("argocd-crds-%d", major), c.options.Progress)
+	if err != nil {
+		return err
+	}
+	api := schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
+	resources := []string{"applications", "applicationsets", "appprojects"}
+	for _, resource := range resources {
+		if err := c.awaitNotTerminating(ctx, resource+"."+api.Group); err != nil {
+			return err
+		}
+	}
+	// The CRDs are too large for the annotation that a client-side apply writes.
+	apply := []string{"apply", "--server-side", "--force-conflicts", "--validate=false", "-f"}
+	if _, err := c.Kubectl(ctx, append(apply, crds)...); err != nil {
+		return err
+	}
+	if err := c.awaitServed(ctx, api, resources...); err != nil {
+		return err
+	}
+	// A running garbage collector takes up to 30 s to notice new kinds, and a set owns its Applications.
+	if err := c.restartControllerManager(); err != nil {
+		return err
+	}
+	_, err = c.KubectlInput(ctx, argoCDDefaults, append(apply, "-")...)
+	return err
+}
+
+// awaitNotTerminating waits out a deletion of the CRD, which would take a fresh apply with it.
+func (c *Cluster) awaitNotTerminating(ctx context.Context, name string) error {
+	return c.await(ctx, "the old CRD "+name+" to go", func(ctx context.Context) error {
+		body, err := c.client.Discovery().RESTClient().Get().
+			AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", name).DoRaw(ctx)
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		var crd metav1.PartialObjectMetadata
+		if err := json.Unmarshal(body, &crd); err != nil {
+			return err
+		}
+		if crd.DeletionTimestamp != nil {
+			return errors.New("it is terminating")
+		}
+		return nil
+	})
+}
+
+// awaitServed waits until discovery lists the resources, which follows their CRDs being
+// established and is what clients go by.
+func (c *Cluster) awaitServed(ctx context.Context, api schema.GroupVersion, resources ...string) error {
+	return c.await(ctx, "the API "+api.String(), func(ctx context.Context) error {
+		_, lists, err := c.client.Discovery().ServerGroupsAndResources()
+		if err != nil {
+			return err
+		}
+		var served []string
+		for _, list := range lists {
+			if list.GroupVersion == api.String() {
+				for _, resource := range list.APIResources {
+					served = append(served, resource.Name)
+				}
+			}
+		}
+		for _, resource := range resources {
+			if !slices.Contains(served, resource) {
+				return fmt.Errorf("discovery does not list %s", resource)
+			}
+			list := c.client.Discovery().RESTClient().Get().AbsPath("/apis", api.String(), resource).Param("limit", "1")
+			if err := list.Do(ctx).Error(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
