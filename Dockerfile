@@ -1,0 +1,19 @@
+ARG BUILDER_IMAGE=golang:1.26
+
+# Go cross-compiles, so the builder runs natively whatever the target is.
+FROM --platform=$BUILDPLATFORM $BUILDER_IMAGE AS build
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN go mod download
+COPY . .
+ARG TARGETARCH
+ARG VERSION=dev
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH \
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /berth ./cmd/berth
+
+FROM scratch
+COPY --from=build /berth /berth
+# Numeric, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["/berth"]
+CMD ["run"]

@@ -1,0 +1,64 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+CONTAINER_TOOL ?= $(shell for tool in docker podman buildah; do command -v $$tool && break; done)
+TEST_FLAGS = -timeout 60m $(if $(filter 1,$(RACE)),-race)
+
+need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
+need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
+
+.PHONY: help build generate check-generated lint control-plane test test-packaging e2e demo sandbox bench image push deploy
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/berth
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/berth ./cmd/berth
+
+generate: ## Write the deep copies, the CRD and the RBAC role
+	hack/generate
+
+check-generated: ## Fail if `make generate` would change anything
+	hack/generate --check
+
+lint: ## Run go vet, golangci-lint and actionlint
+	go vet ./...
+	go -C e2e vet ./...
+	lint=$$(hack/tool golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+	lint=$$(hack/tool actionlint) && "$$lint" .github/workflows/*.yaml
+
+# Fetched ahead of the tests, where its progress shows and no timeout is running.
+control-plane:
+	@for tool in etcd argocd-crds-2 argocd-crds-3; do hack/tool $$tool >/dev/null || exit; done
+
+test: control-plane ## Run the unit and control-plane tests (RACE=1 adds the race detector)
+	packages=$$(go list ./...) && go test $(TEST_FLAGS) $$(echo "$$packages" | grep -Ev '/test/packaging(/|$$)')
+
+test-packaging: control-plane ## Test the chart, the alerts and the release build
+	go test $(TEST_FLAGS) -count=1 ./test/packaging/...
+
+# Go's test cache cannot see a change in the binary that these tests build, hence -count=1.
+e2e: control-plane ## Test the built binary beside the real Argo CD
+	go -C e2e test $(TEST_FLAGS) -count=1 ./...
+
+demo: ## Walk through a preview's life on a throwaway control plane
+	go build -o bin/demo ./hack/demo
+	@exec bin/demo
+
+sandbox: ## Run Berth on a throwaway control plane until Ctrl-C
+	go build -o bin/demo ./hack/demo
+	@exec bin/demo -sandbox
+
+bench: ## Measure speed and memory (PEER=binary to compare, BENCH_FLAGS=...)
+	go build -o bin/bench ./hack/bench
+	@exec bin/bench -peer '$(PEER)' $(BENCH_FLAGS)
+
+image: ## Build the image IMG (IMAGE_FLAGS go to the builder)
+	$(need_image)$(need_container_tool)
+	$(CONTAINER_TOOL) build --build-arg VERSION='$(VERSION)' $(IMAGE_FLAGS) --tag '$(IMG)' .
+
+push: ## Push the image IMG
+	$(need_image)$(need_container_tool)
+	$(CONTAINER_TOOL) push '$(IMG)'
+
+deploy: ## Install Berth with the image IMG in kubectl's current cluster
+	$(need_image)
+	hack/deploy '$(IMG)'
