@@ -28,9 +28,8 @@ jobs:
         with:
           path: ~/.cache/berth
           key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('hack/tool', 'hack/controlplane/go.mod', 'go.mod') }}
-      - name: Install the tools that Go cannot build
-        # The prometheus package brings promtool.
+      - name: Install Redis, which hack/tool gets only from conda-forge
         run: |
           sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends redis-server prometheus
+          sudo apt-get install --yes --no-install-recommends redis-server
       - run: .ci/run
