@@ -13,7 +13,7 @@ const (
 	InClusterServer = "https://kubernetes.default.svc"
 	// SecretTypeLabel marks the Secrets that configure Argo CD. It has the value
 	// "cluster" on those that register a cluster.
-	SecretTypeLabel = "argocd.argoproj.io/secret-type" //nolint:gosec // A label's key.
+	SecretTypeLabel = "argocd.argoproj.io/secret-type"
 
 	inClusterName = "in-cluster"
 )
