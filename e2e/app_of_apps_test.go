@@ -1,0 +1,110 @@
+package e2e_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestChildOfASelfHealingParentIsClosedWithIt(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		child      string
+		finalizers []string
+		patches    int
+	}{
+		"child lists no finalizer":    {"child-bare", nil, 1},
+		"child lists Berth's as well": {"child-listed", []string{argov1.ResourcesFinalizerName, berthFinalizer}, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			parent := createParent(t, test.child, test.finalizers...)
+			child := awaitPreview(t, test.child)
+
+			expectPeace(t, parent, test.child, test.patches)
+
+			must(t, kube.Delete(t.Context(), parent))
+			child.awaitClosed(t)
+			awaitGone(t, parent)
+		})
+	}
+}
+
+func TestBerthYieldsToAParentThatStripsItsFinalizerAndReliesOnTheRecord(t *testing.T) {
+	t.Parallel()
+	const name = "child-stripped"
+	parent := createParent(t, name, argov1.ResourcesFinalizerName)
+	child := awaitOpen(t, name)
+
+	await(t, "a Warning about the finalizer", func() error {
+		var events corev1.EventList
+		must(t, kube.List(t.Context(), &events, client.InNamespace(argoNamespace),
+			client.MatchingFields{"involvedObject.uid": string(child.app.UID), "type": corev1.EventTypeWarning}))
+		for _, event := range events.Items {
+			if event.ReportingController == "berth" && strings.Contains(event.Message, berthFinalizer) {
+				return nil
+			}
+		}
+		return fmt.Errorf("the Warnings are %v", events.Items)
+	})
+	awaitObject(t, argoNamespace, name, func(app *argov1.Application) error {
+		if held(app) == nil {
+			return errors.New("it still has Berth's finalizer")
+		}
+		return nil
+	})
+	expectPeace(t, parent, name, 3)
+	child.expectIntact(t)
+
+	must(t, kube.Delete(t.Context(), parent))
+	awaitGone(t, parent)
+	awaitGone(t, child.namespace)
+}
+
+// createParent makes an unmanaged Application whose one manifest is a managed one.
+func createParent(t *testing.T, child string, finalizers ...string) *argov1.Application {
+	t.Helper()
+	var listed string
+	if len(finalizers) > 0 {
+		listed = "finalizers: [" + strings.Join(finalizers, ", ") + "]"
+	}
+	parent := newApplication("parent-of-"+child, commit(t, fmt.Sprintf(`
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: %[1]s
+  labels: {berth.dev/managed: "true"}
+  %[2]s
+spec:
+  project: default
+  source: {repoURL: %[3]q, targetRevision: %[4]q, path: .}
+  destination: {name: in-cluster, namespace: %[1]s}
+  syncPolicy: {automated: {}, syncOptions: [CreateNamespace=true]}`, child, listed, web.RepoURL, web.TargetRevision)))
+	parent.Labels = nil
+	parent.Spec.Destination.Namespace = argoNamespace
+	create(t, parent)
+	return parent
+}
+
+// expectPeace wants the parent Synced, and Berth to have patched the child that often in all.
+func expectPeace(t *testing.T, parent *argov1.Application, child string, want int) {
+	t.Helper()
+	refresh(t, parent, argov1.AnnotationKeyRefresh, string(argov1.RefreshTypeNormal))
+	awaitObject(t, argoNamespace, parent.Name, synced)
+	letBerthCatchUp(t)
+	got := 0
+	for _, write := range berthWrites(t, child) {
+		if write.Resource == "applications" && write.Code == http.StatusOK {
+			got++
+		}
+	}
+	if got != want {
+		t.Errorf("Berth patched the child %d times, want %d", got, want)
+	}
+}

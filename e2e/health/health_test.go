@@ -1,0 +1,83 @@
+// Package health_test runs the shipped health check in Argo CD's own Lua runner.
+package health_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/argoproj/argo-cd/v2/util/lua"
+	"github.com/argoproj/argo-cd/v2/util/settings"
+	"github.com/argoproj/gitops-engine/pkg/health"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/fake"
+	"sigs.k8s.io/yaml"
+)
+
+// shippedChecks goes through Argo CD's settings, so a misspelt key fails too.
+func shippedChecks(t *testing.T) lua.ResourceHealthOverrides {
+	t.Helper()
+	text, err := os.ReadFile("../../config/argocd/argocd-cm.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var configMap corev1.ConfigMap
+	if err := yaml.UnmarshalStrict(text, &configMap); err != nil {
+		t.Fatal(err)
+	}
+	configMap.Namespace = "argocd"
+	configMap.Labels = map[string]string{"app.kubernetes.io/part-of": "argocd"}
+	overrides, err := settings.NewSettingsManager(t.Context(), fake.NewSimpleClientset(&configMap), "argocd").GetResourceOverrides()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return overrides
+}
+
+func TestSecretSyncHealthFollowsItsConditions(t *testing.T) {
+	const (
+		ready       = `{type: Ready, status: "True", message: all synced}`
+		notReady    = `{type: Ready, status: "False", message: one failed}`
+		reconciling = `{type: Reconciling, status: "True", message: two pending}`
+		stalled     = `{type: Stalled, status: "True", message: bad selector}`
+		waiting     = "Waiting for Berth to report on this SecretSync"
+	)
+	current := func(conditions string) string {
+		return "status: {observedGeneration: 2, conditions: [" + conditions + "]}"
+	}
+	checks := shippedChecks(t)
+
+	for name, test := range map[string]struct {
+		status  string
+		want    health.HealthStatusCode
+		message string
+	}{
+		"no status":         {"", health.HealthStatusProgressing, waiting},
+		"empty status":      {"status: {}", health.HealthStatusProgressing, waiting},
+		"no conditions":     {"status: {observedGeneration: 2}", health.HealthStatusProgressing, waiting},
+		"older generation":  {"status: {observedGeneration: 1, conditions: [" + ready + "]}", health.HealthStatusProgressing, waiting},
+		"readiness unknown": {current(`{type: Ready, status: Unknown}`), health.HealthStatusProgressing, waiting},
+		"synced":            {current(ready), health.HealthStatusHealthy, "all synced"},
+		"no message":        {current(`{type: Ready, status: "True"}`), health.HealthStatusHealthy, ""},
+		"no longer stalled": {current(`{type: Stalled, status: "False"}, ` + ready), health.HealthStatusHealthy, "all synced"},
+		"copies pending":    {current(notReady + ", " + reconciling), health.HealthStatusProgressing, "two pending"},
+		"copies failed":     {current(notReady), health.HealthStatusDegraded, "one failed"},
+		"broken rule":       {current(notReady + ", " + reconciling + ", " + stalled), health.HealthStatusDegraded, "bad selector"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The runner takes only unstructured objects.
+			var secretSync unstructured.Unstructured
+			manifest := "apiVersion: berth.dev/v1alpha1\nkind: SecretSync\nmetadata: {name: registry, generation: 2}\n" + test.status
+			if err := yaml.Unmarshal([]byte(manifest), &secretSync); err != nil {
+				t.Fatal(err)
+			}
+			got, err := checks.GetResourceHealth(&secretSync)
+			if err != nil || got == nil {
+				t.Fatalf("got %v, %v", got, err)
+			}
+			if got.Status != test.want || got.Message != test.message {
+				t.Errorf("got %+v, want %s with %q", *got, test.want, test.message)
+			}
+		})
+	}
+}

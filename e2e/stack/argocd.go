@@ -1,0 +1,112 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/berth-dev/berth/internal/testcluster"
+)
+
+const argoCDInstall = `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: argocd-secret, namespace: argocd, labels: {app.kubernetes.io/part-of: argocd}}
+stringData: {server.secretkey: unused}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: argocd}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: argocd, namespace: argocd}]
+`
+
+func (s *Stack) startArgoCD(ctx context.Context) error {
+	root, err := testcluster.Root()
+	if err != nil {
+		return err
+	}
+	s.say("building Argo CD; the first time takes about 6 minutes on two cores")
+	binary := filepath.Join(s.Dir, "argocd")
+	build := exec.CommandContext(ctx, "go", "-C", filepath.Join(root, "e2e"), "build", "-ldflags=-s -w", "-o", binary, "./argocd")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build Argo CD: %w: %s", err, output)
+	}
+	env, err := s.installArgoCD(ctx, root)
+	if err != nil {
+		return err
+	}
+	redis, err := s.startRedis(ctx)
+	if err != nil {
+		return err
+	}
+
+	repoServer, err := s.serve(ctx, "repo-server", binary, env, func(host, port string) []string {
+		return []string{"repo-server", "--disable-tls", "--redis", redis,
+			"--address", host, "--port", port, "--metrics-address", host, "--metrics-port=0"}
+	})
+	if err != nil {
+		return err
+	}
+	_, err = s.run("application-controller", binary, env, "application-controller",
+		"--repo-server", repoServer, "--repo-server-plaintext", "--redis", redis, "--metrics-port=-1")
+	if err != nil {
+		return err
+	}
+	_, err = s.serve(ctx, "applicationset-controller", binary, env, func(host, port string) []string {
+		return []string{"applicationset-controller", "--argocd-repo-server", repoServer, "--repo-server-plaintext",
+			"--probe-addr", net.JoinHostPort(host, port), "--webhook-addr", net.JoinHostPort(host, "0"), "--metrics-addr=0"}
+	})
+	return err
+}
+
+// installArgoCD returns the environment in which the servers find that install.
+func (s *Stack) installArgoCD(ctx context.Context, root string) ([]string, error) {
+	if err := s.InstallArgoCD(ctx, 2); err != nil {
+		return nil, err
+	}
+	if _, err := s.KubectlInput(ctx, argoCDInstall, "apply", "--filename=-"); err != nil {
+		return nil, err
+	}
+	healthCheck := filepath.Join(root, "config", "argocd", "argocd-cm.yaml")
+	if _, err := s.Kubectl(ctx, "--namespace=argocd", "patch", "configmap", "argocd-cm", "--patch-file", healthCheck); err != nil {
+		return nil, err
+	}
+	identity, err := s.ServiceAccount(ctx, "argocd", "argocd")
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp(s.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	return []string{
+		"KUBECONFIG=" + identity.Kubeconfig,
+		// Makes https://kubernetes.default.svc mean that kubeconfig.
+		"ARGOCD_FAKE_IN_CLUSTER=true",
+		"ARGOCD_GPG_ENABLED=false",
+		"HOME=" + scratch,
+		"TMPDIR=" + scratch,
+		"ARGOCD_SSH_DATA_PATH=" + scratch,
+		"ARGOCD_TLS_DATA_PATH=" + scratch,
+		"ARGOCD_PLUGINSOCKFILEPATH=" + scratch,
+		"ARGOCD_ASK_PASS_SOCK=" + filepath.Join(scratch, "ask"),
+	}, nil
+}
+
+func (s *Stack) startRedis(ctx context.Context) (string, error) {
+	binary, err := testcluster.Tool(ctx, "redis-server", s.progress)
+	if err != nil {
+		return "", err
+	}
+	return s.serve(ctx, "redis", binary, nil, func(host, port string) []string {
+		return []string{"--bind", host, "--port", port, "--dir", s.Dir, "--save", ""}
+	})
+}

@@ -1,0 +1,120 @@
+// Package stack runs Berth beside real Argo CD, with everything on loopback.
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/berth-dev/berth/internal/testcluster"
+)
+
+// Stack is a control plane, Redis, a git repository, Argo CD's three servers and Berth.
+type Stack struct {
+	*testcluster.Cluster
+	Repository *Repository
+	// Berth is the controller's process.
+	Berth *testcluster.Process
+
+	logs      string
+	progress  io.Writer
+	processes []*testcluster.Process
+}
+
+// Start writes each program's log into the folder logs, and tells progress about slow steps.
+func Start(ctx context.Context, logs string, progress io.Writer) (*Stack, error) {
+	cluster, err := testcluster.Start(ctx, testcluster.Options{Progress: progress})
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{Cluster: cluster, logs: logs, progress: progress}
+	if s.Repository, err = newRepository(ctx, filepath.Join(s.Dir, "repository")); err == nil {
+		if err = s.startArgoCD(ctx); err == nil {
+			err = s.startBerth(ctx)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// Stop ends everything. It fails if Berth had crashed, or does not stop cleanly.
+func (s *Stack) Stop() error {
+	var err error
+	if s.Berth != nil {
+		err = s.Berth.Stop()
+	}
+	for _, process := range slices.Backward(s.processes) {
+		process.Kill()
+	}
+	return errors.Join(err, s.Cluster.Stop())
+}
+
+func (s *Stack) startBerth(ctx context.Context) error {
+	s.say("building Berth")
+	binary, err := testcluster.BuildBerth(ctx, s.Dir)
+	if err != nil {
+		return err
+	}
+	identity, err := s.InstallBerth(ctx)
+	if err != nil {
+		return err
+	}
+	s.Berth, err = s.run("berth", binary, nil, "run", "--kubeconfig", identity.Kubeconfig,
+		"--metrics-bind-address=0", "--health-probe-bind-address=0",
+		// The default would make a test of a vanished Application take ten minutes.
+		"--settle=10s")
+	return err
+}
+
+func (s *Stack) run(name, path string, env []string, args ...string) (*testcluster.Process, error) {
+	process, err := testcluster.StartProcess(testcluster.ProcessOptions{
+		Path: path, Args: args, Env: env, LogFile: filepath.Join(s.logs, name+".log"),
+	})
+	if err == nil {
+		s.processes = append(s.processes, process)
+	}
+	return process, err
+}
+
+// serve runs a server, and waits until it listens on the address that it was given.
+func (s *Stack) serve(ctx context.Context, name, path string, env []string, args func(host, port string) []string) (string, error) {
+	address, err := testcluster.FreeAddress()
+	if err != nil {
+		return "", err
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return "", err
+	}
+	process, err := s.run(name, path, env, args(host, port)...)
+	if err != nil {
+		return "", err
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		select {
+		case <-process.Done():
+			return false, os.ErrProcessDone
+		default:
+		}
+		connection, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		return err == nil && connection.Close() == nil, nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("wait for %s: %w\n%s", name, err, process.Output())
+	}
+	return address, nil
+}
+
+func (s *Stack) say(step string) {
+	_, _ = fmt.Fprintln(s.progress, "e2e:", step)
+}
