@@ -1,0 +1,95 @@
+package v1alpha1
+
+// Prefix starts every label and annotation of Berth's own.
+const Prefix = "berth.dev/"
+
+// On an Application or an ApplicationSet.
+const (
+	// LabelManaged opts in.
+	LabelManaged = "berth.dev/managed"
+	// LabelCleanerManaged is namespace-cleaner's label, and means the same.
+	LabelCleanerManaged = "namespace-cleaner.homi.run/managed"
+	// AnnotationOnDelete holds an OnDelete value.
+	AnnotationOnDelete = "berth.dev/on-delete"
+	// AnnotationGracePeriod delays the deletion of the namespace.
+	AnnotationGracePeriod = "berth.dev/grace-period"
+)
+
+// OnDelete says what becomes of the namespace when its Application is deleted.
+type OnDelete string
+
+// The values of AnnotationOnDelete.
+const (
+	OnDeleteDelete OnDelete = "delete"
+	OnDeleteKeep   OnDelete = "keep"
+	OnDeleteForce  OnDelete = "force"
+)
+
+// Finalizers on an Application.
+const (
+	// Finalizer makes a deletion wait for the teardown.
+	Finalizer = "berth.dev/teardown"
+	// GeneratedFinalizer does the same on an Application that a set owns. The
+	// ApplicationSet controller strips finalizers under any other prefix.
+	GeneratedFinalizer = "post-delete-finalizer.argocd.argoproj.io/berth"
+	// CleanerFinalizer is namespace-cleaner's, which Berth honours and releases.
+	CleanerFinalizer = "namespace-cleaner.homi.run/finalizer"
+)
+
+// On a Namespace. The three switches count as a label or as an annotation.
+const (
+	// SwitchProtected rules out deletion, and seeding for an Application.
+	SwitchProtected = "berth.dev/protected"
+	// SwitchIsolated rules out every copy.
+	SwitchIsolated = "berth.dev/isolated"
+	// SwitchAdopt lets Berth delete a namespace that it does not own.
+	SwitchAdopt = "berth.dev/adopt"
+	// LabelClaimed marks a namespace with a claim, or with a deletion ahead.
+	LabelClaimed = "berth.dev/claimed"
+	// AnnotationRecord holds Berth's private record of the claims.
+	AnnotationRecord = "berth.dev/record"
+)
+
+// On a source Secret. Each annotation stands for a field of SecretSyncSpec.
+const (
+	LabelShare                    = "berth.dev/share"
+	AnnotationApplicationSelector = "berth.dev/application-selector"
+	AnnotationProjects            = "berth.dev/projects"
+	AnnotationNamespaceSelector   = "berth.dev/namespace-selector"
+	AnnotationNamespaces          = "berth.dev/namespaces"
+	AnnotationExcludeNamespaces   = "berth.dev/exclude-namespaces"
+	AnnotationTargetName          = "berth.dev/target-name"
+	AnnotationServiceAccounts     = "berth.dev/image-pull-secret-service-accounts"
+)
+
+// On a source of Deckhouse's secret-copier, read with --compat=deckhouse.
+const (
+	LabelDeckhouseEnabled       = "secret-copier.deckhouse.io/enabled"
+	AnnotationDeckhouseSelector = "secret-copier.deckhouse.io/target-namespace-selector"
+)
+
+// On a copy.
+const (
+	// LabelCopy is "true" on every copy.
+	LabelCopy = "berth.dev/copy"
+	// LabelManagedBy is ManagedByBerth on every copy.
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	// ManagedByBerth is also the reporter of Events and the field manager.
+	ManagedByBerth = "berth"
+	// AnnotationRule is secretsync/NAME or secret/NAMESPACE/NAME.
+	AnnotationRule = "berth.dev/rule"
+	// AnnotationLocation is the copy's own NAMESPACE/NAME, which a clone gets wrong.
+	AnnotationLocation = "berth.dev/location"
+	// AnnotationOrigin is the UID of the CRD or namespace that held the rule.
+	AnnotationOrigin = "berth.dev/origin"
+	// AnnotationDeletionPolicy is Retain on a copy that outlives its SecretSync.
+	AnnotationDeletionPolicy = "berth.dev/deletion-policy"
+	// AnnotationLabelKeys lists the keys that came from targetLabels.
+	AnnotationLabelKeys = "berth.dev/label-keys"
+	// AnnotationAnnotationKeys lists the keys that came from targetAnnotations.
+	AnnotationAnnotationKeys = "berth.dev/annotation-keys"
+)
+
+// MarkPullSecrets is on a ServiceAccount twice: as an annotation it lists the
+// imagePullSecrets entries that Berth added, and as a label it lets Berth find them.
+const MarkPullSecrets = "berth.dev/image-pull-secrets"

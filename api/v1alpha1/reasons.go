@@ -1,0 +1,57 @@
+package v1alpha1
+
+// Conditions of a SecretSync, as kstatus reads them.
+const (
+	// ConditionReady is true when every target holds a current copy.
+	ConditionReady = "Ready"
+	// ConditionStalled is present while the rule itself is broken.
+	ConditionStalled = "Stalled"
+)
+
+// Reasons of Normal Events on an Application and its Namespace.
+const (
+	ReasonClaimed           = "Claimed"
+	ReasonClaimEnded        = "ClaimEnded"
+	ReasonDeletionScheduled = "DeletionScheduled"
+	ReasonDeletionCancelled = "DeletionCancelled"
+	ReasonDeletingNamespace = "DeletingNamespace"
+	ReasonNamespaceDeleted  = "NamespaceDeleted"
+	ReasonNamespaceKept     = "NamespaceKept"
+	ReasonReleased          = "Released"
+)
+
+// Reasons of Warning Events on an Application and its Namespace.
+const (
+	ReasonClaimRefused      = "ClaimRefused"
+	ReasonClaimWaiting      = "ClaimWaiting"
+	ReasonNotSeeded         = "NotSeeded"
+	ReasonInvalidValue      = "InvalidValue"
+	ReasonRecordIgnored     = "RecordIgnored"
+	ReasonFinalizerStripped = "FinalizerStripped"
+	ReasonNamespaceStuck    = "NamespaceStuck"
+	ReasonTeardownTimedOut  = "TeardownTimedOut"
+	ReasonWriteFailed       = "WriteFailed"
+)
+
+// Reasons of a rule's conditions and Events.
+const (
+	ReasonSynced           = "Synced"
+	ReasonCopiesFailed     = "CopiesFailed"
+	ReasonInvalidRule      = "InvalidRule"
+	ReasonShareIgnored     = "ShareIgnored"
+	ReasonSourceMissing    = "SourceMissing"
+	ReasonSourceUnreadable = "SourceUnreadable"
+	ReasonSourceRefused    = "SourceRefused"
+	ReasonKeyMissing       = "KeyMissing"
+	ReasonKeyConflict      = "KeyConflict"
+	ReasonInvalidContent   = "InvalidContent"
+	ReasonTooLarge         = "TooLarge"
+	ReasonArgoCDUnreadable = "ArgoCDUnreadable"
+)
+
+// Reasons why one namespace lacks its copy, beside ReasonWriteFailed.
+const (
+	ReasonConflict      = "Conflict"
+	ReasonQuotaExceeded = "QuotaExceeded"
+	ReasonForbidden     = "Forbidden"
+)

@@ -1,0 +1,51 @@
+package parse
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+var (
+	equalityOperator = regexp.MustCompile(`\s*(!=|==|=)\s*`)
+	setTerm          = regexp.MustCompile(`(?i)\s+(in|not\s*in)\s*\(([^()]*)\)`)
+	// A space parts two terms only where both have an operator. Elsewhere, as
+	// in "env in dev" or "team web", it is a mistake.
+	spacedTerms = regexp.MustCompile(`(=[^\s,=()]+|\)) +([^\s,=!()]+(?:=|!=| in \(| notin \())`)
+	separators  = regexp.MustCompile(`\s*[,\r\n][\s,]*`)
+)
+
+// Selector reads kubectl's label selector syntax, with new lines or spaces for
+// commas and operators in any letter case. Blank text is an error, not "all".
+func Selector(text string) (labels.Selector, error) {
+	const forms = "use forms such as team=web, tier!=db, env in (dev,qa) or !legacy"
+	emptySet := false
+	tidy := strings.Map(func(r rune) rune {
+		if blank(r) && r != '\n' && r != '\r' {
+			return ' '
+		}
+		return r
+	}, text)
+	tidy = equalityOperator.ReplaceAllString(tidy, "$1")
+	tidy = setTerm.ReplaceAllStringFunc(tidy, func(term string) string {
+		parts := setTerm.FindStringSubmatch(term)
+		values := List(parts[2])
+		emptySet = emptySet || len(values) == 0
+		return " " + strings.Join(strings.Fields(strings.ToLower(parts[1])), "") + " (" + strings.Join(values, ",") + ")"
+	})
+	// Matches overlap, so one round parts every other pair.
+	for range 2 {
+		tidy = spacedTerms.ReplaceAllString(tidy, "$1,$2")
+	}
+	tidy = strings.Trim(separators.ReplaceAllString(tidy, ","), ", ")
+	if tidy == "" {
+		return nil, fmt.Errorf("the selector is blank; %s", forms)
+	}
+	selector, err := labels.Parse(tidy)
+	if err != nil || emptySet || selector.Empty() {
+		return nil, fmt.Errorf("%s is not a label selector; %s", Quote(text), forms)
+	}
+	return selector, nil
+}

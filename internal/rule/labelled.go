@@ -1,0 +1,136 @@
+package rule
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
+)
+
+var (
+	shareAnnotations = []string{
+		v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects, v1alpha1.AnnotationNamespaceSelector,
+		v1alpha1.AnnotationNamespaces, v1alpha1.AnnotationExcludeNamespaces, v1alpha1.AnnotationTargetName,
+		v1alpha1.AnnotationServiceAccounts,
+	}
+	// A source that was cloned from a copy still carries these.
+	copyMarks = []string{
+		v1alpha1.LabelCopy, v1alpha1.AnnotationRule, v1alpha1.AnnotationLocation, v1alpha1.AnnotationOrigin,
+		v1alpha1.AnnotationDeletionPolicy, v1alpha1.AnnotationLabelKeys, v1alpha1.AnnotationAnnotationKeys,
+	}
+)
+
+// FromSecret reads a Secret with the share label. It is nil if the label says false.
+func FromSecret(secret *metav1.ObjectMeta) *Rule {
+	share, err := parse.Bool(secret.Labels[v1alpha1.LabelShare])
+	if err == nil && !share {
+		return nil
+	}
+	var read reader
+	read.note(v1alpha1.LabelShare, err)
+	read.strayKeys(secret)
+	entry := func(key string) []string {
+		if text, ok := secret.Annotations[key]; ok {
+			return []string{text}
+		}
+		return nil
+	}
+
+	targets := &Targets{
+		Selector: read.selector(secret, v1alpha1.AnnotationNamespaceSelector),
+		Names:    read.target(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, entry(v1alpha1.AnnotationNamespaces)),
+		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, entry(v1alpha1.AnnotationExcludeNamespaces)),
+	}
+	apps := &Applications{
+		Selector: read.selector(secret, v1alpha1.AnnotationApplicationSelector),
+		Projects: read.target(v1alpha1.AnnotationProjects, parse.Globs, entry(v1alpha1.AnnotationProjects)),
+	}
+	if apps.Selector != nil || apps.Projects != nil || targets.Selector == nil && targets.Names == nil {
+		targets.Applications = apps
+	}
+
+	r := ofSecret(secret)
+	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, entry(v1alpha1.AnnotationServiceAccounts))
+	if text, ok := secret.Annotations[v1alpha1.AnnotationTargetName]; ok {
+		if name := parse.Word(text); len(validation.IsDNS1123Subdomain(name)) == 0 {
+			r.Name = name
+		} else {
+			read.note(v1alpha1.AnnotationTargetName, fmt.Errorf("%s is not a Secret's name; use letters, digits, - and .", parse.Quote(text)))
+		}
+	}
+	return read.finish(r, targets)
+}
+
+// FromDeckhouse reads a source of Deckhouse's secret-copier as that module
+// does: any value of the label counts, and no selector means every namespace.
+func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
+	var read reader
+	selector := labels.Everything()
+	if parse.Word(secret.Annotations[v1alpha1.AnnotationDeckhouseSelector]) != "" {
+		selector = read.selector(secret, v1alpha1.AnnotationDeckhouseSelector)
+	}
+	// The module passes over the short-lived namespaces of Deckhouse's probes.
+	notProbe, err := labels.NewRequirement("heritage", selection.NotEquals, []string{"upmeter"})
+	if err == nil && selector != nil {
+		selector = selector.Add(*notProbe)
+	}
+	r := ofSecret(secret)
+	r.Adopt = AdoptDeckhouse
+	return read.finish(r, &Targets{Selector: selector})
+}
+
+// SecretID is the ID of a labelled Secret's rule.
+func SecretID(namespace, name string) string { return "secret/" + namespace + "/" + name }
+
+// Ignored is the broken rule of a Secret whose share label counts for nothing.
+func Ignored(secret *metav1.ObjectMeta, why string) *Rule {
+	r := ofSecret(secret)
+	r.Problem = &Problem{Reason: v1alpha1.ReasonShareIgnored, Message: why}
+	return r
+}
+
+func ofSecret(secret *metav1.ObjectMeta) *Rule {
+	return &Rule{
+		ID:      SecretID(secret.Namespace, secret.Name),
+		Object:  corev1.ObjectReference{APIVersion: "v1", Kind: KindSecret, Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID},
+		Created: secret.CreationTimestamp.Time,
+		Sources: []Source{{Ref: Ref{Kind: KindSecret, Namespace: secret.Namespace, Name: secret.Name}}},
+		Name:    secret.Name,
+	}
+}
+
+func (r *reader) selector(secret *metav1.ObjectMeta, key string) labels.Selector {
+	text, ok := secret.Annotations[key]
+	if !ok {
+		return nil
+	}
+	selector, err := parse.Selector(text)
+	r.note(key, err)
+	return selector
+}
+
+// strayKeys refuses a misspelt or misplaced target, which would otherwise
+// leave the default in force: every managed Application.
+func (r *reader) strayKeys(secret *metav1.ObjectMeta) {
+	for _, key := range slices.Sorted(maps.Keys(secret.Annotations)) {
+		known := key == v1alpha1.LabelShare || slices.Contains(shareAnnotations, key) || slices.Contains(copyMarks, key)
+		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) && !known {
+			r.note(key, errors.New("there is no such annotation; use "+strings.Join(shareAnnotations, ", ")))
+		}
+	}
+	for _, key := range shareAnnotations {
+		if _, ok := secret.Labels[key]; ok {
+			r.note(key, errors.New("it is a label here; make it an annotation"))
+		}
+	}
+}

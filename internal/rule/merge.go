@@ -1,0 +1,120 @@
+package rule
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+)
+
+// Resolve gives the rule its Content or its Problem. materials holds each
+// source that exists.
+func (r *Rule) Resolve(materials map[Ref]*Material) {
+	for i := range r.Sources {
+		r.Sources[i].Missing = materials[r.Sources[i].Ref] == nil
+	}
+	if r.Problem == nil {
+		r.Content, r.Problem = r.merge(materials)
+	}
+}
+
+// Withdrawn reports whether the rule asks for its copies to be removed.
+func (r *Rule) Withdrawn() bool {
+	return r.DeleteWhenMissing && r.Problem != nil && r.Problem.Reason == v1alpha1.ReasonSourceMissing
+}
+
+func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
+	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]Ref{}}
+	var types []corev1.SecretType
+	for _, source := range r.Sources {
+		if source.Missing && !source.Optional {
+			return nil, &Problem{v1alpha1.ReasonSourceMissing, source.String() + " does not exist; create it, or correct the source's name"}
+		}
+	}
+	for _, source := range r.Sources {
+		if source.Missing {
+			continue
+		}
+		material := materials[source.Ref]
+		if problem := m.add(source, material); problem != nil {
+			return nil, problem
+		}
+		types = append(types, cmp.Or(material.Type, corev1.SecretTypeOpaque))
+	}
+	if len(types) == 0 {
+		return nil, &Problem{v1alpha1.ReasonSourceMissing, "none of the sources exists; create at least one"}
+	}
+	size := 0
+	for _, value := range m.data {
+		size += len(value)
+	}
+	if size > corev1.MaxSecretSize {
+		return nil, &Problem{v1alpha1.ReasonTooLarge, fmt.Sprintf("the sources add up to %d bytes, and a Secret holds at most 1 MiB; pick fewer keys with items", size)}
+	}
+	secretType, problem := chooseType(r.Type, types, m.data)
+	if problem != nil {
+		return nil, problem
+	}
+	return &Content{Type: secretType, Data: m.data, Digest: DigestOf(m.data)}, nil
+}
+
+type merger struct {
+	lastWins bool
+	data     map[string][]byte
+	from     map[string]Ref
+}
+
+func (m *merger) add(source Source, material *Material) *Problem {
+	if material.IsCopy {
+		return &Problem{v1alpha1.ReasonSourceRefused, source.String() + " is a copy that Berth made; name its source instead"}
+	}
+	if IsToken(material.Type) {
+		return &Problem{v1alpha1.ReasonSourceRefused, fmt.Sprintf("%s has type %s, a credential for the cluster itself, which is never copied", source.Ref, material.Type)}
+	}
+	items := source.Items
+	if items == nil {
+		for _, key := range slices.Sorted(maps.Keys(material.Data)) {
+			items = append(items, v1alpha1.Item{Key: key})
+		}
+	}
+	for _, item := range items {
+		value, ok := material.Data[item.Key]
+		if !ok && source.Optional {
+			continue
+		}
+		if !ok {
+			return &Problem{v1alpha1.ReasonKeyMissing, fmt.Sprintf("%s has no key %q; add it, correct items, or mark the source optional", source.Ref, item.Key)}
+		}
+		if problem := m.set(cmp.Or(item.TargetKey, item.Key), value, source.Ref); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+func (m *merger) set(key string, value []byte, from Ref) *Problem {
+	if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
+		return &Problem{v1alpha1.ReasonInvalidRule, fmt.Sprintf("%q is not a Secret's key: %s", key, faults[0])}
+	}
+	if earlier, taken := m.data[key]; taken && !bytes.Equal(earlier, value) {
+		what, clash := "different values", true
+		if key == corev1.DockerConfigJsonKey || key == corev1.DockerConfigKey {
+			var valid bool
+			if value, clash, valid = mergeDockerConfigs(earlier, value); !valid {
+				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s or of %s is not a docker config, a JSON object of registries", key, m.from[key], from)}
+			}
+			what = "different entries for one registry"
+		}
+		if clash && !m.lastWins {
+			return &Problem{v1alpha1.ReasonKeyConflict, fmt.Sprintf("%s and %s give key %q %s; rename or drop one with items, or set onKeyConflict: LastWins", m.from[key], from, key, what)}
+		}
+	}
+	m.data[key], m.from[key] = value, from
+	return nil
+}

@@ -1,0 +1,160 @@
+// Package rule turns SecretSyncs and labelled Secrets into one kind of value:
+// what to copy, and where.
+package rule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/parse"
+)
+
+// Rule says what to copy and where. It is not changed once it is in a Set.
+type Rule struct {
+	// ID is secretsync/NAME or secret/NAMESPACE/NAME.
+	ID string
+	// Object is the SecretSync or Secret that Events are about.
+	Object     corev1.ObjectReference
+	Created    time.Time
+	Generation int64
+	// Origin is the UID of the CRD or the namespace that holds Object.
+	Origin types.UID
+	// Revision is that of the first Set which held the rule in this form.
+	Revision uint64
+
+	Sources           []Source
+	LastWins          bool
+	DeleteWhenMissing bool
+
+	// Targets is nil when they cannot be read.
+	Targets *Targets
+
+	Name            string
+	Type            corev1.SecretType
+	Labels          map[string]string
+	Annotations     map[string]string
+	ServiceAccounts parse.Patterns
+	Adopt           Adoption
+	Retain          bool
+
+	// Content is nil while the rule has a Problem or is still being read.
+	Content *Content
+	Problem *Problem
+	// Blind is set while a rule for Applications cannot see them. Its Message is
+	// empty if they are merely being read.
+	Blind *Problem
+}
+
+// Adoption says which Secrets of another maker a rule takes over.
+type Adoption int
+
+// The kinds of adoption.
+const (
+	AdoptNone Adoption = iota
+	AdoptDeckhouse
+	AdoptAny
+)
+
+// Problem is why a rule is broken. It never holds a Secret's value.
+type Problem struct {
+	Reason, Message string
+}
+
+// Targets select namespaces. The three ways add up, and Exclude overrides them.
+type Targets struct {
+	Applications *Applications
+	Selector     labels.Selector
+	Names        parse.Patterns
+	Exclude      parse.Patterns
+}
+
+// Applications narrows the managed Applications. A nil field matches all.
+type Applications struct {
+	Selector labels.Selector
+	Projects parse.Patterns
+}
+
+// SelectsNamespace reports whether the selector or the names pick a namespace.
+func (t *Targets) SelectsNamespace(name string, namespaceLabels labels.Set) bool {
+	return t.Selector != nil && t.Selector.Matches(namespaceLabels) || t.Names.Match(name)
+}
+
+// SelectsApplication reports whether an Application's namespace is a target.
+func (t *Targets) SelectsApplication(project string, applicationLabels labels.Set) bool {
+	a := t.Applications
+	return a != nil && (a.Selector == nil || a.Selector.Matches(applicationLabels)) &&
+		(a.Projects == nil || a.Projects.Match(project))
+}
+
+// ServesApplications reports whether the rule may have copies on an Application's behalf.
+func (r *Rule) ServesApplications() bool {
+	return r.Targets != nil && r.Targets.Applications != nil
+}
+
+// Loading reports whether the rule still waits for its first look at the cluster.
+func (r *Rule) Loading() bool {
+	return r.Content == nil && r.Problem == nil
+}
+
+// Reads reports whether a Secret is one of the rule's sources.
+func (r *Rule) Reads(namespace, name string) bool {
+	return slices.ContainsFunc(r.Sources, func(s Source) bool {
+		return s.Ref == Ref{Kind: KindSecret, Namespace: namespace, Name: name}
+	})
+}
+
+// Set is every rule at one moment.
+type Set struct {
+	Revision uint64
+	// Rules are in order of precedence, the oldest first.
+	Rules []*Rule
+	// Ignored are the Secrets whose share label counts for nothing.
+	Ignored []*Rule
+	// Origins are the UIDs of the places whose missing rules were deleted by a
+	// user, and did not go with an uninstall.
+	Origins []types.UID
+	// Retained lists deleted SecretSyncs whose last word was Retain, which
+	// their copies may not show yet.
+	Retained []string
+}
+
+// Sort puts rules in order of precedence.
+func Sort(rules []*Rule) {
+	slices.SortFunc(rules, func(a, b *Rule) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+// Get returns the rule with an ID, or nil.
+func (s *Set) Get(id string) *Rule {
+	for _, r := range s.Rules {
+		if r.ID == id {
+			return r
+		}
+	}
+	return nil
+}
+
+// Loading reports whether any rule still waits for its first look at the cluster.
+func (s *Set) Loading() bool { return slices.ContainsFunc(s.Rules, (*Rule).Loading) }
+
+// All is the rules and the ignored Secrets: everything that gets a report.
+func (s *Set) All() []*Rule { return slices.Concat(s.Rules, s.Ignored) }
+
+// SourceIn describes a source that a namespace holds, or is empty.
+func (s *Set) SourceIn(namespace string) string {
+	for _, r := range s.Rules {
+		for _, source := range r.Sources {
+			if source.Namespace == namespace && !source.Missing {
+				return fmt.Sprintf("%s, a source of %s", source.Ref, r.ID)
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,128 @@
+package rule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
+)
+
+// SecretSyncID is the ID of a SecretSync's rule.
+func SecretSyncID(name string) string { return "secretsync/" + name }
+
+// FromSecretSync reads a SecretSync. What the CRD cannot check becomes a Problem.
+func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
+	spec := &sync.Spec
+	r := &Rule{
+		ID: SecretSyncID(sync.Name),
+		Object: corev1.ObjectReference{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.SecretSyncKind, Name: sync.Name, UID: sync.UID,
+		},
+		Created:           sync.CreationTimestamp.Time,
+		Generation:        sync.Generation,
+		Sources:           sourcesOf(spec),
+		LastWins:          spec.OnKeyConflict == v1alpha1.KeyConflictLastWins,
+		DeleteWhenMissing: spec.OnSourceMissing == v1alpha1.SourceMissingDelete,
+		Name:              cmp.Or(spec.TargetSecretName, spec.SourceSecretName),
+		Type:              corev1.SecretType(spec.TargetType),
+		Labels:            spec.TargetLabels,
+		Annotations:       spec.TargetAnnotations,
+		Retain:            spec.DeletionPolicy == v1alpha1.DeletionRetain,
+	}
+	if spec.AdoptExisting {
+		r.Adopt = AdoptAny
+	}
+	var read reader
+	targets := &Targets{
+		Selector: read.labelSelector("targetNamespaceSelector", spec.TargetNamespaceSelector),
+		Names:    read.target("targetNamespaces", parse.NamespaceGlobs, spec.TargetNamespaces),
+		Exclude:  read.list("excludeNamespaces", parse.NamespaceGlobs, spec.ExcludeNamespaces),
+	}
+	if apps := spec.TargetApplications; apps != nil {
+		targets.Applications = &Applications{
+			Selector: read.labelSelector("targetApplications.selector", apps.Selector),
+			Projects: read.target("targetApplications.projects", parse.Globs, apps.Projects),
+		}
+	}
+	r.ServiceAccounts = read.list("imagePullSecretServiceAccounts", parse.Globs, spec.ImagePullSecretServiceAccounts)
+	read.note("targetLabels", checkLabels(spec.TargetLabels))
+	read.note("targetAnnotations", checkAnnotations(spec.TargetAnnotations))
+	return read.finish(r, targets)
+}
+
+func sourcesOf(spec *v1alpha1.SecretSyncSpec) []Source {
+	if len(spec.Sources) == 0 {
+		return []Source{{Ref: Ref{Kind: KindSecret, Namespace: spec.SourceNamespace, Name: spec.SourceSecretName}}}
+	}
+	var sources []Source
+	for _, source := range spec.Sources {
+		kind, ref := KindSecret, source.Secret
+		if ref == nil {
+			kind, ref = KindConfigMap, source.ConfigMap
+		}
+		if ref != nil {
+			sources = append(sources, Source{
+				Ref: Ref{Kind: kind, Namespace: ref.Namespace, Name: ref.Name}, Items: ref.Items, Optional: ref.Optional,
+			})
+		}
+	}
+	return sources
+}
+
+func (r *reader) labelSelector(key string, spec *metav1.LabelSelector) labels.Selector {
+	if spec == nil {
+		return nil
+	}
+	// Checked in order first, so that the message does not follow a map's order.
+	if err := checkLabelSyntax(spec.MatchLabels); err != nil {
+		r.note(key, err)
+		return nil
+	}
+	selector, err := metav1.LabelSelectorAsSelector(spec)
+	r.note(key, err)
+	return selector
+}
+
+func checkLabels(set map[string]string) error {
+	return cmp.Or(checkReserved(set), checkLabelSyntax(set))
+}
+
+func checkLabelSyntax(set map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(set[key])...); len(faults) > 0 {
+			return fmt.Errorf("%s is not a label: %s", parse.Quote(key+"="+set[key]), faults[0])
+		}
+	}
+	return nil
+}
+
+func checkAnnotations(set map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		if faults := apivalidation.ValidateAnnotations(map[string]string{key: ""}, field.NewPath("key")); len(faults) > 0 {
+			return fmt.Errorf("%s is not an annotation key: %s", parse.Quote(key), faults[0].Detail)
+		}
+	}
+	return cmp.Or(checkReserved(set), apivalidation.ValidateAnnotationsSize(set))
+}
+
+func checkReserved(set map[string]string) error {
+	for key := range set {
+		if strings.HasPrefix(key, v1alpha1.Prefix) || key == argocd.SecretTypeLabel || key == corev1.LastAppliedConfigAnnotation {
+			return errors.New("berth.dev/*, " + argocd.SecretTypeLabel + " and " + corev1.LastAppliedConfigAnnotation + " cannot be set on a copy")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package rule
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+)
+
+// The kinds of source.
+const (
+	KindSecret    = "Secret"
+	KindConfigMap = "ConfigMap"
+)
+
+// Ref names a source.
+type Ref struct {
+	Kind, Namespace, Name string
+}
+
+func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+
+// Source is one input of a rule.
+type Source struct {
+	Ref
+	Items    []v1alpha1.Item
+	Optional bool
+	// Missing is set by Resolve.
+	Missing bool
+}
+
+// Material is what a source holds.
+type Material struct {
+	Type   corev1.SecretType
+	Data   map[string][]byte
+	IsCopy bool
+}
+
+// Content is what each copy holds.
+type Content struct {
+	Type   corev1.SecretType
+	Data   map[string][]byte
+	Digest Digest
+}
+
+// Digest stands in for a Secret's data. It never leaves the process's memory.
+type Digest [sha256.Size]byte
+
+// DigestOf tells any two sets of keys and values apart.
+func DigestOf(data map[string][]byte) Digest {
+	hash := sha256.New()
+	var frame []byte
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		frame = binary.AppendUvarint(frame[:0], uint64(len(key)))
+		frame = binary.AppendUvarint(append(frame, key...), uint64(len(data[key])))
+		hash.Write(frame)
+		hash.Write(data[key])
+	}
+	return Digest(hash.Sum(nil))
+}
+
+// IsToken reports whether Secrets of a type are credentials for the cluster
+// itself, which Kubernetes would honour or mint anew in a copy.
+func IsToken(secretType corev1.SecretType) bool {
+	return secretType == corev1.SecretTypeServiceAccountToken || secretType == corev1.SecretTypeBootstrapToken
+}
