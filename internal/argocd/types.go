@@ -45,6 +45,13 @@ type Application struct {
 type ApplicationSpec struct {
 	Project     string      `json:"project"`
 	Destination Destination `json:"destination"`
+	SyncPolicy  SyncPolicy  `json:"syncPolicy,omitzero"`
+}
+
+// SyncPolicy holds the options that apply to all of an Application's resources.
+// +kubebuilder:object:generate=true
+type SyncPolicy struct {
+	SyncOptions []string `json:"syncOptions,omitempty"`
 }
 
 // Destination names a cluster, by URL or by name, and a namespace in it. In an
@@ -64,7 +71,14 @@ type Operation struct{}
 // Application can write this too, so it is only ever a reason to keep.
 // +kubebuilder:object:generate=true
 type ApplicationStatus struct {
-	Resources []Resource `json:"resources,omitempty"`
+	Resources      []Resource     `json:"resources,omitempty"`
+	OperationState OperationState `json:"operationState,omitzero"`
+}
+
+// OperationState is how far the last sync has come.
+// +kubebuilder:object:generate=true
+type OperationState struct {
+	Phase string `json:"phase,omitempty"`
 }
 
 // Resource identifies one deployed object.

@@ -1,0 +1,71 @@
+package argocd
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ResourcesFinalizer makes Argo CD delete what an Application deployed.
+const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+
+// Both lists are matched exactly, as Argo CD matches them: one of Berth's own
+// finalizers shares a prefix with the hooks'.
+var (
+	cascadeFinalizers = []string{ResourcesFinalizer, ResourcesFinalizer + "/foreground", ResourcesFinalizer + "/background"}
+	hookFinalizers    = []string{
+		"pre-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io/cleanup",
+		"post-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io/cleanup",
+	}
+)
+
+// Cascades reports whether finalizers hold Argo CD's resources finalizer.
+func Cascades(finalizers []string) bool {
+	return slices.ContainsFunc(finalizers, func(f string) bool { return slices.Contains(cascadeFinalizers, f) })
+}
+
+// Finalizing reports whether Argo CD has a cascade or a delete hook still to run.
+func (a *Application) Finalizing() bool {
+	return Cascades(a.Finalizers) || slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) })
+}
+
+// Operating reports whether a sync is requested or under way.
+func (a *Application) Operating() bool {
+	phase := a.Status.OperationState.Phase
+	return a.Operation != nil || phase == "Running" || phase == "Terminating"
+}
+
+// SparesResources reports whether the Application has Delete=false for all
+// that it deploys, which Argo CD honours from 3.4.
+func (a *Application) SparesResources() bool {
+	return slices.Contains(a.Spec.SyncPolicy.SyncOptions, "Delete=false")
+}
+
+// Project is the name of the Application's AppProject.
+func (a *Application) Project() string {
+	return cmp.Or(a.Spec.Project, "default")
+}
+
+// Owner is the reference to the ApplicationSet that generated the Application, or nil.
+func (a *Application) Owner() *metav1.OwnerReference {
+	for i, owner := range a.OwnerReferences {
+		if owner.Kind == application.ApplicationSetKind && strings.HasPrefix(owner.APIVersion, application.Group+"/") {
+			return &a.OwnerReferences[i]
+		}
+	}
+	return nil
+}
+
+// Lists reports whether the set puts a finalizer on its Applications.
+func (s *ApplicationSet) Lists(finalizer string) bool {
+	return s != nil && (slices.Contains(s.Spec.Template.Metadata.Finalizers, finalizer) || strings.Contains(s.Spec.TemplatePatch, finalizer))
+}
+
+// Legible reports whether the projects' limits can be told at all. While they
+// cannot, a refusal does not show that a permission was withdrawn.
+func (i *Installation) Legible() bool {
+	return i.Settings.globalProjectsErr == nil
+}

@@ -1,0 +1,175 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// tendCopies plans the copies that the stored record and the rules call for.
+func (p *pass) tendCopies() {
+	seeders, unsure := p.seeders()
+	p.warnOfLimits()
+	// winners has the rule that gets each name; served has those whose copy is in place.
+	winners := map[string]Match{}
+	var served []Match
+	for _, r := range p.Rules.Rules {
+		m := p.match(r, seeders)
+		existing := p.secret(r.Name)
+		_, taken := winners[r.Name]
+		switch {
+		case !m.Targets:
+			if !taken && existing != nil && existing.IsCopy() && existing.Rule() == r.ID && r.Targets == nil && !p.Namespace.Isolated {
+				winners[r.Name] = m
+			}
+		case r.Withdrawn():
+			p.report(r, Held, "")
+		case taken:
+			p.report(r, Failed, fmt.Sprintf("the older rule %s writes Secret %s here; give one of them another target name", winners[r.Name].Rule.ID, r.Name))
+		case r.Content == nil:
+			winners[r.Name] = m
+			p.report(r, Held, "")
+		default:
+			winners[r.Name] = m
+			conflict := p.conflict(r, existing)
+			if conflict != "" {
+				p.report(r, Failed, conflict)
+				continue
+			}
+			p.report(r, Synced, "")
+			if p.writeCopy(m, existing) {
+				served = append(served, m)
+			}
+		}
+	}
+	p.tendAccounts(served, p.sweep(winners, seeders, unsure))
+}
+
+func (p *pass) report(r *rule.Rule, state CopyState, conflict string) {
+	c := Copy{Rule: r.ID, State: state}
+	if state == Failed {
+		c.Reason, c.Message = v1alpha1.ReasonConflict, conflict
+	}
+	p.plan.Copies = append(p.plan.Copies, c)
+}
+
+// conflict says why a rule may not write over an existing Secret, or is empty.
+func (p *pass) conflict(r *rule.Rule, existing *Secret) string {
+	switch {
+	case existing == nil:
+		return ""
+	case existing.DeletionTimestamp != nil:
+		return fmt.Sprintf("Secret %s is being deleted and waits for its finalizers", r.Name)
+	case existing.IsCopy():
+		return ""
+	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return other.Reads(p.Name, r.Name) }):
+		return fmt.Sprintf("Secret %s here is the source of another rule, and is never written; exclude the namespace or use another target name", r.Name)
+	case rule.IsToken(existing.Type) || existing.Labels[argocd.SecretTypeLabel] != "":
+		return fmt.Sprintf("Secret %s here belongs to Kubernetes or Argo CD, and is never taken over; use another target name", r.Name)
+	case r.Adopt == rule.AdoptAny || r.Adopt == rule.AdoptDeckhouse && existing.leftByDeckhouse():
+		return ""
+	}
+	return fmt.Sprintf("Secret %s exists and Berth did not make it; delete it, use another target name, or take it over with a SecretSync's adoptExisting", r.Name)
+}
+
+// writeCopy reports whether the copy exists after the plan.
+func (p *pass) writeCopy(m Match, existing *Secret) bool {
+	r := m.Rule
+	wanted := p.wantedCopy(r, existing)
+	action := Action{Object: wanted.reference(), Rules: []string{r.ID}, Secret: wanted, Content: r.Content}
+	switch {
+	case existing == nil && p.plan.Question != "":
+		// The namespace may be about to go, and this copy removed for that.
+		return false
+	case existing == nil:
+		action.Verb, action.Reason = CreateCopy, m.Why
+	case existing.Type != wanted.Type:
+		action.Verb, action.Reason = ReplaceCopy, "its type differs, and a type cannot change"
+	case existing.Immutable && existing.Digest != wanted.Digest:
+		action.Verb, action.Reason = ReplaceCopy, "its data differs, and it is immutable"
+	case !existing.IsCopy():
+		action.Verb, action.Reason = UpdateCopy, "the rule takes it over"
+	case existing.Digest != wanted.Digest:
+		action.Verb, action.Reason = UpdateCopy, "its data differs from the source's"
+	case !sameMarks(existing, wanted):
+		action.Verb, action.Reason = UpdateCopy, "its labels, annotations or owner differ"
+	default:
+		return true
+	}
+	p.act(action)
+	return true
+}
+
+// sweep removes the copies that nothing accounts for, and returns the names of
+// those that stay without a rule that is writing them.
+func (p *pass) sweep(winners map[string]Match, seeders []*party, unsure bool) (left []string) {
+	for _, secret := range p.sortedSecrets() {
+		winner, wanted := winners[secret.Name]
+		if !secret.IsCopy() || wanted && winner.Rule.Content != nil {
+			continue
+		}
+		why := p.obsolete(secret, seeders, unsure)
+		if why != "" && secret.deletable() {
+			p.deleteCopy(secret, why)
+			continue
+		}
+		left = append(left, secret.Name)
+		r := p.Rules.Get(secret.Rule())
+		retain := r != nil && r.Retain || r == nil && slices.Contains(p.Rules.Retained, secret.Rule())
+		if retain && !secret.retained() {
+			p.act(Action{Verb: RetainCopy, Object: secret.reference(), Secret: secret, Reason: "its SecretSync says Retain"})
+		}
+	}
+	return left
+}
+
+// obsolete says why a copy that no rule is writing should go, or is empty.
+func (p *pass) obsolete(secret *Secret, seeders []*party, unsure bool) string {
+	r := p.Rules.Get(secret.Rule())
+	frozen := p.stored != nil && slices.Contains(p.stored.Frozen, secret.Name) && !p.Namespace.Isolated
+	switch {
+	case frozen:
+		return ""
+	case r == nil:
+		if secret.retained() || slices.Contains(p.Rules.Retained, secret.Rule()) || !slices.Contains(p.Rules.Origins, secret.origin()) {
+			return ""
+		}
+		return "its rule " + secret.Rule() + " is gone"
+	case p.Namespace.Isolated:
+		return p.match(r, seeders).Why
+	case r.Targets == nil:
+		return ""
+	case r.Withdrawn():
+		return "its source is missing, and the rule says onSourceMissing: Delete"
+	}
+	switch m := p.match(r, seeders); {
+	case !m.Targets && unsure && r.ServesApplications() && !r.Targets.Exclude.Match(p.Name):
+		return ""
+	case !m.Targets:
+		return m.Why
+	case r.Content != nil && r.Name != secret.Name:
+		return "the rule has another target name"
+	}
+	return ""
+}
+
+func (p *pass) deleteCopy(secret *Secret, why string) {
+	p.act(Action{Verb: DeleteCopy, Object: secret.reference(), Secret: secret, Reason: why, Rules: []string{secret.Rule()}})
+}
+
+func (p *pass) secret(name string) *Secret {
+	for _, secret := range p.Secrets {
+		if secret.Name == name {
+			return secret
+		}
+	}
+	return nil
+}
+
+func (p *pass) sortedSecrets() []*Secret {
+	return slices.SortedFunc(slices.Values(p.Secrets), func(a, b *Secret) int { return cmp.Compare(a.Name, b.Name) })
+}

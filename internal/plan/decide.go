@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// Decide returns the next step for one namespace.
+//
+// Each step rests only on what is already stored: a claim follows the
+// finalizer, copies follow the record, and a release follows the outcome. So a
+// crash between any two writes loses nothing.
+func Decide(in *Input) Plan {
+	p := newPass(in)
+	p.warnOfNamespace()
+	p.holdApplications()
+	switch {
+	case in.Namespace == nil:
+		p.createNamespace()
+	case in.Namespace.Terminating():
+		p.awaitRemoval()
+	default:
+		p.tend()
+	}
+	p.releaseApplications()
+	return p.plan
+}
+
+// pass is the state of one call of Decide.
+type pass struct {
+	*Input
+	// stored is the record on the Namespace, or nil.
+	stored *record.Record
+	// parties are in a fixed order, whatever that of the Input.
+	parties []*party
+	plan    Plan
+}
+
+func newPass(in *Input) *pass {
+	p := &pass{Input: in}
+	if in.Namespace != nil {
+		p.stored = in.Namespace.Record
+	}
+	if in.Argo.Known {
+		for i := range in.Applications {
+			p.parties = append(p.parties, p.assess(&in.Applications[i]))
+		}
+		slices.SortFunc(p.parties, func(a, b *party) int { return cmp.Compare(a.UID, b.UID) })
+	}
+	return p
+}
+
+// tend plans for a live namespace.
+func (p *pass) tend() {
+	next := p.nextRecord()
+	if next.deletion != "" {
+		p.deleteNamespace(next)
+		return
+	}
+	p.tendCopies()
+	p.writeRecord(next)
+}
+
+func (p *pass) warnOfNamespace() {
+	if !p.Namespace.Live() {
+		return
+	}
+	for _, fault := range p.Namespace.Faults {
+		p.warn(p.NamespaceReference(), v1alpha1.ReasonInvalidValue, fault)
+	}
+	if fault := p.Namespace.RecordFault; fault != "" {
+		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
+			"The annotation %s does not count: %s. Berth does not own this namespace; label it %s=true to hand it over",
+			v1alpha1.AnnotationRecord, fault, v1alpha1.SwitchAdopt))
+	}
+}
+
+func (p *pass) act(action Action) {
+	p.plan.Actions = append(p.plan.Actions, action)
+}
+
+func (p *pass) warn(about corev1.ObjectReference, reason, note string) {
+	p.plan.Warnings = append(p.plan.Warnings, Notice{About: about, Warning: true, Reason: reason, Note: note})
+}
+
+// reached reports whether a deadline has passed, and else asks to be called again then.
+func (p *pass) reached(deadline time.Time) bool {
+	if !p.Now.Before(deadline) {
+		return true
+	}
+	if p.plan.Again.IsZero() || deadline.Before(p.plan.Again) {
+		p.plan.Again = deadline
+	}
+	return false
+}
+
+// timedOut reports whether a wait that began at since has used up --teardown-timeout.
+func (p *pass) timedOut(since time.Time) bool {
+	return p.Policy.TeardownTimeout > 0 && p.reached(since.Add(p.Policy.TeardownTimeout))
+}
+
+// deadline is a time for the record: in whole seconds, and never early.
+func (p *pass) deadline(after time.Duration) time.Time {
+	return p.Now.Add(after + time.Second - 1).Truncate(time.Second).UTC()
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+)
+
+// maxTries ends a fight with whatever undoes Berth's change to the finalizers.
+const maxTries = 3
+
+// IsFinalizer reports whether a finalizer is one of the two that Berth adds.
+func IsFinalizer(finalizer string) bool {
+	return finalizer == v1alpha1.Finalizer || finalizer == v1alpha1.GeneratedFinalizer
+}
+
+// TemplateFinalizer is the finalizer of Berth's that a set lists, or empty.
+func TemplateFinalizer(set *argocd.ApplicationSet) string {
+	for _, finalizer := range []string{v1alpha1.Finalizer, v1alpha1.GeneratedFinalizer} {
+		if set.Lists(finalizer) {
+			return finalizer
+		}
+	}
+	return ""
+}
+
+// Released is an Application's finalizers once Berth has let go of it. While it
+// lives, those that its set would put back stay.
+func Released(app *argocd.Application, set *argocd.ApplicationSet) []string {
+	return slices.DeleteFunc(slices.Clone(app.Finalizers), func(finalizer string) bool {
+		if app.DeletionTimestamp != nil {
+			return IsFinalizer(finalizer) || finalizer == v1alpha1.CleanerFinalizer
+		}
+		return IsFinalizer(finalizer) && !set.Lists(finalizer)
+	})
+}
+
+func (a *party) reference() corev1.ObjectReference {
+	return ApplicationReference(a.Application.Application)
+}
+
+func (a *party) held() bool {
+	return slices.ContainsFunc(a.Finalizers, IsFinalizer)
+}
+
+// needsHold reports whether a finalizer has to be stored before the claim.
+func (a *party) needsHold() bool {
+	return a.live() && !a.held() && !a.claim.Unheld && TemplateFinalizer(a.Set) == ""
+}
+
+func (p *pass) holdApplications() {
+	for _, a := range p.parties {
+		claims := a.eligible || a.prior != nil && a.lapse == "" && p.argoHolds(a.claim)
+		if !claims || !a.live() {
+			continue
+		}
+		finalizer := v1alpha1.Finalizer
+		if a.Owner() != nil {
+			finalizer = v1alpha1.GeneratedFinalizer
+		}
+		if a.claim.Unheld {
+			p.warn(a.reference(), v1alpha1.ReasonFinalizerStripped, fmt.Sprintf(
+				"Finalizer %s was removed %d times, as a parent Application with self-heal does, and Berth has stopped adding it. "+
+					"List it under metadata.finalizers in this Application's manifest. Until then the namespace goes --settle after the Application",
+				finalizer, maxTries))
+		}
+		if a.needsHold() {
+			p.act(Action{
+				Verb: Hold, Object: a.reference(), Reason: "it claims namespace " + p.Name,
+				Application: a.Application.Application, Finalizers: append(slices.Clone(a.Finalizers), finalizer),
+			})
+		}
+	}
+}
+
+func (p *pass) releaseApplications() {
+	for _, a := range p.parties {
+		if !a.here || a.Gone || a.ClaimsElsewhere {
+			continue
+		}
+		rest := Released(a.Application.Application, a.Set)
+		if len(rest) == len(a.Finalizers) {
+			continue
+		}
+		if action, ok := p.release(a); ok {
+			action.Verb, action.Object = Release, a.reference()
+			action.Application, action.Finalizers = a.Application.Application, rest
+			p.act(action)
+		}
+	}
+}
+
+// release says whether Berth is done with an Application, and why.
+func (p *pass) release(a *party) (Action, bool) {
+	claimed := a.prior != nil && p.Namespace.Live()
+	switch {
+	case a.live() && (claimed || a.eligible):
+		return Action{}, false
+	case a.live():
+		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < maxTries
+	case !claimed && !p.argoHolds(a.claim):
+		return p.releaseWith(a, v1alpha1.ReasonReleased, "Argo CD is being removed, so Berth deletes nothing"), true
+	case a.prior == nil && !a.permitted && !p.ended(a) && p.Namespace != nil:
+		return p.releaseWith(a, v1alpha1.ReasonReleased, "It has no claim on a namespace, so Berth deletes nothing"), true
+	case p.argoHolds(a.claim) && p.awaitsArgo(a):
+		return Action{}, false
+	case claimed || p.Namespace.Live() && p.joins(a):
+		if p.Refusal == "" || !p.timedOut(a.DeletionTimestamp.Time) {
+			return Action{}, false
+		}
+		return p.giveUp(a, fmt.Sprintf("Namespace %s is left behind: %s", p.Name, p.Refusal)), true
+	case a.prior != nil:
+		if !p.timedOut(p.Namespace.Deleted) {
+			return Action{}, false
+		}
+		return p.giveUp(a, p.stuckNote()), true
+	case p.Namespace == nil && a.locality != argocd.Remote && p.Name != "":
+		return p.releaseWith(a, v1alpha1.ReasonNamespaceDeleted, fmt.Sprintf("Namespace %s is gone", p.Name)), true
+	}
+	return p.releaseWith(a, v1alpha1.ReasonReleased, "It has no claim on a namespace, so Berth deletes nothing"), true
+}
+
+func (p *pass) releaseWith(a *party, reason, note string) Action {
+	if p.ended(a) {
+		// The outcome was told when it was recorded.
+		return Action{Reason: "its teardown is done"}
+	}
+	return Action{Reason: note, Notices: []Notice{{About: a.reference(), Reason: reason, Note: note + ". The finalizer is released"}}}
+}
+
+func (p *pass) giveUp(a *party, note string) Action {
+	return Action{Reason: note, Outcomes: []Outcome{TimedOut}, Notices: []Notice{{
+		About: a.reference(), Warning: true, Reason: v1alpha1.ReasonTeardownTimedOut,
+		Note: "The finalizer is released after --teardown-timeout. " + note,
+	}}}
+}

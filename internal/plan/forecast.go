@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+)
+
+// Forecast is every step that Decide would take from an Input until it has
+// nothing left to do, if each write succeeded and nothing else changed. It also
+// returns the Input as it would then stand. contents is called only when a
+// claim ends.
+func Forecast(in Input, contents func() Contents) (Plan, Input) {
+	// A life has fewer steps than this; the bound only guards against a fault.
+	const maxSteps = 32
+	var actions []Action
+	var step Plan
+	for range maxSteps {
+		if step = Decide(&in); step.Question != "" {
+			in.Confirmation = &Confirmation{Question: step.Question, Contents: contents()}
+			step = Decide(&in)
+			in.Confirmation = nil
+		}
+		if len(step.Actions) == 0 {
+			break
+		}
+		for _, action := range step.Actions {
+			in = in.After(action)
+		}
+		actions = append(actions, step.Actions...)
+	}
+	step.Actions = actions
+	return step, in
+}
+
+// After is the Input once an action has succeeded and taken its full effect.
+func (in Input) After(action Action) Input {
+	switch action.Verb {
+	case Hold, Release:
+		in.setFinalizers(action)
+	case CreateNamespace:
+		in.Namespace = &Namespace{
+			Name: in.Name, UID: "not-yet-created", Created: in.Now, Record: action.Record,
+			Labels: map[string]string{"kubernetes.io/metadata.name": in.Name, v1alpha1.LabelClaimed: "true"},
+		}
+	case WriteRecord:
+		ns := *in.Namespace
+		ns.Record, ns.RecordFault, ns.Labels = action.Record, "", map[string]string{v1alpha1.LabelClaimed: "true"}
+		maps.Copy(ns.Labels, in.Namespace.Labels)
+		if !action.Record.Active() {
+			delete(ns.Labels, v1alpha1.LabelClaimed)
+		}
+		in.Namespace = &ns
+	case DeleteNamespace:
+		in.Namespace, in.Secrets, in.Accounts = nil, nil, nil
+	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DeleteCopy:
+		in.setSecret(action)
+	case SetPullSecrets:
+		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *Account) bool { return a.Name == action.Account.Name })
+		in.Accounts = slices.Concat(others, []*Account{action.Account})
+	}
+	return in
+}
+
+func (in *Input) setFinalizers(action Action) {
+	in.Applications = slices.Clone(in.Applications)
+	for i := range in.Applications {
+		if app := &in.Applications[i]; app.UID == action.Application.UID {
+			app.Application = new(*app.Application)
+			app.Finalizers = action.Finalizers
+			app.Gone = app.DeletionTimestamp != nil && len(app.Finalizers) == 0
+			if app.Gone && in.Resident == app.Namespace+"/"+app.Name {
+				in.Resident = ""
+			}
+		}
+	}
+}
+
+func (in *Input) setSecret(action Action) {
+	in.Secrets = slices.DeleteFunc(slices.Clone(in.Secrets), func(s *Secret) bool { return s.Name == action.Secret.Name })
+	secret := *action.Secret
+	secret.Immutable = secret.Immutable && action.Verb != ReplaceCopy
+	if action.Verb == RetainCopy {
+		secret.Annotations = maps.Clone(secret.Annotations)
+		secret.Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
+	}
+	if action.Verb != DeleteCopy {
+		in.Secrets = append(in.Secrets, &secret)
+	}
+}
+
+// Deleting is the Input once one Application has been deleted and Argo CD has
+// finished with it.
+func (in Input) Deleting(app *argocd.Application) Input {
+	in.Applications = slices.Clone(in.Applications)
+	for i := range in.Applications {
+		if a := &in.Applications[i]; a.UID == app.UID {
+			a.Cascade = a.Cascade.After(a.Application)
+			a.Application = new(*a.Application)
+			a.DeletionTimestamp = &metav1.Time{Time: in.Now}
+			a.Finalizers = slices.DeleteFunc(slices.Clone(a.Finalizers), func(f string) bool { return !IsFinalizer(f) })
+			a.Operation, a.Status = nil, argocd.ApplicationStatus{}
+			a.Gone = len(a.Finalizers) == 0
+		}
+	}
+	return in
+}

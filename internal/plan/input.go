@@ -1,0 +1,129 @@
+// Package plan makes every decision, for one namespace at a time. It has no
+// client, context, logger or clock: the controller, its dry run and the
+// commands that explain all pass an Input to Decide and get the same answer.
+package plan
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Input is all that bears on one namespace. Decide changes none of it.
+type Input struct {
+	Now    time.Time
+	Policy *Policy
+	// Name is empty for the Applications that name no namespace.
+	Name string
+	// Namespace is nil if it does not exist.
+	Namespace *Namespace
+	Argo      Argo
+	// Applications name the namespace as their destination, on whichever
+	// cluster, or hold a claim on it.
+	Applications []Application
+	// Resident names an Application that is stored in the namespace, if any is.
+	Resident string
+	Rules    *rule.Set
+	// Secrets are the copies, and any other Secret under a rule's target name.
+	Secrets  []*Secret
+	Accounts []*Account
+	// Confirmation answers the Question of an earlier Plan.
+	Confirmation *Confirmation
+	// Refusal is why the API server turned down the last step of a teardown.
+	Refusal string
+}
+
+// Policy is the part of the flags that shapes decisions.
+type Policy struct {
+	Projects        parse.Patterns
+	Protected       parse.Patterns
+	AdoptWithin     time.Duration
+	GracePeriod     time.Duration
+	Settle          time.Duration
+	TeardownTimeout time.Duration
+}
+
+// Argo is the state of Argo CD.
+type Argo struct {
+	// Known is false while its objects cannot be read. Claims then stand still.
+	Known bool
+	// CRD is the UID of the Application CRD, or empty if Argo CD is absent or going.
+	CRD types.UID
+	// Homes has the UID of each live namespace that holds a relevant Application.
+	Homes        map[string]types.UID
+	Installation *argocd.Installation
+}
+
+// Application is an Application and what Berth has seen of it.
+type Application struct {
+	*argocd.Application
+	// Set is its owner, if that exists.
+	Set *argocd.ApplicationSet
+	// Gone marks the last known state of an Application that no longer exists.
+	Gone    bool
+	Cascade Cascade
+	Tries   Tries
+	// ClaimsElsewhere says that another namespace still records a claim of its.
+	ClaimsElsewhere bool
+}
+
+// Cascade is the history of Argo CD's resources finalizer on an Application,
+// which a work queue would merge away.
+type Cascade struct {
+	// Seen says that it was there at some time.
+	Seen bool
+	// Off says that the Application has been live without it since.
+	Off bool
+}
+
+// After is the history once one more state of the Application is known.
+func (c Cascade) After(app *argocd.Application) Cascade {
+	if argocd.Cascades(app.Finalizers) {
+		return Cascade{Seen: true}
+	}
+	c.Off = c.Off || app.DeletionTimestamp == nil
+	return c
+}
+
+// Tries counts Berth's recent changes, in a row, to a live Application's finalizers.
+type Tries struct {
+	Holds, Releases int
+}
+
+// Secret is a Secret without its data.
+type Secret struct {
+	metav1.ObjectMeta
+	Type      corev1.SecretType
+	Immutable bool
+	Digest    rule.Digest
+}
+
+// Account is a ServiceAccount.
+type Account struct {
+	Namespace, Name string
+	ResourceVersion string
+	PullSecrets     []string
+	// Added are the entries that Berth put there.
+	Added []string
+}
+
+// Confirmation says that Argo CD's objects were read afresh after Question was
+// asked, and gives what the namespace holds.
+type Confirmation struct {
+	Question string
+	Contents Contents
+}
+
+// Contents are the objects whose presence keeps a namespace.
+type Contents struct {
+	// Workloads are the live Deployments, StatefulSets, DaemonSets and CronJobs, as KIND/NAME.
+	Workloads []string
+	// KeptVolumes are the PersistentVolumeClaims that are marked to be kept.
+	KeptVolumes []string
+}

@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// party is an Application and where it stands with the namespace.
+type party struct {
+	*Application
+	// prior is its stored claim, or nil.
+	prior *record.Claim
+	// claim is what the record should say of it now.
+	claim record.Claim
+	// here says that its destination has this namespace's name.
+	here     bool
+	locality argocd.Locality
+	managed  bool
+	// eligible says that it passes every check for a new claim.
+	eligible bool
+	// permitted says that its project is known to permit the destination.
+	permitted bool
+	// lapse is why its stored claim has lost its ground, or empty.
+	lapse string
+}
+
+func (p *pass) assess(app *Application) *party {
+	a := &party{Application: app, prior: p.stored.Claim(app.UID), here: app.Spec.Destination.Namespace == p.Name}
+	own := readWording(&app.ObjectMeta)
+	set, setFaults := inherit(app, a.prior)
+	a.managed = own.optIn == optedIn || own.optIn == garbled && a.prior != nil || own.optIn == unsaid && set != nil && set.Managed
+	a.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
+	a.claim = p.claimOf(a, overlay(own.terms, set), set)
+
+	var refusal string
+	if a.here && a.managed {
+		refusal = p.permit(a)
+	}
+	a.lapse = p.lapseOf(a, refusal)
+	if a.permitted {
+		refusal = p.namespaceRefusal()
+	}
+	a.eligible = a.permitted && refusal == "" && !a.Gone && p.argoHolds(a.claim)
+
+	if a.here && a.live() && p.argoHolds(a.claim) {
+		for _, fault := range slices.Concat(own.faults, setFaults) {
+			p.warn(a.reference(), v1alpha1.ReasonInvalidValue, fault)
+		}
+		if refusal != "" {
+			p.warn(a.reference(), v1alpha1.ReasonClaimRefused, "Berth leaves the destination alone: "+refusal)
+		}
+	}
+	return a
+}
+
+func (p *pass) claimOf(a *party, terms record.Terms, set *record.Set) record.Claim {
+	claim := record.Claim{Namespace: a.Namespace, Name: a.Name, UID: a.UID, Home: p.Argo.Homes[a.Namespace], CRD: p.Argo.CRD}
+	if a.prior != nil {
+		claim = *a.prior
+	}
+	claim.Terms, claim.Set, claim.Spares = terms, set, a.SparesResources()
+	seen := a.Cascade.After(a.Application.Application)
+	claim.Cascade = claim.Cascade || seen.Seen
+	claim.CascadeOff = claim.Cascade && (seen.Off || claim.CascadeOff && !seen.Seen)
+	claim.Unheld = !a.held() && (claim.Unheld || a.Tries.Holds >= maxTries)
+	return claim
+}
+
+// permit notes in the claim what the project allows, or returns why it allows nothing.
+func (p *pass) permit(a *party) string {
+	permission := p.Argo.Installation.Permit(a.Application.Application)
+	switch {
+	case p.Name == "" && a.locality == argocd.Local:
+		return "spec.destination.namespace is empty; name a namespace"
+	case permission.Refusal != "":
+		return permission.Refusal
+	case !p.Policy.Projects.Match(a.Project()):
+		return fmt.Sprintf("AppProject %q is not among Berth's --projects; add it there, or use another project", a.Project())
+	}
+	a.permitted = true
+	a.claim.MayDelete, a.claim.MaySeed, a.claim.MayAttach = permission.Namespace, permission.Secrets, permission.ServiceAccounts
+	return ""
+}
+
+func (p *pass) lapseOf(a *party, refusal string) string {
+	switch {
+	case a.prior == nil:
+		return ""
+	case !a.here:
+		return "its destination has changed"
+	case !a.managed:
+		return "it is no longer labelled " + v1alpha1.LabelManaged
+	case refusal == "" || !p.Argo.Installation.Legible():
+		return ""
+	case !a.live() && a.locality != argocd.Remote &&
+		(a.locality == argocd.Unresolved || p.Argo.Installation.Projects[a.Project()] == nil):
+		// A project or a cluster's name often goes with the Application; the record stands in.
+		return ""
+	}
+	return refusal
+}
+
+func (p *pass) namespaceRefusal() string {
+	if !IsNamespaceName(p.Name) {
+		return parse.Quote(p.Name) + " is not a namespace's name; use at most 63 lower-case letters, digits and dashes"
+	}
+	if protection := p.protection(); protection != "" {
+		return fmt.Sprintf("namespace %s is %s; use another namespace", p.Name, protection)
+	}
+	return ""
+}
+
+func (p *pass) protection() string {
+	switch {
+	case p.Policy.Protected.Match(p.Name):
+		return "protected, as a system or source namespace or by --protected-namespaces"
+	case p.Namespace != nil && p.Namespace.Protected:
+		return "protected by " + v1alpha1.SwitchProtected
+	}
+	return ""
+}
+
+// argoHolds reports whether the Argo CD under which a claim was made is still there.
+func (p *pass) argoHolds(claim record.Claim) bool {
+	return claim.CRD != "" && claim.CRD == p.Argo.CRD && claim.Home != "" && claim.Home == p.Argo.Homes[claim.Namespace]
+}
+
+// awaitsArgo reports whether Argo CD still needs the namespace for a deleted Application.
+func (p *pass) awaitsArgo(a *party) bool {
+	return a.deleting() && (a.Finalizing() || a.Operating() && !p.timedOut(a.DeletionTimestamp.Time))
+}
+
+func (p *pass) party(uid types.UID) *party {
+	for _, a := range p.parties {
+		if a.UID == uid {
+			return a
+		}
+	}
+	return nil
+}
+
+// ended reports whether a deleted Application has had its teardown here.
+func (p *pass) ended(a *party) bool {
+	return p.stored != nil && slices.Contains(p.stored.Ended, a.UID)
+}
+
+func (a *party) live() bool     { return !a.Gone && a.DeletionTimestamp == nil }
+func (a *party) deleting() bool { return !a.Gone && a.DeletionTimestamp != nil }

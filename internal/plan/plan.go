@@ -1,0 +1,130 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Plan is the next step for a namespace. Its writes change the Input, and the
+// Plan for that Input is the step after.
+type Plan struct {
+	// Actions are to be taken in order.
+	Actions []Action
+	// Warnings hold until a later Plan no longer has them.
+	Warnings []Notice
+	// Copies has an entry for each rule that targets the namespace, as it will
+	// stand if the Actions succeed.
+	Copies []Copy
+	// Question is set when a claim would end or the namespace be deleted. That
+	// step is left out until an Input brings a Confirmation of this Question.
+	Question string
+	// Again is the next deadline, or zero.
+	Again time.Time
+}
+
+// Verb is a kind of write.
+type Verb string
+
+// The writes that Berth makes, beside Events and status.
+const (
+	Hold            Verb = "add finalizer"
+	Release         Verb = "release finalizer"
+	CreateNamespace Verb = "create namespace"
+	WriteRecord     Verb = "write record"
+	DeleteNamespace Verb = "delete namespace"
+	CreateCopy      Verb = "create copy"
+	UpdateCopy      Verb = "update copy"
+	ReplaceCopy     Verb = "replace copy"
+	RetainCopy      Verb = "retain copy"
+	DeleteCopy      Verb = "delete copy"
+	SetPullSecrets  Verb = "set pull secrets"
+)
+
+// Action is one write and its reason.
+type Action struct {
+	Verb   Verb
+	Object corev1.ObjectReference
+	Reason string
+	// Notices are told, and Outcomes counted, once the write has succeeded.
+	Notices  []Notice
+	Outcomes []Outcome
+	// Rules are those whose copies the write serves.
+	Rules []string
+
+	// Application gets Finalizers as its whole list.
+	Application *argocd.Application
+	Finalizers  []string
+	// Record is the Namespace's new record.
+	Record *record.Record
+	// Secret is the copy to write, with Content, or the one to delete.
+	Secret  *Secret
+	Content *rule.Content
+	// Account is the ServiceAccount as it should be.
+	Account *Account
+}
+
+// Notice is the matter of one Event.
+type Notice struct {
+	About   corev1.ObjectReference
+	Warning bool
+	Reason  string
+	Note    string
+}
+
+// Outcome is how a claim ended.
+type Outcome string
+
+// The outcomes that the metrics count.
+const (
+	Deleted  Outcome = "deleted"
+	Kept     Outcome = "kept"
+	Shared   Outcome = "shared"
+	Deferred Outcome = "deferred"
+	TimedOut Outcome = "timed_out"
+)
+
+// Copy is where one rule stands in one namespace that it targets.
+type Copy struct {
+	Rule  string
+	State CopyState
+	// Reason and Message say why it Failed.
+	Reason, Message string
+}
+
+// CopyState says whether a namespace has a rule's content.
+type CopyState int
+
+// The states of a Copy.
+const (
+	Synced CopyState = iota
+	Failed
+	// Held means that the rule has no content to give.
+	Held
+)
+
+// ApplicationReference points an Event at an Application.
+func ApplicationReference(app *argocd.Application) corev1.ObjectReference {
+	return claimantReference(record.Claim{Namespace: app.Namespace, Name: app.Name, UID: app.UID})
+}
+
+func claimantReference(claim record.Claim) corev1.ObjectReference {
+	return corev1.ObjectReference{
+		APIVersion: argocd.GroupVersion.String(), Kind: application.ApplicationKind,
+		Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+	}
+}
+
+// NamespaceReference points an Event at the Input's namespace.
+func (in *Input) NamespaceReference() corev1.ObjectReference {
+	ref := corev1.ObjectReference{APIVersion: "v1", Kind: "Namespace", Name: in.Name}
+	if in.Namespace != nil {
+		ref.UID = in.Namespace.UID
+	}
+	return ref
+}
