@@ -1,0 +1,69 @@
+// Package settings holds the flags that shape Berth's decisions. The controller
+// and the commands that explain it share them.
+package settings
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Home is where config installs Berth.
+const Home = "berth-system"
+
+// Settings shape Berth's decisions.
+type Settings struct {
+	ArgoCD           bool
+	ArgoNamespace    string
+	Namespace        string
+	LocalServers     []string
+	SourceNamespaces []string
+	Compat           []string
+	Projects         []string
+	Protected        []string
+
+	AdoptWithin, GracePeriod, Settle, TeardownTimeout time.Duration
+}
+
+// Default is what Berth does with no flag.
+func Default() *Settings {
+	return &Settings{
+		ArgoCD: true, ArgoNamespace: "argocd", Namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), Home),
+		SourceNamespaces: []string{Home}, Projects: []string{"*"},
+		AdoptWithin: 10 * time.Minute, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
+	}
+}
+
+// Bind adds the flags, with the current values as their defaults.
+func (s *Settings) Bind(flags *pflag.FlagSet) {
+	BoolVar(flags, &s.ArgoCD, "argocd", "Serve Argo CD Applications; false leaves only the rules that select namespaces")
+	flags.Var(&name{&s.ArgoNamespace}, "argocd-namespace", "Namespace of Argo CD's projects, settings and cluster Secrets")
+	flags.Var(&name{&s.Namespace}, "berth-namespace", "Berth's own namespace, which holds its Lease; in a Pod, $POD_NAMESPACE")
+	flags.Var(&list{into: &s.LocalServers, read: urls}, "local-servers", "Other URLs under which Argo CD knows this cluster")
+	flags.Var(&list{into: &s.SourceNamespaces, read: names}, "source-namespaces", "Namespaces in which a labelled Secret is shared")
+	flags.Var(&list{into: &s.Compat, read: modules}, "compat", "Also serve another copier's labels: deckhouse")
+	flags.Var(&list{into: &s.Projects, read: projects}, "projects", "AppProjects whose Applications may claim a namespace (names or globs)")
+	flags.Var(&list{into: &s.Protected, read: parse.NamespaceGlobs}, "protected-namespaces", "Further namespaces that are never claimed or deleted (names or globs)")
+	DurationVar(flags, &s.AdoptWithin, "adopt-within", "Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
+	DurationVar(flags, &s.GracePeriod, "grace-period", "Wait this long before deleting a namespace, unless its Application says otherwise")
+	DurationVar(flags, &s.Settle, "settle", "Wait this long after an Application vanishes, or for another user to leave its namespace")
+	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout", "Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
+}
+
+// Deckhouse reports whether secret-copier's sources are served.
+func (s *Settings) Deckhouse() bool { return slices.Contains(s.Compat, deckhouse) }
+
+// Policy is the part that the planner reads.
+func (s *Settings) Policy() *plan.Policy {
+	return &plan.Policy{
+		Projects:    s.Projects,
+		Protected:   slices.Concat([]string{"default", "kube-*", s.ArgoNamespace, s.Namespace, Home}, s.SourceNamespaces, s.Protected),
+		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
+	}
+}

@@ -1,0 +1,133 @@
+package view
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+const (
+	readTimeout = time.Minute
+	// freshFor is how long a pass may wait in the queue and still use an answer.
+	freshFor = 5 * time.Second
+)
+
+// confirmer reads Argo CD's objects afresh for the namespaces that are about to
+// take a step which cannot be undone. One read serves all that asked before it
+// began, and no worker waits for it.
+type confirmer struct {
+	view *View
+	wake signal
+
+	mu       sync.Mutex
+	asked    map[string]question
+	answered map[string]answer
+}
+
+type question struct {
+	text  string
+	homes []string
+}
+
+type answer struct {
+	question string
+	at       time.Time
+}
+
+func newConfirmer(v *View) *confirmer {
+	return &confirmer{view: v, wake: newSignal(), asked: map[string]question{}, answered: map[string]answer{}}
+}
+
+// Ask has a Plan's Question confirmed. The namespace gets another pass once it is.
+func (v *View) Ask(in *plan.Input, text string) {
+	c := v.confirmer
+	c.mu.Lock()
+	c.asked[in.Name] = question{text: text, homes: homesOf(in)}
+	c.mu.Unlock()
+	c.wake.raise()
+}
+
+// Confirmation returns a namespace's answer, once, or nil. Call it before Observe.
+func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmation, error) {
+	c := v.confirmer
+	c.mu.Lock()
+	a, ok := c.answered[name]
+	delete(c.answered, name)
+	c.mu.Unlock()
+	if !ok || time.Since(a.at) > freshFor {
+		return nil, nil
+	}
+	contents, err := v.Contents(ctx, name)
+	if err == nil {
+		_, err = v.RefreshNamespace(ctx, name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &plan.Confirmation{Question: a.question, Contents: contents}, nil
+}
+
+func (c *confirmer) run(ctx context.Context) {
+	retry := 100 * time.Millisecond
+	for c.wake.wait(ctx) {
+		c.mu.Lock()
+		batch := maps.Clone(c.asked)
+		c.mu.Unlock()
+		if len(batch) == 0 {
+			continue
+		}
+		started := time.Now()
+		if err := c.read(ctx, batch); err != nil {
+			if ctx.Err() == nil {
+				logr.FromContextOrDiscard(ctx).Error(err, "Cannot confirm a teardown, so it waits", "namespaces", len(batch))
+			}
+			pause(ctx, retry)
+			retry = min(2*retry, 5*time.Second)
+			c.wake.raise()
+			continue
+		}
+		retry = 100 * time.Millisecond
+		c.answer(batch)
+		// Resting as long as the read took lets the next batch gather.
+		pause(ctx, time.Since(started))
+	}
+}
+
+func (c *confirmer) read(ctx context.Context, batch map[string]question) error {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	if err := c.view.argo.refresh(ctx); err != nil {
+		return err
+	}
+	homes := []string{c.view.settings.ArgoNamespace}
+	for _, q := range batch {
+		homes = append(homes, q.homes...)
+	}
+	slices.Sort(homes)
+	for _, home := range slices.Compact(homes) {
+		if _, err := c.view.RefreshNamespace(ctx, home); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *confirmer) answer(batch map[string]question) {
+	c.mu.Lock()
+	for name, q := range batch {
+		c.answered[name] = answer{question: q.text, at: time.Now()}
+		if c.asked[name].text == q.text {
+			delete(c.asked, name)
+		}
+	}
+	c.mu.Unlock()
+	for name := range batch {
+		c.view.touch(name, Urgent)
+	}
+}

@@ -1,0 +1,55 @@
+package view
+
+import (
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// history notes, as each watch event arrives, what a later pass could no longer see.
+type history struct {
+	mu       sync.Mutex
+	cascades map[types.UID]plan.Cascade
+	// departed has the last state of deleted Applications that still hold a claim.
+	departed map[types.UID]*argocd.Application
+}
+
+func newHistory() *history {
+	return &history{cascades: map[types.UID]plan.Cascade{}, departed: map[types.UID]*argocd.Application{}}
+}
+
+func (h *history) witness(app *argocd.Application, gone bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.cascades[app.UID] = h.cascades[app.UID].After(app)
+	if gone {
+		h.departed[app.UID] = app
+	}
+}
+
+func (h *history) cascade(application types.UID) plan.Cascade {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.cascades[application]
+}
+
+func (h *history) last(application types.UID) *argocd.Application {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.departed[application]
+}
+
+// prune forgets the deleted Applications that no record names any more.
+func (h *history) prune(claims func(types.UID) bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for uid := range h.departed {
+		if !claims(uid) {
+			delete(h.departed, uid)
+			delete(h.cascades, uid)
+		}
+	}
+}
