@@ -1,0 +1,50 @@
+// Command berth is the controller, and the commands that show what it does.
+// Under the name kubectl-berth it is also a kubectl plugin.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+)
+
+// Exit codes, as diff and grep use them.
+const (
+	exitOK      = 0
+	exitFinding = 1
+	exitError   = 2
+)
+
+// errFinding ends a command that did its job and has printed something that needs attention.
+var errFinding = errors.New("something needs attention")
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	// After the first signal, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	switch err := newRoot().ExecuteContext(ctx); {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errFinding):
+		return exitFinding
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(os.Stderr, "error: interrupted")
+	default:
+		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error()))
+	}
+	return exitError
+}
+
+// oneLine joins what a server or a library spread over several lines.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
+}

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+)
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "berth",
+		Short: "Shared Secrets for a namespace when its Application arrives, and no namespace once it leaves",
+		Long: `Berth gives a namespace its shared Secrets when an Argo CD Application arrives,
+and clears the namespace away when the Application leaves. It also keeps Secrets
+in step across namespaces that have nothing to do with Argo CD.`,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: program()},
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+
+	conn := &connection.Options{}
+	root.PersistentFlags().StringVar(&conn.Kubeconfig, "kubeconfig", "", "kubeconfig file to use instead of $KUBECONFIG or ~/.kube/config")
+	root.PersistentFlags().StringVar(&conn.Context, "context", "", "kubeconfig context to use instead of the current one")
+
+	root.AddCommand(newRun(conn), newVersion())
+	return root
+}
+
+// program is what the user typed to start this binary.
+func program() string {
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+		return "kubectl berth"
+	}
+	return "berth"
+}
