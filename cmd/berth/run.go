@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/berth-dev/berth/controllers"
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/telemetry"
+)
+
+const maxWorkers = 1024
+
+func newRun(conn *connection.Options) *cobra.Command {
+	options := controllers.Options{Settings: settings.Default(), Resync: time.Hour}
+	var logging telemetry.Logging
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the controller",
+		Long: `Run the controller until SIGTERM or Ctrl-C.
+
+It needs no flag, in a Pod or outside a cluster. It runs without Argo CD, and
+picks Argo CD up when its CRDs appear.`,
+		Example: `  # Log what Berth would do in the current context, and write nothing
+  berth run --dry-run
+
+  # Serve one project, and keep each namespace for an hour after its Application
+  berth run --projects=previews --grace-period=1h`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkRun(options); err != nil {
+				return err
+			}
+			config, err := conn.Config(cmd.Context(), "berth/"+version)
+			if err != nil {
+				return err
+			}
+			log := logging.Logger()
+			ctrllog.SetLogger(log)
+			klog.SetLogger(log)
+			mgr, err := controllers.Setup(config, options, log)
+			if err != nil {
+				return err
+			}
+			log.Info("Starting", "version", version, "cluster", config.Host, "dryRun", options.DryRun)
+			return mgr.Start(cmd.Context())
+		},
+	}
+	flags := cmd.Flags()
+	options.Settings.Bind(flags)
+	logging.Bind(flags)
+	settings.DurationVar(flags, &options.Resync, "resync", "Read and check everything again this often; 0 relies on the watches alone")
+	flags.IntVar(&options.Workers, "workers", 32, "Namespaces to work on at once")
+	settings.BoolVar(flags, &options.DryRun, "dry-run", "Log each write instead of making it")
+	settings.BoolVar(flags, &options.LeaderElect, "leader-elect", "Act only while holding the Lease, so that several replicas can run")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "Address of /metrics; 0 turns it off")
+	settings.BoolVar(flags, &options.MetricsSecure, "metrics-secure", "Serve /metrics over HTTPS, to users whom RBAC permits to get it")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz; 0 turns them off")
+	return cmd
+}
+
+func checkRun(options controllers.Options) error {
+	if options.Workers < 1 || options.Workers > maxWorkers {
+		return fmt.Errorf("--workers is %d; use 1 to %d", options.Workers, maxWorkers)
+	}
+	if options.Resync > 0 && options.Resync < time.Second {
+		return fmt.Errorf("--resync is %s; use at least 1s, or 0 for never", options.Resync)
+	}
+	if err := checkAddress("metrics-bind-address", options.MetricsAddress); err != nil {
+		return err
+	}
+	return checkAddress("health-probe-bind-address", options.ProbeAddress)
+}
+
+// checkAddress tries the address, which the metrics server would do only once all else has started.
+func checkAddress(flag, address string) error {
+	if address == "0" {
+		return nil
+	}
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return fmt.Errorf("--%s is %q; use HOST:PORT, :PORT, or 0 for none", flag, address)
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return fmt.Errorf("--%s: %w; choose another, or 0 for none", flag, err)
+	}
+	return listener.Close()
+}

@@ -1,0 +1,85 @@
+package namespace
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+
+	"github.com/berth-dev/berth/controllers/application"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// act takes each action, and goes on past one that fails. Only the end of a
+// teardown waits, and only for a copy that another try may yet remove.
+func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Action) (failures []failure) {
+	for _, action := range actions {
+		final := action.Verb == plan.DeleteNamespace || action.Verb == plan.Release
+		if final && slices.ContainsFunc(failures, failure.leavesCopy) && !r.setbacks.of(in.Name).lasting() {
+			continue
+		}
+		if err := r.write(ctx, in, action); err != nil {
+			failures = append(failures, failed(action, err))
+			continue
+		}
+		logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", action.Verb, "name", action.Object.Name, "reason", action.Reason)
+		r.Events.Tell(action.Notices...)
+		r.Metrics.Wrote(action)
+		if action.Content != nil {
+			r.Ledger.Wrote(action.Secret.Rule())
+		}
+	}
+	return failures
+}
+
+func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Action) error {
+	switch action.Verb {
+	case plan.Hold:
+		return r.setFinalizers(ctx, action)
+	case plan.Release:
+		return r.release(ctx, in, action)
+	case plan.CreateNamespace:
+		return r.createNamespace(ctx, in.Name, action.Record)
+	case plan.WriteRecord:
+		return r.writeRecord(ctx, in.Namespace, action.Record)
+	case plan.DeleteNamespace:
+		return r.deleteNamespace(ctx, in)
+	case plan.CreateCopy:
+		return r.createCopy(ctx, action)
+	case plan.UpdateCopy:
+		return r.updateCopy(ctx, action)
+	case plan.ReplaceCopy:
+		return r.replaceCopy(ctx, action)
+	case plan.RetainCopy:
+		return r.retainCopy(ctx, action.Secret)
+	case plan.DeleteCopy:
+		return r.deleteCopy(ctx, action.Secret)
+	case plan.SetPullSecrets:
+		return r.setPullSecrets(ctx, action.Account)
+	}
+	return fmt.Errorf("%q is not a write that Berth knows", action.Verb)
+}
+
+// release first makes sure of the Namespace: a cache that lags could show it as
+// gone, or without its claim, and nothing would wait for the teardown any more.
+func (r *Reconciler) release(ctx context.Context, in *plan.Input, action plan.Action) error {
+	current, err := r.View.RefreshNamespace(ctx, in.Name)
+	if err != nil {
+		return err
+	}
+	if (current == nil) != (in.Namespace == nil) || current != nil && current.ResourceVersion != in.Namespace.ResourceVersion {
+		return errOutdated
+	}
+	return r.setFinalizers(ctx, action)
+}
+
+func (r *Reconciler) setFinalizers(ctx context.Context, action plan.Action) error {
+	app, err := application.SetFinalizers(ctx, r.Client, action.Application, action.Finalizers)
+	if err != nil {
+		return err
+	}
+	r.tries.Count(action)
+	r.View.WroteApplication(app)
+	return nil
+}

@@ -1,0 +1,80 @@
+package secretsync
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/status"
+)
+
+// told is what users last heard of a rule.
+type told struct {
+	uid      types.UID
+	revision uint64
+	ready    bool
+	// lastWrite is the latest write of a copy that was known then.
+	lastWrite time.Time
+	statusAt  time.Time
+}
+
+// tell warns while a rule fails, and says Synced when it is new, has recovered or
+// has been rolled out. A copy for a new namespace is not worth an Event.
+func (r *Reconciler) tell(current *rule.Rule, summary status.Summary) {
+	before := r.told[current.ID]
+	now := told{
+		uid: current.Object.UID, revision: current.Revision, ready: summary.Ready,
+		lastWrite: r.Ledger.LastWrite(current.ID), statusAt: before.statusAt,
+	}
+	r.told[current.ID] = now
+	if !summary.Ready {
+		r.warn(current, summary.Reason, summary.Message)
+		return
+	}
+	r.Events.Warn(current.ID, nil, true)
+
+	wrote := now.lastWrite.After(before.lastWrite)
+	news := !before.ready || wrote && now.revision != before.revision
+	if before.uid != now.uid {
+		news = wrote || r.unreported(current)
+	}
+	if news {
+		note := summary.Message
+		if summary.Synced > 0 {
+			note += fmt.Sprintf(" (%d in all)", summary.Synced)
+		}
+		r.Events.Tell(plan.Notice{About: current.Object, Reason: v1alpha1.ReasonSynced, Note: note})
+	}
+}
+
+// unreported reports whether no earlier process can have told of a sound rule.
+func (r *Reconciler) unreported(current *rule.Rule) bool {
+	if sync := r.View.SecretSync(current.Object.Name); sync != nil && sync.UID == current.Object.UID {
+		return !meta.IsStatusConditionTrue(sync.Status.Conditions, v1alpha1.ConditionReady)
+	}
+	return current.Created.After(r.started)
+}
+
+func (r *Reconciler) warn(about *rule.Rule, reason, note string) {
+	r.Events.Warn(about.ID, []plan.Notice{{About: about.Object, Warning: true, Reason: reason, Note: note}}, true)
+}
+
+// forget drops what is no rule, or no longer one. A Secret whose share label is
+// ignored gets its Warning but no metric, or tenants could add series at will.
+func (r *Reconciler) forget(id string, ignored []*rule.Rule) {
+	delete(r.told, id)
+	r.Ledger.Forget(id)
+	r.Metrics.ForgetRule(id)
+	for _, secret := range ignored {
+		if secret.ID == id {
+			r.warn(secret, secret.Problem.Reason, secret.Problem.Message)
+			return
+		}
+	}
+	r.Events.Warn(id, nil, true)
+}

@@ -1,0 +1,100 @@
+// Package secretsync reports on rules: the status of a SecretSync, and Events and
+// metrics for a SecretSync and a labelled Secret alike.
+package secretsync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/status"
+	"github.com/berth-dev/berth/internal/telemetry"
+	"github.com/berth-dev/berth/internal/view"
+)
+
+const (
+	// gather lets the reports of many namespaces arrive before they are summed up.
+	gather = 100 * time.Millisecond
+	// pace spaces out the writes that change only counts, as when previews arrive one by one.
+	pace = 2 * time.Second
+)
+
+// Reconciler reports on the rule that an ID names. It has one worker.
+type Reconciler struct {
+	Client  client.Client
+	View    *view.View
+	Ledger  *status.Ledger
+	Events  *telemetry.Recorder
+	Metrics *telemetry.Metrics
+
+	started time.Time
+	told    map[string]told
+}
+
+// Reconcile reports once every namespace has, so that a restart shows no dip.
+func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result, error) {
+	rules := r.View.Rules()
+	current := rules.Get(id)
+	if current == nil {
+		r.forget(id, rules.Ignored)
+		return reconcile.Result{}, nil
+	}
+	if current.Loading() || current.Blind != nil && current.Blind.Message == "" {
+		return reconcile.Result{}, nil
+	}
+	tally := r.Ledger.Tally(current, r.View.Namespaces())
+	if tally == nil {
+		return reconcile.Result{RequeueAfter: gather}, nil
+	}
+
+	summary := status.Summarize(current, tally)
+	r.Metrics.SetRule(id, summary.Ready, summary.Synced, summary.Failed, summary.Held)
+	r.tell(current, summary)
+	if current.Object.Kind != v1alpha1.SecretSyncKind {
+		return reconcile.Result{}, nil
+	}
+	return r.writeStatus(ctx, current, summary)
+}
+
+func (r *Reconciler) writeStatus(ctx context.Context, current *rule.Rule, summary status.Summary) (reconcile.Result, error) {
+	sync := r.View.SecretSync(current.Object.Name)
+	if sync == nil || sync.UID != current.Object.UID || sync.Generation != current.Generation {
+		return reconcile.Result{}, nil // The rule is about to follow.
+	}
+	next, changed := summary.Status(sync.Status, sync.Generation, r.Ledger.LastWrite(current.ID), time.Now())
+	if !changed {
+		return reconcile.Result{}, nil
+	}
+	last := r.told[current.ID]
+	if wait := pace - time.Since(last.statusAt); wait > 0 && slices.EqualFunc(sync.Status.Conditions, next.Conditions, sameVerdict) {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+
+	// The status subresource takes nothing else from the object, so a trimmed one will do.
+	updated := sync.DeepCopy()
+	updated.Status = next
+	switch err := r.Client.Status().Update(ctx, updated); {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: gather}, nil
+	case apierrors.IsNotFound(err) || ctx.Err() == context.Canceled:
+		return reconcile.Result{}, nil
+	case err != nil:
+		return reconcile.Result{}, fmt.Errorf("cannot write the status of SecretSync %s: %w", sync.Name, err)
+	}
+	r.View.WroteSecretSync(updated)
+	last.statusAt = time.Now()
+	r.told[current.ID] = last
+	return reconcile.Result{}, nil
+}
+
+func sameVerdict(a, b metav1.Condition) bool {
+	return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
+}

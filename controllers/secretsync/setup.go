@@ -1,0 +1,44 @@
+package secretsync
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+// Setup registers the Reconciler.
+func (r *Reconciler) Setup(mgr manager.Manager) error {
+	r.started, r.told = time.Now(), map[string]told{}
+	log := mgr.GetLogger().WithName("secretsync")
+	c, err := controller.NewTyped("secretsync", mgr, controller.TypedOptions[string]{
+		Reconciler:            r,
+		ReconciliationTimeout: time.Minute,
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](gather, 30*time.Second),
+		LogConstructor: func(id *string) logr.Logger {
+			if id == nil {
+				return log
+			}
+			return log.WithValues("rule", *id)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		soon := func(id string) { queue.AddAfter(id, gather) }
+		go func() {
+			select {
+			case <-r.View.Ready():
+				r.Ledger.OnChange(soon)
+				r.View.OnRule(soon)
+			case <-ctx.Done():
+			}
+		}()
+		return nil
+	}))
+}

@@ -1,0 +1,97 @@
+package status
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Ledger holds each namespace's last report. Its methods are safe for concurrent use.
+type Ledger struct {
+	mu       sync.Mutex
+	reports  map[string]report
+	writes   map[string]time.Time
+	listener func(id string)
+}
+
+type report struct {
+	// revision is that of the rules which the namespace was planned with.
+	revision uint64
+	copies   []plan.Copy
+}
+
+// NewLedger makes an empty Ledger.
+func NewLedger() *Ledger {
+	return &Ledger{reports: map[string]report{}, writes: map[string]time.Time{}, listener: func(string) {}}
+}
+
+// OnChange registers the one listener for rules whose tally may have changed. It must not block.
+func (l *Ledger) OnChange(listener func(id string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.listener = listener
+}
+
+// Report replaces what is known of an Input's namespace.
+func (l *Ledger) Report(in *plan.Input, copies []plan.Copy) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	before := l.reports[in.Name].copies
+	if in.Namespace.Live() {
+		l.reports[in.Name] = report{revision: in.Rules.Revision, copies: copies}
+	} else {
+		delete(l.reports, in.Name)
+	}
+	if !slices.Equal(before, copies) {
+		for _, c := range slices.Concat(before, copies) {
+			l.listener(c.Rule)
+		}
+	}
+}
+
+// Wrote notes that a copy of a rule was written.
+func (l *Ledger) Wrote(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.writes[id] = time.Now()
+	l.listener(id)
+}
+
+// LastWrite is when this process last wrote a copy of a rule, or zero.
+func (l *Ledger) LastWrite(id string) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.writes[id]
+}
+
+// Forget drops a rule that is gone.
+func (l *Ledger) Forget(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.writes, id)
+}
+
+// Tally is nil until each live namespace has reported on the rule as it now is.
+func (l *Ledger) Tally(r *rule.Rule, namespaces []*plan.Namespace) *Tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var tally Tally
+	for _, ns := range namespaces {
+		if !ns.Live() {
+			continue
+		}
+		reported := l.reports[ns.Name]
+		if reported.revision < r.Revision {
+			return nil
+		}
+		for _, c := range reported.copies {
+			if c.Rule == r.ID {
+				tally.Add(ns.Name, c)
+			}
+		}
+	}
+	return &tally
+}
