@@ -1,0 +1,13 @@
+# Copies the Secret of pull-secret.yaml, under the name "registry", to every
+# namespace labelled secret-sync=enabled. It needs no Argo CD.
+apiVersion: berth.dev/v1alpha1
+kind: SecretSync
+metadata:
+  name: registry
+spec:
+  sourceNamespace: berth-system
+  sourceSecretName: regcred
+  targetNamespaceSelector:
+    matchLabels:
+      secret-sync: enabled
+  targetSecretName: registry
