@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // Exit codes, as diff and grep use them.
@@ -36,8 +38,10 @@ func execute() int {
 		return exitOK
 	case errors.Is(err, errFinding):
 		return exitFinding
-	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
 		fmt.Fprintln(os.Stderr, "error: interrupted")
+	case apierrors.IsForbidden(err):
+		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error())+"; ask an administrator for that right, or use another --context")
 	default:
 		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error()))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/parse"
 )
 
 func newRoot() *cobra.Command {
@@ -17,7 +18,10 @@ func newRoot() *cobra.Command {
 		Short: "Shared Secrets for a namespace when its Application arrives, and no namespace once it leaves",
 		Long: `Berth gives a namespace its shared Secrets when an Argo CD Application arrives,
 and clears the namespace away when the Application leaves. It also keeps Secrets
-in step across namespaces that have nothing to do with Argo CD.`,
+in step across namespaces that have nothing to do with Argo CD.
+
+Exit codes: 0 if all is well; 1 if status, doctor or release found something
+that needs attention; 2 if the command could not do its job.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: program()},
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -27,11 +31,25 @@ in step across namespaces that have nothing to do with Argo CD.`,
 	})
 
 	conn := &connection.Options{}
-	root.PersistentFlags().StringVar(&conn.Kubeconfig, "kubeconfig", "", "kubeconfig file to use instead of $KUBECONFIG or ~/.kube/config")
-	root.PersistentFlags().StringVar(&conn.Context, "context", "", "kubeconfig context to use instead of the current one")
+	root.PersistentFlags().StringVar(&conn.Kubeconfig, "kubeconfig", "", "Kubeconfig file to use instead of $KUBECONFIG or ~/.kube/config")
+	root.PersistentFlags().StringVar(&conn.Context, "context", "", "Kubeconfig context to use instead of the current one")
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))
 
-	root.AddCommand(newRun(conn), newVersion())
+	root.AddCommand(newRun(conn), newStatus(conn), newExplain(conn), newPlan(conn), newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion())
+	for _, cmd := range root.Commands() {
+		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+program()+" ")
+		if cmd.ValidArgsFunction == nil {
+			cmd.Args, cmd.ValidArgsFunction = noArguments, cobra.NoFileCompletions
+		}
+	}
 	return root
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument, and got %s; see '%s --help'", cmd.Name(), parse.Quote(args[0]), cmd.CommandPath())
+	}
+	return nil
 }
 
 // program is what the user typed to start this binary.

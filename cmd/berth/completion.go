@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/berth-dev/berth/internal/connection"
+)
+
+// completionTimeout keeps a dead cluster from freezing the shell.
+const completionTimeout = 3 * time.Second
+
+func completeNamespaces(conn *connection.Options) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		var namespaces metav1.PartialObjectMetadataList
+		namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
+		if s, err := connect(ctx, conn); err != nil || s.client.List(ctx, &namespaces) != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		var names []string
+		for _, ns := range namespaces.Items {
+			names = append(names, ns.Name)
+		}
+		return starting(typed, names)
+	}
+}
+
+func completeContexts(conn *connection.Options) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = conn.Kubeconfig, false, nil
+		config, err := rules.Load()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return starting(typed, slices.Sorted(maps.Keys(config.Contexts)))
+	}
+}
+
+func starting(typed string, names []string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
+}

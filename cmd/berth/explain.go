@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+func newExplain(conn *connection.Options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain NAMESPACE",
+		Short: "Say which Secrets a namespace gets, and what deleting its Applications would do",
+		Long: `Say which Secrets a namespace gets or does not get and why, and what deleting
+each Application that targets it would do. It writes nothing.`,
+		Example: `  # Why has this preview no pull secret? Does it go with its Application?
+  berth explain pr-42
+
+  # The same, as the controller would see it with a grace period
+  berth explain pr-42 --grace-period=1h`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("name one namespace, as in '%s pr-42'", cmd.CommandPath())
+			}
+			if !plan.IsNamespaceName(namespaceIn(args)) {
+				return fmt.Errorf("%s is not a namespace's name; use at most 63 letters, digits and dashes", parse.Quote(args[0]))
+			}
+			return nil
+		},
+		ValidArgsFunction: completeNamespaces(conn),
+	}
+	q := newInquiry(cmd, conn)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, survey, err := q.survey(cmd.Context())
+		if err != nil {
+			return err
+		}
+		explanation, err := survey.Explain(cmd.Context(), namespaceIn(args))
+		if err != nil {
+			return err
+		}
+		return terminal.Print(cmd.OutOrStdout(), *q.format, explanation, (*terminal.Page).Explanation)
+	}
+	return cmd
+}
+
+// namespaceIn also takes what kubectl get -o name prints.
+func namespaceIn(args []string) string { return strings.TrimPrefix(parse.Word(args[0]), "namespace/") }

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+func newLeftovers(conn *connection.Options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "leftovers",
+		Short: "List the namespaces that Argo CD or Berth made and no Application targets",
+		Long: `List the namespaces that Argo CD or Berth made and no Application targets.
+
+It deletes nothing. Look into a namespace before you delete it: some were kept on purpose.`,
+		Example: `  # What have past previews left behind?
+  berth leftovers
+
+  # Only the names
+  berth leftovers -o json | jq -r '.namespaces[].name'`,
+	}
+	q := newInquiry(cmd, conn)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s, controller, err := q.find(cmd.Context())
+		if err != nil {
+			return err
+		}
+		// An Application uses its namespace whether or not the controller serves it.
+		controller.Settings.ArgoCD = true
+		survey, err := report.Open(cmd.Context(), s.client, controller)
+		if err != nil {
+			return err
+		}
+		leftovers, err := survey.Leftovers(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return terminal.Print(cmd.OutOrStdout(), *q.format, leftovers, (*terminal.Page).Leftovers)
+	}
+	return cmd
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/release"
+	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+func newRelease(conn *connection.Options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "release",
+		Short: "Take Berth's finalizers off all Applications, for an uninstall",
+		Long: `Take Berth's finalizers off all Applications, for an uninstall.
+
+It deletes no namespace and no copy, and works after the install is gone. Stop
+the controller first, or it puts the finalizers back. It exits 1 if an
+Application cannot be changed, or if an ApplicationSet's template lists a
+finalizer of Berth's.`,
+		Example: `  # See which Applications hold a finalizer
+  berth release --dry-run
+
+  # Stop the controller, then release
+  kubectl -n berth-system delete deployment berth --cascade=foreground
+  berth release`,
+	}
+	var dryRun bool
+	format := outputFlag(cmd)
+	settings.BoolVar(cmd.Flags(), &dryRun, "dry-run", "List the Applications, and change none")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		s, err := connect(cmd.Context(), conn)
+		if err != nil {
+			return err
+		}
+		result, err := release.All(cmd.Context(), s.client, dryRun)
+		if err != nil {
+			return err
+		}
+		err = terminal.Print(cmd.OutOrStdout(), *format, result, (*terminal.Page).Release)
+		for _, warning := range result.Warnings {
+			cmd.PrintErrln("warning:", oneLine(warning))
+		}
+		return verdict(result.Complete(), err)
+	}
+	return cmd
+}

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/installed"
+	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+// session is the cluster as every command but run reaches it.
+type session struct {
+	config *rest.Config
+	client client.WithWatch
+}
+
+func connect(ctx context.Context, conn *connection.Options) (*session, error) {
+	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard())
+	config, err := conn.Config(ctx, "berth-cli/"+version)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout = time.Minute
+	// These commands run far from the cluster, unlike the controller.
+	config.DisableCompression = false
+	c, err := connection.Client(config)
+	return &session{config: config, client: c}, err
+}
+
+// inquiry has the flags of a command that answers as the controller would.
+type inquiry struct {
+	conn     *connection.Options
+	settings *installed.Flags
+	format   *terminal.Format
+}
+
+func newInquiry(cmd *cobra.Command, conn *connection.Options) *inquiry {
+	return &inquiry{conn: conn, format: outputFlag(cmd), settings: installed.Bind(cmd.Flags())}
+}
+
+func (q *inquiry) find(ctx context.Context) (*session, *installed.Controller, error) {
+	s, err := connect(ctx, q.conn)
+	if err != nil {
+		return nil, nil, err
+	}
+	controller, err := q.settings.Find(ctx, s.client)
+	if apierrors.IsForbidden(err) {
+		// With %v, since this cure takes the place of the general one.
+		return nil, nil, fmt.Errorf("%v; ask for that right, or pass --%s and the settings as flags", err, installed.IgnoreFlag) //nolint:errorlint // See above.
+	}
+	return s, controller, err
+}
+
+func (q *inquiry) survey(ctx context.Context) (*session, *report.Survey, error) {
+	s, controller, err := q.find(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	survey, err := report.Open(ctx, s.client, controller)
+	return s, survey, err
+}
+
+func outputFlag(cmd *cobra.Command) *terminal.Format {
+	format := new(terminal.Table)
+	cmd.Flags().VarP(format, "output", "o", "Output format: table, json or yaml")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(terminal.Formats, cobra.ShellCompDirectiveNoFileComp)))
+	return format
+}
+
+// verdict is errFinding if a report that was printed needs attention.
+func verdict(sound bool, printing error) error {
+	if printing == nil && !sound {
+		return errFinding
+	}
+	return printing
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+func newStatus(conn *connection.Options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the rules and the claimed namespaces",
+		Long: `Show the rules and the claimed namespaces.
+
+It exits 1 if a rule is broken, a copy is missing or out of date, a Warning
+stands, or the controller has a write outstanding.`,
+		Example: `  # Everything at a glance
+  berth status
+
+  # The rules that need attention
+  berth status -o json | jq '.rules[] | select(.ready | not)'`,
+	}
+	q := newInquiry(cmd, conn)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		_, survey, err := q.survey(cmd.Context())
+		if err != nil {
+			return err
+		}
+		status, err := survey.Status(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return verdict(status.Healthy, terminal.Print(cmd.OutOrStdout(), *q.format, status, (*terminal.Page).Status))
+	}
+	return cmd
+}

@@ -1,0 +1,53 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/report"
+)
+
+// stuckAfter is well over the five seconds in which an empty namespace goes.
+const stuckAfter = 15 * time.Second
+
+func (e *examination) rules(_ context.Context, c *Check) error {
+	for _, r := range e.View.Rules().All() {
+		if r.Problem != nil {
+			c.find(report.ObjectOf(r.Object), "%s", r.Problem.Message)
+		}
+	}
+	return nil
+}
+
+// namespaces looks at all of them: one that Berth never claimed can hold up a claim too.
+func (e *examination) namespaces(_ context.Context, c *Check) error {
+	for _, f := range e.forecasts {
+		ns := f.Now.Namespace
+		if !ns.Terminating() || f.Now.Now.Sub(ns.Deleted) < stuckAfter {
+			continue
+		}
+		cause := "It names no cause; check that kube-controller-manager runs"
+		if len(ns.Blockers) > 0 {
+			cause = strings.Join(ns.Blockers, ". ") + "; have their owners finish, or remove what is named"
+		}
+		c.find(report.Object{Kind: "Namespace", Name: ns.Name}, "It has been Terminating for %s. %s", duration.HumanDuration(f.Now.Now.Sub(ns.Deleted)), cause)
+	}
+	e.relay(c, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored)
+	return nil
+}
+
+// relay passes on the planner's warnings about one kind.
+func (e *examination) relay(c *Check, kind string, reasons ...string) {
+	for _, f := range e.forecasts {
+		for _, warning := range f.Warnings {
+			if warning.About.Kind == kind && slices.Contains(reasons, warning.Reason) {
+				c.find(report.ObjectOf(warning.About), "%s", warning.Note)
+			}
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package installed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/settings"
+)
+
+// IgnoreFlag has a command go by its own flags alone.
+const IgnoreFlag = "ignore-deployment"
+
+const homeFlag = "berth-namespace"
+
+// Controller is the controller as it is installed, with a command's own flags laid over it.
+type Controller struct {
+	// Deployment is nil if there is none, or if it is ignored.
+	Deployment *appsv1.Deployment
+	Settings   *settings.Settings
+	Source     Source
+	// These are the flags of run that decide which rights it needs, and whether it writes.
+	LeaderElect, SecureMetrics, DryRun bool
+}
+
+// Source says where the settings came from.
+type Source struct {
+	// Deployment is NAMESPACE/NAME, or empty where the defaults stand in.
+	Deployment string `json:"deployment"`
+	// Args are the settings taken from the Deployment.
+	Args []string `json:"args"`
+	// Overrides are the settings given to the command.
+	Overrides []string `json:"overrides"`
+}
+
+// Flags are the settings on a command line.
+type Flags struct {
+	settings *settings.Settings
+	set      *pflag.FlagSet
+	ignore   bool
+}
+
+// Bind adds the settings, and IgnoreFlag, to a command's flags.
+func Bind(flags *pflag.FlagSet) *Flags {
+	f := &Flags{settings: settings.Default(), set: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	f.settings.Bind(f.set)
+	flags.AddFlagSet(f.set)
+	flags.BoolVar(&f.ignore, IgnoreFlag, false, "Take no settings from the installed Deployment")
+	return f
+}
+
+// Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
+func (f *Flags) Find(ctx context.Context, c client.Reader) (*Controller, error) {
+	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			found.Source.Overrides = append(found.Source.Overrides, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	if f.ignore {
+		return found, nil
+	}
+	deployments, err := Deployments(ctx, c, f.settings.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	found.Deployment, err = choose(deployments, f.settings.Namespace, f.set.Changed(homeFlag))
+	if err != nil || found.Deployment == nil {
+		return found, err
+	}
+	found.Source.Deployment = found.Deployment.Namespace + "/" + found.Deployment.Name
+	env, err := environmentOf(ctx, c, found.Deployment)
+	if err != nil {
+		return nil, err
+	}
+	return found, f.readArgs(found, env)
+}
+
+func (f *Flags) readArgs(found *Controller, env environment) error {
+	if !f.set.Changed(homeFlag) {
+		found.Settings.Namespace = cmp.Or(env["POD_NAMESPACE"], settings.Home)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.Usage = func() {}
+	found.Settings.Bind(flags)
+	settings.BoolVar(flags, &found.LeaderElect, "leader-elect", "")
+	settings.BoolVar(flags, &found.SecureMetrics, "metrics-secure", "")
+	settings.BoolVar(flags, &found.DryRun, "dry-run", "")
+
+	args := slices.Concat(container(found.Deployment).Command, container(found.Deployment).Args)
+	for i, arg := range args {
+		args[i] = env.expand(arg)
+	}
+	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+		switch isSetting := f.set.Lookup(flag.Name) != nil; {
+		case f.set.Changed(flag.Name), !isSetting && strings.Contains(value, "$("):
+			return nil
+		case strings.Contains(value, "$("):
+			return fmt.Errorf("--%s=%s names a variable that only its Pod can read", flag.Name, value)
+		case isSetting:
+			found.Source.Args = append(found.Source.Args, "--"+flag.Name+"="+value)
+		}
+		return flags.Set(flag.Name, value)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot take the settings from Deployment %s: %w; correct it there, or give that flag here", found.Source.Deployment, err)
+	}
+	return nil
+}

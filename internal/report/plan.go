@@ -1,0 +1,59 @@
+package report
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/installed"
+	"github.com/berth-dev/berth/internal/status"
+)
+
+// WriteStatus is the one action that the planner has no verb for.
+const WriteStatus = "write status"
+
+// Plan is every write that the controller would make now, Events aside.
+type Plan struct {
+	Settings installed.Source `json:"settings"`
+	// Writes are in order within a namespace. Status comes last.
+	Writes   []Write   `json:"writes"`
+	Warnings []Warning `json:"warnings"`
+}
+
+// Plan supposes that each write succeeds.
+func (s *Survey) Plan(ctx context.Context) (*Plan, error) {
+	forecasts, err := s.Forecasts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: warningsOf(forecasts...)}
+	now := time.Now()
+	tallies, written := map[string]*status.Tally{}, map[string]time.Time{}
+	for _, r := range s.View.Rules().All() {
+		tallies[r.ID] = &status.Tally{}
+	}
+	for _, f := range forecasts {
+		for _, c := range f.Copies {
+			tallies[c.Rule].Add(f.Now.Name, c)
+		}
+		for _, action := range f.Actions {
+			if action.Content != nil {
+				written[action.Secret.Rule()] = now
+			}
+		}
+	}
+	for _, r := range s.View.Rules().All() {
+		summary := status.Summarize(r, tallies[r.ID])
+		if !summary.Ready {
+			report.Warnings = append(report.Warnings, Warning{Reason: summary.Reason, Object: ObjectOf(r.Object), Message: summary.Message})
+		}
+		if r.Object.Kind != v1alpha1.SecretSyncKind {
+			continue
+		}
+		sync := s.View.SecretSync(r.Object.Name)
+		if _, changed := summary.Status(sync.Status, sync.Generation, written[r.ID], now); changed {
+			report.Writes = append(report.Writes, Write{Action: WriteStatus, Object: ObjectOf(r.Object), Reason: summary.Message})
+		}
+	}
+	return report, nil
+}

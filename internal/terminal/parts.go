@@ -1,0 +1,82 @@
+package terminal
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/berth-dev/berth/internal/doctor"
+	"github.com/berth-dev/berth/internal/installed"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/report"
+)
+
+var stateColours = map[colour][]string{
+	green:  {report.CopySynced, report.StateClaimed, report.OutcomeKept, doctor.OK},
+	yellow: {report.CopyPending, report.CopyHeld, report.StateScheduled, report.StateBlocked, report.PhaseTerminating, report.ClaimWaiting},
+	red:    {report.CopyFailed, report.OutcomeDeleted, report.ClaimRefused, string(plan.DeleteNamespace), string(plan.DeleteCopy)},
+	faint:  {report.CopyNotTargeted, doctor.Skipped},
+}
+
+func state(word string) cell {
+	for c, words := range stateColours {
+		if slices.Contains(words, word) {
+			return cell{word, c}
+		}
+	}
+	return text(word)
+}
+
+func number(n int) cell { return text(strconv.Itoa(n)) }
+
+func yesNo(b bool) cell {
+	if b {
+		return text("yes")
+	}
+	return text("no")
+}
+
+func list(entries []string) cell {
+	if len(entries) == 0 {
+		return text("<none>")
+	}
+	return text(strings.Join(entries, ","))
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func (p *Page) settings(source installed.Source) {
+	line := "Settings: the defaults"
+	if source.Deployment != "" {
+		line = "Settings: from Deployment " + source.Deployment
+	}
+	if len(source.Args) > 0 {
+		line += " (" + strings.Join(source.Args, " ") + ")"
+	}
+	if len(source.Overrides) > 0 {
+		line += ", with " + strings.Join(source.Overrides, " ")
+	}
+	p.line(faint, line)
+}
+
+func (p *Page) writes(writes []report.Write) {
+	var rows [][]cell
+	for _, w := range writes {
+		rows = append(rows, []cell{state(w.Action), text(w.Object.String()), text(w.Reason)})
+	}
+	p.table(rows, "WRITE", "OBJECT", "WHY")
+}
+
+func (p *Page) warnings(warnings []report.Warning) {
+	var rows [][]cell
+	for _, w := range warnings {
+		rows = append(rows, []cell{{w.Reason, yellow}, text(w.Object.String()), text(w.Message)})
+	}
+	p.table(rows, "WARNING", "OBJECT", "MESSAGE")
+}
