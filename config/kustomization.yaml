@@ -6,6 +6,7 @@ resources:
 - namespace.yaml
 - crd
 - rbac
+- policy
 - controller
 labels:
 - pairs:

@@ -1,0 +1,108 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/test/install/manifest"
+)
+
+var berthsOwn = client.MatchingLabels{"app.kubernetes.io/name": "berth"}
+
+func TestTheRestrictedStandardAdmitsThePod(t *testing.T) {
+	var pods corev1.PodList
+	manifest.Eventually(t, func() error {
+		if err := admin.List(t.Context(), &pods, client.InNamespace(home), berthsOwn); err != nil || len(pods.Items) > 0 {
+			return err
+		}
+		return errors.New("the Deployment has no Pod")
+	})
+	spec := pods.Items[0].Spec
+	container := spec.Containers[0]
+	if !*container.SecurityContext.ReadOnlyRootFilesystem {
+		t.Error("the root file system is writable")
+	}
+	if r := container.Resources; r.Requests.Cpu().IsZero() || r.Requests.Memory().IsZero() || r.Limits.Memory().IsZero() {
+		t.Errorf("the Pod lacks requests or a memory limit: %v", r)
+	}
+
+	// Only the restricted standard refuses this one, so that is the standard in force.
+	spec.SecurityContext.RunAsNonRoot = nil
+	lax := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "lax"}, Spec: spec}
+	manifest.Must(t, outcome(admin.Create(t.Context(), lax, client.DryRunAll), `violates PodSecurity "restricted`))
+}
+
+func TestASecondApplyChangesNothing(t *testing.T) {
+	versions := func() string {
+		// The controllers write to the Deployment and the policies, so those go by generation.
+		text, err := cluster.Kubectl(t.Context(), "get", "-k", manifest.Path(t, "config"), "-o",
+			`go-template={{range .items}}{{.kind}} {{or .metadata.generation .metadata.resourceVersion}}, {{end}}`)
+		manifest.Must(t, err)
+		return text
+	}
+	before := versions()
+	_, err := cluster.Kubectl(t.Context(), "apply", "--warnings-as-errors", "-k", manifest.Path(t, "config"))
+	manifest.Must(t, err)
+	if after := versions(); after != before {
+		t.Errorf("before: %s\nafter:  %s", before, after)
+	}
+}
+
+func TestThePoliciesTypeCheck(t *testing.T) {
+	for _, name := range []string{"berth-namespaces", "berth-sources"} {
+		var policy admissionv1.ValidatingAdmissionPolicy
+		manifest.Eventually(t, func() error {
+			if err := admin.Get(t.Context(), client.ObjectKey{Name: name}, &policy); err != nil || policy.Status.TypeChecking != nil {
+				return err
+			}
+			return errors.New("it has not been checked yet")
+		})
+		for _, warning := range policy.Status.TypeChecking.ExpressionWarnings {
+			t.Errorf("%s: %s: %s", name, warning.FieldRef, warning.Warning)
+		}
+	}
+}
+
+func TestEverySampleApplies(t *testing.T) {
+	samples, err := os.ReadDir(manifest.Path(t, "config", "samples"))
+	manifest.Must(t, err)
+	for _, major := range []int{2, 3} {
+		manifest.Must(t, cluster.InstallArgoCD(t.Context(), major))
+		for _, sample := range samples {
+			t.Run(fmt.Sprintf("%s beside Argo CD %d", sample.Name(), major), func(t *testing.T) {
+				// Not manifest.Apply, since Kubernetes warns of the name of Argo CD's own finalizer.
+				_, err := cluster.Kubectl(t.Context(), "apply", "--dry-run=server", "-f", manifest.Path(t, "config", "samples", sample.Name()))
+				manifest.Must(t, err)
+			})
+		}
+	}
+}
+
+func TestEveryComponentApplies(t *testing.T) {
+	manifest.InstallMonitoring(t, cluster)
+	all := manifest.Components(t)
+	choices := [][]string{all}
+	for _, component := range all {
+		choices = append(choices, []string{component})
+	}
+	for _, components := range choices {
+		t.Run(strings.Join(components, "+"), func(t *testing.T) {
+			set := manifest.Build(t, cluster, components...)
+			manifest.Apply(t, cluster, set, "--dry-run=server")
+			for id := range set {
+				labels := manifest.Get[metav1.PartialObjectMetadata](t, set, id).Labels
+				if labels["app.kubernetes.io/name"] != "berth" {
+					t.Errorf("%s lacks the label app.kubernetes.io/name=berth", id)
+				}
+			}
+		})
+	}
+}

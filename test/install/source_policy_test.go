@@ -1,0 +1,116 @@
+package install
+
+import (
+	"fmt"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/test/install/manifest"
+)
+
+func syncOf(namespace, name string) *v1alpha1.SecretSync {
+	return &v1alpha1.SecretSync{
+		ObjectMeta: metav1.ObjectMeta{Name: unique("sync")},
+		Spec:       v1alpha1.SecretSyncSpec{SourceNamespace: namespace, SourceSecretName: name, TargetNamespaces: []string{"a"}},
+	}
+}
+
+func mergeOf(sources ...v1alpha1.Source) *v1alpha1.SecretSync {
+	sync := syncOf("", "")
+	sync.Spec.Sources, sync.Spec.TargetSecretName = sources, "merged"
+	return sync
+}
+
+func secretIn(namespace, name string) v1alpha1.Source {
+	return v1alpha1.Source{Secret: &v1alpha1.SourceReference{Namespace: namespace, Name: name}}
+}
+
+func configMapIn(namespace, name string) v1alpha1.Source {
+	return v1alpha1.Source{ConfigMap: &v1alpha1.SourceReference{Namespace: namespace, Name: name}}
+}
+
+// newAuthor returns a tenant who may also write SecretSyncs, once the policy is in force.
+func newAuthor(t *testing.T) user {
+	t.Helper()
+	author := newTenant(t)
+	author.grant(t, "", right("create update patch delete", "secretsyncs.berth.dev"))
+	manifest.Eventually(t, func() error {
+		return outcome(author.Create(t.Context(), syncOf("vault", "key"), client.DryRunAll), "you may not get Secret vault/key")
+	})
+	return author
+}
+
+func TestATenantCannotWriteASecretSync(t *testing.T) {
+	tenant := newTenant(t)
+	manifest.Must(t, outcome(tenant.Create(t.Context(), syncOf(tenant.name, "own")), `cannot create resource "secretsyncs"`))
+}
+
+func TestAnAuthorNamesOnlySourcesThatTheyMayGet(t *testing.T) {
+	author := newAuthor(t)
+	author.grant(t, "", right("get", "secrets", "granted"))
+	author.grant(t, "", right("list", "secrets", "listed"))
+	optional := secretIn("vault", "key")
+	optional.Secret.Optional = true
+
+	for name, tc := range map[string]struct {
+		sync    *v1alpha1.SecretSync
+		refusal string
+	}{
+		"their own Secret":           {syncOf(author.name, "own"), ""},
+		"a Secret granted by name":   {syncOf("vault", "granted"), ""},
+		"another's Secret":           {syncOf("vault", "key"), "you may not get Secret vault/key, so you may not share it; ask for"},
+		"a right other than get":     {syncOf("vault", "listed"), "Secret vault/listed"},
+		"an optional Secret":         {mergeOf(optional), "Secret vault/key"},
+		"a ConfigMap of that name":   {mergeOf(configMapIn("vault", "granted")), "ConfigMap vault/granted"},
+		"their own of the two kinds": {mergeOf(secretIn(author.name, "a"), configMapIn(author.name, "b")), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			manifest.Must(t, outcome(author.Create(t.Context(), tc.sync, client.DryRunAll), tc.refusal))
+		})
+	}
+}
+
+func TestEachOfSixteenSourcesIsChecked(t *testing.T) {
+	author := newAuthor(t)
+	own := func() []v1alpha1.Source {
+		sources := make([]v1alpha1.Source, 16)
+		for i := range sources {
+			sources[i] = secretIn(author.name, fmt.Sprint("own-", i))
+		}
+		return sources
+	}
+	manifest.Must(t, author.Create(t.Context(), mergeOf(own()...), client.DryRunAll))
+	for i := range own() {
+		for kind, foreign := range map[string]v1alpha1.Source{"Secret": secretIn("vault", "key"), "ConfigMap": configMapIn("vault", "key")} {
+			sources := own()
+			sources[i] = foreign
+			if err := outcome(author.Create(t.Context(), mergeOf(sources...), client.DryRunAll), kind+" vault/key"); err != nil {
+				t.Errorf("source %d: %v", i, err)
+			}
+		}
+	}
+}
+
+func TestSourcesAreCheckedOnlyWhenTheSpecChanges(t *testing.T) {
+	author := newAuthor(t)
+	author.grant(t, "", right("update", "secretsyncs/status.berth.dev"))
+	sync := syncOf("vault", "key")
+	manifest.Must(t, admin.Create(t.Context(), sync))
+
+	redirected := sync.DeepCopy()
+	redirected.Spec.TargetNamespaces = []string{author.name}
+	manifest.Must(t, outcome(author.Update(t.Context(), redirected), "Secret vault/key"))
+
+	sync.Labels = map[string]string{"team": "web"}
+	manifest.Must(t, author.Update(t.Context(), sync))
+
+	sync.Spec.TargetNamespaces = []string{author.name}
+	manifest.Must(t, author.Status().Update(t.Context(), sync))
+	if sync.Generation != 1 {
+		t.Errorf("a status write changed the spec: %+v", sync.Spec)
+	}
+	manifest.Must(t, author.Delete(t.Context(), sync))
+}
