@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -48,8 +49,8 @@ func Tool(ctx context.Context, name string, progress io.Writer) (string, error) 
 }
 
 // BuildBerth returns the path of a berth binary: $BERTH_BINARY if that is set, else one that it
-// builds into dir.
-func BuildBerth(ctx context.Context, dir string) (string, error) {
+// builds into dir, with any further flags for go build.
+func BuildBerth(ctx context.Context, dir string, flags ...string) (string, error) {
 	if binary := os.Getenv("BERTH_BINARY"); binary != "" {
 		return binary, nil
 	}
@@ -61,7 +62,8 @@ func BuildBerth(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := output(exec.CommandContext(ctx, "go", "-C", root, "build", "-o", binary, "./cmd/berth")); err != nil {
+	args := slices.Concat([]string{"-C", root, "build", "-o", binary}, flags, []string{"./cmd/berth"})
+	if _, err := output(exec.CommandContext(ctx, "go", args...)); err != nil {
 		return "", err
 	}
 	return binary, nil

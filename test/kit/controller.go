@@ -1,0 +1,155 @@
+package kit
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onsi/gomega"
+
+	"github.com/berth-dev/berth/internal/testcluster"
+)
+
+// Controller is a running `berth run`.
+type Controller struct {
+	*testcluster.Process
+	MetricsAddress, ProbeAddress string
+
+	killed bool
+}
+
+// Run starts the controller and waits until it is ready. It is stopped with the
+// test, which fails if it has crashed or raced.
+func (k *Kit) Run(flags ...string) *Controller {
+	k.T.Helper()
+	return k.RunAs(k.Berth, flags...)
+}
+
+// RunAs is Run under another identity, such as a proxy's.
+func (k *Kit) RunAs(id testcluster.Identity, flags ...string) *Controller {
+	k.T.Helper()
+	c := k.Launch(id, flags...)
+	k.Eventually(c.Ready).Should(gomega.Succeed())
+	return c
+}
+
+// Launch is RunAs without the wait.
+func (k *Kit) Launch(id testcluster.Identity, flags ...string) *Controller {
+	k.T.Helper()
+	c, err := k.launch(id, flags)
+	k.Must(err)
+	k.T.Cleanup(func() {
+		if err := c.stop(); err != nil {
+			k.T.Error(err)
+		} else if k.T.Failed() {
+			k.T.Log("The controller's log ends:\n" + c.tail())
+		}
+	})
+	return c
+}
+
+func (c *Cluster) launch(id testcluster.Identity, flags []string) (*Controller, error) {
+	metrics, metricsErr := testcluster.FreeAddress()
+	probes, probesErr := testcluster.FreeAddress()
+	if err := errors.Join(metricsErr, probesErr); err != nil {
+		return nil, err
+	}
+	process, err := testcluster.StartProcess(testcluster.ProcessOptions{
+		Path: binary, LogFile: filepath.Join(c.Dir, "berth-"+strings.ReplaceAll(metrics, ":", "-")+".log"),
+		Env: []string{"GORACE=atexit_sleep_ms=0"},
+		Args: slices.Concat([]string{
+			"run", "--kubeconfig=" + id.Kubeconfig, "--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
+		}, flags),
+	})
+	return &Controller{Process: process, MetricsAddress: metrics, ProbeAddress: probes}, err
+}
+
+// Kill is kill -9, after which the end of the test expects no clean exit.
+func (c *Controller) Kill() {
+	c.killed = true
+	c.Process.Kill()
+}
+
+func (c *Controller) stop() error {
+	var err error
+	if !c.killed {
+		err = c.Stop()
+	}
+	for _, sign := range []string{"DATA RACE", "panic"} {
+		if _, after, found := strings.Cut(c.Output(), sign); found {
+			return fmt.Errorf("the controller logged %s%s", sign, after[:min(len(after), 6000)])
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, c.tail())
+	}
+	return nil
+}
+
+func (c *Controller) tail() string {
+	output := c.Output()
+	return output[max(0, len(output)-6000):]
+}
+
+// Ready asks the readiness probe.
+func (c *Controller) Ready() error {
+	_, err := get("http://" + c.ProbeAddress + "/readyz")
+	select {
+	case <-c.Done():
+		return gomega.StopTrying("the controller has exited:\n" + c.tail())
+	default:
+		return err
+	}
+}
+
+// Alive asks the liveness probe.
+func (c *Controller) Alive() error {
+	_, err := get("http://" + c.ProbeAddress + "/healthz")
+	return err
+}
+
+// Scrape is the controller's metrics.
+func (k *Kit) Scrape(c *Controller) testcluster.Metrics {
+	k.T.Helper()
+	var text string
+	k.Eventually(func() (err error) {
+		text, err = get("http://" + c.MetricsAddress + "/metrics")
+		return err
+	}).Should(gomega.Succeed())
+	return testcluster.Metrics(text)
+}
+
+// Settle waits until the leader has made a pass and then has nothing to do for a
+// while. It is for tests that something does not happen.
+func (k *Kit) Settle(c *Controller) {
+	k.T.Helper()
+	// Longer than the controller holds a status back.
+	const quiet = 2500 * time.Millisecond
+	last, since := 0.0, time.Now()
+	k.Eventually(func() time.Duration {
+		m := k.Scrape(c)
+		busy := m.Sum("workqueue_depth") + m.Sum("controller_runtime_active_workers")
+		if passes := m.Sum("controller_runtime_reconcile_total"); passes != last || passes == 0 || busy > 0 {
+			last, since = passes, time.Now()
+		}
+		return time.Since(since)
+	}).WithPolling(250*time.Millisecond).Should(gomega.BeNumerically(">", quiet), "the controller does not come to rest")
+}
+
+func get(url string) (string, error) {
+	reply, err := (&http.Client{Timeout: 10 * time.Second}).Get(url)
+	if err != nil {
+		return "", err
+	}
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	if err == nil && reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s", reply.Status, body)
+	}
+	return string(body), err
+}

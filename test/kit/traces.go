@@ -1,0 +1,80 @@
+package kit
+
+import (
+	"cmp"
+	"crypto/rand"
+	"slices"
+	"strings"
+
+	"github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/testcluster"
+)
+
+// Events are Berth's Events about an object, oldest first, each as "TYPE REASON: NOTE".
+// They are found as kubectl describe finds them.
+func (k *Kit) Events(about client.Object) []string {
+	k.T.Helper()
+	var list corev1.EventList
+	k.Must(k.Client.List(k.Ctx, &list, client.InNamespace(cmp.Or(about.GetNamespace(), "default")), client.MatchingFields{
+		"involvedObject.name": about.GetName(), "involvedObject.uid": string(about.GetUID()), "reportingComponent": "berth",
+	}))
+	slices.SortFunc(list.Items, func(a, b corev1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
+	var events []string
+	for _, event := range list.Items {
+		events = append(events, event.Type+" "+event.Reason+": "+event.Message)
+	}
+	return events
+}
+
+// AwaitEvent waits for an Event of a kind, such as "Normal Claimed", whose note has each of the words.
+func (k *Kit) AwaitEvent(about client.Object, kind string, words ...string) {
+	k.T.Helper()
+	matchers := []gomega.OmegaMatcher{gomega.HavePrefix(kind + ": ")}
+	for _, word := range words {
+		matchers = append(matchers, gomega.ContainSubstring(word))
+	}
+	k.Eventually(k.Events).WithArguments(about).WithPolling(3 * poll).Should(gomega.ContainElement(gomega.And(matchers...)))
+}
+
+// Requests are all that the controller has had answered until now, in order.
+func (k *Kit) Requests() []testcluster.Request {
+	k.T.Helper()
+	// The log trails a little, so a request of our own marks the present in it.
+	mark := strings.ToLower(rand.Text())
+	k.Must(client.IgnoreNotFound(k.As(k.Berth).Client.Get(k.Ctx, client.ObjectKey{Name: mark}, &corev1.Namespace{})))
+	var requests []testcluster.Request
+	k.Eventually(func() bool {
+		var err error
+		requests, err = k.Audit()
+		k.Must(err)
+		return slices.ContainsFunc(requests, func(r testcluster.Request) bool { return r.Name == mark })
+	}).Should(gomega.BeTrue())
+	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
+		return r.User != testcluster.BerthUser || !strings.HasPrefix(r.UserAgent, "berth/")
+	})
+}
+
+// Writes are the controller's tries at a write, Events included and its Lease
+// aside, each as "VERB RESOURCE NAMESPACE/NAME".
+func (k *Kit) Writes() []string {
+	k.T.Helper()
+	var writes []string
+	for _, r := range k.Requests() {
+		if r.IsWrite() && r.Resource != "leases" {
+			writes = append(writes, Describe(r))
+		}
+	}
+	return writes
+}
+
+// Describe is a request as "VERB RESOURCE NAMESPACE/NAME", or NAME alone for a kind of the cluster's.
+func Describe(r testcluster.Request) string {
+	name := r.Name
+	if r.Namespace != "" && r.Resource != "namespaces" {
+		name = r.Namespace + "/" + name
+	}
+	return r.Verb + " " + strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/") + " " + name
+}
