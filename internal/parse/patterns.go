@@ -29,8 +29,8 @@ func Globs(lists ...string) (Patterns, error) {
 		if _, err := path.Match(pattern, ""); err != nil || !patternShape.MatchString(pattern) {
 			return nil, fmt.Errorf("%s is not a name or a glob; use forms such as web, team-* or pr-[0-9]?, apart by commas, spaces or new lines", Quote(entry))
 		}
-		// No name starts so, or ends in a dot: this is a YAML list or a regular expression.
-		if strings.HasPrefix(pattern, "-") || strings.HasPrefix(pattern, ".") || strings.Contains(pattern, "-.") {
+		// No name starts or ends so: this is a prefix, a YAML list or a regular expression.
+		if strings.Trim(pattern, "-.") != pattern || strings.Contains(pattern, "-.") {
 			return nil, fmt.Errorf("%s can match no name; use plain names or globs such as team-*, not a regular expression or a list with dashes", Quote(entry))
 		}
 		patterns = append(patterns, pattern)

@@ -4,6 +4,7 @@ package parse
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ func Duration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%s is too long; use at most %dd", Quote(text), MaxDuration/day)
 		}
 		if rest = rest[len(term[0]):]; rest == "" {
-			return time.Duration(total), nil
+			return time.Duration(math.Round(total)), nil
 		}
 	}
 }

@@ -44,7 +44,8 @@ func Selector(text string) (labels.Selector, error) {
 		return nil, fmt.Errorf("the selector is blank; %s", forms)
 	}
 	selector, err := labels.Parse(tidy)
-	if err != nil || emptySet || selector.Empty() {
+	// The parser stops at a NUL, and would drop the terms after it.
+	if err != nil || emptySet || selector.Empty() || strings.ContainsRune(tidy, 0) {
 		return nil, fmt.Errorf("%s is not a label selector; %s", Quote(text), forms)
 	}
 	return selector, nil

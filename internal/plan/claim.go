@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -33,11 +32,12 @@ func (d *draft) clone() *draft {
 	return &c
 }
 
-// tell addresses an Application and the namespace alike.
-func (p *pass) tell(d *draft, claim record.Claim, reason, note string) {
-	d.notices = append(d.notices,
-		Notice{About: claimantReference(claim), Reason: reason, Note: note},
-		Notice{About: p.NamespaceReference(), Reason: reason, Note: "Application " + claim.Application() + ": " + note})
+// tell addresses Applications and the namespace alike.
+func (p *pass) tell(d *draft, reason, note string, claims ...record.Claim) {
+	for _, claim := range claims {
+		d.notices = append(d.notices, Notice{About: claimantReference(claim), Reason: reason, Note: note})
+	}
+	d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: reason, Note: claimants(claims) + ": " + note})
 }
 
 // joins reports whether an Application starts a claim now. One that was deleted
@@ -99,9 +99,9 @@ func (p *pass) nextRecord() *draft {
 	if p.stored != nil || len(joiners) > 0 {
 		d.UID = p.Namespace.UID
 	}
-	if p.stored != nil && p.stored.UID == "" {
-		// The Namespace had no UID for an Event to name until now.
-		d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: v1alpha1.ReasonClaimed, Note: "Created for " + claimants(p.stored.Claims)})
+	if len(joiners) > 0 {
+		// Only a stored claim makes its Application wait for a Terminating namespace.
+		return d
 	}
 	return p.endClaims(d)
 }
@@ -116,7 +116,7 @@ func (p *pass) madeFor(a *party) bool {
 func (p *pass) amend(d *draft, claim *record.Claim, a *party) {
 	if a.live() && a.lapse == "" {
 		if prospect := p.prospect(d, a.claim); prospect != p.prospect(d, *claim) {
-			p.tell(d, a.claim, v1alpha1.ReasonClaimed, "New terms for "+prospect)
+			p.tell(d, v1alpha1.ReasonClaimed, "New terms for "+prospect, a.claim)
 		}
 	}
 	*claim = a.claim
@@ -124,7 +124,7 @@ func (p *pass) amend(d *draft, claim *record.Claim, a *party) {
 
 func (p *pass) join(d *draft, a *party) {
 	if d.Pending != nil && a.live() {
-		p.tell(d, a.claim, v1alpha1.ReasonDeletionCancelled, fmt.Sprintf("This claim cancels the deletion of namespace %s", p.Name))
+		p.tell(d, v1alpha1.ReasonDeletionCancelled, "This claim cancels the deletion of namespace "+p.Name, a.claim)
 		d.Wishes = record.Wishes{}
 	}
 	if len(d.Claims) == 0 && a.live() {
@@ -132,7 +132,7 @@ func (p *pass) join(d *draft, a *party) {
 	}
 	d.Pending = nil
 	d.Claims = append(d.Claims, a.claim)
-	p.tell(d, a.claim, v1alpha1.ReasonClaimed, "Claimed "+p.prospect(d, a.claim))
+	p.tell(d, v1alpha1.ReasonClaimed, "Claimed "+p.prospect(d, a.claim), a.claim)
 }
 
 // prospect says what deleting an Application will do, and how to change that.
@@ -142,15 +142,18 @@ func (p *pass) prospect(d *draft, claim record.Claim) string {
 		outcome += " after " + grace.String()
 	}
 	change := "annotate it " + v1alpha1.AnnotationOnDelete + "=keep to prevent that"
+	stay := cmp.Or(staysBecause(claim), d.Wishes.Stay)
 	switch force := claim.Terms.OnDelete == v1alpha1.OnDeleteForce; {
 	case claim.Terms.OnDelete == v1alpha1.OnDeleteKeep:
 		outcome, change = "keeps it", "set "+v1alpha1.AnnotationOnDelete+"=delete to change that"
+	case d.Wishes.KeptBy != "":
+		outcome, change = "keeps it, as Application "+d.Wishes.KeptBy+" asked", "delete the namespace by hand once it is not needed"
 	case !p.owns(d):
 		outcome, change = "keeps it, since Berth does not own it", "label the namespace "+v1alpha1.SwitchAdopt+"=true to hand it over"
 	case !claim.MayDelete:
 		outcome, change = "keeps it, since the AppProject does not permit the Namespace kind", "add the kind to clusterResourceWhitelist to change that"
-	case !force && staysBecause(claim) != "":
-		outcome, change = "keeps it, since "+staysBecause(claim), "annotate it "+v1alpha1.AnnotationOnDelete+"=force to delete it all the same"
+	case !force && stay != "":
+		outcome, change = "keeps it, since "+stay, "annotate it "+v1alpha1.AnnotationOnDelete+"=force to delete it all the same"
 	case force:
 		outcome += ", kept workloads and volumes included"
 	}
@@ -165,8 +168,8 @@ func (p *pass) writeRecord(d *draft) {
 	if d.UID == "" {
 		return
 	}
-	_, labelled := p.Namespace.Labels[v1alpha1.LabelClaimed]
-	if p.stored != nil && reflect.DeepEqual(d.Record, *p.stored) && labelled == d.Active() {
+	labelled := p.Namespace.Labels[v1alpha1.LabelClaimed] == "true"
+	if d.Equal(p.stored) && labelled == d.Active() {
 		return
 	}
 	// Pruned only when there is a write anyway.
@@ -189,9 +192,6 @@ func (p *pass) writeRecord(d *draft) {
 func claimants(claims []record.Claim) string {
 	if len(claims) == 1 {
 		return "Application " + claims[0].Application()
-	}
-	if len(claims) == 0 {
-		return "no Application"
 	}
 	return fmt.Sprintf("Application %s and %d more", claims[0].Application(), len(claims)-1)
 }

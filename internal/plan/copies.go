@@ -23,7 +23,7 @@ func (p *pass) tendCopies() {
 		_, taken := winners[r.Name]
 		switch {
 		case !m.Targets:
-			if !taken && existing != nil && existing.IsCopy() && existing.Rule() == r.ID && r.Targets == nil && !p.Namespace.Isolated {
+			if !taken && existing != nil && existing.IsCopy() && existing.Rule() == r.ID && p.inDoubt(r, unsure) && !r.Withdrawn() {
 				winners[r.Name] = m
 			}
 		case r.Withdrawn():
@@ -33,6 +33,8 @@ func (p *pass) tendCopies() {
 		case r.Content == nil:
 			winners[r.Name] = m
 			p.report(r, Held, "")
+		case existing == nil && p.doomed:
+			// The copy may have been removed for the deletion, and must not come back.
 		default:
 			winners[r.Name] = m
 			conflict := p.conflict(r, existing)
@@ -41,9 +43,8 @@ func (p *pass) tendCopies() {
 				continue
 			}
 			p.report(r, Synced, "")
-			if p.writeCopy(m, existing) {
-				served = append(served, m)
-			}
+			p.writeCopy(m, existing)
+			served = append(served, m)
 		}
 	}
 	p.tendAccounts(served, p.sweep(winners, seeders, unsure))
@@ -76,15 +77,11 @@ func (p *pass) conflict(r *rule.Rule, existing *Secret) string {
 	return fmt.Sprintf("Secret %s exists and Berth did not make it; delete it, use another target name, or take it over with a SecretSync's adoptExisting", r.Name)
 }
 
-// writeCopy reports whether the copy exists after the plan.
-func (p *pass) writeCopy(m Match, existing *Secret) bool {
+func (p *pass) writeCopy(m Match, existing *Secret) {
 	r := m.Rule
 	wanted := p.wantedCopy(r, existing)
 	action := Action{Object: wanted.reference(), Rules: []string{r.ID}, Secret: wanted, Content: r.Content}
 	switch {
-	case existing == nil && p.plan.Question != "":
-		// The namespace may be about to go, and this copy removed for that.
-		return false
 	case existing == nil:
 		action.Verb, action.Reason = CreateCopy, m.Why
 	case existing.Type != wanted.Type:
@@ -98,18 +95,17 @@ func (p *pass) writeCopy(m Match, existing *Secret) bool {
 	case !sameMarks(existing, wanted):
 		action.Verb, action.Reason = UpdateCopy, "its labels, annotations or owner differ"
 	default:
-		return true
+		return
 	}
+	wanted.Immutable = wanted.Immutable && action.Verb != ReplaceCopy
 	p.act(action)
-	return true
 }
 
 // sweep removes the copies that nothing accounts for, and returns the names of
 // those that stay without a rule that is writing them.
 func (p *pass) sweep(winners map[string]Match, seeders []*party, unsure bool) (left []string) {
 	for _, secret := range p.sortedSecrets() {
-		winner, wanted := winners[secret.Name]
-		if !secret.IsCopy() || wanted && winner.Rule.Content != nil {
+		if winner := winners[secret.Name]; !secret.IsCopy() || winner.Targets && winner.Rule.Content != nil {
 			continue
 		}
 		why := p.obsolete(secret, seeders, unsure)
@@ -141,13 +137,13 @@ func (p *pass) obsolete(secret *Secret, seeders []*party, unsure bool) string {
 		return "its rule " + secret.Rule() + " is gone"
 	case p.Namespace.Isolated:
 		return p.match(r, seeders).Why
-	case r.Targets == nil:
+	case r.Targets == nil || r.Reads(p.Name, secret.Name):
 		return ""
 	case r.Withdrawn():
 		return "its source is missing, and the rule says onSourceMissing: Delete"
 	}
 	switch m := p.match(r, seeders); {
-	case !m.Targets && unsure && r.ServesApplications() && !r.Targets.Exclude.Match(p.Name):
+	case !m.Targets && p.inDoubt(r, unsure):
 		return ""
 	case !m.Targets:
 		return m.Why

@@ -38,21 +38,26 @@ type pass struct {
 	*Input
 	// stored is the record on the Namespace, or nil.
 	stored *record.Record
+	// room is how many more claims the record can take.
+	room int
 	// parties are in a fixed order, whatever that of the Input.
 	parties []*party
-	plan    Plan
+	// doomed says that the answer to the Question may be to delete the namespace.
+	doomed bool
+	plan   Plan
 }
 
 func newPass(in *Input) *pass {
-	p := &pass{Input: in}
-	if in.Namespace != nil {
+	p := &pass{Input: in, room: record.MaxClaims}
+	if in.Namespace != nil && in.Namespace.Record != nil {
 		p.stored = in.Namespace.Record
+		p.room -= len(p.stored.Claims)
 	}
 	if in.Argo.Known {
-		for i := range in.Applications {
-			p.parties = append(p.parties, p.assess(&in.Applications[i]))
+		apps := slices.SortedFunc(slices.Values(in.Applications), func(a, b Application) int { return cmp.Compare(a.UID, b.UID) })
+		for i := range apps {
+			p.parties = append(p.parties, p.assess(&apps[i]))
 		}
-		slices.SortFunc(p.parties, func(a, b *party) int { return cmp.Compare(a.UID, b.UID) })
 	}
 	return p
 }

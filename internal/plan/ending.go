@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -11,7 +10,7 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// cause is why a claim ends. Claims that end together do so in this order.
+// cause is why a claim ends.
 type cause int
 
 const (
@@ -70,12 +69,12 @@ func (p *pass) endClaims(d *draft) *draft {
 			endings = append(endings, e)
 		}
 	}
-	if len(endings) == 0 && d.Pending == nil {
+	// An Application that is about to claim cancels a pending deletion.
+	if len(endings) == 0 && (d.Pending == nil || len(p.arrivals()) > 0) {
 		return d
 	}
 	slices.SortFunc(endings, func(a, b ending) int {
-		return cmp.Or(cmp.Compare(min(a.cause, deleted), min(b.cause, deleted)), cmp.Compare(a.caution(), b.caution()),
-			cmp.Compare(a.cause, b.cause), cmp.Compare(a.claim.UID, b.claim.UID))
+		return cmp.Or(cmp.Compare(a.caution(), b.caution()), cmp.Compare(a.claim.UID, b.claim.UID))
 	})
 	var question []string
 	for _, e := range endings {
@@ -91,7 +90,7 @@ func (p *pass) endClaims(d *draft) *draft {
 	}
 	trial := d.clone()
 	p.conclude(trial, endings, Contents{})
-	if trial.deletion != "" || !reflect.DeepEqual(trial.Record, d.Record) {
+	if p.doomed = trial.deletion != ""; p.doomed || !trial.Equal(&d.Record) {
 		p.plan.Question = asked
 	}
 	return d
@@ -99,58 +98,57 @@ func (p *pass) endClaims(d *draft) *draft {
 
 func (p *pass) conclude(d *draft, endings []ending, contents Contents) {
 	if d.Pending != nil {
-		p.judge(d, *d.Pending, contents)
+		p.judge(d, *d.Pending, contents, d.Pending.Claim)
+		return
 	}
-	told := len(d.notices)
-	var left []record.Claim
+	var leavers []ending
 	for _, e := range endings {
-		d.Claims = slices.DeleteFunc(d.Claims, func(c record.Claim) bool { return c.UID == e.claim.UID })
 		if e.party != nil && e.party.deleting() {
 			d.Ended = append(d.Ended, e.claim.UID)
 		}
 		switch e.cause {
 		case argoRemoved:
-			p.keep(d, e.claim, argoRemovedNote, leaveCopies)
+			d.drop(e.claim)
+			p.keep(d, argoRemovedNote, leaveCopies, e.claim)
 		case lapsed:
-			p.tell(d, e.claim, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, e.party.lapse))
+			d.drop(e.claim)
+			p.tell(d, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, e.party.lapse), e.claim)
 			d.outcomes = append(d.outcomes, Kept)
 		case deleted, vanished:
-			p.leave(d, e, contents)
-			left = append(left, e.claim)
+			leavers = append(leavers, e)
 		}
 	}
-	if d.deletion == "" {
-		return
-	}
-	// Those that leave together all wait for the namespace, and are told the same.
-	if len(left) == 0 {
-		left = append(left, d.Pending.Claim)
-	}
-	d.notices = d.notices[:told]
-	for _, claim := range left {
-		p.tell(d, claim, v1alpha1.ReasonDeletingNamespace, fmt.Sprintf("Deleting namespace %s: %s", p.Name, d.deletion))
+	if len(leavers) > 0 {
+		p.leave(d, leavers, contents)
 	}
 }
 
-// leave remembers what a deleted Application asked for. The last one out has the namespace judged.
-func (p *pass) leave(d *draft, e ending, contents Contents) {
-	stays := p.remember(&d.Wishes, e, contents)
-	others := slices.Clone(d.Claims)
-	for _, a := range p.parties {
-		if a.eligible && a.prior == nil && a.needsHold() {
-			others = append(others, a.claim)
-		}
+// leave remembers what deleted Applications asked for. If they are the last ones
+// out, the namespace is judged, and all of them are told the same.
+func (p *pass) leave(d *draft, leavers []ending, contents Contents) {
+	var claims []record.Claim
+	var last record.Pending
+	stays := false
+	for _, e := range leavers {
+		d.drop(e.claim)
+		claims = append(claims, e.claim)
+		stays = p.remember(&d.Wishes, e, contents) || stays
+		last = record.Pending{Claim: e.claim, Vanished: last.Vanished || e.cause == vanished}
 	}
-	if len(others) > 0 {
+	if others := slices.Concat(d.Claims, p.arrivals()); len(others) > 0 {
 		if stays {
 			p.freeze(d)
 		}
-		p.tell(d, e.claim, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s stays for %s", p.Name, claimants(others)))
-		d.outcomes = append(d.outcomes, Shared)
+		p.tell(d, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s stays for %s", p.Name, claimants(others)), claims...)
+		d.outcomes = append(d.outcomes, slices.Repeat([]Outcome{Shared}, len(claims))...)
 		return
 	}
-	if e.cause == vanished {
+	if last.Vanished {
 		p.postpone(&d.Wishes, p.Policy.Settle)
 	}
-	p.judge(d, record.Pending{Claim: e.claim, Vanished: e.cause == vanished}, contents)
+	p.judge(d, last, contents, claims...)
+}
+
+func (d *draft) drop(claim record.Claim) {
+	d.Claims = slices.DeleteFunc(d.Claims, func(c record.Claim) bool { return c.UID == claim.UID })
 }

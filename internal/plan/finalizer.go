@@ -104,8 +104,6 @@ func (p *pass) release(a *party) (Action, bool) {
 		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < maxTries
 	case !claimed && !p.argoHolds(a.claim):
 		return p.releaseWith(a, v1alpha1.ReasonReleased, "Argo CD is being removed, so Berth deletes nothing"), true
-	case a.prior == nil && !a.permitted && !p.ended(a) && p.Namespace != nil:
-		return p.releaseWith(a, v1alpha1.ReasonReleased, "It has no claim on a namespace, so Berth deletes nothing"), true
 	case p.argoHolds(a.claim) && p.awaitsArgo(a):
 		return Action{}, false
 	case claimed || p.Namespace.Live() && p.joins(a):
@@ -118,7 +116,7 @@ func (p *pass) release(a *party) (Action, bool) {
 			return Action{}, false
 		}
 		return p.giveUp(a, p.stuckNote()), true
-	case p.Namespace == nil && a.locality != argocd.Remote && p.Name != "":
+	case p.Namespace == nil && a.locality != argocd.Remote && IsNamespaceName(p.Name):
 		return p.releaseWith(a, v1alpha1.ReasonNamespaceDeleted, fmt.Sprintf("Namespace %s is gone", p.Name)), true
 	}
 	return p.releaseWith(a, v1alpha1.ReasonReleased, "It has no claim on a namespace, so Berth deletes nothing"), true

@@ -20,8 +20,11 @@ func Forecast(in Input, contents func() Contents) (Plan, Input) {
 	var actions []Action
 	var step Plan
 	for range maxSteps {
-		if step = Decide(&in); step.Question != "" {
+		if step = Decide(&in); step.Question != "" && len(step.Actions) == 0 {
 			in.Confirmation = &Confirmation{Question: step.Question, Contents: contents()}
+			if in.cascaded {
+				in.Confirmation.Contents.Workloads = nil
+			}
 			step = Decide(&in)
 			in.Confirmation = nil
 		}
@@ -47,10 +50,13 @@ func (in Input) After(action Action) Input {
 			Name: in.Name, UID: "not-yet-created", Created: in.Now, Record: action.Record,
 			Labels: map[string]string{"kubernetes.io/metadata.name": in.Name, v1alpha1.LabelClaimed: "true"},
 		}
+		// Kubernetes gives every namespace this one.
+		in.Accounts = []*Account{{Namespace: in.Name, Name: "default"}}
 	case WriteRecord:
 		ns := *in.Namespace
-		ns.Record, ns.RecordFault, ns.Labels = action.Record, "", map[string]string{v1alpha1.LabelClaimed: "true"}
+		ns.Record, ns.RecordFault, ns.Labels = action.Record, "", map[string]string{}
 		maps.Copy(ns.Labels, in.Namespace.Labels)
+		ns.Labels[v1alpha1.LabelClaimed] = "true"
 		if !action.Record.Active() {
 			delete(ns.Labels, v1alpha1.LabelClaimed)
 		}
@@ -83,7 +89,6 @@ func (in *Input) setFinalizers(action Action) {
 func (in *Input) setSecret(action Action) {
 	in.Secrets = slices.DeleteFunc(slices.Clone(in.Secrets), func(s *Secret) bool { return s.Name == action.Secret.Name })
 	secret := *action.Secret
-	secret.Immutable = secret.Immutable && action.Verb != ReplaceCopy
 	if action.Verb == RetainCopy {
 		secret.Annotations = maps.Clone(secret.Annotations)
 		secret.Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
@@ -105,6 +110,7 @@ func (in Input) Deleting(app *argocd.Application) Input {
 			a.Finalizers = slices.DeleteFunc(slices.Clone(a.Finalizers), func(f string) bool { return !IsFinalizer(f) })
 			a.Operation, a.Status = nil, argocd.ApplicationStatus{}
 			a.Gone = len(a.Finalizers) == 0
+			in.cascaded = in.cascaded || a.Gone && argocd.Cascades(app.Finalizers)
 		}
 	}
 	return in

@@ -37,6 +37,10 @@ type Input struct {
 	Confirmation *Confirmation
 	// Refusal is why the API server turned down the last step of a teardown.
 	Refusal string
+
+	// cascaded tells Forecast that Argo CD will have deleted the workloads of an
+	// Application that is to vanish, which would else count as survivors.
+	cascaded bool
 }
 
 // Policy is the part of the flags that shapes decisions.

@@ -48,6 +48,12 @@ func (p *pass) assess(app *Application) *party {
 		refusal = p.namespaceRefusal()
 	}
 	a.eligible = a.permitted && refusal == "" && !a.Gone && p.argoHolds(a.claim)
+	if a.eligible && a.prior == nil && !p.ended(a) {
+		if p.room--; p.room < 0 {
+			a.eligible = false
+			refusal = fmt.Sprintf("namespace %s has %d claims, the most that its record holds; use another namespace", p.Name, record.MaxClaims)
+		}
+	}
 
 	if a.here && a.live() && p.argoHolds(a.claim) {
 		for _, fault := range slices.Concat(own.faults, setFaults) {
@@ -97,10 +103,11 @@ func (p *pass) lapseOf(a *party, refusal string) string {
 		return "its destination has changed"
 	case !a.managed:
 		return "it is no longer labelled " + v1alpha1.LabelManaged
-	case refusal == "" || !p.Argo.Installation.Legible():
+	case a.locality == argocd.Remote:
+		return refusal
+	case !p.Argo.Installation.Legible():
 		return ""
-	case !a.live() && a.locality != argocd.Remote &&
-		(a.locality == argocd.Unresolved || p.Argo.Installation.Projects[a.Project()] == nil):
+	case !a.live() && (a.locality == argocd.Unresolved || p.Argo.Installation.Projects[a.Project()] == nil):
 		// A project or a cluster's name often goes with the Application; the record stands in.
 		return ""
 	}
@@ -149,6 +156,17 @@ func (p *pass) party(uid types.UID) *party {
 // ended reports whether a deleted Application has had its teardown here.
 func (p *pass) ended(a *party) bool {
 	return p.stored != nil && slices.Contains(p.stored.Ended, a.UID)
+}
+
+// arrivals are the live Applications whose claims are yet to be recorded.
+func (p *pass) arrivals() []record.Claim {
+	var claims []record.Claim
+	for _, a := range p.parties {
+		if a.eligible && a.live() && a.prior == nil {
+			claims = append(claims, a.claim)
+		}
+	}
+	return claims
 }
 
 func (a *party) live() bool     { return !a.Gone && a.DeletionTimestamp == nil }

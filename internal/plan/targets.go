@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -36,10 +35,10 @@ func Matches(in *Input) []Match {
 func (p *pass) match(r *rule.Rule, seeders []*party) Match {
 	t := r.Targets
 	switch {
-	case t == nil:
-		return Match{Rule: r, Why: "the rule cannot be read"}
 	case p.Namespace.Isolated:
 		return Match{Rule: r, Why: "the namespace is marked " + v1alpha1.SwitchIsolated}
+	case t == nil:
+		return Match{Rule: r, Why: "the rule cannot be read"}
 	case t.Exclude.Match(p.Name):
 		return Match{Rule: r, Why: "the rule excludes the namespace"}
 	case r.Reads(p.Name, r.Name):
@@ -60,23 +59,33 @@ func (p *pass) match(r *rule.Rule, seeders []*party) Match {
 }
 
 // seeders are the Applications on whose behalf the namespace gets copies.
-// unsure says that some claim is in doubt or on its way out. Copies that it may
-// account for are then left alone: neither removed nor, since a tenant can
+// unsure says that some claim is in doubt, or on its way in or out. Copies that
+// it may account for are then left alone: neither removed nor, since a tenant can
 // forge a copy's marks, filled.
 func (p *pass) seeders() (seeders []*party, unsure bool) {
+	unsure = p.Namespace.RecordFault != "" || len(p.arrivals()) > 0
 	if p.stored == nil {
-		return nil, p.Namespace.RecordFault != ""
+		return nil, unsure
 	}
-	unsure = p.stored.Pending != nil && p.stored.Pending.Vanished
+	if pending := p.stored.Pending; pending != nil && pending.Vanished && pending.BlockedUntil.IsZero() {
+		unsure = true
+	}
 	for _, claim := range p.stored.Claims {
 		a := p.party(claim.UID)
-		if _, over := p.endingOf(claim); over || a.lapse != "" || a.live() && !a.permitted {
+		// The record stands in for a project in a teardown, but not for a rule's
+		// choice of projects: spec.project can still be changed.
+		if _, over := p.endingOf(claim); over || !a.permitted {
 			unsure = true
 		} else if a.claim.MaySeed && p.protection() == "" {
 			seeders = append(seeders, a)
 		}
 	}
 	return seeders, unsure
+}
+
+// inDoubt reports whether it cannot be told if a rule targets the namespace.
+func (p *pass) inDoubt(r *rule.Rule, unsure bool) bool {
+	return !p.Namespace.Isolated && (r.Targets == nil || unsure && r.ServesApplications() && !r.Targets.Exclude.Match(p.Name))
 }
 
 // warnOfLimits tells a live claimant what its project keeps it from getting.
@@ -103,10 +112,7 @@ func (p *pass) warnOfLimits() {
 
 // freeze marks the copies that no remaining claim and no other target needs.
 func (p *pass) freeze(d *draft) {
-	remaining := slices.DeleteFunc(slices.Clone(p.parties), func(a *party) bool {
-		_, over := p.endingOf(a.claim)
-		return over || !slices.ContainsFunc(d.Claims, func(c record.Claim) bool { return c.UID == a.UID })
-	})
+	remaining, _ := p.seeders()
 	frozen := slices.Clone(d.Frozen)
 	for _, secret := range p.Secrets {
 		if r := p.Rules.Get(secret.Rule()); secret.IsCopy() && (r == nil || !p.match(r, remaining).Targets) {

@@ -24,27 +24,27 @@ const (
 // judge decides on a namespace whose last claim has ended. The first guard that
 // fits wins. A pending deletion is judged anew each time, so a guard that
 // arrives during a grace period still counts.
-func (p *pass) judge(d *draft, last record.Pending, contents Contents) {
+func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience ...record.Claim) {
 	claim := last.Claim
 	force := claim.Terms.OnDelete == v1alpha1.OnDeleteForce
 	stay := workloadsStay(d.Wishes, last, contents)
 	switch {
 	case !p.argoHolds(claim):
-		p.keep(d, claim, argoRemovedNote, leaveCopies)
+		p.keep(d, argoRemovedNote, leaveCopies, audience...)
 	case stay != "" && !force:
-		p.keep(d, claim, stay+forceHint, leaveCopies)
+		p.keep(d, stay+forceHint, leaveCopies, audience...)
 	case !p.owns(d):
-		p.keep(d, claim, "Berth does not own it (the label "+v1alpha1.SwitchAdopt+"=true hands a namespace over)", removeCopies)
+		p.keep(d, "Berth does not own it (the label "+v1alpha1.SwitchAdopt+"=true hands a namespace over)", removeCopies, audience...)
 	case p.protection() != "":
-		p.keep(d, claim, "it is "+p.protection(), removeCopies)
+		p.keep(d, "it is "+p.protection(), removeCopies, audience...)
 	case d.Wishes.KeptBy != "":
-		p.keep(d, claim, fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, d.Wishes.KeptBy), removeCopies)
+		p.keep(d, fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, d.Wishes.KeptBy), removeCopies, audience...)
 	case !claim.MayDelete:
-		p.keep(d, claim, "the AppProject does not permit the Namespace kind", removeCopies)
+		p.keep(d, "the AppProject does not permit the Namespace kind", removeCopies, audience...)
 	case len(contents.KeptVolumes) > 0 && !force:
-		p.keep(d, claim, "PersistentVolumeClaim "+slices.Min(contents.KeptVolumes)+" is marked to be kept"+forceHint, removeCopies)
+		p.keep(d, "PersistentVolumeClaim "+slices.Min(contents.KeptVolumes)+" is marked to be kept"+forceHint, removeCopies, audience...)
 	default:
-		p.deleteOrWait(d, last)
+		p.deleteOrWait(d, last, audience)
 	}
 }
 
@@ -60,7 +60,7 @@ func workloadsStay(w record.Wishes, last record.Pending, contents Contents) stri
 	return ""
 }
 
-func (p *pass) keep(d *draft, claim record.Claim, why string, copiesStay bool) {
+func (p *pass) keep(d *draft, why string, copiesStay bool, audience ...record.Claim) {
 	note := fmt.Sprintf("Namespace %s is kept: %s", p.Name, why)
 	if copiesStay {
 		p.freeze(d)
@@ -72,17 +72,17 @@ func (p *pass) keep(d *draft, claim record.Claim, why string, copiesStay bool) {
 	if len(d.Claims) == 0 {
 		d.Wishes = record.Wishes{}
 	}
-	p.tell(d, claim, v1alpha1.ReasonNamespaceKept, note)
+	p.tell(d, v1alpha1.ReasonNamespaceKept, note, audience...)
 	d.outcomes = append(d.outcomes, Kept)
 }
 
-func (p *pass) deleteOrWait(d *draft, last record.Pending) {
+func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Claim) {
 	user, waited := p.otherUser(d), !last.BlockedUntil.IsZero()
 	if waited && p.reached(last.BlockedUntil) || user != "" && p.Policy.Settle == 0 {
 		if user == "" {
 			user = "it was still in use when Berth last saw it"
 		}
-		p.keep(d, last.Claim, user+", and that has not ended within --settle", removeCopies)
+		p.keep(d, user+", and that has not ended within --settle", removeCopies, audience...)
 		return
 	}
 	due := p.reached(d.Wishes.NotBefore)
@@ -102,13 +102,14 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending) {
 		when += fmt.Sprintf("; label it %s=true to keep it", v1alpha1.SwitchProtected)
 	default:
 		d.deletion = "the last Application that claimed it was deleted"
+		p.tell(d, v1alpha1.ReasonDeletingNamespace, fmt.Sprintf("Deleting namespace %s: %s", p.Name, d.deletion), audience...)
 		return
 	}
 	if d.Pending == nil {
 		d.outcomes = append(d.outcomes, Deferred)
 	}
-	if d.Pending == nil || d.Pending.BlockedUntil != last.BlockedUntil {
-		p.tell(d, last.Claim, v1alpha1.ReasonDeletionScheduled, fmt.Sprintf("Namespace %s %s", p.Name, when))
+	if d.Pending == nil || !d.Pending.BlockedUntil.Equal(last.BlockedUntil) {
+		p.tell(d, v1alpha1.ReasonDeletionScheduled, fmt.Sprintf("Namespace %s %s", p.Name, when), audience...)
 	}
 	d.Pending = &last
 }
@@ -142,7 +143,8 @@ func (p *pass) deleteNamespace(d *draft) {
 
 // awaitRemoval plans for a Terminating namespace, which gets no write.
 func (p *pass) awaitRemoval() {
-	stuck := p.stored.Active() && p.reached(p.Namespace.Deleted.Add(stuckAfter)) && len(p.Namespace.Blockers) > 0
+	awaited := p.stored.Active() || len(p.arrivals()) > 0
+	stuck := awaited && p.reached(p.Namespace.Deleted.Add(stuckAfter)) && len(p.Namespace.Blockers) > 0
 	if stuck {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonNamespaceStuck, p.stuckNote())
 	}

@@ -25,9 +25,11 @@ const (
 
 // wording is what one Application or set says to Berth.
 type wording struct {
-	optIn  optIn
-	terms  record.Terms
-	faults []string
+	optIn optIn
+	terms record.Terms
+	// garbled says that some value cannot be read.
+	garbled bool
+	faults  []string
 }
 
 // readWording reads the labels and annotations. Any value that cannot be read means keep.
@@ -64,7 +66,7 @@ func readWording(object *metav1.ObjectMeta) wording {
 			w.terms.GraceSeconds = new(int64((grace + time.Second - 1) / time.Second))
 		}
 	}
-	if len(w.faults) > 0 {
+	if w.garbled = len(w.faults) > 0; w.garbled {
 		w.terms.OnDelete = v1alpha1.OnDeleteKeep
 	}
 	if _, misplaced := object.Annotations[v1alpha1.LabelManaged]; misplaced && w.optIn == unsaid {
@@ -99,7 +101,7 @@ func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
 	w := readWording(&app.Set.ObjectMeta)
 	set := &record.Set{
 		Name: app.Set.Name, Managed: w.optIn == optedIn, Terms: w.terms,
-		Preserve: app.Set.Spec.SyncPolicy.PreserveResourcesOnDeletion,
+		Preserve: app.Set.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.garbled,
 	}
 	if before != nil && (w.optIn == garbled || app.Set.DeletionTimestamp != nil) {
 		set.Managed = set.Managed || before.Managed
@@ -114,6 +116,9 @@ func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
 func overlay(own record.Terms, set *record.Set) record.Terms {
 	if set == nil {
 		return own
+	}
+	if set.Garbled {
+		own.OnDelete = v1alpha1.OnDeleteKeep
 	}
 	return record.Terms{
 		OnDelete:     cmp.Or(own.OnDelete, set.Terms.OnDelete),

@@ -20,6 +20,10 @@ import (
 // Version is the format that this release writes.
 const Version = 1
 
+// MaxClaims keeps a record with the longest names inside the 256 KiB that a
+// Namespace's annotations may hold.
+const MaxClaims = 200
+
 // Record is what Berth knows of one namespace.
 type Record struct {
 	Version int `json:"version"`
@@ -76,6 +80,8 @@ type Set struct {
 	Managed  bool   `json:"managed,omitempty"`
 	Terms    Terms  `json:"terms,omitzero"`
 	Preserve bool   `json:"preserve,omitempty"`
+	// Garbled says that one of its values cannot be read.
+	Garbled bool `json:"garbled,omitempty"`
 }
 
 // Wishes are what departed claims asked of the teardown.
@@ -109,6 +115,12 @@ func Parse(text string) (*Record, error) {
 	if slices.ContainsFunc(r.Claims, Claim.malformed) || r.Pending != nil && r.Pending.Claim.malformed() {
 		return nil, errors.New("one of its claims is incomplete")
 	}
+	if r.Pending != nil && len(r.Claims) > 0 {
+		return nil, errors.New("it has both a claim and a pending deletion")
+	}
+	if _, err := r.Encode(); err != nil {
+		return nil, errors.New("one of its times is out of range")
+	}
 	return &r, nil
 }
 
@@ -127,6 +139,13 @@ func (t Terms) malformed() bool {
 func (r *Record) Encode() (string, error) {
 	text, err := json.Marshal(r)
 	return string(text), err
+}
+
+// Equal reports whether two records would be stored as the same text.
+func (r *Record) Equal(other *Record) bool {
+	a, errA := r.Encode()
+	b, errB := other.Encode()
+	return errA == nil && errB == nil && a == b
 }
 
 // BelongsTo reports whether the record was written for this very Namespace,

@@ -3,6 +3,7 @@ package rule
 import (
 	"bytes"
 	"encoding/json"
+	"reflect"
 )
 
 // object keeps the fields of a docker config that Berth does not know.
@@ -42,7 +43,7 @@ func mergeObjects(earlier, later []byte, holdsRegistries func(key string) bool) 
 				return nil, false, false
 			}
 			clash = clash || inner
-		case !bytes.Equal(canonical(old), canonical(value)):
+		case !sameJSON(old, value):
 			clash = true
 		}
 		into[key] = value
@@ -51,12 +52,8 @@ func mergeObjects(earlier, later []byte, holdsRegistries func(key string) bool) 
 	return merged, clash, err == nil
 }
 
-// canonical removes the spacing and the field order from an entry.
-func canonical(entry json.RawMessage) []byte {
-	if fields, ok := decodeObject(entry); ok {
-		if sorted, err := json.Marshal(fields); err == nil {
-			return sorted
-		}
-	}
-	return entry
+// sameJSON looks past spacing, escapes and the order of fields.
+func sameJSON(a, b json.RawMessage) bool {
+	var x, y any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }
