@@ -1,0 +1,82 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: berth
+  namespace: berth-system
+  labels:
+    app.kubernetes.io/name: berth
+spec:
+  groups:
+  - name: berth
+    rules:
+    - alert: BerthDown
+      expr: absent(leader_election_master_status{job="berth"} == 1)
+      for: 10m
+      labels:
+        severity: critical
+      annotations:
+        summary: No Berth replica leads, or none can be scraped.
+        description: New namespaces get no Secrets, and deleted Applications wait. Run "berth doctor".
+    - alert: BerthCannotReadCluster
+      expr: min(berth_cluster_readable{job="berth"}) == 0
+      for: 10m
+      labels:
+        severity: critical
+      annotations:
+        summary: Berth cannot read part of the cluster.
+        description: It holds whatever depends on that part. Its log names the request; "berth doctor" finds a missing right.
+    # Tied to waiting work, so that it holds for any --resync.
+    - alert: BerthStalled
+      expr: |-
+        time() - max by (instance) (berth_last_success_timestamp_seconds{job="berth"}) > 600
+        and on (instance) workqueue_depth{job="berth"} > 0
+        and on (instance) leader_election_master_status{job="berth"} == 1
+      for: 10m
+      labels:
+        severity: critical
+      annotations:
+        summary: Berth has work waiting and finishes none of it.
+        description: Read the leader's log, and check that the API server is not throttling it.
+    - alert: BerthSyncErrors
+      expr: |-
+        sum(rate(berth_sync_total{job="berth", result="error"}[15m]))
+        / sum(rate(berth_sync_total{job="berth"}[15m])) > 0.25
+      for: 30m
+      labels:
+        severity: warning
+      annotations:
+        summary: Over a quarter of Berth's passes fail.
+        description: Run "berth status"; the leader's log gives each error.
+    - alert: BerthCopiesFailing
+      expr: max by (rule) (berth_copies{job="berth", state="failed"}) > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: "{{ $labels.rule }} cannot write {{ $value }} of its copies."
+        description: Run "berth status" for the namespaces and the causes.
+    - alert: BerthRuleNotReady
+      expr: |-
+        max by (rule) (berth_rule_ready{job="berth"}) == 0
+        unless on (rule) berth_copies{job="berth", state="failed"} > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: "{{ $labels.rule }} is not ready."
+        description: Its copies do not follow their source. Run "berth status" for the cause.
+    - alert: BerthNamespaceStuck
+      expr: max(berth_namespaces{job="berth", state="stuck"}) > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: "Namespaces stuck in Terminating: {{ $value }}."
+        description: Run "berth doctor" for what blocks each.
+    - alert: BerthTeardownTimedOut
+      expr: sum(increase(berth_teardowns_total{job="berth", outcome="timed_out"}[1h])) > 0
+      labels:
+        severity: info
+      annotations:
+        summary: Berth released an Application before its teardown had ended.
+        description: Run "berth doctor" to see whether the namespace is still Terminating.

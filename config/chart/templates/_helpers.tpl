@@ -1,0 +1,22 @@
+{{- define "berth.labels" -}}
+app.kubernetes.io/name: berth
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/*
+Renders one of the kustomize files, which hack/generate copies to files/, in the
+release's namespace. Takes root and file, and optionally metadata to add and a kind to skip.
+*/}}
+{{- define "berth.file" }}
+{{- $text := .root.Files.Get (print "files/" .file) | required (print "files/" .file " is missing; run make generate") }}
+{{- $text = replace "namespace: berth-system" (printf "namespace: %q" .root.Release.Namespace) $text }}
+{{- range regexSplit "(?m)^---$" $text -1 }}
+{{- $object := fromYaml . }}
+{{- if and $object (ne $object.kind ($.skip | default "")) }}
+{{- $_ := merge $object.metadata (dict "labels" (include "berth.labels" $.root | fromYaml)) ($.metadata | default dict | deepCopy) }}
+---
+{{ toYaml $object }}
+{{- end }}
+{{- end }}
+{{- end }}

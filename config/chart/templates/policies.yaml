@@ -1,0 +1,2 @@
+{{- include "berth.file" (dict "root" . "file" "namespaces.yaml") }}
+{{- include "berth.file" (dict "root" . "file" "sources.yaml") }}
