@@ -1,0 +1,185 @@
+package plan_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+func TestBerthWaitsForEachOfArgoCDsFinalizersWithoutLimit(t *testing.T) {
+	for _, finalizer := range []string{
+		argocd.ResourcesFinalizer, argocd.ResourcesFinalizer + "/background", argocd.ResourcesFinalizer + "/foreground",
+		hookFinalizer, hookFinalizer + "/cleanup", "pre-delete-finalizer.argocd.argoproj.io",
+	} {
+		t.Run(finalizer, func(t *testing.T) {
+			w, app := opened(t)
+			w.startDeleting(app)
+			setFinalizers(app, v1alpha1.Finalizer, finalizer)
+			w.wait(24 * time.Hour)
+			w.wantWrites()
+
+			// A delete hook needs a pull secret that works.
+			w.pull().Content = content("rotated")
+			w.settle()
+			w.wantWrites(plan.UpdateCopy)
+
+			dropFinalizers(app, finalizer)
+			w.settle()
+			w.wantFate(gone)
+		})
+	}
+}
+
+func TestBerthGoesLastEvenWithoutAClaim(t *testing.T) {
+	for name, change := range (changes{
+		"unlabelled":          func(_ *world, a *plan.Application) { clear(a.Labels) },
+		"project missing":     func(_ *world, a *plan.Application) { a.Spec.Project = "missing" },
+		"remote":              func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
+		"namespace protected": func(w *world, _ *plan.Application) { w.ns.Labels[v1alpha1.SwitchProtected] = "true" },
+	}) {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.namespace(0)
+			app := w.app("web")
+			change(w, app)
+			setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.GeneratedFinalizer)
+			w.startDeleting(app)
+			w.settle()
+			w.wantWrites()
+
+			w.remove(app)
+			w.settle()
+			w.wantWrites(plan.Release)
+			w.wantEvent("web", v1alpha1.ReasonReleased, "deletes nothing")
+		})
+	}
+}
+
+func TestTheWaitForAnOperationEndsWithTheTimeout(t *testing.T) {
+	for timeout, want := range map[time.Duration]fate{10 * time.Minute: gone, 0: claimed} {
+		w, app := opened(t)
+		w.policy.TeardownTimeout = timeout
+		app.Operation = &argocd.Operation{}
+		w.remove(app)
+		w.wait(9 * time.Minute)
+		w.wantWrites()
+		w.wait(time.Minute)
+		w.wantFate(want)
+	}
+}
+
+func block(w *world) {
+	w.stuck = true
+	w.ns.Status.Conditions = []corev1.NamespaceCondition{{Status: corev1.ConditionTrue, Message: "example.com/backup remains"}}
+}
+
+func TestAStuckNamespaceIsNamedAndWaitedForUntilTheTimeout(t *testing.T) {
+	for timeout, held := range map[time.Duration]bool{10 * time.Minute: false, 0: true} {
+		w, app := opened(t)
+		w.policy.TeardownTimeout = timeout
+		block(w)
+		w.remove(app)
+		w.settle()
+		w.wantAgain(15 * time.Second)
+		w.wait(time.Minute)
+		w.wantHeld(app, true)
+		w.wantEvent("web", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
+		w.wantEvent("preview", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
+
+		w.wait(9 * time.Minute)
+		w.wantHeld(app, held)
+		if !held {
+			w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "example.com/backup")
+		}
+	}
+}
+
+func TestAWaitingClaimIsToldWhatBlocksANamespaceThatBerthNeverHad(t *testing.T) {
+	w := newWorld(t)
+	w.namespace(time.Hour).DeletionTimestamp = new(w.stamp())
+	block(w)
+	w.app("web")
+	w.wait(time.Minute)
+	w.wantEvent("web", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
+}
+
+func TestARefusedTeardownIsGivenUpAfterTheTimeout(t *testing.T) {
+	w, app := opened(t)
+	w.remove(app)
+	w.refusal = "a policy denies it"
+	if step := plan.Decide(w.input()); len(step.Actions) > 0 {
+		t.Fatalf("writes before the timeout: %q", verbs(step.Actions))
+	}
+	w.now = w.now.Add(w.policy.TeardownTimeout)
+	w.run(1)
+	w.wantWrites(plan.Release)
+	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "a policy denies it")
+}
+
+func TestNamespaceCleanersFinalizerIsHonouredAndOthersStay(t *testing.T) {
+	w := newWorld(t)
+	w.namespace(0)
+	app := w.app("web")
+	app.Labels = map[string]string{v1alpha1.LabelCleanerManaged: "true"}
+	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.CleanerFinalizer, "example.com/other")
+	w.remove(app)
+	w.settle()
+	w.wantFate(gone)
+	if want := []string{"example.com/other"}; !slices.Equal(app.Finalizers, want) {
+		t.Errorf("finalizers = %q, want %q", app.Finalizers, want)
+	}
+}
+
+func TestNamespaceCleanersFinalizerStaysOnALiveApplication(t *testing.T) {
+	w := newWorld(t)
+	setFinalizers(w.unmanaged("web"), v1alpha1.CleanerFinalizer)
+	w.settle()
+	w.wantWrites()
+}
+
+func TestBerthStopsAddingAFinalizerAfterThreeTries(t *testing.T) {
+	w, app := opened(t)
+	for _, want := range []plan.Verb{plan.Hold, plan.Hold, plan.WriteRecord} {
+		dropFinalizers(app, v1alpha1.Finalizer)
+		w.settle()
+		w.wantWrites(want)
+	}
+	w.restart()
+	w.settle()
+	w.wantWrites()
+	w.wantEvent("web", v1alpha1.ReasonFinalizerStripped, "metadata.finalizers")
+
+	w.remove(app)
+	w.settle()
+	w.wantFate(pending)
+	w.wait(w.policy.Settle + time.Second)
+	w.wantFate(gone)
+}
+
+func TestBerthStopsReleasingAFinalizerAfterThreeTries(t *testing.T) {
+	w := newWorld(t)
+	app := w.unmanaged("web")
+	for try := range 4 {
+		setFinalizers(app, v1alpha1.Finalizer)
+		w.settle()
+		w.wantHeld(app, try == 3)
+	}
+	w.remove(app)
+	w.settle()
+	w.wantHeld(app, false)
+}
+
+func TestTheFinalizerStaysWhileAnotherNamespaceRecordsTheClaim(t *testing.T) {
+	w := newWorld(t)
+	app := w.unmanaged("web")
+	setFinalizers(app, v1alpha1.Finalizer)
+	app.ClaimsElsewhere = true
+	w.settle()
+	w.wantWrites()
+}

@@ -1,0 +1,174 @@
+package plan_test
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+const (
+	farServer     = "https://far.example.com"
+	hookFinalizer = "post-delete-finalizer.argocd.argoproj.io"
+	onDelete      = v1alpha1.AnnotationOnDelete
+	gracePeriod   = v1alpha1.AnnotationGracePeriod
+)
+
+var everyKind = []argocd.ResourcePattern{{Group: "*", Kind: "*"}}
+
+func openProject(name string) *argocd.AppProject {
+	return &argocd.AppProject{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: argocd.AppProjectSpec{
+		Destinations: []argocd.Destination{{Server: "*", Namespace: "*"}}, ClusterResourceWhitelist: everyKind,
+	}}
+}
+
+func (w *world) project() *argocd.AppProjectSpec { return &w.argo.Installation.Projects["web"].Spec }
+
+func (w *world) forbid(kind string) {
+	w.project().NamespaceResourceBlacklist = []argocd.ResourcePattern{{Kind: kind}}
+}
+
+func (w *world) garbleGlobalProjects() {
+	w.argo.Installation.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"globalProjects": "{"}})
+}
+
+// namespace is made by someone else, some time ago.
+func (w *world) namespace(age time.Duration) *corev1.Namespace {
+	w.ns = &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: w.name, UID: w.uid(), CreationTimestamp: metav1.NewTime(w.stamp().Add(-age)),
+		Labels: map[string]string{}, Annotations: map[string]string{},
+	}}
+	w.accounts["default"] = &plan.Account{Namespace: w.name, Name: "default"}
+	return w.ns
+}
+
+// app is managed and has Argo CD's resources finalizer.
+func (w *world) app(name string) *plan.Application {
+	app := &plan.Application{Application: &argocd.Application{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: "argocd", Name: name, UID: w.uid(), CreationTimestamp: w.stamp(),
+			Labels: map[string]string{v1alpha1.LabelManaged: "true"}, Annotations: map[string]string{},
+		},
+		Spec: argocd.ApplicationSpec{Project: "web", Destination: argocd.Destination{Server: argocd.InClusterServer, Namespace: w.name}},
+	}}
+	setFinalizers(app, argocd.ResourcesFinalizer)
+	w.apps = append(w.apps, app)
+	return app
+}
+
+func (w *world) unmanaged(name string) *plan.Application {
+	app := w.app(name)
+	clear(app.Labels)
+	return app
+}
+
+// generated is an Application whose set has the label.
+func (w *world) generated(name string) *plan.Application {
+	app := w.unmanaged(name)
+	app.Set = &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{
+		Namespace: "argocd", Name: "previews", UID: "set",
+		Labels: map[string]string{v1alpha1.LabelManaged: "true"}, Annotations: map[string]string{},
+	}}
+	app.OwnerReferences = []metav1.OwnerReference{{APIVersion: "argoproj.io/v1alpha1", Kind: "ApplicationSet", Name: "previews", UID: "set"}}
+	return app
+}
+
+// setFinalizers also does what the watch handler and the API server do.
+func setFinalizers(app *plan.Application, finalizers ...string) {
+	app.Finalizers = finalizers
+	app.Cascade = app.Cascade.After(app.Application)
+	app.Gone = app.DeletionTimestamp != nil && len(finalizers) == 0
+}
+
+func dropFinalizers(app *plan.Application, unwanted ...string) {
+	setFinalizers(app, slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(unwanted, f) })...)
+}
+
+// startDeleting leaves Argo CD's finalizers in place.
+func (w *world) startDeleting(app *plan.Application) {
+	if app.DeletionTimestamp == nil {
+		app.DeletionTimestamp = new(w.stamp())
+	}
+	setFinalizers(app, app.Finalizers...)
+}
+
+// remove deletes Applications, and lets Argo CD finish with them.
+func (w *world) remove(apps ...*plan.Application) {
+	for _, app := range apps {
+		w.startDeleting(app)
+		dropFinalizers(app, argocd.ResourcesFinalizer, hookFinalizer)
+	}
+}
+
+// vanish takes an Application away while Berth is down.
+func (w *world) vanish(app *plan.Application) {
+	w.startDeleting(app)
+	setFinalizers(app)
+	w.restart()
+}
+
+// deploy gives an Application a Deployment, which a cascade would delete.
+func (w *world) deploy(app *plan.Application, name string) {
+	app.Status.Resources = append(app.Status.Resources, argocd.Resource{Group: "apps", Kind: "Deployment", Namespace: w.name, Name: name})
+	w.contents.Workloads = append(w.contents.Workloads, "Deployment/"+name)
+}
+
+func forApplications() *rule.Targets { return &rule.Targets{Applications: &rule.Applications{}} }
+func forNamespaces() *rule.Targets   { return &rule.Targets{Names: parse.Patterns{"*"}} }
+func forNobody() *rule.Targets       { return &rule.Targets{Names: parse.Patterns{"elsewhere"}} }
+
+func content(value string) *rule.Content {
+	data := map[string][]byte{"key": []byte(value)}
+	return &rule.Content{Type: corev1.SecretTypeOpaque, Data: data, Digest: rule.DigestOf(data)}
+}
+
+// share adds the youngest rule.
+func (w *world) share(name string, targets *rule.Targets) *rule.Rule {
+	r := &rule.Rule{
+		ID: rule.SecretSyncID(name), Name: name, Origin: "origin", Targets: targets, Content: content(name),
+		Sources: []rule.Source{{Ref: rule.Ref{Kind: rule.KindSecret, Namespace: "berth-system", Name: name}}},
+	}
+	w.rules.Rules = append(w.rules.Rules, r)
+	return r
+}
+
+func (w *world) pull() *rule.Rule { return w.rules.Get(rule.SecretSyncID("pull")) }
+
+func breakRule(r *rule.Rule, reason string) {
+	r.Content, r.Problem = nil, &rule.Problem{Reason: reason}
+	if reason == v1alpha1.ReasonInvalidRule {
+		r.Targets = nil
+	}
+}
+
+// foreign is a Secret that Berth did not make.
+func (w *world) foreign(name string) *plan.Secret {
+	w.secrets[name] = &plan.Secret{Type: corev1.SecretTypeOpaque, Digest: content("foreign").Digest, ObjectMeta: metav1.ObjectMeta{
+		Namespace: w.name, Name: name, UID: w.uid(), Labels: map[string]string{}, Annotations: map[string]string{},
+	}}
+	return w.secrets[name]
+}
+
+// edit returns a stored Secret that shares no memory with an earlier Plan.
+func (w *world) edit(name string) *plan.Secret {
+	secret := *w.secrets[name]
+	secret.ObjectMeta = *secret.DeepCopy()
+	w.secrets[name] = &secret
+	return &secret
+}
+
+// opened is a settled preview with the Application web.
+func opened(t reporter) (*world, *plan.Application) {
+	t.Helper()
+	w := newWorld(t)
+	app := w.app("web")
+	w.settle()
+	return w, app
+}

@@ -1,0 +1,123 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+)
+
+func TestBerthOwnsANamespaceThatWasMadeForTheApplication(t *testing.T) {
+	const within = 10 * time.Minute
+	for name, c := range map[string]struct {
+		namespaceAge, applicationAge, within time.Duration
+		want                                 fate
+	}{
+		"just before the Application":   {time.Hour + within, time.Hour, within, gone},
+		"just after the Application":    {time.Hour - within, time.Hour, within, gone},
+		"just before the claim":         {within - time.Second, time.Hour, within, gone},
+		"too long before":               {time.Hour + within + time.Second, time.Hour, within, unowned},
+		"between Application and claim": {30 * time.Minute, time.Hour, within, unowned},
+		"with --adopt-within=0":         {0, 0, 0, unowned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.policy.AdoptWithin = c.within
+			w.namespace(c.namespaceAge)
+			app := w.app("web")
+			app.CreationTimestamp.Time = w.stamp().Add(-c.applicationAge)
+			w.settle()
+			w.wantSecrets("pull")
+			w.remove(app)
+			w.settle()
+			w.wantFate(c.want)
+		})
+	}
+}
+
+func TestBerthAlwaysOwnsWhatItCreates(t *testing.T) {
+	w := newWorld(t)
+	w.policy.AdoptWithin = 0
+	app := w.app("web")
+	w.settle()
+	w.remove(app)
+	w.settle()
+	w.wantFate(gone)
+}
+
+func TestAKeptNamespaceIsNotOwnedAgainByTheNextClaim(t *testing.T) {
+	w, app := opened(t)
+	app.Annotations[onDelete] = "keep"
+	w.remove(app)
+	w.settle()
+	next := w.app("next")
+	w.settle()
+	w.remove(next)
+	w.settle()
+	w.wantFate(unowned)
+}
+
+func TestAdoptCountsWheneverItIsPlainlyThere(t *testing.T) {
+	for name, c := range map[string]struct {
+		label, annotation string
+		want              fate
+	}{
+		"as a label":       {"true", "", gone},
+		"as an annotation": {"", " YES\r\n", gone},
+		"false":            {"false", "", unowned},
+		"unreadable":       {"please", "", unowned},
+		"contradicted":     {"true", "no", unowned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			ns := w.namespace(24 * time.Hour)
+			app := w.app("web")
+			w.settle()
+			if c.label != "" {
+				ns.Labels[v1alpha1.SwitchAdopt] = c.label
+			}
+			if c.annotation != "" {
+				ns.Annotations[v1alpha1.SwitchAdopt] = c.annotation
+			}
+			w.remove(app)
+			w.settle()
+			w.wantFate(c.want)
+		})
+	}
+}
+
+func TestARecordThatDoesNotCountMakesTheNamespaceUnowned(t *testing.T) {
+	for cause, spoil := range map[string]func(*world){
+		"a restore or a clone": func(w *world) { w.ns.UID = w.uid() },
+		"not the JSON":         func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = "{" },
+		"format version 2":     func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = `{"version":2,"owned":true}` },
+		"was removed":          func(w *world) { delete(w.ns.Annotations, v1alpha1.AnnotationRecord) },
+	} {
+		t.Run(cause, func(t *testing.T) {
+			w, app := opened(t)
+			spoil(w)
+			w.run(0)
+			w.wantEvent("preview", v1alpha1.ReasonRecordIgnored, cause)
+			w.settle()
+			w.wantSecrets("pull")
+			w.remove(app)
+			w.settle()
+			w.wantFate(unowned)
+		})
+	}
+}
+
+func TestAnUnreadableSwitchTakesItsSafeMeaning(t *testing.T) {
+	for key, want := range map[string]fate{v1alpha1.SwitchProtected: unowned, v1alpha1.SwitchIsolated: gone} {
+		t.Run(key, func(t *testing.T) {
+			w, app := opened(t)
+			w.ns.Labels[key] = "maybe"
+			w.settle()
+			w.wantSecrets()
+			w.wantEvent("preview", v1alpha1.ReasonInvalidValue, key+`: "maybe" is not true or false; use true`)
+			w.remove(app)
+			w.settle()
+			w.wantFate(want)
+		})
+	}
+}

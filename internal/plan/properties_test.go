@@ -1,0 +1,242 @@
+package plan_test
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// forAll checks a property, which sets its hooks on the world and then calls
+// play. It fails if too few cases get as far as the writes that matter.
+func forAll(t *testing.T, property func(t *rapid.T, w *world, play func())) {
+	t.Helper()
+	for name, draw := range map[string]func(*rapid.T, *world){"inputs": drawInput, "histories": drawHistory} {
+		t.Run(name, func(t *testing.T) {
+			cases, counts := 0, map[string]int{}
+			rapid.Check(t, func(t *rapid.T) {
+				w := newWorld(t)
+				property(t, w, func() {
+					hook := w.onWrite
+					w.onWrite = func(action plan.Action) {
+						counts[string(action.Verb)]++
+						for _, outcome := range action.Outcomes {
+							counts[string(outcome)]++
+						}
+						if hook != nil {
+							hook(action)
+						}
+					}
+					draw(t, w)
+					w.onWrite = hook
+				})
+				cases++
+			})
+			t.Logf("%d cases: %v", cases, counts)
+			for what, percent := range map[string]int{
+				string(plan.DeleteNamespace): 10, string(plan.Release): 25, string(plan.CreateCopy): 10, string(plan.DeleteCopy): 10,
+				string(plan.Kept): 5, string(plan.Shared): 3, string(plan.Deferred): 5,
+			} {
+				if counts[what]*100 < cases*percent {
+					t.Errorf("%q came up %d times in %d cases, want %d%%", what, counts[what], cases, percent)
+				}
+			}
+		})
+	}
+}
+
+func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		kept := map[types.UID]bool{}
+		w.onWrite = func(action plan.Action) {
+			for _, notice := range action.Notices {
+				if notice.Reason == v1alpha1.ReasonNamespaceKept {
+					kept[w.ns.UID] = true
+				}
+			}
+			if action.Verb != plan.DeleteNamespace {
+				return
+			}
+			switch r := w.record(); {
+			case w.ns.Labels[v1alpha1.SwitchProtected] != "" || slices.Contains(w.policy.Protected, w.name):
+				t.Fatalf("it is protected")
+			case !r.Active() || w.ns.Labels[v1alpha1.SwitchAdopt] == "" && (!r.Owned || kept[w.ns.UID]):
+				t.Fatalf("it is not Berth's to delete: %+v", r)
+			case r.Wishes.KeptBy != "" || w.now.Before(r.Wishes.NotBefore):
+				t.Fatalf("a wish is passed over: %+v", r.Wishes)
+			case !w.argo.Known || w.argo.CRD == "":
+				t.Fatalf("Argo CD is unreadable or gone")
+			case w.rules.SourceIn(w.name) != "":
+				t.Fatalf("it holds a source")
+			}
+			for _, app := range w.existing() {
+				to := app.Spec.Destination
+				if to.Namespace == w.name && to.Server != farServer && (app.DeletionTimestamp == nil || app.Finalizing()) {
+					t.Fatalf("Application %s still needs it", app.Name)
+				}
+			}
+			for _, secret := range w.secrets {
+				if secret.IsCopy() {
+					t.Fatalf("copy %s was not removed first", secret.Name)
+				}
+			}
+		}
+		play()
+	})
+}
+
+func TestASettledNamespaceGetsNoWriteAndNoQuestion(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		play()
+		// Until the deadline that it has asked for, also after a restart.
+		if !w.last.Again.IsZero() {
+			w.now = w.last.Again.Add(-time.Millisecond)
+		} else {
+			w.now = w.now.Add(1000 * time.Hour)
+		}
+		for range 2 {
+			if step := plan.Decide(w.input()); len(step.Actions) > 0 || step.Question != "" {
+				t.Fatalf("writes %q and question %q", verbs(step.Actions), step.Question)
+			}
+			// The count of tries is in memory alone, until the record can hold it.
+			if slices.ContainsFunc(w.apps, func(a *plan.Application) bool { return max(a.Tries.Holds, a.Tries.Releases) >= 3 }) {
+				return
+			}
+			w.restart()
+		}
+	})
+}
+
+func shuffle[T any](t *rapid.T, list []T) []T {
+	if len(list) < 2 {
+		return list
+	}
+	order := make([]int, len(list))
+	for i := range order {
+		order[i] = i
+	}
+	var shuffled []T
+	for _, i := range rapid.Permutation(order).Draw(t, "order") {
+		shuffled = append(shuffled, list[i])
+	}
+	return shuffled
+}
+
+func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		w.onInput = func(in *plan.Input) {
+			other := *in
+			other.Applications, other.Secrets, other.Accounts = shuffle(t, in.Applications), shuffle(t, in.Secrets), shuffle(t, in.Accounts)
+			if c := in.Confirmation; c != nil {
+				other.Confirmation = &plan.Confirmation{Question: c.Question, Contents: plan.Contents{
+					Workloads: shuffle(t, c.Contents.Workloads), KeptVolumes: shuffle(t, c.Contents.KeptVolumes),
+				}}
+			}
+			if a, b := plan.Decide(in), plan.Decide(&other); !reflect.DeepEqual(a, b) {
+				t.Fatalf("the plans differ:\n%+v\n%+v", a, b)
+			}
+		}
+		play()
+	})
+}
+
+func TestDecideAndForecastDoNotChangeTheirInput(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		snapshot := func(in *plan.Input) string {
+			text, err := json.Marshal(in)
+			if err != nil {
+				t.Fatalf("%v", err)
+			}
+			return string(text)
+		}
+		w.onInput = func(in *plan.Input) {
+			before := snapshot(in)
+			plan.Decide(in)
+			w.forecast(*in)
+			if after := snapshot(in); after != before {
+				t.Fatalf("the Input has changed:\n%s\n%s", before, after)
+			}
+		}
+		play()
+	})
+}
+
+func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		berths := func(f string) bool { return plan.IsFinalizer(f) || f == v1alpha1.CleanerFinalizer }
+		w.onWrite = func(action plan.Action) {
+			app := action.Application
+			if app == nil {
+				return
+			}
+			if !slices.Equal(slices.DeleteFunc(slices.Clone(app.Finalizers), berths), slices.DeleteFunc(slices.Clone(action.Finalizers), berths)) {
+				t.Fatalf("finalizers %q become %q", app.Finalizers, action.Finalizers)
+			}
+			if app.DeletionTimestamp != nil && (action.Verb == plan.Hold || app.Finalizing() && w.argo.CRD != "") {
+				t.Fatalf("%s on a deleted Application with %q", action.Verb, app.Finalizers)
+			}
+		}
+		play()
+		w.argo.Known = true
+		w.remove(w.existing()...)
+		for range 3 {
+			w.wait(time.Hour)
+		}
+		for _, app := range w.existing() {
+			// One that has moved is released by the pass over its new destination.
+			if app.Spec.Destination.Namespace == w.name && slices.ContainsFunc(app.Finalizers, berths) {
+				t.Fatalf("%s still has %q", app.Name, app.Finalizers)
+			}
+		}
+		if w.ns != nil && w.ns.DeletionTimestamp == nil && w.record().Active() {
+			t.Fatalf("the record has not come to an end: %+v", w.record())
+		}
+	})
+}
+
+func TestASourceOrAForeignSecretIsNeverWritten(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		w.onWrite = func(action plan.Action) {
+			if action.Secret == nil {
+				return
+			}
+			if action.Content != nil && w.ns.Labels[v1alpha1.SwitchIsolated] != "" {
+				t.Fatalf("%s in an isolated namespace", action.Verb)
+			}
+			old := w.secrets[action.Secret.Name]
+			if old == nil || old.Digest != content("foreign").Digest {
+				return
+			}
+			source := slices.ContainsFunc(w.rules.Rules, func(r *rule.Rule) bool { return r.Reads(w.name, old.Name) })
+			if source || action.Content == nil || w.rules.Get(action.Rules[0]).Adopt != rule.AdoptAny {
+				t.Fatalf("%s on Secret %s, which Berth did not make", action.Verb, old.Name)
+			}
+		}
+		play()
+	})
+}
+
+func TestAForecastListsTheWritesThatFollow(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		play()
+		w.stuck = false
+		w.settle()
+		w.drawEvent(t)
+		in := w.input()
+		if w.stuck || in.Namespace.Terminating() {
+			// A Forecast does not guess when a namespace that is going will have gone.
+			return
+		}
+		steps, _ := w.forecast(*in)
+		w.settle()
+		w.wantWrites(verbs(steps.Actions)...)
+	})
+}

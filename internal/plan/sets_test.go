@@ -1,0 +1,114 @@
+package plan_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+func TestAGeneratedApplicationGetsTheFinalizerThatItsSetLeavesAlone(t *testing.T) {
+	w := newWorld(t)
+	app := w.generated("web")
+	w.settle()
+	w.wantFate(claimed)
+	if want := []string{argocd.ResourcesFinalizer, v1alpha1.GeneratedFinalizer}; !slices.Equal(app.Finalizers, want) {
+		t.Errorf("finalizers = %q, want %q", app.Finalizers, want)
+	}
+}
+
+func TestATemplatesFinalizerIsNeverAddedAndIsReleasedOnDeletionOnly(t *testing.T) {
+	for name, spec := range map[string]argocd.ApplicationSetSpec{
+		"template":      {Template: argocd.Template{Metadata: argocd.TemplateMetadata{Finalizers: []string{v1alpha1.Finalizer}}}},
+		"templatePatch": {TemplatePatch: "metadata: {finalizers: [berth.dev/teardown]}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			app := w.generated("web")
+			app.Set.Spec = spec
+			w.settle()
+			w.wantWrites(plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
+
+			setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
+			clear(app.Set.Labels)
+			w.settle()
+			w.wantFate(owned)
+			w.wantHeld(app, true)
+
+			w.remove(app)
+			w.settle()
+			w.wantWrites(plan.Release)
+		})
+	}
+}
+
+func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
+	type terms = map[string]string
+	for name, c := range map[string]struct {
+		set, app terms
+		want     fate
+	}{
+		"nothing":                        {nil, nil, gone},
+		"keep":                           {terms{onDelete: "keep"}, nil, unowned},
+		"keep, overridden":               {terms{onDelete: "keep"}, terms{onDelete: "delete"}, gone},
+		"force, overridden":              {terms{onDelete: "force"}, terms{onDelete: "keep"}, unowned},
+		"a grace period":                 {terms{gracePeriod: "1h"}, terms{onDelete: "delete"}, pending},
+		"a grace period, overridden":     {terms{gracePeriod: "1h"}, terms{gracePeriod: "0"}, gone},
+		"an unreadable value":            {terms{gracePeriod: "soon"}, nil, unowned},
+		"an unreadable value and delete": {terms{gracePeriod: "soon"}, terms{onDelete: "delete"}, unowned},
+	} {
+		for state, setGoesFirst := range map[string]bool{"live": false, "gone": true} {
+			t.Run(name+", set "+state, func(t *testing.T) {
+				w := newWorld(t)
+				app := w.generated("web")
+				app.Set.Annotations, app.Annotations = c.set, c.app
+				w.settle()
+				if setGoesFirst {
+					app.Set = nil
+					w.restart()
+				}
+				w.remove(app)
+				w.settle()
+				w.wantFate(c.want)
+			})
+		}
+	}
+}
+
+func TestOnlyALiveSetOrTheApplicationOptsOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*world, *plan.Application)
+		want   fate
+	}{
+		"the set is unlabelled":   {func(_ *world, a *plan.Application) { clear(a.Set.Labels) }, owned},
+		"the Application says no": {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
+		"the set is missing":      {func(_ *world, a *plan.Application) { a.Set = nil }, claimed},
+		"the set orphans it":      {func(_ *world, a *plan.Application) { a.Set, a.OwnerReferences = nil, nil }, claimed},
+		"its label is unreadable": {func(_ *world, a *plan.Application) { a.Set.Labels[v1alpha1.LabelManaged] = "ture" }, claimed},
+		"the set is terminating":  {func(w *world, a *plan.Application) { a.Set.Labels, a.Set.DeletionTimestamp = nil, new(w.stamp()) }, claimed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			app := w.generated("web")
+			w.settle()
+			c.change(w, app)
+			w.settle()
+			w.wantFate(c.want)
+			w.wantHeld(app, c.want == claimed)
+		})
+	}
+}
+
+func TestASetThatBerthNeverSawMayHaveAskedToKeep(t *testing.T) {
+	w := newWorld(t)
+	w.namespace(0)
+	app := w.generated("web")
+	app.Set, app.Labels[v1alpha1.LabelManaged] = nil, "true"
+	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
+	w.remove(app)
+	w.settle()
+	w.wantFate(unowned)
+	w.wantHeld(app, false)
+}

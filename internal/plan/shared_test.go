@@ -1,0 +1,143 @@
+package plan_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// sharedByTwo gives the first Application a Secret, db, that the second does not need.
+func sharedByTwo(t *testing.T) (w *world, first, second *plan.Application) {
+	t.Helper()
+	w = newWorld(t)
+	first, second = w.app("first"), w.app("second")
+	first.Labels["needs"] = "db"
+	w.share("db", forApplications()).Targets.Applications.Selector = labels.Set{"needs": "db"}.AsSelector()
+	w.settle()
+	w.wantSecrets("db", "pull")
+	return w, first, second
+}
+
+func TestRow3TheLastOneOutDeletes(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	w.remove(first)
+	w.settle()
+	w.wantWrites(plan.WriteRecord, plan.DeleteCopy, plan.Release)
+	w.wantSecrets("pull")
+	w.wantEvent("first", v1alpha1.ReasonClaimEnded, "stays for Application argocd/second")
+
+	w.remove(second)
+	w.settle()
+	w.wantFate(gone)
+}
+
+func TestRow3ThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	w.remove(first, second)
+	w.settle()
+	w.wantWrites(plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.Release, plan.Release)
+	w.wantEvent("first", v1alpha1.ReasonDeletingNamespace, "")
+	w.wantEvent("second", v1alpha1.ReasonDeletingNamespace, "")
+}
+
+func TestRow3ThoseThatLeaveTogetherGetTheMostCautiousOutcome(t *testing.T) {
+	for forced := range 2 {
+		w, first, second := sharedByTwo(t)
+		w.apps[forced].Annotations[onDelete] = "force"
+		w.contents.KeptVolumes = []string{"data"}
+		w.remove(first, second)
+		w.settle()
+		w.wantEvent("first", v1alpha1.ReasonNamespaceKept, "PersistentVolumeClaim")
+		w.wantEvent("second", v1alpha1.ReasonNamespaceKept, "PersistentVolumeClaim")
+	}
+}
+
+func TestRow3OneThatVanishesWithAnotherStillGetsTimeToComeBack(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	first.Annotations[onDelete] = "force"
+	w.settle()
+	w.remove(second)
+	w.vanish(first)
+	w.settle()
+	w.wantFate(pending)
+}
+
+func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
+	for name, c := range map[string]struct {
+		ask    func(*world, *plan.Application)
+		fate   fate
+		copies []string
+	}{
+		"keep":            {func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }, unowned, nil},
+		"a grace period":  {func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "1h" }, pending, nil},
+		"a survivor":      {func(w *world, a *plan.Application) { w.deploy(a, "db") }, unowned, []string{"db", "pull"}},
+		"--cascade=false": {func(_ *world, a *plan.Application) { dropFinalizers(a, argocd.ResourcesFinalizer) }, unowned, []string{"db", "pull"}},
+		"more survivors than the record lists": {func(w *world, a *plan.Application) {
+			for i := range 60 {
+				w.deploy(a, fmt.Sprint("db-", i))
+			}
+		}, unowned, []string{"db", "pull"}},
+		"but not its force": {func(w *world, a *plan.Application) {
+			a.Annotations[onDelete], w.contents.KeptVolumes = "force", []string{"data"}
+		}, unowned, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, first, second := sharedByTwo(t)
+			c.ask(w, first)
+			w.remove(first)
+			w.settle()
+			w.wantFate(claimed)
+			w.restart()
+			w.remove(second)
+			w.wait(time.Minute)
+			w.wantFate(c.fate)
+			w.wantSecrets(c.copies...)
+		})
+	}
+}
+
+func TestRow3ASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	w.deploy(first, "db")
+	w.remove(first)
+	w.settle()
+	w.contents.Workloads = nil
+	w.remove(second)
+	w.settle()
+	w.wantFate(gone)
+}
+
+func TestRow3AnotherApplicationsForceDoesNotOverrideKeep(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	first.Annotations[onDelete], second.Annotations[onDelete] = "keep", "force"
+	w.remove(first)
+	w.settle()
+	w.remove(second)
+	w.settle()
+	w.wantFate(unowned)
+}
+
+func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
+	w, old := opened(t)
+	w.app("renamed")
+	w.remove(old)
+	w.settle()
+	w.wantWrites(plan.Hold, plan.WriteRecord, plan.WriteRecord, plan.Release)
+	w.wantFate(claimed)
+}
+
+func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	setFinalizers(first, v1alpha1.Finalizer, argocd.ResourcesFinalizer, "example.com/other")
+	w.remove(first)
+	w.settle()
+	w.remove(second)
+	w.settle()
+	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.Release)
+}

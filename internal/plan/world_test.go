@@ -1,0 +1,305 @@
+package plan_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// The zone and the fraction are lost on the way through a record.
+var start = time.Date(2026, 3, 1, 12, 0, 0, 250e6, time.FixedZone("", 2*60*60))
+
+// reporter is what a testing.T and a rapid.T have in common.
+type reporter interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// world is a cluster as far as one namespace goes. It stores the Namespace as
+// the API server does, so each record goes through Encode and Parse.
+type world struct {
+	t        reporter
+	name     string
+	now      time.Time
+	policy   plan.Policy
+	argo     plan.Argo
+	ns       *corev1.Namespace
+	apps     []*plan.Application
+	rules    rule.Set
+	secrets  map[string]*plan.Secret
+	accounts map[string]*plan.Account
+	contents plan.Contents
+	refusal  string
+	// stuck keeps a deleted namespace Terminating.
+	stuck bool
+	// onInput sees each Input before Decide, and onWrite each write before it is made.
+	onInput func(*plan.Input)
+	onWrite func(plan.Action)
+
+	uids int
+	// writes and last are those of the latest settle; told holds every Event.
+	writes []plan.Action
+	last   plan.Plan
+	told   []plan.Notice
+}
+
+// newWorld has Argo CD, a project that permits everything, and one rule that
+// gives the Secret pull to every managed Application.
+func newWorld(t reporter) *world {
+	w := &world{
+		t: t, name: "preview", now: start,
+		policy: plan.Policy{
+			Projects: parse.Patterns{"*"}, Protected: parse.Patterns{"default", "kube-*", "argocd", "berth-system"},
+			AdoptWithin: 10 * time.Minute, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
+		},
+		argo: plan.Argo{
+			Known: true, CRD: "crd", Homes: map[string]types.UID{"argocd": "home"},
+			Installation: &argocd.Installation{
+				Namespace: "argocd", Projects: map[string]*argocd.AppProject{"web": openProject("web")},
+				Clusters: []argocd.Cluster{{Name: "far", Server: farServer}},
+			},
+		},
+		rules:   rule.Set{Origins: []types.UID{"origin"}},
+		secrets: map[string]*plan.Secret{}, accounts: map[string]*plan.Account{},
+	}
+	w.share("pull", forApplications())
+	return w
+}
+
+func (w *world) uid() types.UID {
+	w.uids++
+	return types.UID(fmt.Sprintf("uid-%04d", w.uids))
+}
+
+func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now.Truncate(time.Second)) }
+
+// input is what the read side would give.
+func (w *world) input() *plan.Input {
+	in := &plan.Input{Now: w.now, Policy: &w.policy, Name: w.name, Argo: w.argo, Rules: &w.rules, Refusal: w.refusal}
+	if w.ns != nil {
+		in.Namespace = plan.ReadNamespace(w.ns.DeepCopy())
+	}
+	stored := w.record()
+	for _, app := range w.apps {
+		if stored.Claim(app.UID) != nil || !app.Gone && app.Spec.Destination.Namespace == w.name {
+			seen := *app
+			seen.Application = app.DeepCopy()
+			in.Applications = append(in.Applications, seen)
+		}
+		if !app.Gone && app.Namespace == w.name {
+			in.Resident = app.Namespace + "/" + app.Name
+		}
+	}
+	if in.Namespace.Live() {
+		for _, name := range slices.Sorted(maps.Keys(w.secrets)) {
+			in.Secrets = append(in.Secrets, w.secrets[name])
+		}
+		for _, name := range slices.Sorted(maps.Keys(w.accounts)) {
+			in.Accounts = append(in.Accounts, w.accounts[name])
+		}
+	}
+	return in
+}
+
+func (w *world) record() *record.Record {
+	if w.ns == nil {
+		return nil
+	}
+	return plan.ReadNamespace(w.ns).Record
+}
+
+// settle plays the controller until it has nothing left to do.
+func (w *world) settle() { w.t.Helper(); w.run(-1) }
+
+// run stops after a number of writes, as a crash would.
+func (w *world) run(writes int) {
+	w.t.Helper()
+	w.writes = nil
+	var confirmation *plan.Confirmation
+	for range 40 {
+		in := w.input()
+		in.Confirmation, confirmation = confirmation, nil
+		if w.onInput != nil {
+			w.onInput(in)
+		}
+		w.last = plan.Decide(in)
+		for _, action := range w.last.Actions {
+			if len(w.writes) == writes {
+				return
+			}
+			w.write(action)
+		}
+		switch {
+		case w.last.Question != "":
+			confirmation = &plan.Confirmation{Question: w.last.Question, Contents: w.contents}
+		case len(w.last.Actions) > 0:
+		case in.Namespace.Terminating() && !w.stuck:
+			w.ns, w.contents = nil, plan.Contents{}
+			clear(w.secrets)
+			clear(w.accounts)
+		default:
+			return
+		}
+	}
+	w.t.Fatalf("the planner does not come to rest: question %q after %v", w.last.Question, verbs(w.writes))
+}
+
+func (w *world) wait(d time.Duration) {
+	w.t.Helper()
+	w.now = w.now.Add(d)
+	w.settle()
+}
+
+// restart loses all that the controller holds in memory.
+func (w *world) restart() {
+	w.apps = slices.DeleteFunc(w.apps, func(app *plan.Application) bool { return app.Gone })
+	for _, app := range w.apps {
+		app.Cascade, app.Tries = plan.Cascade{}.After(app.Application), plan.Tries{}
+	}
+}
+
+func (w *world) write(action plan.Action) {
+	w.t.Helper()
+	if w.onWrite != nil {
+		w.onWrite(action)
+	}
+	w.writes, w.told = append(w.writes, action), append(w.told, action.Notices...)
+	switch action.Verb {
+	case plan.Hold, plan.Release:
+		app := w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })]
+		setFinalizers(app, action.Finalizers...)
+		if action.Verb == plan.Hold {
+			app.Tries = plan.Tries{Holds: app.Tries.Holds + 1}
+		} else {
+			app.Tries = plan.Tries{Releases: app.Tries.Releases + 1}
+		}
+	case plan.CreateNamespace:
+		w.namespace(0)
+		w.store(action.Record)
+	case plan.WriteRecord:
+		w.store(action.Record)
+	case plan.DeleteNamespace:
+		w.ns.DeletionTimestamp = new(w.stamp())
+	case plan.CreateCopy, plan.UpdateCopy, plan.ReplaceCopy:
+		old, next := w.secrets[action.Secret.Name], action.Secret
+		if (old == nil) != (action.Verb == plan.CreateCopy) ||
+			action.Verb == plan.UpdateCopy && (old.Type != next.Type || old.Immutable && old.Digest != next.Digest) {
+			w.t.Fatalf("the API server would refuse to %s %s", action.Verb, next.Name)
+		}
+		w.secrets[next.Name] = next
+	case plan.RetainCopy:
+		w.edit(action.Secret.Name).Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
+	case plan.DeleteCopy:
+		delete(w.secrets, action.Secret.Name)
+	case plan.SetPullSecrets:
+		w.accounts[action.Account.Name] = action.Account
+	}
+}
+
+func (w *world) store(r *record.Record) {
+	w.t.Helper()
+	text, err := r.Encode()
+	if err == nil {
+		_, err = record.Parse(text)
+	}
+	if err != nil {
+		w.t.Fatalf("the record %s cannot be read back: %v", text, err)
+	}
+	w.ns.Annotations[v1alpha1.AnnotationRecord] = text
+	delete(w.ns.Labels, v1alpha1.LabelClaimed)
+	if r.Active() {
+		w.ns.Labels[v1alpha1.LabelClaimed] = "true"
+	}
+}
+
+func verbs(actions []plan.Action) []plan.Verb {
+	var list []plan.Verb
+	for _, action := range actions {
+		list = append(list, action.Verb)
+	}
+	return list
+}
+
+func (w *world) wantWrites(want ...plan.Verb) {
+	w.t.Helper()
+	if got := verbs(w.writes); !slices.Equal(got, want) {
+		w.t.Fatalf("writes = %q, want %q", got, want)
+	}
+}
+
+func (w *world) wantSecrets(want ...string) {
+	w.t.Helper()
+	if got := slices.Sorted(maps.Keys(w.secrets)); !slices.Equal(got, want) {
+		w.t.Fatalf("Secrets = %q, want %q", got, want)
+	}
+}
+
+// fate is where a namespace stands.
+type fate string
+
+const (
+	gone     fate = "gone"
+	pending  fate = "to be deleted"
+	claimed  fate = "claimed"
+	owned    fate = "unclaimed and owned"
+	unowned  fate = "unclaimed and unowned"
+	unmarked fate = "without a record"
+)
+
+func (w *world) wantFate(want fate) {
+	w.t.Helper()
+	got := unowned
+	switch r := w.record(); {
+	case w.ns == nil:
+		got = gone
+	case r == nil:
+		got = unmarked
+	case r.Pending != nil:
+		got = pending
+	case len(r.Claims) > 0:
+		got = claimed
+	case r.Owned:
+		got = owned
+	}
+	if got != want {
+		w.t.Fatalf("the namespace is %s, want %s; Events: %+v", got, want, w.told)
+	}
+}
+
+func (w *world) wantHeld(app *plan.Application, want bool) {
+	w.t.Helper()
+	if slices.ContainsFunc(app.Finalizers, plan.IsFinalizer) != want {
+		w.t.Fatalf("%s has finalizers %q; want Berth's among them: %t", app.Name, app.Finalizers, want)
+	}
+}
+
+// wantEvent looks among the Events so far and the standing Warnings.
+func (w *world) wantEvent(about, reason, text string) {
+	w.t.Helper()
+	all := slices.Concat(w.told, w.last.Warnings)
+	if !slices.ContainsFunc(all, func(n plan.Notice) bool {
+		return n.About.Name == about && n.Reason == reason && strings.Contains(n.Note, text)
+	}) {
+		w.t.Fatalf("no %s on %s says %q; Events: %+v", reason, about, text, all)
+	}
+}
+
+func (w *world) wantAgain(after time.Duration) {
+	w.t.Helper()
+	if got := w.last.Again.Sub(w.now); (got - after).Abs() >= time.Second {
+		w.t.Fatalf("the next pass is asked for after %v, want %v", got, after)
+	}
+}
