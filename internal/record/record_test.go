@@ -1,0 +1,203 @@
+package record_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+const (
+	namespaceUID   = "0b8f6c1e-52d4-4c0a-9a57-3d1e8f7a6b01"
+	applicationUID = "7c2d9e40-1f6b-4a83-b5c9-0e4a7d3f2c02"
+	homeUID        = "e15a3b77-8c09-4d62-a1f4-6b2c9d0e5a03"
+	crdUID         = "4f9e0d28-b3a1-47c5-8e76-1a5d2c8b9f04"
+)
+
+var created = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
+
+// fixtures are what the files in testdata mean. Clusters hold such records, so
+// a file there is never changed or removed; a new field gets a new file.
+func fixtures() map[string]*record.Record {
+	return map[string]*record.Record{
+		"v1-kept.json": {Version: 1, UID: namespaceUID},
+		"v1-claimed.json": {
+			Version: 1, UID: namespaceUID, CreatedAt: created, Owned: true,
+			Claims: []record.Claim{{
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
+				MayDelete: true, MaySeed: true, MayAttach: true, Cascade: true, CascadeOff: true, Spares: true, Unheld: true,
+				Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(3600))},
+				Set: &record.Set{
+					Name: "shop", Managed: true, Preserve: true, Garbled: true,
+					Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(0))},
+				},
+			}},
+			Ended: []types.UID{"a6c4f1b9-7e35-4082-9d1b-5f8e3a0c7d05"},
+			Wishes: record.Wishes{
+				KeptBy: "argocd/shop-db", Stay: "ApplicationSet db has preserveResourcesOnDeletion",
+				Survivors: []string{"StatefulSet/db"}, NotBefore: created.Add(24 * time.Hour),
+			},
+			Frozen: []string{"db-password"},
+		},
+		"v1-pending.json": {
+			Version: 1, UID: namespaceUID, Owned: true, Wishes: record.Wishes{NotBefore: created.Add(24 * time.Hour)},
+			Pending: &record.Pending{Vanished: true, BlockedUntil: created.Add(10 * time.Minute), Claim: record.Claim{
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
+				MayDelete: true, Terms: record.Terms{OnDelete: v1alpha1.OnDeleteForce},
+			}},
+		},
+	}
+}
+
+// fixture is a file as the annotation holds it, on one line.
+func fixture(t testing.TB, name string) string {
+	t.Helper()
+	var line bytes.Buffer
+	text, err := os.ReadFile(filepath.Join("testdata", name))
+	if err == nil {
+		err = json.Compact(&line, text)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return line.String()
+}
+
+func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
+	for name, want := range fixtures() {
+		text := fixture(t, name)
+		if got, err := record.Parse(text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s = %+v, %v; want %+v", name, got, err, want)
+		}
+		if got, err := want.Encode(); err != nil || got != text {
+			t.Errorf("%s is written as %s, %v", name, got, err)
+		}
+	}
+}
+
+func TestTheFixturesUseEveryField(t *testing.T) {
+	var all string
+	for name := range fixtures() {
+		all += fixture(t, name)
+	}
+	for _, kind := range []reflect.Type{
+		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Terms](),
+		reflect.TypeFor[record.Set](), reflect.TypeFor[record.Wishes](), reflect.TypeFor[record.Pending](),
+	} {
+		for field := range kind.Fields() {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(all, `"`+key+`":`) {
+				t.Errorf("no fixture has %s.%s", kind.Name(), field.Name)
+			}
+		}
+	}
+}
+
+func TestAFieldFromALaterReleaseIsPassedOver(t *testing.T) {
+	if r, err := record.Parse(`{"version":1,"owned":true,"later":[1]}`); err != nil || !r.Owned {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}
+
+func TestADamagedRecordIsRefusedWithoutBeingQuoted(t *testing.T) {
+	claimed, pending := fixture(t, "v1-claimed.json"), fixture(t, "v1-pending.json")
+	for name, text := range map[string]string{
+		"empty":             "",
+		"null":              "null",
+		"cut short":         claimed[:len(claimed)/2],
+		"followed by more":  claimed + "canary",
+		"a later version":   `{"version":2,"uid":"canary"}`,
+		"a wrong type":      `{"version":1,"owned":"canary"}`,
+		"a claim in part":   `{"version":1,"claims":[{"name":"canary"}]}`,
+		"an empty deletion": `{"version":1,"pending":{}}`,
+		"unknown terms":     strings.Replace(pending, "force", "canary", 1),
+		"a negative grace":  strings.Replace(claimed, `"graceSeconds":0`, `"graceSeconds":-1`, 1),
+		"an endless grace":  strings.Replace(claimed, "3600", "9223372036854775807", 1),
+		"a zone too far":    strings.Replace(claimed, "00Z", "00+24:00", 1),
+		"claimed and due":   strings.TrimSuffix(claimed, "}") + "," + pending[strings.Index(pending, `"pending"`):],
+	} {
+		if r, err := record.Parse(text); r != nil || err == nil || strings.Contains(err.Error(), "canary") {
+			t.Errorf("%s: got %+v, %v", name, r, err)
+		}
+	}
+}
+
+func TestARecordBelongsToOneNamespace(t *testing.T) {
+	for name, c := range map[string]struct {
+		record record.Record
+		want   bool
+	}{
+		"its UID":                 {record.Record{UID: namespaceUID}, true},
+		"another UID":             {record.Record{UID: "other", CreatedAt: created}, false},
+		"just created":            {record.Record{CreatedAt: created.Add(time.Minute)}, true},
+		"created at another time": {record.Record{CreatedAt: created.Add(-time.Hour)}, false},
+		"neither UID nor time":    {record.Record{}, false},
+	} {
+		if c.record.BelongsTo(namespaceUID, created) != c.want {
+			t.Errorf("%s: got %t", name, !c.want)
+		}
+	}
+}
+
+func TestEqualLooksOnlyAtWhatIsStored(t *testing.T) {
+	r := &record.Record{CreatedAt: created}
+	if !r.Equal(&record.Record{CreatedAt: created.In(time.FixedZone("", 0)), Claims: []record.Claim{}, Frozen: []string{}}) {
+		t.Error("an empty list or a zone's name makes a difference")
+	}
+	if r.Equal(nil) || r.Equal(&record.Record{CreatedAt: created, Owned: true}) {
+		t.Error("another record is equal")
+	}
+}
+
+func TestTheFullestRecordFitsInAnAnnotation(t *testing.T) {
+	r, name := fixtures()["v1-claimed.json"], strings.Repeat("n", 253)
+	claim := r.Claims[0]
+	claim.Namespace, claim.Name, claim.Set.Name = name[:63], name, name
+	r.Claims, r.Ended = slices.Repeat([]record.Claim{claim}, record.MaxClaims), slices.Repeat(r.Ended, record.MaxClaims)
+	r.Wishes.Survivors, r.Frozen = slices.Repeat([]string{"StatefulSet/" + name}, 50), slices.Repeat([]string{name}, 50)
+	const forOthers = 16 << 10
+	if text, err := r.Encode(); err != nil || len(text) > apivalidation.TotalAnnotationSizeLimitB-forOthers {
+		t.Errorf("it takes %d bytes, %v", len(text), err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for name := range fixtures() {
+		f.Add(fixture(f, name))
+	}
+	f.Add(`{"version":1,"claims":[],"createdAt":"2026-03-01T10:00:00.5+02:00"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		r, err := record.Parse(text)
+		if err != nil {
+			if r != nil {
+				t.Fatal("a refused record is returned")
+			}
+			return
+		}
+		if r.Version != record.Version || r.Pending != nil && len(r.Claims) > 0 {
+			t.Fatalf("accepted: %+v", r)
+		}
+		for _, claim := range r.Claims {
+			if grace := claim.Terms.GraceSeconds; claim.UID == "" || grace != nil && time.Duration(*grace)*time.Second < 0 {
+				t.Fatalf("accepted: %+v", claim)
+			}
+		}
+		written, err := r.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if again, err := record.Parse(written); err != nil || !again.Equal(r) {
+			t.Fatalf("%s reads back as %+v, %v", written, again, err)
+		}
+	})
+}
