@@ -1,0 +1,139 @@
+rule_files: [alerts.yaml]
+tests:
+- name: a quiet leader beside a standby with a full queue raises nothing
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x180}
+  - {series: 'leader_election_master_status{job="berth", instance="b"}', values: 0x180}
+  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="a"}', values: 60x180}
+  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="b"}', values: 0x180}
+  - {series: 'workqueue_depth{job="berth", instance="a"}', values: 0x180}
+  - {series: 'workqueue_depth{job="berth", instance="b"}', values: 50x180}
+  - {series: 'berth_cluster_readable{job="berth"}', values: 1x180}
+  - {series: 'berth_sync_total{job="berth", result="success"}', values: 7x180}
+  - {series: 'berth_sync_total{job="berth", result="error"}', values: 3x180}
+  - {series: 'berth_copies{job="berth", rule="secretsync/a", state="failed"}', values: 0x180}
+  - {series: 'berth_rule_ready{job="berth", rule="secretsync/a"}', values: 1x180}
+  - {series: 'berth_namespaces{job="berth", state="stuck"}', values: 0x180}
+  - {series: 'berth_namespaces{job="berth", state="terminating"}', values: 4x180}
+  - {series: 'berth_teardowns_total{job="berth", outcome="timed_out"}', values: 2x180}
+  - {series: 'berth_teardowns_total{job="berth", outcome="deleted"}', values: 0+1x180}
+  promql_expr_test:
+  - {expr: ALERTS, eval_time: 3h, exp_samples: []}
+
+- name: the leader goes, and another controller's leader does not count
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{job="berth"}', values: 1x4 0x20}
+  - {series: 'leader_election_master_status{job="other"}', values: 1x25}
+  alert_rule_test:
+  - {alertname: BerthDown, eval_time: 14m, exp_alerts: []}
+  - alertname: BerthDown
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: No Berth replica leads, or none can be scraped.
+        description: New namespaces get no Secrets, and deleted Applications wait. Run "berth doctor".
+
+- name: nothing is scraped
+  interval: 1m
+  promql_expr_test:
+  - expr: count by (alertname) (ALERTS{alertstate="firing"})
+    eval_time: 10m
+    exp_samples: [{labels: '{alertname="BerthDown"}', value: 1}]
+
+- name: a right is withdrawn
+  interval: 1m
+  input_series:
+  - {series: 'berth_cluster_readable{job="berth"}', values: 1x4 0x20}
+  alert_rule_test:
+  - {alertname: BerthCannotReadCluster, eval_time: 14m, exp_alerts: []}
+  - alertname: BerthCannotReadCluster
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations:
+        summary: Berth cannot read part of the cluster.
+        description: It holds whatever depends on that part. Its log names the request; "berth doctor" finds a missing right.
+
+- name: a busy leader stops finishing work
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x60}
+  - {series: 'workqueue_depth{job="berth", instance="a"}', values: 50x60}
+  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="a"}', values: 0+60x30 1800x30}
+  alert_rule_test:
+  - {alertname: BerthStalled, eval_time: 50m, exp_alerts: []}
+  - alertname: BerthStalled
+    eval_time: 51m
+    exp_alerts:
+    - exp_labels: {severity: critical, instance: a}
+      exp_annotations:
+        summary: Berth has work waiting and finishes none of it.
+        description: Read the leader's log, and check that the API server is not throttling it.
+
+- name: errors rise from a tenth to a half
+  interval: 1m
+  input_series:
+  - {series: 'berth_sync_total{job="berth", result="success"}', values: 0+9x120}
+  - {series: 'berth_sync_total{job="berth", result="error"}', values: 0+1x60 69+9x60}
+  alert_rule_test:
+  - {alertname: BerthSyncErrors, eval_time: 90m, exp_alerts: []}
+  - alertname: BerthSyncErrors
+    eval_time: 100m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: Over a quarter of Berth's passes fail.
+        description: Run "berth status"; the leader's log gives each error.
+
+- name: each unready rule raises one alert
+  interval: 1m
+  input_series:
+  - {series: 'berth_rule_ready{job="berth", rule="secretsync/conflict"}', values: 0x20}
+  - {series: 'berth_copies{job="berth", rule="secretsync/conflict", state="failed"}', values: 2x20}
+  - {series: 'berth_rule_ready{job="berth", rule="secretsync/broken"}', values: 0x20}
+  - {series: 'berth_copies{job="berth", rule="secretsync/broken", state="failed"}', values: 0x20}
+  - {series: 'berth_copies{job="berth", rule="secretsync/broken", state="held"}', values: 9x20}
+  alert_rule_test:
+  - {alertname: BerthCopiesFailing, eval_time: 14m, exp_alerts: []}
+  - {alertname: BerthRuleNotReady, eval_time: 14m, exp_alerts: []}
+  - alertname: BerthCopiesFailing
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: warning, rule: secretsync/conflict}
+      exp_annotations:
+        summary: secretsync/conflict cannot write 2 of its copies.
+        description: Run "berth status" for the namespaces and the causes.
+  - alertname: BerthRuleNotReady
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: warning, rule: secretsync/broken}
+      exp_annotations:
+        summary: secretsync/broken is not ready.
+        description: Its copies do not follow their source. Run "berth status" for the cause.
+
+- name: a namespace sticks, and its teardown times out
+  interval: 1m
+  input_series:
+  - {series: 'berth_namespaces{job="berth", state="stuck"}', values: 1x80}
+  - {series: 'berth_teardowns_total{job="berth", outcome="timed_out"}', values: 0x9 1x70}
+  alert_rule_test:
+  - {alertname: BerthNamespaceStuck, eval_time: 14m, exp_alerts: []}
+  - alertname: BerthNamespaceStuck
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: "Namespaces stuck in Terminating: 1."
+        description: Run "berth doctor" for what blocks each.
+  - {alertname: BerthTeardownTimedOut, eval_time: 9m, exp_alerts: []}
+  - alertname: BerthTeardownTimedOut
+    eval_time: 10m
+    exp_alerts:
+    - exp_labels: {severity: info}
+      exp_annotations:
+        summary: Berth released an Application before its teardown had ended.
+        description: Run "berth doctor" to see whether the namespace is still Terminating.
+  - {alertname: BerthTeardownTimedOut, eval_time: 75m, exp_alerts: []}

@@ -1,0 +1,39 @@
+# Every value of the chart, and every flag that the chart does not set itself.
+image:
+  repository: registry.example.com/berth
+  tag: v1
+  digest: sha256:0000000000000000000000000000000000000000000000000000000000000000
+  pullPolicy: Always
+imagePullSecrets: [{name: pull}]
+flags:
+  adopt-within: 5m
+  argocd: true
+  argocd-namespace: gitops
+  compat: [deckhouse]
+  dry-run: true
+  grace-period: 1d
+  local-servers: ["https://cluster.example.com:6443"]
+  projects: [previews, team-*]
+  protected-namespaces: []
+  resync: 1h30m
+  settle: 0
+  source-namespaces: [berth-system, shared]
+  teardown-timeout: 2 hours
+  workers: 64
+  zap-devel: false
+  zap-encoder: console
+  zap-log-level: 2
+  zap-stacktrace-level: panic
+  zap-time-encoding: rfc3339
+replicas: 0
+resources: {limits: {memory: 1Gi}}
+podLabels: {team: platform, app.kubernetes.io/name: ignored}
+podAnnotations: {example.com/note: a}
+priorityClassName: high
+nodeSelector: {pool: system}
+tolerations: [{operator: Exists}]
+affinity:
+  podAntiAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone}]
+monitoring: {enabled: true, labels: {release: prometheus}}
+dashboard: {enabled: true, labels: {folder: platform}}
