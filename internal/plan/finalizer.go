@@ -54,7 +54,7 @@ func (a *party) needsHold() bool {
 
 func (p *pass) holdApplications() {
 	for _, a := range p.parties {
-		claims := a.eligible || a.prior != nil && a.lapse == "" && p.argoHolds(a.claim)
+		claims := a.eligible || a.prior != nil && p.Namespace.Live() && a.lapse == "" && p.argoHolds(a.claim)
 		if !claims || !a.live() {
 			continue
 		}

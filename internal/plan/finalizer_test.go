@@ -109,6 +109,14 @@ func TestAWaitingClaimIsToldWhatBlocksANamespaceThatBerthNeverHad(t *testing.T) 
 	w.wantEvent("web", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
 }
 
+func TestAClaimThatEndsWithItsNamespaceAndCannotBeRenewedIsReleasedOnce(t *testing.T) {
+	w, _ := opened(t)
+	w.ns.Labels[v1alpha1.SwitchProtected] = "true"
+	w.stuck, w.ns.DeletionTimestamp = true, new(w.stamp())
+	w.settle()
+	w.wantWrites(plan.Release)
+}
+
 func TestARefusedTeardownIsGivenUpAfterTheTimeout(t *testing.T) {
 	w, app := opened(t)
 	w.remove(app)
