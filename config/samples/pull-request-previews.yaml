@@ -16,6 +16,7 @@ spec:
   - server: https://kubernetes.default.svc
     namespace: shop-pr-*
   # Berth creates and deletes a namespace only if the project permits the kind.
+  # Where Argo CD 3 offers it, narrow this with "name: shop-pr-*".
   clusterResourceWhitelist:
   - group: ""
     kind: Namespace

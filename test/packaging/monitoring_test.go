@@ -83,7 +83,7 @@ func checkServed(queries []alertRule, scrape string) error {
 		fault := func(format, what string) { faults = append(faults, fmt.Errorf("%s: "+format, query.Alert, what)) }
 		// Prometheus adds these two.
 		const added = `job="berth" instance=`
-		all := added
+		var all []string
 		for _, use := range metricOrCall.FindAllStringSubmatch(query.Expr, -1) {
 			name, selector := use[1], use[2]
 			if selector == "(" {
@@ -104,11 +104,11 @@ func checkServed(queries []alertRule, scrape string) error {
 					fault("no series fits %s", name+"{"+m[0]+"}")
 				}
 			}
-			all += text
+			all = append(all, text)
 		}
 		for _, group := range grouping.FindAllStringSubmatch(query.Expr, -1) {
 			for label := range strings.SplitSeq(group[1], ", ") {
-				if !strings.Contains(all, label+"=") {
+				if !strings.Contains(strings.Join(all, "\n"), label+"=") {
 					fault("no series has the label %s", label)
 				}
 			}

@@ -58,11 +58,11 @@ func Build(t *testing.T, c *testcluster.Cluster, components ...string) Set {
 	t.Helper()
 	overlay := t.TempDir()
 	Must(t, os.CopyFS(filepath.Join(overlay, "config"), os.DirFS(Path(t, "config"))))
-	kustomization := "resources: [config]\ncomponents:\n"
+	kustomization := []byte("resources: [config]\ncomponents:\n")
 	for _, component := range components {
-		kustomization += "- config/components/" + component + "\n"
+		kustomization = fmt.Appendf(kustomization, "- config/components/%s\n", component)
 	}
-	Must(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(kustomization), 0o600))
+	Must(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), kustomization, 0o600))
 	text, err := c.Kubectl(t.Context(), "kustomize", overlay)
 	Must(t, err)
 	return Split(t, text)
