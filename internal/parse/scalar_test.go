@@ -27,7 +27,7 @@ func wantPrintable(t *testing.T, err error) {
 }
 
 var booleans = map[string]bool{
-	"true": true, "True": true, "TRUE": true, "yes": true, "On": true, "1": true, " true\r\n": true, "\ufefftrue\u00a0": true,
+	"true": true, "True": true, "TRUE": true, "yes": true, "On": true, "1": true, "\ttrue\r\n": true, "\ufefftrue\u00a0": true,
 	"false": false, "False": false, "NO": false, "off": false, "0": false, "\tfalse\n": false,
 }
 

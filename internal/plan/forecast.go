@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -47,7 +48,7 @@ func (in Input) After(action Action) Input {
 		in.setFinalizers(action)
 	case CreateNamespace:
 		in.Namespace = &Namespace{
-			Name: in.Name, UID: "not-yet-created", Created: in.Now, Record: action.Record,
+			Name: in.Name, UID: "not-yet-created", Created: in.Now.Truncate(time.Second), Record: action.Record,
 			Labels: map[string]string{"kubernetes.io/metadata.name": in.Name, v1alpha1.LabelClaimed: "true"},
 		}
 		// Kubernetes gives every namespace this one.

@@ -87,16 +87,16 @@ func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
 }
 
 func TestTheFixturesUseEveryField(t *testing.T) {
-	var all string
+	var all strings.Builder
 	for name := range fixtures() {
-		all += fixture(t, name)
+		all.WriteString(fixture(t, name))
 	}
 	for _, kind := range []reflect.Type{
 		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Terms](),
 		reflect.TypeFor[record.Set](), reflect.TypeFor[record.Wishes](), reflect.TypeFor[record.Pending](),
 	} {
 		for field := range kind.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(all, `"`+key+`":`) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(all.String(), `"`+key+`":`) {
 				t.Errorf("no fixture has %s.%s", kind.Name(), field.Name)
 			}
 		}
@@ -124,7 +124,7 @@ func TestADamagedRecordIsRefusedWithoutBeingQuoted(t *testing.T) {
 		"a negative grace":  strings.Replace(claimed, `"graceSeconds":0`, `"graceSeconds":-1`, 1),
 		"an endless grace":  strings.Replace(claimed, "3600", "9223372036854775807", 1),
 		"a zone too far":    strings.Replace(claimed, "00Z", "00+24:00", 1),
-		"claimed and due":   strings.TrimSuffix(claimed, "}") + "," + pending[strings.Index(pending, `"pending"`):],
+		"claimed and due":   strings.TrimSuffix(claimed, "}") + "," + strings.TrimPrefix(pending, "{"),
 	} {
 		if r, err := record.Parse(text); r != nil || err == nil || strings.Contains(err.Error(), "canary") {
 			t.Errorf("%s: got %+v, %v", name, r, err)

@@ -50,7 +50,7 @@ func TestDockerConfigsMergeRegistryByRegistry(t *testing.T) {
 }
 
 func TestDockerConfigsThatClashOrAreNoneBreakTheRule(t *testing.T) {
-	wantProblem(t, mergeConfigs(spec{}, corev1.DockerConfigJsonKey, one, two, oneAnew), v1alpha1.ReasonKeyConflict, "one registry")
+	wantProblem(t, mergeConfigs(spec{}, corev1.DockerConfigJsonKey, one, two, oneAnew), v1alpha1.ReasonKeyConflict, "db/s0 or Secret db/s1 and Secret db/s2")
 	for _, bad := range []string{canary, "", "null", `["` + canary + `"]`, `{"auths":"` + canary + `"}`, one[:len(one)-1]} {
 		wantProblem(t, mergeConfigs(lastWins, corev1.DockerConfigJsonKey, two, bad), v1alpha1.ReasonInvalidContent, "is not a docker config")
 	}
@@ -93,7 +93,7 @@ func FuzzDockerMerge(f *testing.F) {
 			}
 			want[registry] = entry
 		}
-		if got, ok := registries(merged.Data[corev1.DockerConfigJsonKey]); !ok || !maps.EqualFunc(got, want, func(a, b any) bool { return reflect.DeepEqual(a, b) }) {
+		if got, ok := registries(merged.Data[corev1.DockerConfigJsonKey]); !ok || !maps.EqualFunc(got, want, reflect.DeepEqual) {
 			t.Fatalf("registries = %v, want %v", got, want)
 		}
 	})

@@ -65,7 +65,7 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 		if name := parse.Word(text); len(validation.IsDNS1123Subdomain(name)) == 0 {
 			r.Name = name
 		} else {
-			read.note(v1alpha1.AnnotationTargetName, fmt.Errorf("%s is not a Secret's name; use letters, digits, - and .", parse.Quote(text)))
+			read.note(v1alpha1.AnnotationTargetName, fmt.Errorf("%s is not a Secret's name; use letters, digits, dashes and dots", parse.Quote(text)))
 		}
 	}
 	return read.finish(r, targets)

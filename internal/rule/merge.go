@@ -30,7 +30,7 @@ func (r *Rule) Withdrawn() bool {
 }
 
 func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
-	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]Ref{}}
+	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]string{}}
 	var types []corev1.SecretType
 	for _, source := range r.Sources {
 		if source.Missing && !source.Optional {
@@ -67,7 +67,8 @@ func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
 type merger struct {
 	lastWins bool
 	data     map[string][]byte
-	from     map[string]Ref
+	// from names the sources that each key may have come from.
+	from map[string]string
 }
 
 func (m *merger) add(source Source, material *Material) *Problem {
@@ -102,6 +103,7 @@ func (m *merger) set(key string, value []byte, from Ref) *Problem {
 	if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
 		return &Problem{v1alpha1.ReasonInvalidRule, fmt.Sprintf("%q is not a Secret's key: %s", key, faults[0])}
 	}
+	origin := from.String()
 	if earlier, taken := m.data[key]; taken && !bytes.Equal(earlier, value) {
 		what, clash := "different values", true
 		if key == corev1.DockerConfigJsonKey || key == corev1.DockerConfigKey {
@@ -109,12 +111,12 @@ func (m *merger) set(key string, value []byte, from Ref) *Problem {
 			if value, clash, valid = mergeDockerConfigs(earlier, value); !valid {
 				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s or of %s is not a docker config, a JSON object of registries", key, m.from[key], from)}
 			}
-			what = "different entries for one registry"
+			what, origin = "different entries for one registry", m.from[key]+" or "+origin
 		}
 		if clash && !m.lastWins {
 			return &Problem{v1alpha1.ReasonKeyConflict, fmt.Sprintf("%s and %s give key %q %s; rename or drop one with items, or set onKeyConflict: LastWins", m.from[key], from, key, what)}
 		}
 	}
-	m.data[key], m.from[key] = value, from
+	m.data[key], m.from[key] = value, origin
 	return nil
 }
