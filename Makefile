@@ -1,6 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONTAINER_TOOL ?= $(shell for tool in docker podman buildah; do command -v $$tool && break; done)
-TEST_FLAGS = -timeout 60m $(if $(filter 1,$(RACE)),-race)
+# Go's test cache cannot see a change in the binary that the tests build, hence -count=1.
+TEST_FLAGS = -count=1 -timeout 60m $(if $(filter 1,$(RACE)),-race)
 
 need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
@@ -30,14 +31,13 @@ control-plane:
 	@for tool in etcd argocd-crds-2 argocd-crds-3; do hack/tool $$tool >/dev/null || exit; done
 
 test: control-plane ## Run the unit and control-plane tests (RACE=1 adds the race detector)
-	packages=$$(go list ./...) && go test $(TEST_FLAGS) $$(echo "$$packages" | grep -Ev '/test/packaging(/|$$)')
+	packages=$$(go list ./...) && go test $(TEST_FLAGS) -p 1 $$(echo "$$packages" | grep -Ev '/test/packaging(/|$$)')
 
 test-packaging: control-plane ## Test the chart, the alerts and the release build
-	go test $(TEST_FLAGS) -count=1 ./test/packaging/...
+	go test $(TEST_FLAGS) ./test/packaging/...
 
-# Go's test cache cannot see a change in the binary that these tests build, hence -count=1.
 e2e: control-plane ## Test the built binary beside the real Argo CD
-	go -C e2e test $(TEST_FLAGS) -count=1 ./...
+	go -C e2e test $(TEST_FLAGS) ./...
 
 demo: ## Walk through a preview's life on a throwaway control plane
 	go build -o bin/demo ./hack/demo
@@ -47,9 +47,9 @@ sandbox: ## Run Berth on a throwaway control plane until Ctrl-C
 	go build -o bin/demo ./hack/demo
 	@exec bin/demo -sandbox
 
-bench: ## Measure speed and memory (PEER=binary to compare, BENCH_FLAGS=...)
+bench: build ## Measure speed and memory (PEER=binary to compare, BENCH_FLAGS=...)
 	go build -o bin/bench ./hack/bench
-	@exec bin/bench -peer '$(PEER)' $(BENCH_FLAGS)
+	@BERTH_BINARY=$(CURDIR)/bin/berth exec bin/bench -peer '$(PEER)' $(BENCH_FLAGS)
 
 image: ## Build the image IMG (IMAGE_FLAGS go to the builder)
 	$(need_image)$(need_container_tool)

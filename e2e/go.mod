@@ -1,6 +1,6 @@
 module github.com/berth-dev/berth/e2e
 
-go 1.26.7
+go 1.26.0
 
 require (
 	github.com/argoproj/argo-cd/v2 v2.14.21

@@ -7,6 +7,7 @@ import (
 	"github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth-dev/berth/internal/argocd"
 )
@@ -71,17 +72,18 @@ spec:
 	return set
 }
 
-// Project creates an AppProject that permits everything, and merges YAML into its spec.
+// Project creates an AppProject from its spec in YAML. Where that is silent, it permits everything.
 func (k *Kit) Project(name, spec string) client.Object {
 	k.T.Helper()
-	project := k.Apply(fmt.Sprintf(`
-apiVersion: argoproj.io/v1alpha1
-kind: AppProject
-metadata: {name: %s, namespace: argocd}
-spec:
-  destinations: [{server: "*", namespace: "*"}]
-  clusterResourceWhitelist: [{group: "*", kind: "*"}]`, name))
-	k.Patch(project, "spec: "+spec)
+	project := &argocd.AppProject{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: name}}
+	k.Must(yaml.UnmarshalStrict([]byte(spec), &project.Spec))
+	if project.Spec.Destinations == nil {
+		project.Spec.Destinations = []argocd.Destination{{Server: "*", Namespace: "*"}}
+	}
+	if project.Spec.ClusterResourceWhitelist == nil {
+		project.Spec.ClusterResourceWhitelist = []argocd.ResourcePattern{{Group: "*", Kind: "*"}}
+	}
+	k.Create(project)
 	return project
 }
 

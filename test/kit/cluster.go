@@ -34,7 +34,7 @@ const Patience = 2 * time.Minute
 const poll = 100 * time.Millisecond
 
 // room bounds the clusters that one package runs at once.
-var room = make(chan struct{}, 3)
+var room = make(chan struct{}, 2)
 
 // Kit is one test's hold on a cluster. Its methods fail the test on any error.
 type Kit struct {

@@ -93,7 +93,7 @@ func (c *Controller) stop() error {
 
 func (c *Controller) tail() string {
 	output := c.Output()
-	return output[max(0, len(output)-6000):]
+	return output[max(0, len(output)-3000):]
 }
 
 // Ready asks the readiness probe.

@@ -42,7 +42,7 @@ func Binary() string { return binary }
 func run(m *testing.M) error {
 	log.SetLogger(logr.Discard())
 	// The tests mostly wait, so by default more run at once than there are cores.
-	if err := flag.Set("test.parallel", "48"); err != nil {
+	if err := flag.Set("test.parallel", "16"); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "berth-binary-")

@@ -38,7 +38,12 @@ func (k *Kit) Shared(name string, annotations ...string) *corev1.Secret {
 // Rotate replaces a Secret's data.
 func (k *Kit) Rotate(secret *corev1.Secret, entries ...string) {
 	k.T.Helper()
-	k.Change(secret, func() { secret.Data, secret.StringData = nil, Pairs(entries...) })
+	k.Change(secret, func() {
+		secret.Data = map[string][]byte{}
+		for key, value := range Pairs(entries...) {
+			secret.Data[key] = []byte(value)
+		}
+	})
 }
 
 // Data is what a Secret holds, or nil if there is no such Secret.
@@ -105,4 +110,16 @@ func (k *Kit) AwaitStatus(sync *v1alpha1.SecretSync, reason string, desired, syn
 		return fmt.Sprintf(form, ready.Reason, s.Desired, s.Synced, s.Failed) + message
 	}).Should(gomega.HavePrefix(form, reason, desired, synced, failed), "SecretSync %s", sync.Name)
 	return message
+}
+
+// PullSecrets are the entries of a ServiceAccount, if there is one.
+func (k *Kit) PullSecrets(namespace, name string) []string {
+	k.T.Helper()
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
+	k.Exists(account)
+	var entries []string
+	for _, entry := range account.ImagePullSecrets {
+		entries = append(entries, entry.Name)
+	}
+	return entries
 }

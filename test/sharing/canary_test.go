@@ -1,0 +1,121 @@
+package sharing_test
+
+import (
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/kit"
+)
+
+const canary = "canary7Qx9Zk2Lw5Vb8Nm3Tr6Yp1Hd4"
+
+// disguises are the forms in which the canary could leak.
+func disguises() []string {
+	short, middle, long := md5.Sum([]byte(canary)), sha1.Sum([]byte(canary)), sha256.Sum256([]byte(canary))
+	digest := rule.DigestOf(map[string][]byte{"token": []byte(canary)})
+	// A hex dump breaks its lines, so a part has to be enough.
+	forms := []string{canary[:8], canary[8:16], canary[16:24], fmt.Sprintf("% x", canary[:4])}
+	for _, raw := range [][]byte{[]byte(canary), short[:], middle[:], long[:], digest[:]} {
+		forms = append(forms, hex.EncodeToString(raw)[:16], strings.Trim(fmt.Sprint(raw[:6]), "[]"))
+		for offset := range 3 {
+			forms = append(forms, base64.StdEncoding.EncodeToString(raw[offset:offset+9]))
+		}
+	}
+	return forms
+}
+
+func TestNoFailureLeaksAValue(t *testing.T) {
+	k := alone(t, "leak")
+	k.Namespace("leak-quota", "test=leak")
+	k.Namespace("leak-policy", "test=leak")
+	k.Namespace("leak-warned", "test=leak")
+	k.Namespace("leak-flaky", "test=leak")
+	k.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: tight, namespace: leak-quota}, spec: {hard: {secrets: "0"}}}`)
+	k.Patch(k.Deny("warns", "CREATE", "secrets", "request.namespace == 'leak-warned'", "string(object.data.token)"), "spec: {validationActions: [Warn]}")
+	k.Deny("quotes", "CREATE", "secrets", "request.namespace == 'leak-policy'", "'exceeded quota: ' + string(object.data.token)")
+	awaitDenial(k, kit.SecretNamed("leak-policy", "probe"))
+	k.Secret("leak-b", "leak", "token="+canary)
+
+	// kubectl's annotation holds the data too.
+	_, err := k.KubectlInput(k.Ctx, `
+{apiVersion: v1, kind: Secret, metadata: {name: leak, namespace: leak-src}, stringData: {token: `+canary+`}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: ignored, namespace: leak-src, labels: {berth.dev/share: "true"}}, stringData: {token: `+canary+`}}
+---
+{apiVersion: v1, kind: Secret, stringData: {token: `+canary+`},
+ metadata: {name: typo, namespace: berth-system, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: "["}}}`, "apply", "-f", "-")
+	k.Must(err)
+	k.Secret("leak-src", "other", "token="+canary+"2")
+	k.Secret("leak-src", "garbage", ".dockerconfigjson="+canary)
+	k.Secret("leak-src", "auths-1", `.dockerconfigjson={"auths":{"`+canary+`":{"auth":"`+canary+`"}}}`)
+	k.Secret("leak-src", "auths-2", `.dockerconfigjson={"auths":{"`+canary+`":{"auth":"`+canary+`2"}}}`)
+	k.Secret("leak-src", "auths-3", `.dockerconfigjson={"auths":"`+canary+`"}`)
+	k.Secret("leak-src", "large-1", "one="+strings.Repeat(canary, 20000))
+	k.Secret("leak-src", "large-2", "two="+strings.Repeat(canary, 20000))
+
+	proxy := k.Through()
+	proxy.SetFault(func(r *http.Request) testcluster.Fault {
+		if strings.Contains(r.URL.Path, "/leak-flaky/") {
+			return testcluster.Refuse
+		}
+		return testcluster.Pass
+	})
+	controller := k.RunAs(proxy.Identity, "--zap-log-level=127", "--zap-devel")
+	k.AwaitStatus(k.Sync("leak", from("leak")), "CopiesFailed", 6, 2, 4)
+	for i, broken := range []struct{ reason, sources, more string }{
+		{"KeyConflict", "leak other", ""},
+		{"KeyConflict", "auths-1 auths-2", ""},
+		{"InvalidContent", "auths-1 garbage", ""},
+		{"InvalidContent", "auths-1 auths-3", ""},
+		{"InvalidContent", "garbage", ", targetType: kubernetes.io/dockerconfigjson"},
+		{"TooLarge", "large-1 large-2", ""},
+		{"SourceMissing", "leak absent", ""},
+	} {
+		var sources []string
+		for name := range strings.FieldsSeq(broken.sources) {
+			sources = append(sources, "{secret: {namespace: leak-src, name: "+name+"}}")
+		}
+		name := fmt.Sprint("broken-", i)
+		sync := k.Sync(name, "targetNamespaces: [leak-a], targetSecretName: "+name+", sources: ["+strings.Join(sources, ",")+"]"+broken.more)
+		k.AwaitStatus(sync, broken.reason, 1, 0, 0)
+		k.AwaitEvent(sync, "Warning "+broken.reason)
+	}
+	k.Rotate(kit.SecretNamed("leak-a", "leak"), "token=x"+canary)
+	secret := k.AwaitData("leak-a", "leak", "token="+canary)
+
+	marks, err := json.Marshal(&corev1.Secret{ObjectMeta: secret.ObjectMeta})
+	k.Must(err)
+	objects, err := k.Kubectl(k.Ctx, "get", "events,secretsyncs,namespaces,serviceaccounts", "-A", "-o", "json")
+	k.Must(err)
+	told := map[string]string{"log": controller.Output(), "metrics": string(k.Scrape(controller)), "objects": objects, "marks": string(marks)}
+	for _, command := range []string{"status", "plan", "doctor", "explain leak-b", "explain leak-policy"} {
+		for _, format := range []string{"", "-ojson"} {
+			// Some of these exit 1 here, as they should.
+			output, _ := exec.CommandContext(k.Ctx, kit.Binary(), strings.Fields(command+" "+format+" --kubeconfig="+k.Admin.Kubeconfig)...).CombinedOutput()
+			told[command+format] = string(output)
+		}
+	}
+	k.Expect(told["log"]).To(And(ContainSubstring("Wrote"), ContainSubstring("ValidatingAdmissionPolicy quotes")))
+	k.Expect(told["status"]).To(ContainSubstring("broken-0"))
+	for place, text := range told {
+		for _, form := range disguises() {
+			if before, after, found := strings.Cut(text, form); found {
+				t.Errorf("%s leaks the value: %s%s%s", place, before[max(0, len(before)-300):], form, after[:min(len(after), 50)])
+			}
+		}
+	}
+}
