@@ -49,10 +49,13 @@ func TestBerthPermitsWhatArgoCDPermits(t *testing.T) {
 func compareInstallation(t *testing.T, g generator, outcomes map[string]int) {
 	argo := newOracle(t.Context(), g.settings(), upTo(g, 3, g.clusterSecret))
 	berth := &argocd.Installation{
-		Namespace:    argoNamespace,
-		LocalServers: []string{external},
-		Settings:     argocd.SettingsFromConfigMap(argo.configMap),
-		Projects:     map[string]*argocd.AppProject{},
+		Namespace: argoNamespace,
+		Settings:  argocd.SettingsFromConfigMap(argo.configMap),
+		Projects:  map[string]*argocd.AppProject{},
+	}
+	// --local-servers is an administrator's word that Argo CD has this cluster under a URL.
+	if argo.secretsFor(external) > 0 {
+		berth.LocalServers = []string{external}
 	}
 	for _, secret := range argo.secrets {
 		berth.Clusters = append(berth.Clusters, argocd.ClusterFromSecret(secret))
@@ -87,7 +90,7 @@ func compareInstallation(t *testing.T, g generator, outcomes map[string]int) {
 func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *argocd.Installation, trimmed *argocd.Application) (string, error) {
 	cluster := argo.resolve(ctx, app.Spec.Destination)
 	locality, _ := berth.Locate(trimmed.Spec.Destination)
-	if locality != argocd.Unresolved && (cluster == nil || isLocal(cluster) != (locality == argocd.Local)) {
+	if local := cluster != nil && isLocal(cluster); locality != argocd.Unresolved && local != (locality == argocd.Local) {
 		return "", fmt.Errorf("got locality %v, but Argo CD resolves the destination to %+v", locality, cluster)
 	}
 

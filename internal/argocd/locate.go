@@ -57,9 +57,12 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 	clusters := i.clustersWhere(func(c Cluster) bool { return c.Server == server })
 	if len(clusters) == 0 && server == InClusterServer {
 		clusters = []Cluster{{Name: inClusterName, Server: InClusterServer}}
+	} else if len(clusters) == 0 {
+		// A URL says which cluster it means with or without a Secret, which often comes later or goes first.
+		clusters = []Cluster{{Name: server, Server: server}}
 	}
 	switch {
-	case len(clusters) == 0 || server == "":
+	case server == "":
 		return nil, Unresolved, fmt.Sprintf("Argo CD has no cluster at destination %q; register it, or use %s", given, InClusterServer)
 	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.badConfig }):
 		return nil, Unresolved, fmt.Sprintf("the config in Argo CD's cluster Secret for %q is not a JSON object; correct it", given)

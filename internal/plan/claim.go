@@ -178,6 +178,9 @@ func (p *pass) writeRecord(d *draft) {
 		return p.Argo.Known && (a == nil || a.Gone)
 	})
 	var notes []string
+	if p.stored != nil && p.stored.UID == "" {
+		notes = append(notes, "the record gets the new Namespace's UID")
+	}
 	for _, notice := range d.notices {
 		if notice.About.Kind == p.NamespaceReference().Kind {
 			notes = append(notes, notice.Note)
