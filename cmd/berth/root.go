@@ -42,6 +42,10 @@ that needs attention; 2 if the command could not do its job.`,
 			cmd.Args, cmd.ValidArgsFunction = noArguments, cobra.NoFileCompletions
 		}
 	}
+	// kubectl asks a program of this name for its plugin's completions.
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
+	}
 	return root
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -54,10 +53,10 @@ func (e *examination) controller(ctx context.Context, c *Check) error {
 	return nil
 }
 
-// policies has the end of each policy's name, which a Helm release may prefix, and what it prevents.
-var policies = []struct{ suffix, risk string }{
-	{"-sources", "whoever may write a SecretSync can read any Secret"},
-	{"-namespaces", "whoever may edit a Namespace can have Berth delete it"},
+// policies each have a binding of the same name.
+var policies = []struct{ name, risk string }{
+	{"berth-sources", "whoever may write a SecretSync can read any Secret"},
+	{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"},
 }
 
 func (e *examination) admission(ctx context.Context, c *Check) error {
@@ -71,8 +70,8 @@ func (e *examination) admission(ctx context.Context, c *Check) error {
 			return fmt.Errorf("cannot look for the admission policies: %w", err)
 		}
 		for _, policy := range policies {
-			if !slices.ContainsFunc(list.Items, func(o metav1.PartialObjectMetadata) bool { return strings.HasSuffix(o.Name, policy.suffix) }) {
-				c.find(report.Object{Kind: kind.name, Name: installed.Name + policy.suffix}, "It is not installed, so %s; %s", policy.risk, reinstall)
+			if !slices.ContainsFunc(list.Items, func(o metav1.PartialObjectMetadata) bool { return o.Name == policy.name }) {
+				c.find(report.Object{Kind: kind.name, Name: policy.name}, "It is not installed, so %s; %s", policy.risk, reinstall)
 			}
 		}
 	}

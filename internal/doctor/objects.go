@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ const stuckAfter = 15 * time.Second
 
 func (e *examination) rules(_ context.Context, c *Check) error {
 	for _, r := range e.View.Rules().All() {
-		if r.Problem != nil {
-			c.find(report.ObjectOf(r.Object), "%s", r.Problem.Message)
+		if problem := cmp.Or(r.Problem, r.Blind); problem != nil {
+			c.find(report.ObjectOf(r.Object), "%s", problem.Message)
 		}
 	}
 	return nil

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"unicode"
-	"unicode/utf16"
 
 	"sigs.k8s.io/yaml"
 
@@ -55,9 +55,9 @@ func Print[R any](w io.Writer, format Format, report R, layout func(*Page, R)) e
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(report)
-	data := escapeJSON(buffer.String())
+	data := escape(buffer.String())
 	if err == nil && format == YAML {
-		data, err = yaml.JSONToYAML(data)
+		data, err = toYAML(buffer.String())
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the report as %s: %w", format, err)
@@ -66,11 +66,26 @@ func Print[R any](w io.Writer, format Format, report R, layout func(*Page, R)) e
 	return err
 }
 
-// escapeJSON escapes the controls that encoding/json lets through: DEL, C1 and the bidirectional marks.
-func escapeJSON(document string) []byte {
+// The YAML encoder takes these for printable, though they reorder a line.
+const bidirectional = `[\x{061c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`
+
+var (
+	unmarked = regexp.MustCompile(bidirectional)
+	marked   = regexp.MustCompile(`\\x01(` + bidirectional + `)`)
+)
+
+// toYAML puts a control before each bidirectional mark for the while, which gets
+// its string the double quotes that an escape needs.
+func toYAML(document string) ([]byte, error) {
+	data, err := yaml.JSONToYAML(escape(unmarked.ReplaceAllString(document, `\u0001$0`)))
+	return escape(marked.ReplaceAllString(string(data), "$1")), err
+}
+
+// escape catches the controls that the encoders let through.
+func escape(document string) []byte {
 	escaped := make([]byte, 0, len(document))
 	for _, r := range document {
-		if r == '\n' || unicode.IsPrint(r) || utf16.RuneLen(r) > 1 {
+		if r == '\n' || !unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			escaped = append(escaped, string(r)...)
 		} else {
 			escaped = fmt.Appendf(escaped, `\u%04x`, r)

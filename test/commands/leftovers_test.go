@@ -1,0 +1,48 @@
+package commands_test
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/test/kit"
+)
+
+func TestLeftoversAreMadeByArgoCDOrBerthAndUsedByNoApplication(t *testing.T) {
+	t.Parallel()
+	k := running(t)
+	byArgoCD := func(name string, labels ...string) {
+		ns := kit.NamespaceNamed(name)
+		ns.Labels = kit.Pairs(labels...)
+		k.Must(k.Client.Create(k.Ctx, ns, client.FieldOwner("argocd-controller")))
+	}
+	for _, name := range []string{"left-behind", "left-remote", "left-targeted", "left-deployed", "left-filled"} {
+		byArgoCD(name)
+	}
+	byArgoCD("left-protected", "berth.dev/protected=true")
+	k.Namespace("left-by-hand")
+	cluster := k.Secret("argocd", "elsewhere", "name=elsewhere", "server=https://elsewhere.example", "config={}")
+	k.Patch(cluster, "metadata: {labels: {argocd.argoproj.io/secret-type: cluster}}")
+	k.App("left-remote", kit.Unmanaged, kit.OnCluster("https://elsewhere.example", ""))
+	k.Patch(k.App("left-targeted", kit.Unmanaged), "status: {resources: [{kind: Namespace, name: left-deployed}, {kind: Service, namespace: left-filled, name: web}]}")
+	k.Preview("left-claimed")
+	k.Close(k.Preview("left-kept", kit.Annotated("berth.dev/on-delete=keep")))
+	k.Close(k.Preview("left-waiting", kit.Annotated("berth.dev/grace-period=1d")))
+
+	for _, flag := range []string{"--argocd=true", "--argocd=false"} {
+		leftovers, code := ask[report.Leftovers](k, "leftovers", flag)
+		var found []string
+		for _, ns := range leftovers.Namespaces {
+			if strings.HasPrefix(ns.Name, "left-") {
+				found = append(found, ns.Name)
+				k.ExpectKept(ns.Name)
+			}
+		}
+		k.Expect(found).To(Equal([]string{"left-behind", "left-kept", "left-remote", "left-waiting"}))
+		k.Expect(code).To(BeZero())
+	}
+	k.Expect(table(k, 0, "leftovers")).To(And(row("left-behind", "Argo CD", `\w+`, "no"), row("left-waiting", "Berth", `\w+`, "yes")))
+}

@@ -1,0 +1,69 @@
+package commands_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/test/kit"
+)
+
+func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
+	t.Parallel()
+	k := kit.New(t, kit.Argo2)
+	awaitHealth := func() {
+		t.Helper()
+		k.Eventually(func() result { return berth(k, "status") }).Should(WithTransform(func(r result) int { return r.code }, BeZero()))
+	}
+	k.Expect(table(k, 0, "status")).To(row("No rule, and no claimed namespace"))
+
+	share(k, "pull")
+	sync := k.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: tls, targetNamespaces: [team-*]")
+	k.Namespace("team-a")
+	k.App("pr-42")
+	k.Expect(table(k, 1, "status")).To(And(row("secretsync/tls", "tls", "0/1", "0", "Pending"), row("5 writes outstanding")), "with no controller")
+
+	k.Run()
+	k.Close(k.Preview("pr-41", kit.Annotated("berth.dev/grace-period=2h")))
+	awaitHealth()
+	k.Expect(table(k, 0, "status")).To(And(
+		row("secret/berth-system/pull", "pull", "1/1", "0", "Synced"),
+		row("pr-41", `Scheduled \(\w+ left\)`, "yes", "<none>"),
+		row("pr-42", "Claimed", "yes", "argocd/pr-42"),
+	))
+
+	t.Run("a quota, which only the controller meets", func(t *testing.T) {
+		k := k.For(t)
+		k.Namespace("full")
+		quota := k.Apply(`{apiVersion: v1, kind: ResourceQuota, metadata: {name: none, namespace: full}, spec: {hard: {secrets: "0"}}}`)
+		k.Eventually(func() string { return kubectl(k, "get", "quota", "-n", "full") }).Should(ContainSubstring("0/0"))
+		k.Patch(sync, "spec: {targetNamespaces: [team-*, full]}")
+		labelled := share(k, "labelled", "berth.dev/namespaces=full")
+		k.AwaitStatus(sync, "CopiesFailed", 2, 1, 1)
+
+		k.Expect(table(k, 1, "status")).To(And(
+			row("secretsync/tls", "tls", "1/2", "1", "CopiesFailed"),
+			row("secretsync/tls", "full", "QuotaExceeded", ".*ResourceQuota none"),
+			row("secret/berth-system/labelled", "labelled", "0/1", "0", "Pending"),
+		))
+		k.Expect(table(k, 0, "explain", "full")).To(row("tls", "secretsync/tls", "Failed", ".*ResourceQuota none"))
+		status, code := ask[report.Status](k, "status")
+		k.Expect(code).To(Equal(1))
+		k.Expect(status.Healthy).To(BeFalse())
+		k.Expect(status.Rules).To(ContainElement(And(HaveField("Desired", 2), HaveField("Failures", ConsistOf(HaveField("Namespace", "full"))))))
+
+		k.Delete(labelled)
+		k.Patch(sync, "spec: {targetNamespaces: [team-*]}")
+		k.Delete(quota)
+	})
+	awaitHealth()
+
+	broken := share(k, "broken", "berth.dev/namespace-selector=env in (")
+	k.Expect(table(k, 1, "status")).To(row("secret/berth-system/broken", "<none>", "InvalidRule", "berth.dev/namespace-selector"))
+	k.Delete(broken)
+	awaitHealth()
+
+	k.App("system", kit.Into("kube-system"))
+	k.Expect(table(k, 1, "status")).To(row("ClaimRefused", "Application argocd/system"))
+}
