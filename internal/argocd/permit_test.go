@@ -81,9 +81,9 @@ func TestPermitChecksTheDestination(t *testing.T) {
 		"denied name beside a server":        {only(argocd.Destination{Name: "!in-cluster", Server: "*", Namespace: "*"}), forbidden},
 		"denied name in another namespace":   {also(argocd.Destination{Name: "!in-cluster", Namespace: "prod"}), forbidden},
 
-		"missing project":   {func(s *scene) { s.app.Spec.Project = "gone" }, `"gone" does not exist`},
-		"blank project":     {func(s *scene) { s.app.Spec.Project = "" }, `"default" does not exist`},
-		"unresolved server": {func(s *scene) { s.app.Spec.Destination.Server = elsewhere }, "no cluster at"},
+		"missing project": {func(s *scene) { s.app.Spec.Project = "gone" }, `"gone" does not exist`},
+		"blank project":   {func(s *scene) { s.app.Spec.Project = "" }, `"default" does not exist`},
+		"remote server":   {func(s *scene) { s.app.Spec.Destination.Server = elsewhere }, "another cluster"},
 
 		"own namespace by glob":       {admit("team-*"), permitted},
 		"own namespace by expression": {admit("/^(?!kube).*$/"), permitted},

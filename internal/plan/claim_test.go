@@ -59,7 +59,7 @@ func TestOnlyATrueLabelOptsIn(t *testing.T) {
 func TestARefusedClaimWritesNothingAndSaysWhy(t *testing.T) {
 	for cause, arrange := range map[string]func(*world, *plan.Application){
 		"is another cluster":        func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
-		"has no cluster at":         func(_ *world, a *plan.Application) { a.Spec.Destination.Server = "https://unknown.example.com" },
+		"looks like this cluster":   func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
 		"does not exist":            func(_ *world, a *plan.Application) { a.Spec.Project = "missing" },
 		"does not permit namespace": func(w *world, _ *plan.Application) { w.project().Destinations = nil },
 		"--projects":                func(w *world, _ *plan.Application) { w.policy.Projects = parse.Patterns{"other"} },

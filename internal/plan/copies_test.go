@@ -262,7 +262,7 @@ func TestCopiesStayWhileALostRecordIsWrittenAnew(t *testing.T) {
 func TestAProjectsSecretsGoOnlyToApplicationsThatItPermits(t *testing.T) {
 	for name, change := range (changes{
 		"a missing project": func(w *world, _ *plan.Application) { delete(w.argo.Installation.Projects, "prod") },
-		"an unknown server": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = "https://unknown.example.com" },
+		"a doubtful server": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
 		"bad settings":      func(w *world, _ *plan.Application) { w.garbleGlobalProjects() },
 	}) {
 		t.Run("a deleted Application names "+name, func(t *testing.T) {

@@ -52,7 +52,7 @@ var applicationEvents = changes{
 	"opt out":             func(_ *world, a *plan.Application) { clear(a.Labels) },
 	"move away":           func(_ *world, a *plan.Application) { a.Spec.Destination.Namespace = "elsewhere" },
 	"move to far cluster": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
-	"move to unknown":     func(_ *world, a *plan.Application) { a.Spec.Destination.Server = "https://unknown.example.com" },
+	"move to unknown":     func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
 	"lose the project":    func(_ *world, a *plan.Application) { a.Spec.Project = "missing" },
 	"lose the set":        func(_ *world, a *plan.Application) { a.Set = nil },
 	"sync":                func(_ *world, a *plan.Application) { a.Operation = &argocd.Operation{} },

@@ -38,13 +38,22 @@ func onBoth(t *testing.T, test func(k *kit.Kit)) {
 	}
 }
 
-// hasty has waits that are short enough to sit out, and owns only what it creates.
-var hasty = kit.Share(kit.Argo2, "--settle=4s", "--teardown-timeout=4s", "--adopt-within=0", "--projects=default,preview-*")
+// hasty has a --settle that is short enough to sit out, and owns only what it creates.
+var hasty = kit.Share(kit.Argo2, "--settle=4s", "--adopt-within=0", "--projects=default,preview-*")
 
 func inHaste(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
 	return withPull(hasty(t))
+}
+
+// impatient gives up a teardown sooner than a namespace can go.
+var impatient = kit.Share(kit.Argo2, "--teardown-timeout=3s")
+
+func outOfPatience(t *testing.T) *kit.Kit {
+	t.Helper()
+	t.Parallel()
+	return withPull(impatient(t))
 }
 
 func alone(t *testing.T) *kit.Kit {

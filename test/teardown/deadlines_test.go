@@ -1,0 +1,127 @@
+package teardown_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/kit"
+)
+
+func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
+	k := alone(t)
+	first := k.Run()
+	app, patient := seeded(k, "grace", kit.Annotated("berth.dev/grace-period=8 seconds")), seeded(k, "patient", kit.Annotated("berth.dev/grace-period=1d"))
+	closed := time.Now()
+	k.Close(patient)
+	k.Close(app)
+	k.ExpectNoSecret("patient", pull)
+	k.AwaitEvent(patient, "Normal DeletionScheduled", "grace period")
+	k.Expect(k.Scrape(first).Sum("berth_teardowns_total", `outcome="deferred"`)).To(BeEquivalentTo(2))
+	deadline := k.Record("patient").Wishes.NotBefore
+	k.Expect(deadline).To(BeTemporally("~", closed.Add(24*time.Hour), kit.Patience))
+	first.Kill()
+
+	second := k.Run()
+	k.AwaitGone(kit.NamespaceNamed("grace"))
+	requests := k.Requests()
+	deletion := requests[slices.IndexFunc(requests, func(r testcluster.Request) bool { return kit.Describe(r) == "delete namespaces grace" })]
+	k.Expect(deletion.Time).To(BeTemporally(">=", closed.Add(8*time.Second)))
+	k.ExpectKept("patient")
+	k.Expect(k.Record("patient").Wishes.NotBefore).To(Equal(deadline))
+	k.Expect(k.Scrape(second).Sum("berth_namespaces", `state="pending"`)).To(BeEquivalentTo(1))
+}
+
+func TestANewClaimCancelsADeletionAndInheritsOnlyTheOwnership(t *testing.T) {
+	k := inHaste(t)
+	k.Close(seeded(k, "cancelled", kit.Annotated("berth.dev/grace-period=1d")))
+	uid := k.Record("cancelled").UID
+
+	app := seeded(k, "cancelled")
+	k.AwaitEvent(app, "Normal DeletionCancelled")
+	k.Expect(k.Record("cancelled").UID).To(Equal(uid))
+	k.Close(app)
+	k.ExpectNoNamespace("cancelled")
+}
+
+func TestWhatHappensWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
+	k := alone(t)
+	first := k.Run()
+	closed, vanished := seeded(k, "closed"), seeded(k, "vanished")
+	orphaned := seeded(k, "orphaned", kit.Finalized(resourcesFinalizer))
+	deployment(k, "orphaned")
+	k.Must(first.Stop())
+
+	k.Delete(closed)
+	k.Strip(vanished, finalizer)
+	k.Close(vanished)
+	k.Strip(orphaned, finalizer, resourcesFinalizer)
+	k.Close(orphaned)
+	k.Namespace("unrecorded")
+	unrecorded, unborn := k.App("unrecorded", kit.Finalized(finalizer)), k.App("unborn", kit.Finalized(finalizer))
+	k.Delete(unrecorded)
+	k.Delete(unborn)
+
+	k.Run("--settle=3s")
+	k.AwaitEvent(vanished, "Normal DeletionScheduled", "vanished")
+	k.AwaitEvent(orphaned, "Normal NamespaceKept", "Deployment/web")
+	k.AwaitGone(closed)
+	k.AwaitGone(unrecorded)
+	k.AwaitGone(unborn)
+	k.AwaitGone(kit.NamespaceNamed("vanished"))
+	k.ExpectNoNamespace("closed")
+	k.ExpectNoNamespace("unrecorded")
+	k.Expect(k.Writes()).NotTo(ContainElement("create namespaces unborn"))
+	k.ExpectKept("orphaned")
+	k.ExpectData("orphaned", pull, "token=one")
+}
+
+func TestAStuckNamespaceIsNamedWhileBerthWaits(t *testing.T) {
+	onBoth(t, func(k *kit.Kit) {
+		app := seeded(k, "stuck")
+		hold := blocker(k, "stuck")
+		k.Delete(app)
+		k.AwaitEvent(app, "Warning NamespaceStuck", "example.com/hold")
+		k.Expect(k.Finalizers(app)).To(ConsistOf(finalizer))
+		k.Strip(hold, "example.com/hold")
+		k.AwaitGone(app)
+	})
+}
+
+func TestTheWaitForAStuckNamespaceEnds(t *testing.T) {
+	k := outOfPatience(t)
+	app := seeded(k, "timed-out")
+	hold := blocker(k, "timed-out")
+	k.Close(app)
+	k.AwaitEvent(app, "Warning TeardownTimedOut", "Terminating")
+	k.Expect(k.Finalizers(hold)).To(ConsistOf("example.com/hold"))
+	k.Expect(k.Scrape(k.Controller).Sum("berth_teardowns_total", `outcome="timed_out"`)).To(BeNumerically(">=", 1))
+}
+
+func TestTheWaitForADeadOperationEnds(t *testing.T) {
+	k := outOfPatience(t)
+	app := seeded(k, "dead-sync")
+	k.Patch(app, "operation: {sync: {}}")
+	k.Close(app)
+	k.Expect(k.Live("dead-sync")).To(BeFalse())
+}
+
+func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
+	k := outOfPatience(t)
+	app := seeded(k, "undeletable")
+	k.Deny("undeletable", "DELETE", "namespaces", "oldObject.metadata.name == 'undeletable'", "'ask the platform team'")
+	k.Eventually(func() error {
+		_, err := k.Kubectl(k.Ctx, "delete", "namespace", "undeletable", "--dry-run=server")
+		return err
+	}).Should(HaveOccurred())
+
+	k.Close(app)
+	k.ExpectKept("undeletable")
+	k.AwaitEvent(app, "Warning TeardownTimedOut", "ask the platform team")
+	warnings := slices.DeleteFunc(k.Events(app), func(event string) bool { return !strings.HasPrefix(event, "Warning WriteFailed") })
+	k.Expect(warnings).To(HaveLen(1))
+}
