@@ -11,23 +11,11 @@ data:
       return waiting
     end
 
-    local conditions = {}
+    -- Berth writes a status only once every target has reported, so False is a failure.
+    local health = { True = "Healthy", False = "Degraded" }
     for _, condition in ipairs(obj.status.conditions or {}) do
-      conditions[condition.type] = condition
-    end
-
-    -- The first that fits decides. Ready is also False while copies are pending,
-    -- so it means a failure only once Berth has stopped reconciling.
-    local verdicts = {
-      { type = "Stalled", status = "True", health = "Degraded" },
-      { type = "Reconciling", status = "True", health = "Progressing" },
-      { type = "Ready", status = "True", health = "Healthy" },
-      { type = "Ready", status = "False", health = "Degraded" },
-    }
-    for _, verdict in ipairs(verdicts) do
-      local condition = conditions[verdict.type]
-      if condition ~= nil and condition.status == verdict.status then
-        return { status = verdict.health, message = condition.message }
+      if condition.type == "Ready" and health[condition.status] ~= nil then
+        return { status = health[condition.status], message = condition.message }
       end
     end
     return waiting

@@ -4,6 +4,7 @@ package secretsync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -84,7 +85,7 @@ func (r *Reconciler) writeStatus(ctx context.Context, current *rule.Rule, summar
 	switch err := r.Client.Status().Update(ctx, updated); {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: gather}, nil
-	case apierrors.IsNotFound(err) || ctx.Err() == context.Canceled:
+	case apierrors.IsNotFound(err) || errors.Is(err, context.Canceled):
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, fmt.Errorf("cannot write the status of SecretSync %s: %w", sync.Name, err)
