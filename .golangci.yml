@@ -76,6 +76,10 @@ linters:
         path-except: internal/(plan|rule)/
       - linters: [forbidigo]
         path: _test\.go$
+      # Gomega's matchers are made to be read without a qualifier.
+      - linters: [revive]
+        path: _test\.go$
+        text: ^dot-imports
 
 formatters:
   enable:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 
@@ -14,6 +15,11 @@ import (
 // act takes each action, and goes on past one that fails. Only the end of a
 // teardown waits, and only for a copy that another try may yet remove.
 func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Action) (failures []failure) {
+	if len(actions) == 0 {
+		return nil
+	}
+	ctx, done := lingering(ctx)
+	defer done()
 	for _, action := range actions {
 		final := action.Verb == plan.DeleteNamespace || action.Verb == plan.Release
 		if final && slices.ContainsFunc(failures, failure.leavesCopy) && !r.setbacks.of(in.Name).lasting() {
@@ -31,6 +37,18 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Act
 		}
 	}
 	return failures
+}
+
+// lingering outlasts ctx by a moment, so that a stop lets a step finish and be
+// told of, and does not come between the two writes that replace a copy.
+func lingering(ctx context.Context) (context.Context, func()) {
+	const moment = 500 * time.Millisecond
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	unhook := context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
+	return longer, func() {
+		unhook()
+		cancel()
+	}
 }
 
 func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Action) error {

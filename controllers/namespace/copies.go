@@ -3,7 +3,6 @@ package namespace
 import (
 	"context"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,9 +46,6 @@ func (r *Reconciler) replaceCopy(ctx context.Context, action plan.Action) error 
 	if err := r.Client.Create(ctx, newCopy(action), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
-	// A stop must not come between the two writes.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
 	if err := r.deleteCopy(ctx, action.Secret); err != nil {
 		return err
 	}

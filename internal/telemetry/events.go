@@ -28,7 +28,8 @@ const (
 	senders = 2
 	// backlog holds the Events of some thousand teardowns at once.
 	backlog = 16384
-	// drainFor is how long a stopping controller goes on sending.
+	// A stopping controller goes on sending until none has come for lull, or for drainFor at most.
+	lull     = 100 * time.Millisecond
 	drainFor = 500 * time.Millisecond
 )
 
@@ -109,7 +110,7 @@ func (r *Recorder) event(notice plan.Notice) *eventsv1.Event {
 	return event
 }
 
-// Start sends until ctx has ended and the backlog is gone, or drainFor has passed.
+// Start sends until shortly after ctx has ended.
 func (r *Recorder) Start(ctx context.Context) error {
 	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -117,17 +118,28 @@ func (r *Recorder) Start(ctx context.Context) error {
 	var running sync.WaitGroup
 	for range senders {
 		running.Go(func() {
-			for sending.Err() == nil && (ctx.Err() == nil || len(r.queue) > 0) {
-				select {
-				case event := <-r.queue:
-					r.send(sending, event)
-				case <-ctx.Done():
-				}
+			for event := r.next(ctx); event != nil && sending.Err() == nil; event = r.next(ctx) {
+				r.send(sending, event)
 			}
 		})
 	}
 	running.Wait()
 	return nil
+}
+
+// next is nil once ctx has ended and the last passes have had their say.
+func (r *Recorder) next(ctx context.Context) *eventsv1.Event {
+	select {
+	case event := <-r.queue:
+		return event
+	case <-ctx.Done():
+	}
+	select {
+	case event := <-r.queue:
+		return event
+	case <-time.After(lull):
+		return nil
+	}
 }
 
 func (r *Recorder) send(ctx context.Context, event *eventsv1.Event) {
