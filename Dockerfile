@@ -1,6 +1,7 @@
 ARG BUILDER_IMAGE=golang:1.26
 
 # Go cross-compiles, so the builder runs natively whatever the target is.
+# For another platform, buildah 1.28 also needs --build-arg BUILDPLATFORM=linux/amd64 (the host's).
 FROM --platform=$BUILDPLATFORM $BUILDER_IMAGE AS build
 WORKDIR /src
 COPY go.mod go.sum ./
