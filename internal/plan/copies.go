@@ -69,7 +69,7 @@ func (p *pass) conflict(r *rule.Rule, existing *Secret) string {
 		return ""
 	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return other.Reads(p.Name, r.Name) }):
 		return fmt.Sprintf("Secret %s here is the source of another rule, and is never written; exclude the namespace or use another target name", r.Name)
-	case rule.IsToken(existing.Type) || existing.Labels[argocd.SecretTypeLabel] != "":
+	case rule.IsToken(existing.Type) || existing.Labels[argocd.SecretTypeLabel] != "" || existing.Labels["app.kubernetes.io/part-of"] == "argocd":
 		return fmt.Sprintf("Secret %s here belongs to Kubernetes or Argo CD, and is never taken over; use another target name", r.Name)
 	case r.Adopt == rule.AdoptAny || r.Adopt == rule.AdoptDeckhouse && existing.leftByDeckhouse():
 		return ""

@@ -162,6 +162,7 @@ func TestASecretThatBerthDidNotMakeIsAConflictUntilItGoes(t *testing.T) {
 		"not secret-copier's": {func(w *world, _ *plan.Secret) { w.pull().Adopt = rule.AdoptDeckhouse }, "Berth did not make it"},
 		"a token":             {func(w *world, s *plan.Secret) { adopt(w); s.Type = corev1.SecretTypeServiceAccountToken }, "never taken over"},
 		"Argo CD's":           {func(w *world, s *plan.Secret) { adopt(w); s.Labels[argocd.SecretTypeLabel] = "cluster" }, "never taken over"},
+		"argocd-secret":       {func(w *world, s *plan.Secret) { adopt(w); s.Labels["app.kubernetes.io/part-of"] = "argocd" }, "never taken over"},
 		"being deleted":       {func(w *world, s *plan.Secret) { adopt(w); s.DeletionTimestamp = new(w.stamp()) }, "being deleted"},
 		"another rule's source": {func(w *world, _ *plan.Secret) {
 			adopt(w)

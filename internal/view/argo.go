@@ -98,7 +98,7 @@ func (a *argo) refresh(ctx context.Context) error {
 		a.applications.refresh, a.sets.refresh, a.projects.refresh, a.clusters.Refresh, a.settings.Refresh,
 		a.applications.crd.Refresh, a.projects.crd.Refresh,
 	} {
-		if err := refresh(ctx); err != nil {
+		if err := insist(func() error { return refresh(ctx) }); err != nil {
 			return err
 		}
 	}

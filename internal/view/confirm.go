@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -74,7 +77,7 @@ func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmatio
 }
 
 func (c *confirmer) run(ctx context.Context) {
-	retry := 100 * time.Millisecond
+	delay := 100 * time.Millisecond
 	for c.wake.wait(ctx) {
 		c.mu.Lock()
 		batch := maps.Clone(c.asked)
@@ -87,12 +90,12 @@ func (c *confirmer) run(ctx context.Context) {
 			if ctx.Err() == nil {
 				logr.FromContextOrDiscard(ctx).Error(err, "Cannot confirm a teardown, so it waits", "namespaces", len(batch))
 			}
-			pause(ctx, retry)
-			retry = min(2*retry, 5*time.Second)
+			pause(ctx, delay)
+			delay = min(2*delay, 5*time.Second)
 			c.wake.raise()
 			continue
 		}
-		retry = 100 * time.Millisecond
+		delay = 100 * time.Millisecond
 		c.answer(batch)
 		// Resting as long as the read took lets the next batch gather.
 		pause(ctx, time.Since(started))
@@ -116,6 +119,12 @@ func (c *confirmer) read(ctx context.Context, batch map[string]question) error {
 		}
 	}
 	return nil
+}
+
+// insist repeats at once a read that failed by chance. A confirmation takes over
+// a dozen reads, and on a shaky connection would seldom get all through in a row.
+func insist(read func() error) error {
+	return retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) }, read)
 }
 
 func (c *confirmer) answer(batch map[string]question) {

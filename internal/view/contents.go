@@ -20,7 +20,7 @@ func (v *View) Contents(ctx context.Context, namespace string) (plan.Contents, e
 	var contents plan.Contents
 	for _, kind := range slices.Concat(connection.Workloads, []schema.GroupVersionKind{connection.VolumeClaim}) {
 		list := metadataList(kind)
-		if err := v.client.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		if err := insist(func() error { return v.client.List(ctx, list, client.InNamespace(namespace)) }); err != nil {
 			return plan.Contents{}, fmt.Errorf("cannot list each %s in namespace %s: %w", kind.Kind, namespace, err)
 		}
 		for _, object := range list.Items {

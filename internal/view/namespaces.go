@@ -94,7 +94,7 @@ func (v *View) RefreshNamespace(ctx context.Context, name string) (*plan.Namespa
 	}
 	cached := v.namespaces.Get("", name)
 	var ns corev1.Namespace
-	switch err := v.client.Get(ctx, client.ObjectKey{Name: name}, &ns); {
+	switch err := insist(func() error { return v.client.Get(ctx, client.ObjectKey{Name: name}, &ns) }); {
 	case err == nil:
 		v.namespaces.Put(&ns)
 		return plan.ReadNamespace(&ns), nil

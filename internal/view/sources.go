@@ -114,7 +114,7 @@ func (b *rulebook) resolve(ctx context.Context, r *rule.Rule, materials map[rule
 	} else if state.Listed {
 		r.Resolve(materials)
 	}
-	if argo := b.view.argo.state(); r.ServesApplications() && !argo.Listed {
+	if argo := b.view.argo.state(); r.ServesApplications() && (!argo.Listed || argo.Err != nil) {
 		r.Blind = &rule.Problem{Reason: v1alpha1.ReasonArgoCDUnreadable}
 		if argo.Err != nil {
 			r.Blind.Message = unreadable(argo.Err)
