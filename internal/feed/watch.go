@@ -85,7 +85,8 @@ func (f *Feed[O, T]) follow(ctx context.Context, resourceVersion string, resync 
 		defer cancel()
 	}
 	for ctx.Err() == nil {
-		earliest := time.Now().Add(time.Second)
+		// A busy API server ends watches that fall behind, so the next one follows closely.
+		earliest := time.Now().Add(minPause)
 		if err := f.watch(ctx, &resourceVersion); err != nil && ctx.Err() == nil {
 			return fmt.Errorf("cannot watch %s: %w", f.source.What, err)
 		}

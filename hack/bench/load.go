@@ -1,0 +1,88 @@
+package main
+
+import (
+	"crypto/rand"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	secretName = "shared"
+	secretKey  = "token"
+	// targetLabel is "yes" on the namespaces that get a copy.
+	targetLabel = "bench"
+	kibibyte    = 1024
+)
+
+// payload is incompressible, and new each time.
+func payload(size int) map[string][]byte {
+	value := make([]byte, size)
+	_, _ = rand.Read(value) // It never fails.
+	return map[string][]byte{secretKey: value}
+}
+
+func newTarget(name string) *corev1.Namespace {
+	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{targetLabel: "yes"}}}
+}
+
+// targets creates namespaces, and waits until Kubernetes has finished with them.
+func (l *lab) targets(stem string, count int) ([]*corev1.Namespace, error) {
+	progress(fmt.Sprintf("creating %d namespaces", count))
+	namespaces := make([]*corev1.Namespace, count)
+	err := each(count, func(i int) error {
+		namespaces[i] = newTarget(fmt.Sprint(stem, "-", i))
+		return l.admin.Create(l.ctx, namespaces[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return namespaces, l.await("the default ServiceAccounts", func() (bool, error) {
+		err := l.admin.Get(l.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
+		return err == nil, client.IgnoreNotFound(err)
+	})
+}
+
+// clutter stands for the Helm releases of a cluster: ten Secrets of 8 KiB in each namespace.
+func (l *lab) clutter(namespaces []*corev1.Namespace) error {
+	progress(fmt.Sprintf("creating %d unrelated Secrets", 10*len(namespaces)))
+	return each(10*len(namespaces), func(i int) error {
+		return l.admin.Create(l.ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[i/10].Name, Name: fmt.Sprint("release-", i%10)}, Data: payload(8 * kibibyte),
+		})
+	})
+}
+
+// application creates a managed Application, whose namespace has its name. Its
+// status lists so many resources, of about 200 bytes each.
+func (l *lab) application(name string, resources int) error {
+	var listed []string
+	for i := range resources {
+		listed = append(listed, fmt.Sprintf(`{"group":"apps","version":"v1","kind":"Deployment","namespace":%q,"name":"component-%04d","status":"Synced",`+
+			`"health":{"status":"Healthy","message":"every replica of the newest revision is available"}}`, name, i))
+	}
+	manifest := fmt.Sprintf(`{"apiVersion":"argoproj.io/v1alpha1","kind":"Application",
+"metadata":{"namespace":"argocd","name":%[1]q,"labels":{"berth.dev/managed":"true"}},
+"spec":{"project":"default","destination":{"server":"https://kubernetes.default.svc","namespace":%[1]q}},
+"status":{"resources":[%[2]s]}}`, name, strings.Join(listed, ","))
+	return l.admin.Patch(l.ctx, applicationNamed(name), client.RawPatch(types.ApplyPatchType, []byte(manifest)))
+}
+
+func applicationNamed(name string) client.Object {
+	return &metav1.PartialObjectMetadata{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "argoproj.io/v1alpha1", Kind: "Application"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: name},
+	}
+}
+
+// sharedSecret is for every managed Application.
+func sharedSecret(name string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: name, Labels: map[string]string{"berth.dev/share": "true"}},
+		Data:       payload(2 * kibibyte),
+	}
+}
