@@ -34,6 +34,9 @@ func (r *Reconciler) createCopy(ctx context.Context, action plan.Action) error {
 func (r *Reconciler) updateCopy(ctx context.Context, action plan.Action) error {
 	secret, current := newCopy(action), action.Secret.ObjectMeta.DeepCopy()
 	secret.UID, secret.ResourceVersion, secret.Finalizers = current.UID, current.ResourceVersion, current.Finalizers
+	// This clears the field managers. Berth sends the whole copy, so they say
+	// nothing, and keeping them is a third of what an update costs the API server.
+	secret.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	if action.Secret.Immutable {
 		secret.Immutable = new(true)
 	}
