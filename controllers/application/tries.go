@@ -10,9 +10,13 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// memory is well over the slowest round of Argo CD's self-heal. A finalizer that
-// is removed by hand now and then is no fight.
-const memory = 30 * time.Minute
+const (
+	// memory is well over the slowest round of Argo CD's self-heal. A finalizer that
+	// is removed by hand now and then is no fight.
+	memory = 30 * time.Minute
+	// truce keeps a fight that Berth has given up from starting again at each resync.
+	truce = 30 * 24 * time.Hour
+)
 
 // Tries remembers Berth's recent changes to live Applications, so that the planner
 // can end a fight over the finalizer. The zero value is ready for concurrent use.
@@ -27,6 +31,13 @@ type tried struct {
 	at time.Time
 }
 
+func (t tried) forgotten() bool {
+	if max(t.Holds, t.Releases) >= plan.MaxTries {
+		return time.Since(t.at) > truce
+	}
+	return time.Since(t.at) > memory
+}
+
 // Of is an Application's recent tries.
 func (t *Tries) Of(application types.UID) plan.Tries {
 	t.mu.Lock()
@@ -35,7 +46,7 @@ func (t *Tries) Of(application types.UID) plan.Tries {
 }
 
 func (t *Tries) of(application types.UID) plan.Tries {
-	if last := t.recent[application]; time.Since(last.at) < memory {
+	if last := t.recent[application]; !last.forgotten() {
 		return last.Tries
 	}
 	return plan.Tries{}
@@ -50,7 +61,7 @@ func (t *Tries) Count(action plan.Action) {
 	}
 	if time.Since(t.pruned) > memory {
 		t.pruned = time.Now()
-		maps.DeleteFunc(t.recent, func(_ types.UID, last tried) bool { return time.Since(last.at) > memory })
+		maps.DeleteFunc(t.recent, func(_ types.UID, last tried) bool { return last.forgotten() })
 	}
 	switch uid := action.Application.UID; {
 	case action.Application.DeletionTimestamp != nil:

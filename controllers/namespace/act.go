@@ -12,8 +12,8 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// act takes each action, and goes on past one that fails. Only the end of a
-// teardown waits, and only for a copy that another try may yet remove.
+// act takes each action, and goes on past one that fails. Only the same rule's
+// later writes wait, and the end of a teardown for a copy that another try may yet remove.
 func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Action) (failures []failure) {
 	if len(actions) == 0 {
 		return nil
@@ -23,6 +23,9 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Act
 	for _, action := range actions {
 		final := action.Verb == plan.DeleteNamespace || action.Verb == plan.Release
 		if final && slices.ContainsFunc(failures, failure.leavesCopy) && !r.setbacks.of(in.Name).lasting() {
+			continue
+		}
+		if groundless(action, failures) {
 			continue
 		}
 		if err := r.write(ctx, in, action); err != nil {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,8 +16,8 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// readContents stands for the reads before a teardown, which can fail as a write can.
-const readContents plan.Verb = "check the contents"
+// confirm stands for the reads before a teardown, which can fail as a write can.
+const confirm plan.Verb = "confirm the teardown"
 
 var errOutdated = errors.New("it changed while Berth was acting on it")
 
@@ -24,17 +25,19 @@ var errOutdated = errors.New("it changed while Berth was acting on it")
 // pass on the API server's words about a Secret.
 type failure struct {
 	action plan.Action
-	// outdated says that the View was behind; refused, that trying again at once is no use.
-	outdated, refused bool
-	reason, message   string
+	// outdated says that the View was behind. answered rules out that and an outage,
+	// and refused also says that trying again at once is no use.
+	outdated, answered, refused bool
+	reason, message             string
 }
 
 func failed(action plan.Action, err error) failure {
 	f := failure{action: action, outdated: outdated(err), reason: v1alpha1.ReasonWriteFailed}
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && !f.outdated {
 		code := status.ErrStatus.Code
-		f.refused = code >= http.StatusBadRequest && code < http.StatusInternalServerError &&
-			code != http.StatusTooManyRequests && code != http.StatusUnauthorized
+		f.refused = code < http.StatusInternalServerError && code != http.StatusTooManyRequests && code != http.StatusUnauthorized
+		// A webhook that is down shows as an internal error.
+		f.answered = f.refused || code == http.StatusInternalServerError
 	}
 	cause := err.Error()
 	if action.Object.Kind == rule.KindSecret {
@@ -51,9 +54,19 @@ func outdated(err error) bool {
 
 func (f failure) leavesCopy() bool { return f.action.Verb == plan.DeleteCopy && !f.refused }
 
+// groundless reports whether an action serves only rules whose copy could not be written.
+func groundless(action plan.Action, failures []failure) bool {
+	for _, id := range action.Rules {
+		if !slices.ContainsFunc(failures, func(f failure) bool { return f.action.Content != nil && f.action.Secret.Rule() == id }) {
+			return false
+		}
+	}
+	return len(action.Rules) > 0
+}
+
 func (f failure) stopsTeardown() bool {
 	verb := f.action.Verb
-	return !f.outdated && (verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == readContents)
+	return f.answered && (verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == confirm)
 }
 
 // Each pattern is anchored in the part of a message that the API server writes

@@ -47,7 +47,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	failures := r.act(ctx, in, step.Actions)
 	if unconfirmed != nil {
-		failures = append(failures, failed(plan.Action{Verb: readContents, Object: in.NamespaceReference()}, unconfirmed))
+		failures = append(failures, failed(plan.Action{Verb: confirm, Object: in.NamespaceReference()}, unconfirmed))
 	}
 	if ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return reconcile.Result{}, nil //nolint:nilerr // The controller is stopping, and the next one starts afresh.
@@ -60,12 +60,12 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err == nil && len(failures) > 0 {
 		return reconcile.Result{RequeueAfter: setback.delay()}, nil
 	}
-	return reconcile.Result{Priority: new(int(view.Repair))}, err
+	return reconcile.Result{Priority: new(int(setback.priority(failures)))}, err
 }
 
 func (r *Reconciler) observe(name string, confirmation *plan.Confirmation) *plan.Input {
-	in := r.View.Observe(name)
-	in.Confirmation, in.Refusal = confirmation, r.setbacks.of(name).refusal
+	in, run := r.View.Observe(name), r.setbacks.of(name)
+	in.Confirmation, in.Refusal, in.Undeletable = confirmation, run.refusal, run.undeletable
 	for i := range in.Applications {
 		in.Applications[i].Tries = r.tries.Of(in.Applications[i].UID)
 	}

@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 const (
@@ -24,7 +27,8 @@ const (
 type setback struct {
 	failures, conflicts int
 	// refusal is why the teardown cannot go on, or empty.
-	refusal string
+	refusal     string
+	undeletable bool
 }
 
 func (s setback) lasting() bool {
@@ -43,6 +47,15 @@ func (s setback) err(failures []failure) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// priority puts copies that fail again and again last. A webhook that hangs in
+// many namespaces would else keep every worker from the healthy ones.
+func (s setback) priority(failures []failure) view.Priority {
+	if s.failures > 1 && !slices.ContainsFunc(failures, func(f failure) bool { return len(f.action.Rules) == 0 }) {
+		return view.Failing
+	}
+	return view.Repair
 }
 
 func (s setback) delay() time.Duration {
@@ -84,6 +97,7 @@ func (s *setbacks) note(name string, failures []failure, asking bool) setback {
 	}
 	if i := slices.IndexFunc(failures, failure.stopsTeardown); i >= 0 && run.lasting() {
 		run.refusal = failures[i].message
+		run.undeletable = failures[i].refused && failures[i].action.Verb == plan.DeleteNamespace
 	}
 	if s.byName == nil {
 		s.byName = map[string]setback{}

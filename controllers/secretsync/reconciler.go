@@ -51,7 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result
 	if current.Loading() || current.Blind != nil && current.Blind.Message == "" {
 		return reconcile.Result{}, nil
 	}
-	tally := r.Ledger.Tally(current, r.View.Namespaces())
+	tally := r.Ledger.Tally(current, r.View)
 	if tally == nil {
 		return reconcile.Result{RequeueAfter: gather}, nil
 	}

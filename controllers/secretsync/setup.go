@@ -13,7 +13,7 @@ import (
 
 // Setup registers the Reconciler.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
-	r.started, r.told = time.Now(), map[string]told{}
+	r.told = map[string]told{}
 	log := mgr.GetLogger().WithName("secretsync")
 	c, err := controller.NewTyped("secretsync", mgr, controller.TypedOptions[string]{
 		Reconciler:            r,
@@ -30,6 +30,8 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 		return err
 	}
 	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
+		// This runs once the replica leads.
+		r.started = time.Now()
 		soon := func(id string) { queue.AddAfter(id, gather) }
 		go func() {
 			select {

@@ -49,10 +49,18 @@ func (l *lab) peerSubject() subject {
 	}
 }
 
-// floorSubject writes plain Secrets, with no marks, and needs no watch to learn of anything.
+// floorSubject sends the requests that Berth sends, and needs no watch to learn of anything.
 func (l *lab) floorSubject(targets []*corev1.Namespace) subject {
 	copyIn := func(source *corev1.Secret, target *corev1.Namespace) *corev1.Secret {
-		return (&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: target.Name, Name: source.Name}, Data: source.Data}).DeepCopy()
+		return (&corev1.Secret{Data: source.Data, ObjectMeta: metav1.ObjectMeta{
+			Namespace: target.Name, Name: source.Name,
+			Labels: map[string]string{v1alpha1.LabelCopy: "true", v1alpha1.LabelManagedBy: floor},
+			Annotations: map[string]string{
+				v1alpha1.AnnotationRule: "secretsync/" + source.Name, v1alpha1.AnnotationLocation: target.Name + "/" + source.Name,
+				v1alpha1.AnnotationOrigin: string(target.UID),
+			},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: target.Name, UID: target.UID}},
+		}}).DeepCopy()
 	}
 	copies := make([]*corev1.Secret, len(targets))
 	return subject{
@@ -65,7 +73,7 @@ func (l *lab) floorSubject(targets []*corev1.Namespace) subject {
 		},
 		rotate: func(source *corev1.Secret) error {
 			return each(len(targets), func(i int) error {
-				copies[i].Data = copyIn(source, targets[i]).Data
+				copies[i].Data, copies[i].ManagedFields = copyIn(source, targets[i]).Data, []metav1.ManagedFieldsEntry{{}}
 				return l.bare.Update(l.ctx, copies[i])
 			})
 		},

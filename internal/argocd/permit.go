@@ -27,7 +27,7 @@ func (i *Installation) Permit(app *Application) Permission {
 	name := cmp.Or(app.Spec.Project, "default")
 	project := i.Projects[name]
 	if project == nil {
-		return refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project", name, i.Namespace)
+		return refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace", name, i.Namespace)
 	}
 	if app.Namespace != i.Namespace && !project.Spec.admitsApplicationsIn(app.Namespace) {
 		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces", name, app.Namespace)

@@ -99,6 +99,10 @@ func (p *pass) nextRecord() *draft {
 	if p.stored != nil || len(joiners) > 0 {
 		d.UID = p.Namespace.UID
 	}
+	if p.stored != nil && p.stored.UID == "" && len(p.stored.Claims) > 0 {
+		// The Namespace had no UID for an Event to name until now.
+		d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: v1alpha1.ReasonClaimed, Note: "Created for " + claimants(p.stored.Claims)})
+	}
 	if len(joiners) > 0 {
 		// Only a stored claim makes its Application wait for a Terminating namespace.
 		return d
@@ -178,13 +182,13 @@ func (p *pass) writeRecord(d *draft) {
 		return p.Argo.Known && (a == nil || a.Gone)
 	})
 	var notes []string
-	if p.stored != nil && p.stored.UID == "" {
-		notes = append(notes, "the record gets the new Namespace's UID")
-	}
 	for _, notice := range d.notices {
 		if notice.About.Kind == p.NamespaceReference().Kind {
 			notes = append(notes, notice.Note)
 		}
+	}
+	if p.stored != nil && p.stored.UID == "" {
+		notes = []string{"the record gets the new Namespace's UID"}
 	}
 	p.act(Action{
 		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &d.Record, Notices: d.notices, Outcomes: d.outcomes,

@@ -12,7 +12,7 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-func TestAPreviewTakesSevenWritesAndFourEvents(t *testing.T) {
+func TestAPreviewTakesSevenWritesAndFiveEvents(t *testing.T) {
 	w, app := opened(t)
 	w.wantWrites(plan.Hold, plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
 	w.wantEvent("web", v1alpha1.ReasonClaimed, "Deleting the Application deletes it; annotate it berth.dev/on-delete=keep")
@@ -27,8 +27,8 @@ func TestAPreviewTakesSevenWritesAndFourEvents(t *testing.T) {
 	w.wantEvent("web", v1alpha1.ReasonDeletingNamespace, "the last Application that claimed it was deleted")
 	w.wantEvent("preview", v1alpha1.ReasonDeletingNamespace, "Application argocd/web")
 	w.wantEvent("web", v1alpha1.ReasonNamespaceDeleted, "is gone")
-	if len(w.told) != 4 {
-		t.Errorf("Events = %+v, want four", w.told)
+	if len(w.told) != 5 {
+		t.Errorf("Events = %+v, want five", w.told)
 	}
 }
 
@@ -236,4 +236,13 @@ func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 		w.settle()
 		w.wantEvent("later", v1alpha1.ReasonClaimed, "keeps it, as Application argocd/earlier asked")
 	})
+}
+
+func TestAnApplicationHearsThatArgoCDIsNotWhereBerthLooks(t *testing.T) {
+	w := newWorld(t)
+	w.argo.CRD, w.argo.Installation.Projects = "", nil
+	w.app("web")
+	w.settle()
+	w.wantWrites()
+	w.wantEvent("web", v1alpha1.ReasonClaimRefused, "--argocd-namespace")
 }

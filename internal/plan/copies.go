@@ -21,6 +21,10 @@ func (p *pass) tendCopies() {
 		m := p.match(r, seeders)
 		existing := p.secret(r.Name)
 		_, taken := winners[r.Name]
+		rival := winners[r.Name].Rule
+		if !taken {
+			rival = p.incumbent(r, existing, seeders)
+		}
 		switch {
 		case !m.Targets:
 			if !taken && existing != nil && existing.IsCopy() && existing.Rule() == r.ID && p.inDoubt(r, unsure) && !r.Withdrawn() {
@@ -28,12 +32,12 @@ func (p *pass) tendCopies() {
 			}
 		case r.Withdrawn():
 			p.report(r, Held, "")
-		case taken:
-			p.report(r, Failed, fmt.Sprintf("the older rule %s writes Secret %s here; give one of them another target name", winners[r.Name].Rule.ID, r.Name))
+		case rival != nil:
+			p.report(r, Failed, fmt.Sprintf("the older rule %s writes Secret %s here; give one of them another target name", rival.ID, r.Name))
 		case r.Content == nil:
 			winners[r.Name] = m
 			p.report(r, Held, "")
-		case existing == nil && p.doomed:
+		case existing == nil && p.doomed && !p.Undeletable:
 			// The copy may have been removed for the deletion, and must not come back.
 		default:
 			winners[r.Name] = m
@@ -47,7 +51,20 @@ func (p *pass) tendCopies() {
 			served = append(served, m)
 		}
 	}
-	p.tendAccounts(served, p.sweep(winners, seeders, unsure))
+	p.tendAccounts(served, p.sweep(winners, served, seeders, unsure))
+}
+
+// incumbent is a rule of the same second whose copy is in place, or nil. After a
+// restart nothing else tells which of the two came first.
+func (p *pass) incumbent(r *rule.Rule, existing *Secret, seeders []*party) *rule.Rule {
+	if existing == nil || !existing.IsCopy() || existing.Rule() == r.ID {
+		return nil
+	}
+	other := p.Rules.Get(existing.Rule())
+	if other == nil || other.Name != r.Name || !other.Created.Equal(r.Created) || other.Withdrawn() || !p.match(other, seeders).Targets {
+		return nil
+	}
+	return other
 }
 
 func (p *pass) report(r *rule.Rule, state CopyState, conflict string) {
@@ -103,12 +120,12 @@ func (p *pass) writeCopy(m Match, existing *Secret) {
 
 // sweep removes the copies that nothing accounts for, and returns the names of
 // those that stay without a rule that is writing them.
-func (p *pass) sweep(winners map[string]Match, seeders []*party, unsure bool) (left []string) {
+func (p *pass) sweep(winners map[string]Match, served []Match, seeders []*party, unsure bool) (left []string) {
 	for _, secret := range p.sortedSecrets() {
 		if winner := winners[secret.Name]; !secret.IsCopy() || winner.Targets && winner.Rule.Content != nil {
 			continue
 		}
-		why := p.obsolete(secret, seeders, unsure)
+		why := p.obsolete(secret, served, seeders, unsure)
 		if why != "" && secret.deletable() {
 			p.deleteCopy(secret, why)
 			continue
@@ -124,7 +141,7 @@ func (p *pass) sweep(winners map[string]Match, seeders []*party, unsure bool) (l
 }
 
 // obsolete says why a copy that no rule is writing should go, or is empty.
-func (p *pass) obsolete(secret *Secret, seeders []*party, unsure bool) string {
+func (p *pass) obsolete(secret *Secret, served []Match, seeders []*party, unsure bool) string {
 	r := p.Rules.Get(secret.Rule())
 	frozen := p.stored != nil && slices.Contains(p.stored.Frozen, secret.Name) && !p.Namespace.Isolated
 	switch {
@@ -147,7 +164,7 @@ func (p *pass) obsolete(secret *Secret, seeders []*party, unsure bool) string {
 		return ""
 	case !m.Targets:
 		return m.Why
-	case r.Content != nil && r.Name != secret.Name:
+	case r.Name != secret.Name && slices.ContainsFunc(served, func(s Match) bool { return s.Rule == r }):
 		return "the rule has another target name"
 	}
 	return ""

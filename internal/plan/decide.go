@@ -23,7 +23,10 @@ func Decide(in *Input) Plan {
 	p.holdApplications()
 	switch {
 	case in.Namespace == nil:
+		// Those that waited for the old namespace hear that it is gone before a new one hides that.
+		p.releaseApplications()
 		p.createNamespace()
+		return p.plan
 	case in.Namespace.Terminating():
 		p.awaitRemoval()
 	default:

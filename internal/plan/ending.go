@@ -112,6 +112,10 @@ func (p *pass) conclude(d *draft, endings []ending, contents Contents) {
 			p.keep(d, argoRemovedNote, leaveCopies, e.claim)
 		case lapsed:
 			d.drop(e.claim)
+			// A live Application guards the namespace by targeting it. Of a deleted one, only its wishes are left.
+			if !e.party.live() && len(d.Claims) > 0 && p.remember(&d.Wishes, e, contents) {
+				p.freeze(d)
+			}
 			p.tell(d, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, e.party.lapse), e.claim)
 			d.outcomes = append(d.outcomes, Kept)
 		case deleted, vanished:

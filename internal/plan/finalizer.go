@@ -10,8 +10,8 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 )
 
-// maxTries ends a fight with whatever undoes Berth's change to the finalizers.
-const maxTries = 3
+// MaxTries ends a fight with whatever undoes Berth's change to the finalizers.
+const MaxTries = 3
 
 // IsFinalizer reports whether a finalizer is one of the two that Berth adds.
 func IsFinalizer(finalizer string) bool {
@@ -66,7 +66,7 @@ func (p *pass) holdApplications() {
 			p.warn(a.reference(), v1alpha1.ReasonFinalizerStripped, fmt.Sprintf(
 				"Finalizer %s was removed %d times, as a parent Application with self-heal does, and Berth has stopped adding it. "+
 					"List it under metadata.finalizers in this Application's manifest. Until then the namespace goes --settle after the Application",
-				finalizer, maxTries))
+				finalizer, MaxTries))
 		}
 		if a.needsHold() {
 			p.act(Action{
@@ -79,7 +79,9 @@ func (p *pass) holdApplications() {
 
 func (p *pass) releaseApplications() {
 	for _, a := range p.parties {
-		if !a.here || a.Gone || a.ClaimsElsewhere {
+		// The destination's pass releases, unless an old claim that cannot be ended holds that up.
+		stranded := a.deleting() && a.prior != nil && p.Namespace.Live() && p.Refusal != ""
+		if a.Gone || (!a.here || a.ClaimsElsewhere) && !stranded {
 			continue
 		}
 		rest := Released(a.Application.Application, a.Set)
@@ -101,13 +103,14 @@ func (p *pass) release(a *party) (Action, bool) {
 	case a.live() && (claimed || a.eligible):
 		return Action{}, false
 	case a.live():
-		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < maxTries
+		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < MaxTries
 	case !claimed && !p.argoHolds(a.claim):
 		return p.releaseWith(a, v1alpha1.ReasonReleased, "Argo CD is being removed, so Berth deletes nothing"), true
 	case p.argoHolds(a.claim) && p.awaitsArgo(a):
 		return Action{}, false
 	case claimed || p.Namespace.Live() && p.joins(a):
-		if p.Refusal == "" || !p.timedOut(a.DeletionTimestamp.Time) {
+		// The record can still take the outcome where only the deletion is refused.
+		if p.Refusal == "" || p.Undeletable && a.here || !p.timedOut(a.DeletionTimestamp.Time) {
 			return Action{}, false
 		}
 		return p.giveUp(a, fmt.Sprintf("Namespace %s is left behind: %s", p.Name, p.Refusal)), true

@@ -191,3 +191,13 @@ func TestTheFinalizerStaysWhileAnotherNamespaceRecordsTheClaim(t *testing.T) {
 	w.settle()
 	w.wantWrites()
 }
+
+func TestAnOldClaimThatCannotBeEndedHoldsNoDeletionForEver(t *testing.T) {
+	w, app := opened(t)
+	app.Spec.Destination.Namespace = "elsewhere"
+	w.remove(app)
+	w.refusal, w.now = "denied", w.now.Add(w.policy.TeardownTimeout)
+	if got := verbs(plan.Decide(w.input()).Actions); len(got) != 1 || got[0] != plan.Release {
+		t.Fatalf("writes = %q, want a release", got)
+	}
+}

@@ -37,6 +37,8 @@ type Input struct {
 	Confirmation *Confirmation
 	// Refusal is why the API server turned down the last step of a teardown.
 	Refusal string
+	// Undeletable says that this step was the deletion itself, and that the refusal is no outage.
+	Undeletable bool
 
 	// cascaded tells Forecast that Argo CD will have deleted the workloads of an
 	// Application that is to vanish, which would else count as survivors.
@@ -69,6 +71,9 @@ type Application struct {
 	*argocd.Application
 	// Set is its owner, if that exists.
 	Set *argocd.ApplicationSet
+	// FormerSet is the last that was seen of an owner which has been deleted. Its
+	// last words may not have reached the record before it went.
+	FormerSet *argocd.ApplicationSet
 	// Gone marks the last known state of an Application that no longer exists.
 	Gone    bool
 	Cascade Cascade

@@ -55,7 +55,7 @@ func (p *pass) assess(app *Application) *party {
 		}
 	}
 
-	if a.here && a.live() && p.argoHolds(a.claim) {
+	if a.here && a.live() && p.Argo.Homes[a.Namespace] != "" {
 		for _, fault := range slices.Concat(own.faults, setFaults) {
 			p.warn(a.reference(), v1alpha1.ReasonInvalidValue, fault)
 		}
@@ -75,7 +75,7 @@ func (p *pass) claimOf(a *party, terms record.Terms, set *record.Set) record.Cla
 	seen := a.Cascade.After(a.Application.Application)
 	claim.Cascade = claim.Cascade || seen.Seen
 	claim.CascadeOff = claim.Cascade && (seen.Off || claim.CascadeOff && !seen.Seen)
-	claim.Unheld = !a.held() && (claim.Unheld || a.Tries.Holds >= maxTries)
+	claim.Unheld = !a.held() && (claim.Unheld || a.Tries.Holds >= MaxTries)
 	return claim
 }
 

@@ -54,7 +54,8 @@ type Action struct {
 	// Notices are told, and Outcomes counted, once the write has succeeded.
 	Notices  []Notice
 	Outcomes []Outcome
-	// Rules are those whose copies the write serves.
+	// Rules are those whose copies the write serves. It is not to be made once the
+	// write of a copy has failed for each of them.
 	Rules []string
 
 	// Application gets Finalizers as its whole list.

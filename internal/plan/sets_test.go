@@ -77,17 +77,18 @@ func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
 	}
 }
 
-func TestOnlyALiveSetOrTheApplicationOptsOut(t *testing.T) {
+func TestOnlyALabelOptsOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*world, *plan.Application)
 		want   fate
 	}{
-		"the set is unlabelled":   {func(_ *world, a *plan.Application) { clear(a.Set.Labels) }, owned},
-		"the Application says no": {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
-		"the set is missing":      {func(_ *world, a *plan.Application) { a.Set = nil }, claimed},
-		"the set orphans it":      {func(_ *world, a *plan.Application) { a.Set, a.OwnerReferences = nil, nil }, claimed},
-		"its label is unreadable": {func(_ *world, a *plan.Application) { a.Set.Labels[v1alpha1.LabelManaged] = "ture" }, claimed},
-		"the set is terminating":  {func(w *world, a *plan.Application) { a.Set.Labels, a.Set.DeletionTimestamp = nil, new(w.stamp()) }, claimed},
+		"the set is unlabelled":                     {func(_ *world, a *plan.Application) { clear(a.Set.Labels) }, owned},
+		"the Application says no":                   {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
+		"the set is missing":                        {func(_ *world, a *plan.Application) { a.Set = nil }, claimed},
+		"the set orphans it":                        {func(_ *world, a *plan.Application) { a.Set, a.OwnerReferences = nil, nil }, claimed},
+		"its label is unreadable":                   {func(_ *world, a *plan.Application) { a.Set.Labels[v1alpha1.LabelManaged] = "ture" }, claimed},
+		"the set is terminating":                    {func(w *world, a *plan.Application) { a.Set.DeletionTimestamp = new(w.stamp()) }, claimed},
+		"the set is unlabelled and deleted at once": {func(_ *world, a *plan.Application) { a.Set.Labels, a.Set, a.FormerSet = nil, nil, a.Set }, owned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -111,4 +112,15 @@ func TestASetThatBerthNeverSawMayHaveAskedToKeep(t *testing.T) {
 	w.settle()
 	w.wantFate(unowned)
 	w.wantHeld(app, false)
+}
+
+func TestASetsLastWordsCountThoughNoPassSawThem(t *testing.T) {
+	w := newWorld(t)
+	app := w.generated("web")
+	w.settle()
+	app.Set.Annotations = map[string]string{onDelete: "keep"}
+	app.Set, app.FormerSet = nil, app.Set
+	w.remove(app)
+	w.settle()
+	w.wantFate(unowned)
 }

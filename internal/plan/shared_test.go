@@ -141,3 +141,13 @@ func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing
 	w.settle()
 	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.Release)
 }
+
+func TestRow3RemembersADeletedApplicationWhoseClaimHasLapsed(t *testing.T) {
+	w, first, second := sharedByTwo(t)
+	first.Annotations[onDelete] = "keep"
+	w.settle()
+	delete(first.Labels, v1alpha1.LabelManaged)
+	w.remove(first, second)
+	w.settle()
+	w.wantFate(unowned)
+}

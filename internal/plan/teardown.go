@@ -100,6 +100,9 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 			when = "will be deleted at " + d.Wishes.NotBefore.Format(time.RFC3339) + ", since the Application vanished without Berth's finalizer"
 		}
 		when += fmt.Sprintf("; label it %s=true to keep it", v1alpha1.SwitchProtected)
+	case p.Undeletable && p.timedOut(p.dueSince(d, last.Claim)):
+		p.keep(d, "its deletion was refused for all of --teardown-timeout. "+p.Refusal, removeCopies, audience...)
+		return
 	default:
 		d.deletion = "the last Application that claimed it was deleted"
 		p.tell(d, v1alpha1.ReasonDeletingNamespace, fmt.Sprintf("Deleting namespace %s: %s", p.Name, d.deletion), audience...)
@@ -112,6 +115,14 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 		p.tell(d, v1alpha1.ReasonDeletionScheduled, fmt.Sprintf("Namespace %s %s", p.Name, when), audience...)
 	}
 	d.Pending = &last
+}
+
+// dueSince is when a deletion that is due became so, as far as that is known.
+func (p *pass) dueSince(d *draft, claim record.Claim) time.Time {
+	if a := p.party(claim.UID); a != nil && a.deleting() && a.DeletionTimestamp.After(d.Wishes.NotBefore) {
+		return a.DeletionTimestamp.Time
+	}
+	return d.Wishes.NotBefore
 }
 
 // otherUser describes something that the deletion would take along, or is empty.
@@ -134,7 +145,8 @@ func (p *pass) otherUser(d *draft) string {
 // gives the same answer, and a Terminating namespace shows the outcome.
 func (p *pass) deleteNamespace(d *draft) {
 	for _, secret := range p.sortedSecrets() {
-		if secret.deletable() {
+		// A namespace that will not go keeps what its own rules give it.
+		if secret.deletable() && !p.Undeletable {
 			p.deleteCopy(secret, "its namespace is to be deleted")
 		}
 	}

@@ -84,30 +84,31 @@ func setting(object *metav1.ObjectMeta, key string) (string, bool) {
 	return text, ok
 }
 
-// inherit reads what an Application's set says. A set that is missing or
-// terminating, or that has orphaned the Application, withdraws nothing.
+// inherit reads what an Application's set says, or last said. By going, or by
+// orphaning the Application, a set withdraws nothing.
 func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
 	var before *record.Set
 	if prior != nil {
 		before = prior.Set
 	}
-	if app.Set == nil {
+	source := cmp.Or(app.Set, app.FormerSet)
+	if source == nil {
 		if owner := app.Owner(); owner != nil && prior == nil && app.DeletionTimestamp != nil {
 			// The set went unseen, and may have asked to keep.
 			return &record.Set{Name: owner.Name, Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep}}, nil
 		}
 		return before, nil
 	}
-	w := readWording(&app.Set.ObjectMeta)
+	w := readWording(&source.ObjectMeta)
 	set := &record.Set{
-		Name: app.Set.Name, Managed: w.optIn == optedIn, Terms: w.terms,
-		Preserve: app.Set.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.garbled,
+		Name: source.Name, Managed: w.optIn == optedIn, Terms: w.terms,
+		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.garbled,
 	}
-	if before != nil && (w.optIn == garbled || app.Set.DeletionTimestamp != nil) {
-		set.Managed = set.Managed || before.Managed
+	if before != nil && w.optIn == garbled {
+		set.Managed = before.Managed
 	}
 	for i, fault := range w.faults {
-		w.faults[i] = fmt.Sprintf("On ApplicationSet %s, %s", app.Set.Name, fault)
+		w.faults[i] = fmt.Sprintf("On ApplicationSet %s, %s", source.Name, fault)
 	}
 	return set, w.faults
 }

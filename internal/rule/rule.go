@@ -20,8 +20,11 @@ type Rule struct {
 	// ID is secretsync/NAME or secret/NAMESPACE/NAME.
 	ID string
 	// Object is the SecretSync or Secret that Events are about.
-	Object     corev1.ObjectReference
-	Created    time.Time
+	Object  corev1.ObjectReference
+	Created time.Time
+	// Arrival is the resource version at which Object was first seen. It orders
+	// the rules that were created in one second.
+	Arrival    uint64
 	Generation int64
 	// Origin is the UID of the CRD or the namespace that holds Object.
 	Origin types.UID
@@ -127,7 +130,7 @@ type Set struct {
 // Sort puts rules in order of precedence.
 func Sort(rules []*Rule) {
 	slices.SortFunc(rules, func(a, b *Rule) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.ID, b.ID))
 	})
 }
 

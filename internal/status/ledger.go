@@ -15,6 +15,8 @@ type Ledger struct {
 	reports  map[string]report
 	writes   map[string]time.Time
 	listener func(id string)
+	// awaited held up the last Tally. While it still does, there is no need to look at the rest.
+	awaited string
 }
 
 type report struct {
@@ -45,8 +47,11 @@ func (l *Ledger) Report(in *plan.Input, copies []plan.Copy) {
 	} else {
 		delete(l.reports, in.Name)
 	}
-	if !slices.Equal(before, copies) {
-		for _, c := range slices.Concat(before, copies) {
+	if slices.Equal(before, copies) {
+		return
+	}
+	for _, c := range slices.Concat(before, copies) {
+		if slices.Contains(before, c) != slices.Contains(copies, c) {
 			l.listener(c.Rule)
 		}
 	}
@@ -74,8 +79,21 @@ func (l *Ledger) Forget(id string) {
 	delete(l.writes, id)
 }
 
+// Cluster is the namespaces that exist.
+type Cluster interface {
+	Namespaces() []*plan.Namespace
+	Namespace(name string) *plan.Namespace
+}
+
 // Tally is nil until each live namespace has reported on the rule as it now is.
-func (l *Ledger) Tally(r *rule.Rule, namespaces []*plan.Namespace) *Tally {
+func (l *Ledger) Tally(r *rule.Rule, cluster Cluster) *Tally {
+	l.mu.Lock()
+	awaited, behind := l.awaited, l.reports[l.awaited].revision < r.Revision
+	l.mu.Unlock()
+	if behind && cluster.Namespace(awaited).Live() {
+		return nil
+	}
+	namespaces := cluster.Namespaces()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var tally Tally
@@ -85,6 +103,7 @@ func (l *Ledger) Tally(r *rule.Rule, namespaces []*plan.Namespace) *Tally {
 		}
 		reported := l.reports[ns.Name]
 		if reported.revision < r.Revision {
+			l.awaited = ns.Name
 			return nil
 		}
 		for _, c := range reported.copies {

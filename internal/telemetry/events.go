@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -46,7 +46,7 @@ type Recorder struct {
 
 	mu sync.Mutex
 	// standing has the Warnings that were told, by the key that they were told under.
-	standing map[string][]plan.Notice
+	standing map[string]sets.Set[plan.Notice]
 }
 
 // NewRecorder makes a Recorder, which sends once it is started.
@@ -54,7 +54,7 @@ func NewRecorder(c client.Client, log logr.Logger) *Recorder {
 	host, _ := os.Hostname()
 	return &Recorder{
 		client: c, log: log, instance: cmp.Or(host, v1alpha1.ManagedByBerth),
-		queue: make(chan *eventsv1.Event, backlog), standing: map[string][]plan.Notice{},
+		queue: make(chan *eventsv1.Event, backlog), standing: map[string]sets.Set[plan.Notice]{},
 	}
 }
 
@@ -77,15 +77,15 @@ func (r *Recorder) Tell(notices ...plan.Notice) {
 func (r *Recorder) Warn(key string, warnings []plan.Notice, all bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	standing := r.standing[key]
+	before, standing := r.standing[key], sets.New[plan.Notice]()
 	for _, warning := range warnings {
-		if !slices.Contains(standing, warning) {
+		if !before.Has(warning) && !standing.Has(warning) {
 			r.Tell(warning)
-			standing = append(standing, warning)
 		}
+		standing.Insert(warning)
 	}
-	if all {
-		standing = warnings
+	if !all {
+		standing = standing.Union(before)
 	}
 	if r.standing[key] = standing; len(standing) == 0 {
 		delete(r.standing, key)

@@ -46,6 +46,12 @@ func (a *argo) applicationChanged(before, after *argocd.Application) {
 	}
 }
 
+func (a *argo) witnessSet(set *argocd.ApplicationSet, gone bool) {
+	if gone || set.DeletionTimestamp != nil {
+		a.history.bereave(a.applications.Lookup(ownerTerm+string(set.UID)), set)
+	}
+}
+
 func (a *argo) setChanged(set *argocd.ApplicationSet) {
 	for _, app := range a.applications.Lookup(ownerTerm + string(set.UID)) {
 		a.touch(app, Urgent)
@@ -116,12 +122,14 @@ func (a *argo) observe(in *plan.Input) {
 }
 
 func (a *argo) describe(app *argocd.Application, namespace string) plan.Application {
-	return plan.Application{
-		Application: app, Set: a.view.SetOf(app), Cascade: a.history.cascade(app.UID),
+	described := plan.Application{
+		Application: app, Set: a.view.SetOf(app),
 		ClaimsElsewhere: slices.ContainsFunc(a.view.namespaces.Lookup(string(app.UID)), func(ns *plan.Namespace) bool {
 			return ns.Name != namespace && ns.Live()
 		}),
 	}
+	a.history.recall(&described)
+	return described
 }
 
 func (a *argo) resident(namespace string) string {

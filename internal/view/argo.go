@@ -41,7 +41,9 @@ func newArgo(v *View) *argo {
 		})
 	a.sets = newCustom(v.client, application.ApplicationSetFullName,
 		feed.Source{What: "ApplicationSets", NewList: func() client.ObjectList { return &argocd.ApplicationSetList{} }},
-		feed.Handlers[*argocd.ApplicationSet, argocd.ApplicationSet]{Trim: trimSet, Changed: unlessEqual(a.setChanged), StateChanged: a.stateChanged})
+		feed.Handlers[*argocd.ApplicationSet, argocd.ApplicationSet]{
+			Trim: trimSet, Witness: a.witnessSet, Changed: unlessEqual(a.setChanged), StateChanged: a.stateChanged,
+		})
 	a.projects = newCustom(v.client, application.AppProjectFullName,
 		feed.Source{What: "AppProjects", Namespace: home, NewList: func() client.ObjectList { return &argocd.AppProjectList{} }},
 		feed.Handlers[*argocd.AppProject, argocd.AppProject]{

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -41,6 +40,7 @@ type question struct {
 type answer struct {
 	question string
 	at       time.Time
+	err      error
 }
 
 func newConfirmer(v *View) *confirmer {
@@ -56,15 +56,15 @@ func (v *View) Ask(in *plan.Input, text string) {
 	c.wake.raise()
 }
 
-// Confirmation returns a namespace's answer, once, or nil. Call it before Observe.
+// Confirmation returns a namespace's answer, once, or nil, or why there is none. Call it before Observe.
 func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmation, error) {
 	c := v.confirmer
 	c.mu.Lock()
 	a, ok := c.answered[name]
 	delete(c.answered, name)
 	c.mu.Unlock()
-	if !ok || time.Since(a.at) > freshFor {
-		return nil, nil
+	if !ok || a.err != nil || time.Since(a.at) > freshFor {
+		return nil, a.err
 	}
 	contents, err := v.Contents(ctx, name)
 	if err == nil {
@@ -77,7 +77,6 @@ func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmatio
 }
 
 func (c *confirmer) run(ctx context.Context) {
-	delay := 100 * time.Millisecond
 	for c.wake.wait(ctx) {
 		c.mu.Lock()
 		batch := maps.Clone(c.asked)
@@ -86,19 +85,9 @@ func (c *confirmer) run(ctx context.Context) {
 			continue
 		}
 		started := time.Now()
-		if err := c.read(ctx, batch); err != nil {
-			if ctx.Err() == nil {
-				logr.FromContextOrDiscard(ctx).Error(err, "Cannot confirm a teardown, so it waits", "namespaces", len(batch))
-			}
-			pause(ctx, delay)
-			delay = min(2*delay, 5*time.Second)
-			c.wake.raise()
-			continue
-		}
-		delay = 100 * time.Millisecond
-		c.answer(batch)
+		c.answer(batch, c.read(ctx, batch))
 		// Resting as long as the read took lets the next batch gather.
-		pause(ctx, time.Since(started))
+		pause(ctx, min(time.Since(started), freshFor))
 	}
 }
 
@@ -127,10 +116,10 @@ func insist(read func() error) error {
 	return retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) }, read)
 }
 
-func (c *confirmer) answer(batch map[string]question) {
+func (c *confirmer) answer(batch map[string]question, err error) {
 	c.mu.Lock()
 	for name, q := range batch {
-		c.answered[name] = answer{question: q.text, at: time.Now()}
+		c.answered[name] = answer{question: q.text, at: time.Now(), err: err}
 		if c.asked[name].text == q.text {
 			delete(c.asked, name)
 		}

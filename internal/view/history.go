@@ -15,10 +15,14 @@ type history struct {
 	cascades map[types.UID]plan.Cascade
 	// departed has the last state of deleted Applications that still hold a claim.
 	departed map[types.UID]*argocd.Application
+	// formerSets has, by Application, the last state of an owner that was deleted.
+	formerSets map[types.UID]*argocd.ApplicationSet
 }
 
 func newHistory() *history {
-	return &history{cascades: map[types.UID]plan.Cascade{}, departed: map[types.UID]*argocd.Application{}}
+	return &history{
+		cascades: map[types.UID]plan.Cascade{}, departed: map[types.UID]*argocd.Application{}, formerSets: map[types.UID]*argocd.ApplicationSet{},
+	}
 }
 
 func (h *history) witness(app *argocd.Application, gone bool) {
@@ -30,10 +34,18 @@ func (h *history) witness(app *argocd.Application, gone bool) {
 	}
 }
 
-func (h *history) cascade(application types.UID) plan.Cascade {
+func (h *history) bereave(apps []*argocd.Application, set *argocd.ApplicationSet) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.cascades[application]
+	for _, app := range apps {
+		h.formerSets[app.UID] = set
+	}
+}
+
+func (h *history) recall(app *plan.Application) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	app.Cascade, app.FormerSet = h.cascades[app.UID], h.formerSets[app.UID]
 }
 
 func (h *history) last(application types.UID) *argocd.Application {
@@ -50,6 +62,7 @@ func (h *history) prune(claims func(types.UID) bool) {
 		if !claims(uid) {
 			delete(h.departed, uid)
 			delete(h.cascades, uid)
+			delete(h.formerSets, uid)
 		}
 	}
 }

@@ -84,6 +84,9 @@ func liveUID(ns *plan.Namespace) types.UID {
 // Namespaces are all that exist, in no order.
 func (v *View) Namespaces() []*plan.Namespace { return v.namespaces.All() }
 
+// Namespace returns one, or nil.
+func (v *View) Namespace(name string) *plan.Namespace { return v.namespaces.Get("", name) }
+
 // WroteNamespace shows the result of a write at once.
 func (v *View) WroteNamespace(ns *corev1.Namespace) { v.namespaces.Put(ns) }
 

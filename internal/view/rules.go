@@ -102,6 +102,11 @@ func (b *rulebook) rebuild(ctx context.Context) {
 	crd, listed := b.syncs.served(), b.syncs.state().Listed
 	b.readSecretSyncs(ctx, next)
 	b.readLabelled(ctx, next)
+	for _, r := range next.Rules {
+		if was := before.Get(r.ID); was != nil && was.Object.UID == r.Object.UID {
+			r.Arrival = was.Arrival
+		}
+	}
 	rule.Sort(next.Rules)
 	rule.Sort(next.Ignored)
 	next.Retained = b.recentlyRetained()

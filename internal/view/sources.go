@@ -18,6 +18,7 @@ import (
 // labelled is a Secret that asks to be shared. Outside the source namespaces it has no material.
 type labelled struct {
 	metav1.ObjectMeta
+	version  uint64
 	material *rule.Material
 }
 
@@ -34,7 +35,7 @@ func (b *rulebook) newLabelled(source feed.Source) *labelledFeed {
 	source.NewList = newSecretList
 	return feed.New(b.view.client, source, feed.Handlers[*corev1.Secret, labelled]{
 		Trim: func(secret *corev1.Secret) *labelled {
-			l := &labelled{ObjectMeta: trimMeta(&secret.ObjectMeta)}
+			l := &labelled{ObjectMeta: trimMeta(&secret.ObjectMeta), version: feed.Version(secret.ResourceVersion)}
 			if source.Namespace != "" || slices.Contains(b.view.settings.SourceNamespaces, secret.Namespace) {
 				l.material = secretMaterial(secret)
 			}
@@ -60,7 +61,7 @@ func (b *rulebook) readSecretSyncs(ctx context.Context, set *rule.Set) {
 	origin := b.syncs.served()
 	for _, sync := range b.syncs.All() {
 		r := rule.FromSecretSync(sync)
-		r.Origin = origin
+		r.Origin, r.Arrival = origin, feed.Version(sync.ResourceVersion)
 		set.Rules = append(set.Rules, r)
 		if r.Problem != nil {
 			continue
@@ -79,6 +80,7 @@ func (b *rulebook) readSecretSyncs(ctx context.Context, set *rule.Set) {
 // readLabelled adds the rules of the labelled Secrets to a set.
 func (b *rulebook) readLabelled(ctx context.Context, set *rule.Set) {
 	add := func(r *rule.Rule, secret *labelled, state feed.State) {
+		r.Arrival = secret.version
 		set.Rules = append(set.Rules, r)
 		if home := b.view.namespaces.Get("", secret.Namespace); home != nil && r.Problem == nil {
 			r.Origin = home.UID

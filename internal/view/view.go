@@ -24,9 +24,10 @@ type Priority int
 
 // A rotation over every namespace must not hold up a new preview or a teardown.
 const (
-	Bulk   Priority = -100
-	Repair Priority = 0
-	Urgent Priority = 100
+	Failing Priority = -200
+	Bulk    Priority = -100
+	Repair  Priority = 0
+	Urgent  Priority = 100
 )
 
 // View follows a cluster. Its methods are safe for concurrent use.

@@ -89,12 +89,15 @@ sources: [{configMap: {namespace: default, name: settings, optional: true}}]`)
 	expectUntouched(k, "")
 }
 
-func TestVolumesThatCannotBeReadKeepTheNamespace(t *testing.T) {
+func TestATeardownThatCannotBeConfirmedKeepsTheNamespaceAndReleases(t *testing.T) {
 	k, _ := arrange(t)
 	k.Run("--teardown-timeout=2s")
-	app := k.Preview("preview")
-	withdraw(k, "", "persistentvolumeclaims")
-	k.Close(app)
-	k.AwaitEvent(app, "Warning TeardownTimedOut", "PersistentVolumeClaim")
-	k.ExpectKept("preview")
+	for resource, group := range map[string]string{"persistentvolumeclaims": "", "applicationsets": "argoproj.io"} {
+		app := k.Preview(resource)
+		giveBack := withdraw(k, group, resource)
+		k.Close(app)
+		k.AwaitEvent(app, "Warning TeardownTimedOut", resource)
+		k.ExpectKept(resource)
+		giveBack()
+	}
 }

@@ -140,3 +140,30 @@ func TestANewTargetNameMovesTheCopies(t *testing.T) {
 	k.AwaitGone(old)
 	k.ExpectData("rename-a", "renamed", "token=one")
 }
+
+func TestTheOldCopyStaysWhereTheNewNameCannotBeWritten(t *testing.T) {
+	k := arrange(t, "move")
+	k.Secret("move-src", "move", "token=one")
+	sync := k.Sync("move", from("move")+", imagePullSecretServiceAccounts: [default]")
+	for _, namespace := range []string{"move-a", "move-b"} {
+		k.Eventually(k.PullSecrets).WithArguments(namespace, "default").Should(ConsistOf("move"))
+	}
+	stranger := k.Secret("move-a", "moved", "token=theirs")
+	binding := k.Deny("move", "CREATE", "secrets", "request.namespace == 'move-b'", "'no'")
+	awaitDenial(k, kit.SecretNamed("move-b", "probe"))
+
+	k.Patch(sync, "spec: {targetSecretName: moved}")
+	k.AwaitStatus(sync, "CopiesFailed", 2, 0, 2)
+	for _, namespace := range []string{"move-a", "move-b"} {
+		k.ExpectData(namespace, "move", "token=one")
+		k.Expect(k.PullSecrets(namespace, "default")).To(ConsistOf("move"))
+	}
+
+	k.Delete(stranger)
+	k.Delete(binding)
+	k.AwaitStatus(sync, "Synced", 2, 2, 0)
+	for _, namespace := range []string{"move-a", "move-b"} {
+		k.ExpectNoSecret(namespace, "move")
+		k.Expect(k.PullSecrets(namespace, "default")).To(ConsistOf("moved"))
+	}
+}

@@ -120,3 +120,18 @@ func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
 	k.ExpectData("deck-foreign", "selected", "token=theirs")
 	k.Expect(slices.Contains(k.Writes(), "delete secrets deck-a/selected")).To(BeFalse())
 }
+
+func TestTheOlderRuleWinsWithinOneSecondAndAfterARestart(t *testing.T) {
+	k := alone(t, "tie")
+	k.Secret("tie-src", "tie", "token=older")
+	first := k.Run()
+	older := k.Sync("tie", from("tie"))
+	younger := k.Shared("tie", "berth.dev/namespace-selector=test=tie")
+	k.AwaitEvent(younger, "Warning CopiesFailed", "secretsync/tie")
+	k.AwaitStatus(older, "Synced", 2, 2, 0)
+	k.Must(first.Stop())
+
+	k.Settle(k.Run())
+	k.ExpectData("tie-a", "tie", "token=older")
+	k.Expect(k.Writes()).NotTo(ContainElement(HavePrefix("update secrets ")))
+}

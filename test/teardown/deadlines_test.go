@@ -113,6 +113,8 @@ func TestTheWaitForADeadOperationEnds(t *testing.T) {
 func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
 	k := outOfPatience(t)
 	app := seeded(k, "undeletable")
+	k.Shared("undeletable", "berth.dev/namespaces=undeletable")
+	k.AwaitData("undeletable", "undeletable", "token=one")
 	k.Deny("undeletable", "DELETE", "namespaces", "oldObject.metadata.name == 'undeletable'", "'ask the platform team'")
 	k.Eventually(func() error {
 		_, err := k.Kubectl(k.Ctx, "delete", "namespace", "undeletable", "--dry-run=server")
@@ -121,7 +123,12 @@ func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
 
 	k.Close(app)
 	k.ExpectKept("undeletable")
-	k.AwaitEvent(app, "Warning TeardownTimedOut", "ask the platform team")
+	k.AwaitEvent(app, "Normal NamespaceKept", "--teardown-timeout", "ask the platform team")
 	warnings := slices.DeleteFunc(k.Events(app), func(event string) bool { return !strings.HasPrefix(event, "Warning WriteFailed") })
 	k.Expect(warnings).To(HaveLen(1))
+
+	// Berth stops trying, and the namespace gets what selects it by name again.
+	k.Expect(k.Record("undeletable").Active()).To(BeFalse())
+	k.AwaitData("undeletable", "undeletable", "token=one")
+	k.ExpectNoSecret("undeletable", pull)
 }

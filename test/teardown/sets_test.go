@@ -1,10 +1,12 @@
 package teardown_test
 
 import (
+	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -80,4 +82,20 @@ func TestBerthGivesUpAFinalizerThatKeepsBeingStripped(t *testing.T) {
 	k.Close(app)
 	k.AwaitEvent(app, "Normal DeletionScheduled", "vanished")
 	k.AwaitGone(kit.NamespaceNamed("stripped"))
+}
+
+func TestAKeepCountsThoughTheSetIsDeletedRightAfter(t *testing.T) {
+	onBoth(t, func(k *kit.Kit) {
+		set := k.Set("hurried", "")
+		var apps []*argocd.Application
+		for i := range 8 {
+			apps = append(apps, k.Preview(fmt.Sprint("hurried-", i), kit.OwnedBy(set)))
+		}
+		k.Patch(set, "metadata: {annotations: {berth.dev/on-delete: keep}}")
+		k.Delete(set)
+		for _, app := range apps {
+			k.AwaitGone(app)
+			k.ExpectKept(app.Name)
+		}
+	})
 }
