@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,12 +33,12 @@ func (r *Reconciler) createCopy(ctx context.Context, action plan.Action) error {
 }
 
 func (r *Reconciler) updateCopy(ctx context.Context, action plan.Action) error {
-	secret, current := newCopy(action), action.Secret.ObjectMeta.DeepCopy()
-	secret.UID, secret.ResourceVersion, secret.Finalizers = current.UID, current.ResourceVersion, current.Finalizers
+	secret, current := newCopy(action), action.Secret
+	secret.UID, secret.ResourceVersion, secret.Finalizers = current.UID, current.ResourceVersion, slices.Clone(current.Finalizers)
 	// This clears the field managers. Berth sends the whole copy, so they say
 	// nothing, and keeping them is a third of what an update costs the API server.
 	secret.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-	if action.Secret.Immutable {
+	if current.Immutable {
 		secret.Immutable = new(true)
 	}
 	return r.wroteCopy(secret, r.Client.Update(ctx, secret))

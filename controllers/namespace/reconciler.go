@@ -49,8 +49,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if unconfirmed != nil {
 		failures = append(failures, failed(plan.Action{Verb: confirm, Object: in.NamespaceReference()}, unconfirmed))
 	}
-	if ctx.Err() != nil && !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return reconcile.Result{}, nil //nolint:nilerr // The controller is stopping, and the next one starts afresh.
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return reconcile.Result{}, nil // The controller is stopping, and the next one starts afresh.
 	}
 
 	setback := r.setbacks.note(name, failures, step.Question != "")

@@ -24,7 +24,7 @@ const (
 	Duration = 15 * time.Second
 	// RenewDeadline is how long a leader writes after its last renewal began.
 	RenewDeadline = 10 * time.Second
-	// RetryPeriod, with its jitter, has a standby take a released Lease within 2.2 s.
+	// RetryPeriod has a standby take a released Lease within 2.2 s, jitter included.
 	RetryPeriod = time.Second
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/berth-dev/berth/internal/feed"
 )
 
-var errArgoOff = errors.New("Applications are not served with --argocd=false") //nolint:staticcheck // A kind's name is capitalised.
+var errArgoOff = errors.New("Applications are not served with --argocd=false")
 
 // argo follows Argo CD's objects.
 type argo struct {

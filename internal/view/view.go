@@ -69,10 +69,11 @@ func (v *View) Start(ctx context.Context) error {
 	v.argo.start(ctx)
 	v.rules.start(ctx)
 	v.running.Go(func() { v.confirmer.run(ctx) })
-	for !v.loaded() && v.progress.wait(ctx) {
-	}
-	if ctx.Err() == nil {
-		close(v.ready)
+	for v.progress.wait(ctx) {
+		if v.loaded() {
+			close(v.ready)
+			break
+		}
 	}
 	for v.resync > 0 && pause(ctx, v.resync) {
 		v.touchAll(Bulk)

@@ -30,7 +30,7 @@ func disguises() []string {
 	// A hex dump breaks its lines, so a part has to be enough.
 	forms := []string{canary[:8], canary[8:16], canary[16:24], fmt.Sprintf("% x", canary[:4])}
 	for _, raw := range [][]byte{[]byte(canary), short[:], middle[:], long[:], digest[:]} {
-		forms = append(forms, hex.EncodeToString(raw)[:16], strings.Trim(fmt.Sprint(raw[:6]), "[]"))
+		forms = append(forms, hex.EncodeToString(raw)[:16], strings.Trim(fmt.Sprintf("%d", raw[:6]), "[]"))
 		for offset := range 3 {
 			forms = append(forms, base64.StdEncoding.EncodeToString(raw[offset:offset+9]))
 		}

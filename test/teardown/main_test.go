@@ -79,9 +79,9 @@ func seeded(k *kit.Kit, name string, options ...kit.AppOption) *argocd.Applicati
 	return app
 }
 
-func deployment(k *kit.Kit, namespace string) client.Object {
+func deployment(k *kit.Kit, namespace string) {
 	k.T.Helper()
-	return k.Apply(`
+	k.Apply(`
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: web, namespace: ` + namespace + `}

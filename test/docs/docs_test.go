@@ -1,0 +1,103 @@
+// Package docs_test holds the manual to the product.
+package docs_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/berth-dev/berth/test/kit"
+)
+
+const root = "../.."
+
+var cluster = kit.Share(kit.Argo3)
+
+func TestMain(m *testing.M) { kit.Main(m) }
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(root, path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+// pages are the paths of all the manual's pages, from the root.
+func pages(t *testing.T) []string {
+	t.Helper()
+	entries, err := os.ReadDir(filepath.Join(root, "docs"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	paths := []string{"README.md", "CONTRIBUTING.md"}
+	for _, entry := range entries {
+		paths = append(paths, "docs/"+entry.Name())
+	}
+	return paths
+}
+
+// found is the first group of each match.
+func found(pattern, text string) []string {
+	var groups []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		groups = append(groups, match[1])
+	}
+	return groups
+}
+
+func TestEveryManifestAppliesAndIsUnderstood(t *testing.T) {
+	k := cluster(t)
+	applied := 0
+	for _, page := range pages(t) {
+		for _, manifest := range found("(?s)```yaml\n(apiVersion:.*?)```", read(t, page)) {
+			_, err := k.KubectlInput(k.Ctx, manifest, "apply", "--validate=strict", "-f", "-")
+			k.Expect(err).NotTo(HaveOccurred(), page)
+			applied++
+		}
+	}
+	k.Expect(applied).To(BeNumerically(">=", 8))
+
+	// The sources that the pages speak of.
+	for _, name := range []string{"cert-manager", "databases", "platform"} {
+		k.Namespace(name)
+	}
+	k.Namespace("team-shop", "ingress=public")
+	k.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: platform, name: shop-settings}, data: {MODE: preview}}")
+	k.Secret("cert-manager", "wildcard", "tls.crt=c", "tls.key=k")
+	k.Secret("cert-manager", "internal-ca", "ca.crt=ca", "tls.key=k")
+	k.Secret("databases", "shop", "password=p", "admin=a")
+	k.Secret("platform", "registry-credentials", "token=t")
+	k.Preview("shop-pr-1", kit.InProject("previews"), kit.Labelled("team=shop"))
+
+	k.AwaitData("shop-pr-1", "wildcard-tls", "tls.crt=c", "tls.key=k")
+	k.AwaitData("shop-pr-1", "shop-env", "DB_PASSWORD=p", "MODE=preview")
+	k.AwaitData("team-shop", "internal-ca", "ca.crt=ca")
+	k.AwaitData("team-shop", "registry-credentials", "token=t")
+	k.Eventually(k.PullSecrets).WithArguments("shop-pr-1", "default").Should(ConsistOf("regcred"))
+	k.Settle(k.Controller)
+	k.Expect(k.Kubectl(k.Ctx, "get", "events", "-A", "--field-selector=type=Warning,reportingComponent=berth")).
+		NotTo(MatchRegexp("Invalid|Refused|Ignored"))
+}
+
+func TestEveryLinkLeadsSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, link := range found(`\]\(([^):]+)\)`, read(t, page)) {
+			path, anchor, _ := strings.Cut(link, "#")
+			target := page
+			if path != "" {
+				target = filepath.Join(filepath.Dir(page), path)
+			}
+			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !regexp.MustCompile(`(?im)^#+ `+strings.ReplaceAll(anchor, "-", `\W+`)+`\W*$`).MatchString(read(t, target)) {
+				t.Errorf("%s: %s has no such heading", page, link)
+			}
+		}
+	}
+}
