@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -14,8 +13,6 @@ import (
 const (
 	argoRemovedNote = "Argo CD was removed or reinstalled"
 	forceHint       = " (" + v1alpha1.AnnotationOnDelete + "=force overrides this)"
-	// stuckAfter is well over the five seconds in which an empty namespace goes.
-	stuckAfter = 15 * time.Second
 
 	leaveCopies  = true
 	removeCopies = false
@@ -151,25 +148,4 @@ func (p *pass) deleteNamespace(d *draft) {
 		}
 	}
 	p.act(Action{Verb: DeleteNamespace, Object: p.NamespaceReference(), Reason: d.deletion, Notices: d.notices, Outcomes: []Outcome{Deleted}})
-}
-
-// awaitRemoval plans for a Terminating namespace, which gets no write.
-func (p *pass) awaitRemoval() {
-	awaited := p.stored.Active() || len(p.arrivals()) > 0
-	stuck := awaited && p.reached(p.Namespace.Deleted.Add(stuckAfter)) && len(p.Namespace.Blockers) > 0
-	if stuck {
-		p.warn(p.NamespaceReference(), v1alpha1.ReasonNamespaceStuck, p.stuckNote())
-	}
-	for _, a := range p.parties {
-		if a.live() && a.eligible {
-			p.warn(a.reference(), v1alpha1.ReasonClaimWaiting, fmt.Sprintf("Namespace %s is Terminating; Berth claims a fresh one once it is gone", p.Name))
-		}
-		if stuck && !a.Gone && (a.prior != nil || a.eligible) {
-			p.warn(a.reference(), v1alpha1.ReasonNamespaceStuck, p.stuckNote())
-		}
-	}
-}
-
-func (p *pass) stuckNote() string {
-	return strings.Join(append([]string{fmt.Sprintf("Namespace %s is still Terminating", p.Name)}, p.Namespace.Blockers...), ". ")
 }

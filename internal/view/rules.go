@@ -8,9 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -155,49 +153,6 @@ func revise(before, next []*rule.Rule, revision uint64) (changed []string) {
 	}
 	return changed
 }
-
-// origins are the UIDs of the live source namespaces. A rule can vanish before
-// a watch shows that its CRD or namespace is going, so those are read afresh first.
-func (b *rulebook) origins(ctx context.Context) []types.UID {
-	if !b.originsChecked {
-		if err := b.checkOrigins(ctx); err != nil {
-			if ctx.Err() == nil {
-				logr.FromContextOrDiscard(ctx).Error(err, "Cannot tell whether Berth is being removed; keeping the copies of deleted rules")
-				time.AfterFunc(time.Second, b.wake.raise)
-			}
-			return nil
-		}
-		b.originsChecked = true
-	}
-	var origins []types.UID
-	for _, name := range b.homes() {
-		if ns := b.view.namespaces.Get("", name); ns.Live() {
-			origins = append(origins, ns.UID)
-		}
-	}
-	return origins
-}
-
-func (b *rulebook) checkOrigins(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	for _, name := range b.homes() {
-		if _, err := b.view.RefreshNamespace(ctx, name); err != nil {
-			return err
-		}
-	}
-	return b.syncs.crd.Refresh(ctx)
-}
-
-// homes are the namespaces in which a labelled Secret is a rule.
-func (b *rulebook) homes() []string {
-	if b.view.settings.Deckhouse() {
-		return slices.Concat(b.view.settings.SourceNamespaces, []string{metav1.NamespaceDefault})
-	}
-	return b.view.settings.SourceNamespaces
-}
-
-func (b *rulebook) holdsRules(namespace string) bool { return slices.Contains(b.homes(), namespace) }
 
 func (b *rulebook) recentlyRetained() []string {
 	// Marking the copies takes seconds; this leaves room for retries.
