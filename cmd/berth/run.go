@@ -56,7 +56,7 @@ picks Argo CD up when its CRDs appear.`,
 	options.Settings.Bind(flags)
 	logging.Bind(flags)
 	settings.DurationVar(flags, &options.Resync, "resync", "Read and check everything again this often; 0 relies on the watches alone")
-	flags.IntVar(&options.Workers, "workers", 24, "Namespaces to work on at once")
+	flags.IntVar(&options.Workers, "workers", 32, "Namespaces to work on at once")
 	settings.BoolVar(flags, &options.DryRun, "dry-run", "Log each write instead of making it")
 	settings.BoolVar(flags, &options.LeaderElect, "leader-elect", "Act only while holding the Lease, so that several replicas can run")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "Address of /metrics; 0 turns it off")
