@@ -65,7 +65,8 @@ func TestALeaderThatHasLostItsLeaseWritesNoMore(t *testing.T) {
 	k.Must(standby.Signal(syscall.SIGSTOP))
 	k.Delete(kit.SecretNamed("default", "pull"))
 	k.Must(old.Signal(syscall.SIGCONT))
-	k.Eventually(old.Output).Should(ContainSubstring("lease has lapsed"))
+	// If it fell asleep in the middle of a renewal, it exits before it can try.
+	k.Eventually(old.Output).Should(Or(ContainSubstring("lease has lapsed"), ContainSubstring("leader election lost")))
 	k.Must(standby.Signal(syscall.SIGCONT))
 
 	k.Eventually(old.Done()).Should(BeClosed())
