@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/berth-dev/berth/internal/connection"
 )
@@ -40,9 +39,7 @@ func completeNamespaces(conn *connection.Options) cobra.CompletionFunc {
 
 func completeContexts(conn *connection.Options) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		rules := clientcmd.NewDefaultClientConfigLoadingRules()
-		rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = conn.Kubeconfig, false, nil
-		config, err := rules.Load()
+		config, err := conn.LoadingRules().Load()
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

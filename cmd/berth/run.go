@@ -32,7 +32,6 @@ picks Argo CD up when its CRDs appear.`,
 
   # Serve one project, and keep each namespace for an hour after its Application
   berth run --projects=previews --grace-period=1h`,
-		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := checkRun(options); err != nil {
 				return err

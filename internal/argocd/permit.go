@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,7 +23,7 @@ func (i *Installation) Permit(app *Application) Permission {
 	if locality != Local {
 		return Permission{Refusal: cause}
 	}
-	name := cmp.Or(app.Spec.Project, "default")
+	name := app.Project()
 	project := i.Projects[name]
 	if project == nil {
 		return refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace", name, i.Namespace)

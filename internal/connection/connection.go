@@ -21,11 +21,16 @@ type Options struct {
 	Kubeconfig, Context string
 }
 
-// Config loads the cluster's address and credentials, and checks that it answers.
-func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, error) {
+// LoadingRules find the kubeconfig, and neither warn nor move an old one.
+func (o Options) LoadingRules() *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = o.Kubeconfig, false, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.Context}).ClientConfig()
+	return rules
+}
+
+// Config loads the cluster's address and credentials, and checks that it answers.
+func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(o.LoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: o.Context}).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
 	}

@@ -5,16 +5,13 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/report"
 )
-
-// stuckAfter is well over the five seconds in which an empty namespace goes.
-const stuckAfter = 15 * time.Second
 
 func (e *examination) rules(_ context.Context, c *Check) error {
 	for _, r := range e.View.Rules().All() {
@@ -29,7 +26,7 @@ func (e *examination) rules(_ context.Context, c *Check) error {
 func (e *examination) namespaces(_ context.Context, c *Check) error {
 	for _, f := range e.forecasts {
 		ns := f.Now.Namespace
-		if !ns.Terminating() || f.Now.Now.Sub(ns.Deleted) < stuckAfter {
+		if !ns.Terminating() || f.Now.Now.Sub(ns.Deleted) < plan.StuckAfter {
 			continue
 		}
 		cause := "It names no cause; check that kube-controller-manager runs"

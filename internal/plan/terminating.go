@@ -8,13 +8,13 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
-// stuckAfter is well over the five seconds in which an empty namespace goes.
-const stuckAfter = 15 * time.Second
+// StuckAfter is well over the five seconds in which an empty namespace goes.
+const StuckAfter = 15 * time.Second
 
 // awaitRemoval plans for a Terminating namespace, which gets no write.
 func (p *pass) awaitRemoval() {
 	awaited := p.stored.Active() || len(p.arrivals()) > 0
-	stuck := awaited && p.reached(p.Namespace.Deleted.Add(stuckAfter)) && len(p.Namespace.Blockers) > 0
+	stuck := awaited && p.reached(p.Namespace.Deleted.Add(StuckAfter)) && len(p.Namespace.Blockers) > 0
 	if stuck {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonNamespaceStuck, p.stuckNote())
 	}

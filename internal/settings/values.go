@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
 )
 
 const deckhouse = "deckhouse"
@@ -84,7 +84,7 @@ func (l *list) Set(text string) error {
 }
 
 func checkName(text string) error {
-	if len(validation.IsDNS1123Label(text)) > 0 {
+	if !plan.IsNamespaceName(text) {
 		return fmt.Errorf("%s is not a namespace's name; use letters, digits and dashes, and no glob", parse.Quote(text))
 	}
 	return nil

@@ -1,8 +1,6 @@
 package faults_test
 
 import (
-	"net/http"
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -67,7 +65,7 @@ func TestASetThatTheWatchHasNotShownStillKeeps(t *testing.T) {
 	k, _ := arrange(t)
 	proxy := k.Through()
 	k.RunAs(proxy.Identity)
-	proxy.PauseWatches(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/applicationsets") })
+	proxy.PauseWatches(about("applicationsets"))
 	k.Close(k.Preview("preview", kit.OwnedBy(k.Set("late", "metadata: {annotations: {berth.dev/on-delete: keep}}"))))
 	k.ExpectKept("preview")
 }
