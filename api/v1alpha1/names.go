@@ -9,7 +9,7 @@ const (
 	LabelManaged = "berth.dev/managed"
 	// LabelCleanerManaged is namespace-cleaner's label, and means the same.
 	LabelCleanerManaged = "namespace-cleaner.homi.run/managed"
-	// AnnotationOnDelete holds an OnDelete value.
+	// AnnotationOnDelete holds an OnDelete value. A Namespace can have it too, with OnDeleteKeep.
 	AnnotationOnDelete = "berth.dev/on-delete"
 	// AnnotationGracePeriod delays the deletion of the namespace.
 	AnnotationGracePeriod = "berth.dev/grace-period"
@@ -44,6 +44,8 @@ const (
 	SwitchIsolated = "berth.dev/isolated"
 	// SwitchAdopt lets Berth delete a namespace that it does not own.
 	SwitchAdopt = "berth.dev/adopt"
+	// AnnotationKeepUntil is a time or a date before which the namespace is not deleted.
+	AnnotationKeepUntil = "berth.dev/keep-until"
 	// LabelClaimed marks a namespace with a claim, or with a deletion ahead.
 	LabelClaimed = "berth.dev/claimed"
 	// AnnotationRecord holds Berth's private record of the claims.

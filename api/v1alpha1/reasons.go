@@ -24,6 +24,7 @@ const (
 const (
 	ReasonClaimRefused      = "ClaimRefused"
 	ReasonClaimWaiting      = "ClaimWaiting"
+	ReasonClaimSuspended    = "ClaimSuspended"
 	ReasonNotSeeded         = "NotSeeded"
 	ReasonInvalidValue      = "InvalidValue"
 	ReasonRecordIgnored     = "RecordIgnored"
@@ -33,8 +34,12 @@ const (
 	ReasonWriteFailed       = "WriteFailed"
 )
 
+// ReasonMassDeletion is the Warning on an ApplicationSet whose namespaces wait for --brake-period.
+const ReasonMassDeletion = "MassDeletion"
+
 // Reasons of a rule's conditions and Events.
 const (
+	ReasonCopiesRemoved    = "CopiesRemoved"
 	ReasonSynced           = "Synced"
 	ReasonCopiesFailed     = "CopiesFailed"
 	ReasonInvalidRule      = "InvalidRule"
@@ -54,4 +59,7 @@ const (
 	ReasonConflict      = "Conflict"
 	ReasonQuotaExceeded = "QuotaExceeded"
 	ReasonForbidden     = "Forbidden"
+	// ReasonContested is also a Warning on a Namespace and its Applications.
+	ReasonContested = "Contested"
+	ReasonAltered   = "Altered"
 )
