@@ -7,9 +7,7 @@ package controllers
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=list;watch
 // +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=list;watch;patch
-// +kubebuilder:rbac:groups="",resources=persistentvolumeclaims,verbs=list
-// +kubebuilder:rbac:groups=apps,resources=deployments;statefulsets;daemonsets,verbs=list
-// +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=list
+// +kubebuilder:rbac:groups=*,resources=*,verbs=list
 // +kubebuilder:rbac:groups=argoproj.io,resources=applications,verbs=list;watch;patch
 // +kubebuilder:rbac:groups=argoproj.io,resources=applicationsets;appprojects,verbs=list;watch
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=applications.argoproj.io;applicationsets.argoproj.io;appprojects.argoproj.io;secretsyncs.berth.dev,verbs=list;watch

@@ -54,12 +54,16 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 	if err != nil {
 		return nil, err
 	}
+	objects, err := connection.NewObjectLister(config)
+	if err != nil {
+		return nil, err
+	}
 	mgr, err := manager.New(config, managerOptions(options, lock, log))
 	if err != nil {
 		return nil, err
 	}
 
-	v := view.New(c, options.Settings, options.Resync)
+	v := view.New(c, objects, options.Settings, options.Resync)
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

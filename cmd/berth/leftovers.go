@@ -29,7 +29,7 @@ It deletes nothing. Look into a namespace before you delete it: some were kept o
 		}
 		// An Application uses its namespace whether or not the controller serves it.
 		controller.Settings.ArgoCD = true
-		survey, err := report.Open(cmd.Context(), s.client, controller)
+		survey, err := report.Open(cmd.Context(), s.client, s.objects, controller)
 		if err != nil {
 			return err
 		}

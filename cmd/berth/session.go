@@ -21,8 +21,9 @@ import (
 
 // session is the cluster as every command but run reaches it.
 type session struct {
-	config *rest.Config
-	client client.WithWatch
+	config  *rest.Config
+	client  client.WithWatch
+	objects *connection.ObjectLister
 }
 
 func connect(ctx context.Context, conn *connection.Options) (*session, error) {
@@ -36,7 +37,11 @@ func connect(ctx context.Context, conn *connection.Options) (*session, error) {
 	// These commands run far from the cluster, unlike the controller.
 	config.DisableCompression = false
 	c, err := connection.Client(config)
-	return &session{config: config, client: c}, err
+	if err != nil {
+		return nil, err
+	}
+	objects, err := connection.NewObjectLister(config)
+	return &session{config: config, client: c, objects: objects}, err
 }
 
 // inquiry has the flags of a command that answers as the controller would.
@@ -68,7 +73,7 @@ func (q *inquiry) survey(ctx context.Context) (*session, *report.Survey, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	survey, err := report.Open(ctx, s.client, controller)
+	survey, err := report.Open(ctx, s.client, s.objects, controller)
 	return s, survey, err
 }
 

@@ -2,14 +2,17 @@ package namespace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/controllers/application"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // act takes each action, and goes on past one that fails. Only the same rule's
@@ -28,8 +31,8 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Act
 		if groundless(action, failures) {
 			continue
 		}
-		if err := r.write(ctx, in, action); err != nil {
-			failures = append(failures, failed(action, err))
+		if f := r.try(ctx, in, action); f != nil {
+			failures = append(failures, *f)
 			continue
 		}
 		logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", action.Verb, "name", action.Object.Name, "reason", action.Reason)
@@ -40,6 +43,24 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Act
 		}
 	}
 	return failures
+}
+
+// try makes one write, unless Berth is backing off from a fight over it.
+func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action) *failure {
+	if until, reason := r.fights.delay(in, action); !until.IsZero() {
+		r.queue.add(in.Name, view.Repair, time.Until(until))
+		return new(withheld(action, reason))
+	}
+	err := r.write(ctx, in, action)
+	altered := errors.Is(err, errAltered)
+	if err != nil && !altered {
+		return new(failed(action, err))
+	}
+	r.fights.wrote(in, action, altered)
+	if altered {
+		return new(withheld(action, v1alpha1.ReasonAltered))
+	}
+	return nil
 }
 
 // lingering outlasts ctx by a moment, so that a stop lets a step finish and be
@@ -61,9 +82,11 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 	case plan.Release:
 		return r.release(ctx, in, action)
 	case plan.CreateNamespace:
-		return r.createNamespace(ctx, in.Name, action.Record)
-	case plan.WriteRecord:
+		return r.createNamespace(ctx, action)
+	case plan.WriteRecord, plan.RestoreRecord:
 		return r.writeRecord(ctx, in.Namespace, action.Record)
+	case plan.RemoveMetadata:
+		return r.removeMetadata(ctx, in.Namespace, action.Keys)
 	case plan.DeleteNamespace:
 		return r.deleteNamespace(ctx, in)
 	case plan.CreateCopy:
@@ -74,6 +97,8 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 		return r.replaceCopy(ctx, action)
 	case plan.RetainCopy:
 		return r.retainCopy(ctx, action.Secret)
+	case plan.DisownCopy:
+		return r.disownCopy(ctx, in, action.Secret)
 	case plan.DeleteCopy:
 		return r.deleteCopy(ctx, action.Secret)
 	case plan.SetPullSecrets:

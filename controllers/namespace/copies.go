@@ -1,7 +1,9 @@
 package namespace
 
 import (
+	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,7 +31,7 @@ func newCopy(action plan.Action) *corev1.Secret {
 // createCopy is a create and not an apply, which would take over a stranger's Secret.
 func (r *Reconciler) createCopy(ctx context.Context, action plan.Action) error {
 	secret := newCopy(action)
-	return r.wroteCopy(secret, r.Client.Create(ctx, secret))
+	return r.checkCopy(action, secret, r.Client.Create(ctx, secret))
 }
 
 func (r *Reconciler) updateCopy(ctx context.Context, action plan.Action) error {
@@ -41,7 +43,7 @@ func (r *Reconciler) updateCopy(ctx context.Context, action plan.Action) error {
 	if current.Immutable {
 		secret.Immutable = new(true)
 	}
-	return r.wroteCopy(secret, r.Client.Update(ctx, secret))
+	return r.checkCopy(action, secret, r.Client.Update(ctx, secret))
 }
 
 // replaceCopy deletes only once the new copy is known to be valid: the API server
@@ -74,6 +76,18 @@ func (r *Reconciler) deleteCopy(ctx context.Context, current *plan.Secret) error
 	return err
 }
 
+// checkCopy compares the reply to a write with what was sent. Admission may add metadata, and change nothing else.
+func (r *Reconciler) checkCopy(action plan.Action, reply *corev1.Secret, err error) error {
+	if err := r.wroteCopy(reply, err); err != nil {
+		return err
+	}
+	wanted := action.Secret
+	if reply.Type != wanted.Type || !maps.EqualFunc(reply.Data, action.Content.Data, bytes.Equal) || !plan.HasMarksOf(&reply.ObjectMeta, wanted) {
+		return errAltered
+	}
+	return nil
+}
+
 func (r *Reconciler) wroteCopy(secret *corev1.Secret, err error) error {
 	if err == nil {
 		r.View.WroteCopy(secret)
@@ -95,8 +109,14 @@ func (r *Reconciler) setPullSecrets(ctx context.Context, wanted *plan.Account) e
 		Labels:          entry(v1alpha1.MarkPullSecrets, "true", marked),
 		Annotations:     entry(v1alpha1.MarkPullSecrets, strings.Join(wanted.Added, ","), marked),
 	}})
-	if err == nil {
-		r.View.WroteAccount(account)
+	if err != nil {
+		return err
 	}
-	return err
+	r.View.WroteAccount(account)
+	for _, name := range wanted.Added {
+		if !slices.Contains(account.ImagePullSecrets, corev1.LocalObjectReference{Name: name}) {
+			return errAltered
+		}
+	}
+	return nil
 }

@@ -12,12 +12,17 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // confirm stands for the reads before a teardown, which can fail as a write can.
 const confirm plan.Verb = "confirm the teardown"
 
-var errOutdated = errors.New("it changed while Berth was acting on it")
+var (
+	errOutdated = errors.New("it changed while Berth was acting on it")
+	// errAltered is for a write that succeeded, but whose reply shows something else.
+	errAltered = errors.New("admission changed it")
+)
 
 // failure is an action that did not succeed. It holds no error, so nothing can
 // pass on the API server's words about a Secret.
@@ -37,12 +42,24 @@ func failed(action plan.Action, err error) failure {
 		// A webhook that is down shows as an internal error.
 		f.answered = f.refused || code == http.StatusInternalServerError
 	}
+	if _, unreadable := errors.AsType[*view.ContentsError](err); unreadable {
+		f.outdated, f.answered = false, true
+	}
 	cause := err.Error()
 	if action.Object.Kind == rule.KindSecret {
 		f.reason, cause = reword(err)
 	}
 	f.message = fmt.Sprintf("Berth cannot %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, cause)
 	return f
+}
+
+// withheld is a write that did not have its effect, or that waits, because of a fight or of admission.
+func withheld(action plan.Action, reason string) failure {
+	message := contestedNote(action)
+	if reason == v1alpha1.ReasonAltered {
+		message = alteredNote(action)
+	}
+	return failure{action: action, refused: true, reason: reason, message: message}
 }
 
 func outdated(err error) bool {
@@ -62,7 +79,11 @@ func groundless(action plan.Action, failures []failure) bool {
 	return len(action.Rules) > 0
 }
 
-func (f failure) stopsTeardown() bool {
+func (f failure) concernsTeardown() bool {
 	verb := f.action.Verb
-	return f.answered && (verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == confirm)
+	return verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == confirm || verb == plan.Release
+}
+
+func (f failure) stopsTeardown() bool {
+	return f.answered && f.concernsTeardown() && f.action.Verb != plan.Release
 }

@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,15 +16,24 @@ import (
 
 // createNamespace sends the record along, so that no crash leaves a namespace
 // that Berth made and does not know of.
-func (r *Reconciler) createNamespace(ctx context.Context, name string, first *record.Record) error {
-	text, err := first.Encode()
+func (r *Reconciler) createNamespace(ctx context.Context, action plan.Action) error {
+	text, err := action.Record.Encode()
 	if err != nil {
 		return err
 	}
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name: name, Labels: map[string]string{v1alpha1.LabelClaimed: "true"}, Annotations: map[string]string{v1alpha1.AnnotationRecord: text},
+		Name: action.Object.Name, Labels: maps.Clone(action.Metadata.Labels), Annotations: maps.Clone(action.Metadata.Annotations),
 	}}
+	metav1.SetMetaDataLabel(&ns.ObjectMeta, v1alpha1.LabelClaimed, "true")
+	metav1.SetMetaDataAnnotation(&ns.ObjectMeta, v1alpha1.AnnotationRecord, text)
 	return r.wroteNamespace(ctx, ns, r.Client.Create(ctx, ns))
+}
+
+func (r *Reconciler) removeMetadata(ctx context.Context, current *plan.Namespace, keys record.MetadataKeys) error {
+	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: current.Name}}
+	return r.wroteNamespace(ctx, ns, r.Client.Patch(ctx, ns, &patch{Metadata: metadataPatch{
+		ResourceVersion: current.ResourceVersion, Labels: removals(keys.Labels), Annotations: removals(keys.Annotations),
+	}}))
 }
 
 func (r *Reconciler) writeRecord(ctx context.Context, current *plan.Namespace, next *record.Record) error {

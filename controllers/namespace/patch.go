@@ -32,3 +32,11 @@ func entry(key, value string, present bool) map[string]*string {
 	}
 	return map[string]*string{key: &value}
 }
+
+func removals(keys []string) map[string]*string {
+	entries := map[string]*string{}
+	for _, key := range keys {
+		entries[key] = nil
+	}
+	return entries
+}

@@ -29,6 +29,7 @@ type Reconciler struct {
 
 	tries    application.Tries
 	setbacks setbacks
+	fights   fights
 	queue    queue
 }
 
@@ -41,7 +42,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	step := plan.Decide(in)
 	if step.Question != "" && unconfirmed == nil {
-		r.View.Ask(in, step.Question)
+		r.View.Ask(in, step)
 	}
 	r.queue.wakeAt(name, step.Again)
 
@@ -64,8 +65,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 }
 
 func (r *Reconciler) observe(name string, confirmation *plan.Confirmation) *plan.Input {
-	in, run := r.View.Observe(name), r.setbacks.of(name)
-	in.Confirmation, in.Refusal, in.Undeletable = confirmation, run.refusal, run.undeletable
+	in := r.View.Observe(name)
+	in.Confirmation, in.Refusal = confirmation, r.setbacks.of(name).refusal
 	for i := range in.Applications {
 		in.Applications[i].Tries = r.tries.Of(in.Applications[i].UID)
 	}

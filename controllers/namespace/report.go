@@ -22,9 +22,13 @@ func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, 
 			copies = slices.DeleteFunc(copies, func(c plan.Copy) bool { return c.Rule == id })
 			copies = append(copies, plan.Copy{Rule: id, State: plan.Failed, Reason: f.reason, Message: f.message})
 		}
-		if len(f.action.Rules) == 0 {
+		if len(f.action.Rules) == 0 || f.reason == v1alpha1.ReasonContested {
+			reason := v1alpha1.ReasonWriteFailed
+			if f.reason == v1alpha1.ReasonContested {
+				reason = f.reason
+			}
 			for _, about := range concerned(in, f.action) {
-				warnings = append(warnings, plan.Notice{About: about, Warning: true, Reason: v1alpha1.ReasonWriteFailed, Note: f.message})
+				warnings = append(warnings, plan.Notice{About: about, Warning: true, Reason: reason, Note: f.message})
 			}
 		}
 	}
@@ -34,7 +38,7 @@ func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, 
 	// Whoever looks at a preview that lacks its Secret looks at the Application.
 	for _, c := range copies {
 		for _, app := range in.Applications {
-			if c.State == plan.Failed && app.DeletionTimestamp == nil && claims(in, app) {
+			if c.State == plan.Failed && c.Reason != v1alpha1.ReasonContested && app.DeletionTimestamp == nil && claims(in, app) {
 				warnings = append(warnings, plan.Notice{
 					About: plan.ApplicationReference(app.Application), Warning: true, Reason: v1alpha1.ReasonNotSeeded,
 					Note: fmt.Sprintf("Rule %s fails in namespace %s: %s", c.Rule, in.Name, c.Message),

@@ -26,13 +26,26 @@ const (
 // setback is a namespace's run of passes that did not get through.
 type setback struct {
 	failures, conflicts int
-	// refusal is why the teardown cannot go on, or empty.
-	refusal     string
-	undeletable bool
+	// refusal is why the teardown cannot go on. Its Message is empty until the run is lasting.
+	refusal plan.Refusal
 }
 
 func (s setback) lasting() bool {
 	return s.failures >= lastingFailures || s.conflicts >= lastingConflicts
+}
+
+func (s *setback) noteRefusal(f failure) {
+	if s.refusal.Since.IsZero() {
+		s.refusal.Since = time.Now()
+	}
+	if !s.lasting() {
+		return
+	}
+	s.refusal.Message = f.message
+	s.refusal.Reads = f.action.Verb == confirm
+	s.refusal.Record = f.action.Verb == plan.WriteRecord
+	// A later failure of another step does not show that the deletion would work now.
+	s.refusal.Deletion = s.refusal.Deletion || f.action.Verb == plan.DeleteNamespace
 }
 
 // tells reports whether users should hear of a failure.
@@ -95,9 +108,12 @@ func (s *setbacks) note(name string, failures []failure, asking bool) setback {
 	default:
 		run.conflicts++
 	}
-	if i := slices.IndexFunc(failures, failure.stopsTeardown); i >= 0 && run.lasting() {
-		run.refusal = failures[i].message
-		run.undeletable = failures[i].refused && failures[i].action.Verb == plan.DeleteNamespace
+	if i := slices.IndexFunc(failures, failure.stopsTeardown); i >= 0 {
+		run.noteRefusal(failures[i])
+	}
+	// A failure elsewhere, such as that of a copy, must not keep an old refusal alive.
+	if !asking && !slices.ContainsFunc(failures, failure.concernsTeardown) {
+		run.refusal = plan.Refusal{}
 	}
 	if s.byName == nil {
 		s.byName = map[string]setback{}

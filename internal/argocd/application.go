@@ -44,6 +44,23 @@ func (a *Application) SparesResources() bool {
 	return slices.Contains(a.Spec.SyncPolicy.SyncOptions, "Delete=false")
 }
 
+// Replaces reports whether a sync replaces objects, which drops the metadata that others gave them.
+func (a *Application) Replaces() bool {
+	return slices.Contains(a.Spec.SyncPolicy.SyncOptions, "Replace=true")
+}
+
+// TargetNamespace is the namespace that a resource lies in, or that it is. It is
+// empty for other cluster-scoped resources.
+func (r Resource) TargetNamespace() string {
+	if r.Group == "" && r.Kind == "Namespace" {
+		return r.Name
+	}
+	return r.Namespace
+}
+
+// IsSecret reports whether the resource is a Secret.
+func (r Resource) IsSecret() bool { return r.Group == "" && r.Kind == "Secret" }
+
 // Project is the name of the Application's AppProject.
 func (a *Application) Project() string {
 	return cmp.Or(a.Spec.Project, "default")

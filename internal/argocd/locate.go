@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/berth-dev/berth/internal/parse"
 )
 
 // Installation is what decides where an Argo CD lets Applications deploy. It is
@@ -16,6 +18,10 @@ type Installation struct {
 	LocalServers []string
 	Clusters     []Cluster
 	Settings     Settings
+	Parameters   Parameters
+	// ManageNamespacesFor matches the projects whose namespaces Berth may create
+	// and delete, whether or not they permit the Namespace kind.
+	ManageNamespacesFor parse.Patterns
 	// Projects holds the AppProjects of Namespace by name.
 	Projects map[string]*AppProject
 }

@@ -51,9 +51,7 @@ func judge(pattern, value string) verdict {
 }
 
 func (s *AppProjectSpec) admitsApplicationsIn(namespace string) bool {
-	return slices.ContainsFunc(s.SourceNamespaces, func(pattern string) bool {
-		return matchGlob(pattern, namespace) || matchRegexp(pattern, namespace)
-	})
+	return matchesAnyNamespacePattern(s.SourceNamespaces, namespace)
 }
 
 // permitsNamespace honours names in both lists. A CRD from before that field

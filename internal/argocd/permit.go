@@ -12,8 +12,15 @@ type Permission struct {
 	// Refusal is empty when the destination is local and permitted. Otherwise it
 	// gives the cause and the cure in a user's words, and nothing is permitted.
 	Refusal string
+	// Uncertain says that the Refusal may come from a missing AppProject or cluster
+	// Secret, and so need not be anyone's decision.
+	Uncertain bool
+	// Registered says that a cluster Secret describes the destination.
+	Registered bool
 	// Each of these says that the project permits that kind at the destination.
 	Namespace, Secrets, ServiceAccounts bool
+	// NamespaceByFlag says that Namespace is true only through ManageNamespacesFor.
+	NamespaceByFlag bool
 }
 
 // Permit repeats Argo CD's checks of a destination. Where Argo CD 2.14 and 3.5
@@ -21,15 +28,25 @@ type Permission struct {
 func (i *Installation) Permit(app *Application) Permission {
 	clusters, locality, cause := i.locate(app.Spec.Destination)
 	if locality != Local {
-		return Permission{Refusal: cause}
+		return Permission{Refusal: cause, Uncertain: locality == Unresolved}
 	}
-	name := app.Project()
-	project := i.Projects[name]
+	project := i.Projects[app.Project()]
 	if project == nil {
-		return refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace", name, i.Namespace)
+		permission := refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace", app.Project(), i.Namespace)
+		permission.Uncertain = true
+		return permission
 	}
+	permission := i.permitInProject(app, project, clusters)
+	permission.Uncertain = permission.Refusal != "" && i.lacksGlobalProject(project)
+	permission.Registered = slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == clusters[0].Server })
+	return permission
+}
+
+func (i *Installation) permitInProject(app *Application, project *AppProject, clusters []Cluster) Permission {
+	name := app.Project()
 	if app.Namespace != i.Namespace && !project.Spec.admitsApplicationsIn(app.Namespace) {
-		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces", name, app.Namespace)
+		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces. "+
+			"If the Application belongs to another Argo CD than the one in %q, take Berth's label off it instead", name, app.Namespace, i.Namespace)
 	}
 	if err := i.Settings.globalProjectsErr; err != nil {
 		return refuse("%s in %s cannot be read (%q), so the limits of AppProject %q are unknown; correct it",
@@ -51,8 +68,11 @@ func (i *Installation) Permit(app *Application) Permission {
 	case !all(clusters, func(c Cluster) bool { return c.manages(namespace) }):
 		return refuse("Argo CD does not manage namespace %q on %q; add it to namespaces in that cluster's Secret", namespace, given)
 	}
+	byProject := limits.permitsNamespace(namespace)
+	byFlag := !byProject && i.ManageNamespacesFor.Match(name)
 	return Permission{
-		Namespace:       limits.permitsNamespace(namespace) && all(clusters, Cluster.managesClusterResources),
+		Namespace:       (byProject || byFlag) && all(clusters, Cluster.managesClusterResources),
+		NamespaceByFlag: byFlag,
 		Secrets:         limits.permitsNamespacedKind("Secret"),
 		ServiceAccounts: limits.permitsNamespacedKind("ServiceAccount"),
 	}
@@ -73,7 +93,7 @@ func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProje
 		extend(&limits.Destinations, granted)
 	}
 	for _, entry := range i.Settings.globalProjects {
-		if entry.name == project.Name || !entry.selector.Matches(labels.Set(project.Labels)) {
+		if !entry.appliesTo(project) {
 			continue
 		}
 		global := i.Projects[entry.name]
@@ -88,6 +108,16 @@ func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProje
 		extend(&limits.NamespaceResourceBlacklist, global.Spec.NamespaceResourceBlacklist)
 	}
 	return &limits
+}
+
+func (i *Installation) lacksGlobalProject(project *AppProject) bool {
+	return slices.ContainsFunc(i.Settings.globalProjects, func(entry globalProject) bool {
+		return entry.appliesTo(project) && i.Projects[entry.name] == nil
+	})
+}
+
+func (g globalProject) appliesTo(project *AppProject) bool {
+	return g.name != project.Name && g.selector.Matches(labels.Set(project.Labels))
 }
 
 // extend never writes to the array behind a list, which other goroutines read.

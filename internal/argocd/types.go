@@ -51,7 +51,15 @@ type ApplicationSpec struct {
 // SyncPolicy holds the options that apply to all of an Application's resources.
 // +kubebuilder:object:generate=true
 type SyncPolicy struct {
-	SyncOptions []string `json:"syncOptions,omitempty"`
+	SyncOptions              []string          `json:"syncOptions,omitempty"`
+	ManagedNamespaceMetadata NamespaceMetadata `json:"managedNamespaceMetadata,omitzero"`
+}
+
+// NamespaceMetadata is what Argo CD sets on the destination namespace.
+// +kubebuilder:object:generate=true
+type NamespaceMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // Destination names a cluster, by URL or by name, and a namespace in it. In an
@@ -73,12 +81,15 @@ type Operation struct{}
 type ApplicationStatus struct {
 	Resources      []Resource     `json:"resources,omitempty"`
 	OperationState OperationState `json:"operationState,omitzero"`
+	// ControllerNamespace is that of the Argo CD which last compared the Application.
+	ControllerNamespace string `json:"controllerNamespace,omitempty"`
 }
 
 // OperationState is how far the last sync has come.
 // +kubebuilder:object:generate=true
 type OperationState struct {
-	Phase string `json:"phase,omitempty"`
+	Phase      string       `json:"phase,omitempty"`
+	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 }
 
 // Resource identifies one deployed object.
@@ -88,6 +99,7 @@ type Resource struct {
 	Kind      string `json:"kind,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
+	Hook      bool   `json:"hook,omitempty"`
 }
 
 // ApplicationList is a page of Applications.

@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -25,11 +24,6 @@ import (
 var (
 	CRD              = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
 	AdmissionBinding = schema.GroupVersionKind{Group: "admissionregistration.k8s.io", Version: "v1", Kind: "ValidatingAdmissionPolicyBinding"}
-	VolumeClaim      = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
-	Workloads        = []schema.GroupVersionKind{
-		appsv1.SchemeGroupVersion.WithKind("Deployment"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"),
-		appsv1.SchemeGroupVersion.WithKind("DaemonSet"), batchv1.SchemeGroupVersion.WithKind("CronJob"),
-	}
 )
 
 // Scheme has the types that Berth decodes.
@@ -56,12 +50,12 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 	} {
 		mapper.Add(kind, meta.RESTScopeRoot)
 	}
-	for _, kind := range append([]schema.GroupVersionKind{
-		VolumeClaim, core.WithKind("Secret"), core.WithKind("ConfigMap"), core.WithKind("ServiceAccount"),
+	for _, kind := range []schema.GroupVersionKind{
+		appsv1.SchemeGroupVersion.WithKind("Deployment"), core.WithKind("Secret"), core.WithKind("ConfigMap"), core.WithKind("ServiceAccount"),
 		eventsv1.SchemeGroupVersion.WithKind("Event"), coordinationv1.SchemeGroupVersion.WithKind("Lease"),
 		argocd.GroupVersion.WithKind(application.ApplicationKind), argocd.GroupVersion.WithKind(application.ApplicationSetKind),
 		argocd.GroupVersion.WithKind(application.AppProjectKind),
-	}, Workloads...) {
+	} {
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
 	return mapper

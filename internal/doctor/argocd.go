@@ -56,6 +56,7 @@ func (e *examination) sets(_ context.Context, c *Check) error {
 				v1alpha1.GeneratedFinalizer, v1alpha1.Finalizer)
 		}
 	}
+	e.relay(c, application.ApplicationSetKind, v1alpha1.ReasonMassDeletion)
 	return nil
 }
 
@@ -84,7 +85,7 @@ func (e *examination) projects(_ context.Context, c *Check) error {
 		applications map[string][]string
 		message      string
 	}{
-		{noNamespaces, "It does not permit the Namespace kind, so Berth neither creates nor deletes the namespace of %s; add the kind to clusterResourceWhitelist"},
+		{noNamespaces, "It does not permit the Namespace kind, so Berth neither creates nor deletes the namespace of %s; add the kind to clusterResourceWhitelist, or the project to --manage-namespaces-for"},
 		{noSecrets, "It does not permit the Secret kind, so Berth does not seed the namespace of %s; change namespaceResourceWhitelist or namespaceResourceBlacklist"},
 	} {
 		for _, project := range slices.Sorted(maps.Keys(limit.applications)) {
@@ -117,7 +118,7 @@ func some(names []string) string {
 
 func (e *examination) applications(_ context.Context, c *Check) error {
 	if e.servesArgoCD(c) {
-		e.relay(c, application.ApplicationKind, v1alpha1.ReasonClaimRefused, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped)
+		e.relay(c, application.ApplicationKind, v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped)
 	}
 	return nil
 }

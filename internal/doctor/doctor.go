@@ -4,6 +4,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +43,9 @@ type Finding struct {
 }
 
 func (c *Check) find(object report.Object, format string, args ...any) {
-	c.Findings = append(c.Findings, Finding{Object: object, Message: fmt.Sprintf(format, args...)})
+	if finding := (Finding{Object: object, Message: fmt.Sprintf(format, args...)}); !slices.Contains(c.Findings, finding) {
+		c.Findings = append(c.Findings, finding)
+	}
 }
 
 func (c *Check) skip(why string) { c.Result, c.Summary = Skipped, why }

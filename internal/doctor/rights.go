@@ -40,9 +40,7 @@ func needs(c *installed.Controller) []need {
 	if c.Settings.ArgoCD {
 		all = append(all,
 			on("", "namespaces", "create", "patch", "delete"),
-			on("", "persistentvolumeclaims", "list"),
-			on("apps", "deployments", "list"), on("apps", "statefulsets", "list"), on("apps", "daemonsets", "list"),
-			on("batch", "cronjobs", "list"),
+			on("*", "*", "list"),
 			on("argoproj.io", "applications", "list", "watch", "patch"),
 			on("argoproj.io", "applicationsets", "list", "watch"),
 			need{group: "argoproj.io", resource: "appprojects", namespace: c.Settings.ArgoNamespace, verbs: []string{"list", "watch"}},

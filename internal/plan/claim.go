@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,7 +24,6 @@ type draft struct {
 func (d *draft) clone() *draft {
 	c := *d
 	c.Claims, c.Ended, c.notices = slices.Clone(d.Claims), slices.Clone(d.Ended), slices.Clone(d.notices)
-	c.Wishes.Survivors = slices.Clone(d.Wishes.Survivors)
 	if d.Pending != nil {
 		c.Pending = new(*d.Pending)
 	}
@@ -40,6 +38,15 @@ func (p *pass) tell(d *draft, reason, note string, claims ...record.Claim) {
 	d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: reason, Note: claimants(claims) + ": " + note})
 }
 
+// tellWarning is tell for a Warning that is sent once, with the write of the record.
+func (p *pass) tellWarning(d *draft, reason, note string, claims ...record.Claim) {
+	told := len(d.notices)
+	p.tell(d, reason, note, claims...)
+	for i := told; i < len(d.notices); i++ {
+		d.notices[i].Warning = true
+	}
+}
+
 // joins reports whether an Application starts a claim now. One that was deleted
 // before its claim was recorded still does, but not on a namespace made since.
 func (p *pass) joins(a *party) bool {
@@ -49,30 +56,8 @@ func (p *pass) joins(a *party) bool {
 	return a.live() || p.Namespace != nil && !p.ended(a) && !p.Namespace.Created.After(a.DeletionTimestamp.Time)
 }
 
-func (p *pass) createNamespace() {
-	d := &draft{Record: record.Record{Version: record.Version, CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
-	var creator *party
-	for _, a := range p.parties {
-		if !p.joins(a) {
-			continue
-		}
-		d.Claims = append(d.Claims, a.claim)
-		d.notices = append(d.notices, Notice{About: a.reference(), Reason: v1alpha1.ReasonClaimed, Note: "Created and claimed " + p.prospect(d, a.claim)})
-		if a.claim.MayDelete {
-			creator = a
-		}
-	}
-	if creator != nil {
-		p.act(Action{
-			Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &d.Record, Notices: d.notices,
-			Reason: "Application " + creator.claim.Application() + " claims it",
-		})
-		return
-	}
-	for _, claim := range d.Claims {
-		p.warn(claimantReference(claim), v1alpha1.ReasonClaimWaiting, fmt.Sprintf(
-			"Namespace %s does not exist, and the AppProject does not permit the Namespace kind; create the namespace, or add the kind to clusterResourceWhitelist", p.Name))
-	}
+func (p *pass) joiners() []*party {
+	return slices.DeleteFunc(slices.Clone(p.parties), func(a *party) bool { return !p.joins(a) })
 }
 
 // nextRecord brings the claims up to date, starts new ones and ends those that are over.
@@ -81,7 +66,7 @@ func (p *pass) nextRecord() *draft {
 	if p.stored != nil {
 		d = (&draft{Record: *p.stored}).clone()
 	}
-	if !p.Argo.Known {
+	if !p.seesApplications() {
 		return d
 	}
 	for _, a := range p.parties {
@@ -89,9 +74,9 @@ func (p *pass) nextRecord() *draft {
 			p.amend(d, claim, a)
 		}
 	}
-	joiners := slices.DeleteFunc(slices.Clone(p.parties), func(a *party) bool { return !p.joins(a) })
-	if p.stored == nil && p.Namespace.RecordFault == "" {
-		d.Owned = slices.ContainsFunc(joiners, p.madeFor)
+	joiners := p.joiners()
+	if p.stored == nil && p.Namespace.RecordFault == "" && len(joiners) > 0 {
+		d.Owned = p.firstOwnership(d, joiners)
 	}
 	for _, a := range joiners {
 		p.join(d, a)
@@ -108,13 +93,6 @@ func (p *pass) nextRecord() *draft {
 		return d
 	}
 	return p.endClaims(d)
-}
-
-// madeFor reports whether the namespace came into being with an Application or its claim.
-func (p *pass) madeFor(a *party) bool {
-	within := p.Policy.AdoptWithin
-	near := func(t time.Time) bool { return p.Namespace.Created.Sub(t).Abs() <= within }
-	return within > 0 && (near(a.CreationTimestamp.Time) || near(p.Now))
 }
 
 func (p *pass) amend(d *draft, claim *record.Claim, a *party) {
@@ -139,47 +117,23 @@ func (p *pass) join(d *draft, a *party) {
 	p.tell(d, v1alpha1.ReasonClaimed, "Claimed "+p.prospect(d, a.claim), a.claim)
 }
 
-// prospect says what deleting an Application will do, and how to change that.
-func (p *pass) prospect(d *draft, claim record.Claim) string {
-	outcome, grace := "deletes it", p.graceOf(claim)
-	if grace > 0 {
-		outcome += " after " + grace.String()
-	}
-	change := "annotate it " + v1alpha1.AnnotationOnDelete + "=keep to prevent that"
-	stay := cmp.Or(staysBecause(claim), d.Wishes.Stay)
-	switch force := claim.Terms.OnDelete == v1alpha1.OnDeleteForce; {
-	case claim.Terms.OnDelete == v1alpha1.OnDeleteKeep:
-		outcome, change = "keeps it", "set "+v1alpha1.AnnotationOnDelete+"=delete to change that"
-	case d.Wishes.KeptBy != "":
-		outcome, change = "keeps it, as Application "+d.Wishes.KeptBy+" asked", "delete the namespace by hand once it is not needed"
-	case !p.owns(d):
-		outcome, change = "keeps it, since Berth does not own it", "label the namespace "+v1alpha1.SwitchAdopt+"=true to hand it over"
-	case !claim.MayDelete:
-		outcome, change = "keeps it, since the AppProject does not permit the Namespace kind", "add the kind to clusterResourceWhitelist to change that"
-	case !force && stay != "":
-		outcome, change = "keeps it, since "+stay, "annotate it "+v1alpha1.AnnotationOnDelete+"=force to delete it all the same"
-	case force:
-		outcome += ", kept workloads and volumes included"
-	}
-	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, change)
-}
-
-func (p *pass) owns(d *draft) bool {
-	return d.Owned || p.Namespace != nil && p.Namespace.Adopt
-}
-
-func (p *pass) writeRecord(d *draft) {
+// writeRecord reports whether the record has to change. One that was only lost is put back as it was.
+func (p *pass) writeRecord(d *draft) (written bool) {
 	if d.UID == "" {
-		return
+		return false
+	}
+	if d.Equal(p.stored) && p.Namespace.RecordLost {
+		p.act(Action{Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &d.Record, Reason: "the record was removed from the Namespace"})
+		return true
 	}
 	labelled := p.Namespace.Labels[v1alpha1.LabelClaimed] == "true"
 	if d.Equal(p.stored) && labelled == d.Active() {
-		return
+		return false
 	}
 	// Pruned only when there is a write anyway.
 	d.Ended = slices.DeleteFunc(d.Ended, func(uid types.UID) bool {
 		a := p.party(uid)
-		return p.Argo.Known && (a == nil || a.Gone)
+		return p.seesApplications() && (a == nil || a.Gone)
 	})
 	var notes []string
 	for _, notice := range d.notices {
@@ -194,6 +148,7 @@ func (p *pass) writeRecord(d *draft) {
 		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &d.Record, Notices: d.notices, Outcomes: d.outcomes,
 		Reason: cmp.Or(strings.Join(notes, ". "), "the record is out of date"),
 	})
+	return true
 }
 
 func claimants(claims []record.Claim) string {

@@ -14,6 +14,7 @@ import (
 func (p *pass) tendCopies() {
 	seeders, unsure := p.seeders()
 	p.warnOfLimits()
+	deployers := p.yieldToApplications()
 	// winners has the rule that gets each name; served has those whose copy is in place.
 	winners := map[string]Match{}
 	var served []Match
@@ -29,7 +30,10 @@ func (p *pass) tendCopies() {
 		case !m.Targets:
 			if !taken && existing != nil && existing.IsCopy() && existing.Rule() == r.ID && p.inDoubt(r, unsure) && !r.Withdrawn() {
 				winners[r.Name] = m
+				p.reportIfSuspendedAndStale(r, existing)
 			}
+		case deployers[r.Name] != "":
+			p.report(r, Failed, yieldedNote(r.Name, deployers[r.Name]))
 		case r.Withdrawn():
 			p.report(r, Held, "")
 		case rival != nil:
@@ -37,7 +41,7 @@ func (p *pass) tendCopies() {
 		case r.Content == nil:
 			winners[r.Name] = m
 			p.report(r, Held, "")
-		case existing == nil && p.doomed && !p.Undeletable:
+		case existing == nil && p.doomed && !p.Refusal.Deletion:
 			// The copy may have been removed for the deletion, and must not come back.
 		default:
 			winners[r.Name] = m
@@ -51,7 +55,17 @@ func (p *pass) tendCopies() {
 			served = append(served, m)
 		}
 	}
-	p.tendAccounts(served, p.sweep(winners, served, seeders, unsure))
+	p.tendAccounts(served, p.sweep(winners, served, seeders, unsure, deployers))
+}
+
+// reportIfSuspendedAndStale keeps a rule from being Ready while a suspended claim holds a rotation back.
+func (p *pass) reportIfSuspendedAndStale(r *rule.Rule, existing *Secret) {
+	if p.suspended() && r.Content != nil && r.Content.Digest != existing.Digest {
+		p.plan.Copies = append(p.plan.Copies, Copy{
+			Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonClaimSuspended,
+			Message: fmt.Sprintf("Secret %s is out of date, and stays so while its Application's claim is suspended; see that Application's Events", r.Name),
+		})
+	}
 }
 
 // incumbent is a rule of the same second whose copy is in place, or nil. After a
@@ -120,9 +134,9 @@ func (p *pass) writeCopy(m Match, existing *Secret) {
 
 // sweep removes the copies that nothing accounts for, and returns the names of
 // those that stay without a rule that is writing them.
-func (p *pass) sweep(winners map[string]Match, served []Match, seeders []*party, unsure bool) (left []string) {
+func (p *pass) sweep(winners map[string]Match, served []Match, seeders []*party, unsure bool, yielded map[string]string) (left []string) {
 	for _, secret := range p.sortedSecrets() {
-		if winner := winners[secret.Name]; !secret.IsCopy() || winner.Targets && winner.Rule.Content != nil {
+		if winner := winners[secret.Name]; !secret.IsCopy() || yielded[secret.Name] != "" || winner.Targets && winner.Rule.Content != nil {
 			continue
 		}
 		why := p.obsolete(secret, served, seeders, unsure)

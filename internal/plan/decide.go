@@ -47,7 +47,9 @@ type pass struct {
 	parties []*party
 	// doomed says that the answer to the Question may be to delete the namespace.
 	doomed bool
-	plan   Plan
+	// argoNamespaceMistaken keeps every claim as it is.
+	argoNamespaceMistaken bool
+	plan                  Plan
 }
 
 func newPass(in *Input) *pass {
@@ -56,14 +58,23 @@ func newPass(in *Input) *pass {
 		p.stored = in.Namespace.Record
 		p.room -= len(p.stored.Claims)
 	}
-	if in.Argo.Known {
-		apps := slices.SortedFunc(slices.Values(in.Applications), func(a, b Application) int { return cmp.Compare(a.UID, b.UID) })
-		for i := range apps {
-			p.parties = append(p.parties, p.assess(&apps[i]))
-		}
+	if !in.Argo.Known {
+		return p
+	}
+	apps := slices.SortedFunc(slices.Values(in.Applications), func(a, b Application) int { return cmp.Compare(a.UID, b.UID) })
+	p.argoNamespaceMistaken = p.argoNamespaceIsMistaken()
+	if p.argoNamespaceMistaken {
+		p.waitForArgoNamespace(apps)
+		return p
+	}
+	for i := range apps {
+		p.parties = append(p.parties, p.assess(&apps[i]))
 	}
 	return p
 }
+
+// seesApplications reports whether parties has every Application that bears on the namespace.
+func (p *pass) seesApplications() bool { return p.Argo.Known && !p.argoNamespaceMistaken }
 
 // tend plans for a live namespace.
 func (p *pass) tend() {
@@ -73,7 +84,11 @@ func (p *pass) tend() {
 		return
 	}
 	p.tendCopies()
-	p.writeRecord(next)
+	// Both are writes to the Namespace, under the same resource version.
+	if !p.writeRecord(next) {
+		p.removeDroppedMetadata()
+	}
+	p.warnOfBrake()
 }
 
 func (p *pass) warnOfNamespace() {
@@ -83,10 +98,18 @@ func (p *pass) warnOfNamespace() {
 	for _, fault := range p.Namespace.Faults {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonInvalidValue, fault)
 	}
-	if fault := p.Namespace.RecordFault; fault != "" {
+	ns := p.Namespace
+	// Either switch shows that someone has decided what is to become of the namespace.
+	decided := ns.Adopt || ns.Protected || ns.KeptBy == keepAnnotation
+	switch {
+	case ns.RecordIsNewer:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
-			"The annotation %s does not count: %s. Berth does not own this namespace; label it %s=true to hand it over",
-			v1alpha1.AnnotationRecord, fault, v1alpha1.SwitchAdopt))
+			"The annotation %s does not count: %s. Berth leaves it and the namespace alone; upgrade Berth, or remove the annotation",
+			v1alpha1.AnnotationRecord, ns.RecordFault))
+	case ns.RecordFault != "" && !ns.RecordWasSpent && !decided:
+		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
+			"The annotation %s does not count: %s. Berth does not own this namespace; label it %s=true to hand it over, or run berth keep %s to leave it so",
+			v1alpha1.AnnotationRecord, ns.RecordFault, v1alpha1.SwitchAdopt, p.Name))
 	}
 }
 
@@ -112,6 +135,13 @@ func (p *pass) reached(deadline time.Time) bool {
 // timedOut reports whether a wait that began at since has used up --teardown-timeout.
 func (p *pass) timedOut(since time.Time) bool {
 	return p.Policy.TeardownTimeout > 0 && p.reached(since.Add(p.Policy.TeardownTimeout))
+}
+
+// refusalTimedOut is timedOut for a step that the API server refuses. A wait that
+// was over before the refusals began, as after a restart, gets a minute more.
+func (p *pass) refusalTimedOut(since time.Time) bool {
+	const leastRefusal = time.Minute
+	return p.Refusal.Message != "" && p.timedOut(since) && p.reached(p.Refusal.Since.Add(min(leastRefusal, p.Policy.TeardownTimeout)))
 }
 
 // deadline is a time for the record: in whole seconds, and never early.

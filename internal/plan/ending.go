@@ -60,40 +60,113 @@ func (e ending) caution() int {
 	return 0
 }
 
-// endClaims ends the claims that are over and judges a pending deletion. It
-// takes either step only on a view that was confirmed for that very step.
-func (p *pass) endClaims(d *draft) *draft {
+func (p *pass) endingsOf(d *draft) []ending {
 	var endings []ending
 	for _, claim := range d.Claims {
 		if e, over := p.endingOf(claim); over {
 			endings = append(endings, e)
 		}
 	}
-	// An Application that is about to claim cancels a pending deletion.
-	if len(endings) == 0 && (d.Pending == nil || len(p.arrivals()) > 0) {
-		return d
-	}
 	slices.SortFunc(endings, func(a, b ending) int {
 		return cmp.Or(cmp.Compare(a.caution(), b.caution()), cmp.Compare(a.claim.UID, b.claim.UID))
 	})
-	var question []string
-	for _, e := range endings {
-		question = append(question, fmt.Sprintf("%s:%d", e.claim.UID, e.cause))
-	}
-	if d.Pending != nil {
-		question = append(question, "pending:"+string(d.Pending.Claim.UID))
-	}
-	asked := strings.Join(question, ",")
-	if c := p.Confirmation; c != nil && c.Question == asked {
-		p.conclude(d, endings, c.Contents)
+	return endings
+}
+
+// endClaims applies the brake, ends the claims that are over and judges a pending
+// deletion. It takes these steps only on a view that was confirmed for those very steps.
+func (p *pass) endClaims(d *draft) *draft {
+	// An Application that is about to claim cancels a pending deletion.
+	if d.Pending != nil && len(p.arrivals()) > 0 {
 		return d
 	}
-	trial := d.clone()
-	p.conclude(trial, endings, Contents{})
-	if p.doomed = trial.deletion != ""; p.doomed || !trial.Equal(&d.Record) {
-		p.plan.Question = asked
+	next := d.clone()
+	braked := p.brake(next)
+	endings := p.endingsOf(next)
+	if len(endings) == 0 && d.Pending == nil && !braked {
+		return d
 	}
+
+	// What would happen to an empty namespace shows whether anything has to be confirmed.
+	trial := next.clone()
+	p.conclude(trial, endings, nil)
+	deletes := trial.deletion != ""
+	if !deletes && trial.Equal(&d.Record) {
+		return d
+	}
+	if deletes && slices.ContainsFunc(endings, func(e ending) bool { return p.burstMayFollow(e.claim) }) {
+		return d
+	}
+
+	query := p.queryFor(next, endings, deletes)
+	question := questionOf(next, endings, query)
+	if c := p.Confirmation; c != nil && c.Question == question {
+		p.conclude(next, endings, c.Contents)
+		return next
+	}
+	if p.Refusal.Reads && p.keepUnconfirmed(d, endings, deletes) {
+		return d
+	}
+	p.doomed, p.plan.Question, p.plan.Query = deletes, question, query
 	return d
+}
+
+// queryFor lists no more than the outcome can depend on, since a kind that cannot be read holds the teardown up.
+func (p *pass) queryFor(d *draft, endings []ending, deletes bool) ContentsQuery {
+	if d.Pending != nil {
+		return ContentsQuery{EveryKind: deletes && d.Pending.Claim.Terms.OnDelete != v1alpha1.OnDeleteForce}
+	}
+	allForced := !slices.ContainsFunc(endings, func(e ending) bool { return e.claim.Terms.OnDelete != v1alpha1.OnDeleteForce })
+	if len(endings) == 0 || deletes && allForced {
+		return ContentsQuery{}
+	}
+	return p.contentsQuery(d, endings)
+}
+
+// questionOf identifies a step, so that a Confirmation serves no other.
+func questionOf(d *draft, endings []ending, query ContentsQuery) string {
+	var parts []string
+	for _, e := range endings {
+		parts = append(parts, fmt.Sprintf("%s:%d", e.claim.UID, e.cause))
+	}
+	for _, claim := range d.AllClaims() {
+		if !claim.BrakedUntil.IsZero() {
+			parts = append(parts, "braked:"+string(claim.UID))
+		}
+	}
+	if d.Pending != nil {
+		parts = append(parts, "pending:"+string(d.Pending.Claim.UID))
+	}
+	return strings.Join(append(parts, fmt.Sprint(query)), ",")
+}
+
+// keepUnconfirmed keeps the namespace for good if the reads before its teardown have
+// failed for all of --teardown-timeout, and reports whether it did. That needs no
+// confirmation: keeping destroys nothing, and a deletion timestamp is never taken back.
+func (p *pass) keepUnconfirmed(d *draft, endings []ending, deletes bool) bool {
+	why := "Berth still could not read what it needs for the teardown when --teardown-timeout ended. " + p.Refusal.Message
+	if d.Pending != nil {
+		timedOut := deletes && p.refusalTimedOut(p.Refusal.Since)
+		if timedOut {
+			p.keepAfterTimeout(d, why, leaveCopies, d.Pending.Claim)
+		}
+		return timedOut
+	}
+	var claims []record.Claim
+	for _, e := range endings {
+		if e.cause == deleted && p.refusalTimedOut(e.party.DeletionTimestamp.Time) {
+			claims = append(claims, e.claim)
+			d.drop(e.claim)
+			d.Ended = append(d.Ended, e.claim.UID)
+		}
+	}
+	if len(claims) == 0 {
+		return false
+	}
+	// This counts for the claims that remain, even on an adopted namespace.
+	d.Wishes.Stay = "Berth could not read what Application " + claims[0].Application() + " left behind"
+	p.keepAfterTimeout(d, why, leaveCopies, claims...)
+	return true
 }
 
 func (p *pass) conclude(d *draft, endings []ending, contents Contents) {
@@ -137,7 +210,7 @@ func (p *pass) leave(d *draft, leavers []ending, contents Contents) {
 		d.drop(e.claim)
 		claims = append(claims, e.claim)
 		stays = p.remember(&d.Wishes, e, contents) || stays
-		last = record.Pending{Claim: e.claim, Vanished: last.Vanished || e.cause == vanished}
+		last = record.Pending{Claim: e.claim, Vanished: last.Vanished || e.cause == vanished, DeletedAt: p.lostAt(e.claim)}
 	}
 	if others := slices.Concat(d.Claims, p.arrivals()); len(others) > 0 {
 		if stays {

@@ -65,8 +65,8 @@ func (p *pass) holdApplications() {
 		if a.claim.Unheld {
 			p.warn(a.reference(), v1alpha1.ReasonFinalizerStripped, fmt.Sprintf(
 				"Finalizer %s was removed %d times, as a parent Application with self-heal does, and Berth has stopped adding it. "+
-					"List it under metadata.finalizers in this Application's manifest. Until then the namespace goes --settle after the Application",
-				finalizer, MaxTries))
+					"%s. Until then the namespace goes --settle after the Application",
+				finalizer, MaxTries, finalizerAdvice(a)))
 		}
 		if a.needsHold() {
 			p.act(Action{
@@ -77,30 +77,40 @@ func (p *pass) holdApplications() {
 	}
 }
 
+func finalizerAdvice(a *party) string {
+	if owner := a.Owner(); owner != nil {
+		return fmt.Sprintf("List %s and %s under spec.template.metadata.finalizers in ApplicationSet %s", argocd.ResourcesFinalizer, v1alpha1.Finalizer, owner.Name)
+	}
+	return "List it under metadata.finalizers in this Application's manifest"
+}
+
 func (p *pass) releaseApplications() {
 	for _, a := range p.parties {
 		// The destination's pass releases, unless an old claim that cannot be ended holds that up.
-		stranded := a.deleting() && a.prior != nil && p.Namespace.Live() && p.Refusal != ""
+		stranded := a.deleting() && a.prior != nil && p.Namespace.Live() && p.Refusal.Message != ""
 		if a.Gone || (!a.here || a.ClaimsElsewhere) && !stranded {
 			continue
 		}
-		rest := Released(a.Application.Application, a.Set)
-		if len(rest) == len(a.Finalizers) {
+		if len(Released(a.Application.Application, a.Set)) == len(a.Finalizers) {
 			continue
 		}
 		if action, ok := p.release(a); ok {
-			action.Verb, action.Object = Release, a.reference()
-			action.Application, action.Finalizers = a.Application.Application, rest
-			p.act(action)
+			p.releaseFinalizers(a, action)
 		}
 	}
+}
+
+func (p *pass) releaseFinalizers(a *party, action Action) {
+	action.Verb, action.Object = Release, a.reference()
+	action.Application, action.Finalizers = a.Application.Application, Released(a.Application.Application, a.Set)
+	p.act(action)
 }
 
 // release says whether Berth is done with an Application, and why.
 func (p *pass) release(a *party) (Action, bool) {
 	claimed := a.prior != nil && p.Namespace.Live()
 	switch {
-	case a.live() && (claimed || a.eligible):
+	case a.live() && (claimed || a.eligible || a.managed && p.Namespace != nil && p.Namespace.RecordIsNewer):
 		return Action{}, false
 	case a.live():
 		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < MaxTries
@@ -109,11 +119,12 @@ func (p *pass) release(a *party) (Action, bool) {
 	case p.argoHolds(a.claim) && p.awaitsArgo(a):
 		return Action{}, false
 	case claimed || p.Namespace.Live() && p.joins(a):
-		// The record can still take the outcome where only the deletion is refused.
-		if p.Refusal == "" || p.Undeletable && a.here || !p.timedOut(a.DeletionTimestamp.Time) {
+		// Where the record can be written, it takes the outcome first.
+		recordable := (p.Refusal.Deletion || p.Refusal.Reads) && !p.Refusal.Record && a.lapse == "" && p.argoHolds(a.claim)
+		if recordable || !p.refusalTimedOut(a.DeletionTimestamp.Time) {
 			return Action{}, false
 		}
-		return p.giveUp(a, fmt.Sprintf("Namespace %s is left behind: %s", p.Name, p.Refusal)), true
+		return p.giveUp(a, p.unfinishedNote(p.Refusal.Message)), true
 	case a.prior != nil:
 		if !p.timedOut(p.Namespace.Deleted) {
 			return Action{}, false
@@ -131,6 +142,12 @@ func (p *pass) releaseWith(a *party, reason, note string) Action {
 		return Action{Reason: "its teardown is done"}
 	}
 	return Action{Reason: note, Notices: []Notice{{About: a.reference(), Reason: reason, Note: note + ". The finalizer is released"}}}
+}
+
+// unfinishedNote is for a release that leaves the claim in the record, where it will count as vanished.
+func (p *pass) unfinishedNote(cause string) string {
+	return fmt.Sprintf("The teardown of namespace %s is only put off: once the fault has cleared, Berth may still delete it, after --settle. "+
+		"To prevent that, run berth keep %[1]s. The fault: %s", p.Name, cause)
 }
 
 func (p *pass) giveUp(a *party, note string) Action {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -15,17 +16,18 @@ import (
 // nothing left to do, if each write succeeded and nothing else changed. It also
 // returns the Input as it would then stand. contents is called only when a
 // claim ends.
-func Forecast(in Input, contents func() Contents) (Plan, Input) {
+func Forecast(in Input, contents func(ContentsQuery) Contents) (Plan, Input) {
 	// A life has fewer steps than this; the bound only guards against a fault.
 	const maxSteps = 32
 	var actions []Action
 	var step Plan
 	for range maxSteps {
 		if step = Decide(&in); step.Question != "" && len(step.Actions) == 0 {
-			in.Confirmation = &Confirmation{Question: step.Question, Contents: contents()}
+			found := slices.Clone(contents(step.Query))
 			if in.cascaded {
-				in.Confirmation.Contents.Workloads = nil
+				found = slices.DeleteFunc(found, func(object Object) bool { return !object.isMarked() })
 			}
+			in.Confirmation = &Confirmation{Question: step.Question, Contents: found}
 			step = Decide(&in)
 			in.Confirmation = nil
 		}
@@ -47,15 +49,18 @@ func (in Input) After(action Action) Input {
 	case Hold, Release:
 		in.setFinalizers(action)
 	case CreateNamespace:
-		in.Namespace = &Namespace{
-			Name: in.Name, UID: "not-yet-created", Created: in.Now.Truncate(time.Second), Record: action.Record,
-			Labels: map[string]string{"kubernetes.io/metadata.name": in.Name, v1alpha1.LabelClaimed: "true"},
-		}
+		in.createNamespace(action)
 		// Kubernetes gives every namespace this one.
 		in.Accounts = []*Account{{Namespace: in.Name, Name: "default"}}
-	case WriteRecord:
+	case RemoveMetadata:
 		ns := *in.Namespace
-		ns.Record, ns.RecordFault, ns.Labels = action.Record, "", map[string]string{}
+		ns.Labels = maps.Clone(ns.Labels)
+		maps.DeleteFunc(ns.Labels, func(key, _ string) bool { return slices.Contains(action.Keys.Labels, key) })
+		ns.AnnotationKeys = slices.DeleteFunc(slices.Clone(ns.AnnotationKeys), func(key string) bool { return slices.Contains(action.Keys.Annotations, key) })
+		in.Namespace = &ns
+	case WriteRecord, RestoreRecord:
+		ns := *in.Namespace
+		ns.Record, ns.RecordFault, ns.RecordLost, ns.Labels = action.Record, "", false, map[string]string{}
 		maps.Copy(ns.Labels, in.Namespace.Labels)
 		ns.Labels[v1alpha1.LabelClaimed] = "true"
 		if !action.Record.Active() {
@@ -64,7 +69,7 @@ func (in Input) After(action Action) Input {
 		in.Namespace = &ns
 	case DeleteNamespace:
 		in.Namespace, in.Secrets, in.Accounts = nil, nil, nil
-	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DeleteCopy:
+	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DisownCopy, DeleteCopy:
 		in.setSecret(action)
 	case SetPullSecrets:
 		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *Account) bool { return a.Name == action.Account.Name })
@@ -73,12 +78,24 @@ func (in Input) After(action Action) Input {
 	return in
 }
 
+func (in *Input) createNamespace(action Action) {
+	object := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: in.Name, UID: "not-yet-created", CreationTimestamp: metav1.NewTime(in.Now.Truncate(time.Second)),
+		Labels: maps.Clone(action.Metadata.Labels), Annotations: action.Metadata.Annotations,
+	}}
+	in.Namespace = ReadNamespace(object)
+	in.Namespace.Labels[corev1.LabelMetadataName], in.Namespace.Labels[v1alpha1.LabelClaimed] = in.Name, "true"
+	in.Namespace.Record, in.Namespace.AnnotationKeys = action.Record, slices.Collect(maps.Keys(object.Annotations))
+}
+
 func (in *Input) setFinalizers(action Action) {
 	in.Applications = slices.Clone(in.Applications)
 	for i := range in.Applications {
 		if app := &in.Applications[i]; app.UID == action.Application.UID {
 			app.Application = new(*app.Application)
 			app.Finalizers = action.Finalizers
+			// The finalizer is this process's own, and no sign of a lost record.
+			app.FinalizerFromBerth = false
 			app.Gone = app.DeletionTimestamp != nil && len(app.Finalizers) == 0
 			if app.Gone && in.Resident == app.Namespace+"/"+app.Name {
 				in.Resident = ""
@@ -94,13 +111,16 @@ func (in *Input) setSecret(action Action) {
 		secret.Annotations = maps.Clone(secret.Annotations)
 		secret.Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
 	}
+	if action.Verb == DisownCopy {
+		secret.ObjectMeta = Disowned(&secret.ObjectMeta)
+	}
 	if action.Verb != DeleteCopy {
 		in.Secrets = append(in.Secrets, &secret)
 	}
 }
 
 // Deleting is the Input once one Application has been deleted and Argo CD has
-// finished with it.
+// finished with it. app has the whole of status.resources.
 func (in Input) Deleting(app *argocd.Application) Input {
 	in.Applications = slices.Clone(in.Applications)
 	for i := range in.Applications {
@@ -109,7 +129,8 @@ func (in Input) Deleting(app *argocd.Application) Input {
 			a.Application = new(*a.Application)
 			a.DeletionTimestamp = &metav1.Time{Time: in.Now}
 			a.Finalizers = slices.DeleteFunc(slices.Clone(a.Finalizers), func(f string) bool { return !IsFinalizer(f) })
-			a.Operation, a.Status = nil, argocd.ApplicationStatus{}
+			a.Operation, a.Status = nil, argocd.ApplicationStatus{Resources: app.Status.Resources}
+			a.cascadeAssumed = true
 			a.Gone = len(a.Finalizers) == 0
 			in.cascaded = in.cascaded || a.Gone && argocd.Cascades(app.Finalizers)
 		}

@@ -27,6 +27,10 @@ type Input struct {
 	// Applications name the namespace as their destination, on whichever
 	// cluster, or hold a claim on it.
 	Applications []Application
+	// Deployers are the other Applications that list the namespace, or an object in it, in status.resources.
+	Deployers []*argocd.Application
+	// Sets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
+	Sets map[string]*SetState
 	// Resident names an Application that is stored in the namespace, if any is.
 	Resident string
 	Rules    *rule.Set
@@ -35,14 +39,20 @@ type Input struct {
 	Accounts []*Account
 	// Confirmation answers the Question of an earlier Plan.
 	Confirmation *Confirmation
-	// Refusal is why the API server turned down the last step of a teardown.
-	Refusal string
-	// Undeletable says that this step was the deletion itself, and that the refusal is no outage.
-	Undeletable bool
+	Refusal      Refusal
 
 	// cascaded tells Forecast that Argo CD will have deleted the workloads of an
 	// Application that is to vanish, which would else count as survivors.
 	cascaded bool
+}
+
+// Refusal says that the API server keeps turning down a step of the teardown.
+type Refusal struct {
+	// Message is empty if it does not.
+	Message string
+	Since   time.Time
+	// These say which steps: the reads before the teardown, the deletion, the write of the record.
+	Reads, Deletion, Record bool
 }
 
 // Policy is the part of the flags that shapes decisions.
@@ -51,6 +61,7 @@ type Policy struct {
 	Protected       parse.Patterns
 	AdoptWithin     time.Duration
 	GracePeriod     time.Duration
+	BrakePeriod     time.Duration
 	Settle          time.Duration
 	TeardownTimeout time.Duration
 }
@@ -61,6 +72,8 @@ type Argo struct {
 	Known bool
 	// CRD is the UID of the Application CRD, or empty if Argo CD is absent or going.
 	CRD types.UID
+	// NamespaceMissing says that --argocd-namespace does not exist.
+	NamespaceMissing bool
 	// Homes has the UID of each live namespace that holds a relevant Application.
 	Homes        map[string]types.UID
 	Installation *argocd.Installation
@@ -80,6 +93,19 @@ type Application struct {
 	Tries   Tries
 	// ClaimsElsewhere says that another namespace still records a claim of its.
 	ClaimsElsewhere bool
+	LastClaim       LastClaim
+	// FinalizerFromBerth says that Berth has written to it, as managedFields shows.
+	FinalizerFromBerth bool
+
+	// cascadeAssumed tells Forecast that Argo CD will have deleted what it deployed.
+	cascadeAssumed bool
+}
+
+// LastClaim is where this process last saw a claim of an Application.
+type LastClaim struct {
+	// Namespace is empty if it has seen none.
+	Namespace string
+	Seen      time.Time
 }
 
 // Cascade is the history of Argo CD's resources finalizer on an Application,
@@ -111,6 +137,8 @@ type Secret struct {
 	Type      corev1.SecretType
 	Immutable bool
 	Digest    rule.Digest
+	// AppliedByArgoCD says that Argo CD has written to it.
+	AppliedByArgoCD bool
 }
 
 // Account is a ServiceAccount.
@@ -127,12 +155,4 @@ type Account struct {
 type Confirmation struct {
 	Question string
 	Contents Contents
-}
-
-// Contents are the objects whose presence keeps a namespace.
-type Contents struct {
-	// Workloads are the live Deployments, StatefulSets, DaemonSets and CronJobs, as KIND/NAME.
-	Workloads []string
-	// KeptVolumes are the PersistentVolumeClaims that are marked to be kept.
-	KeptVolumes []string
 }

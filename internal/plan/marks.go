@@ -79,6 +79,18 @@ func (p *pass) wantedCopy(r *rule.Rule, existing *Secret) *Secret {
 	return s
 }
 
+// Disowned is a copy's metadata without Berth's marks, and without its Namespace as an owner.
+func Disowned(copyMeta *metav1.ObjectMeta) metav1.ObjectMeta {
+	disowned := *copyMeta.DeepCopy()
+	isMark := func(key, value string) bool {
+		return strings.HasPrefix(key, v1alpha1.Prefix) || key == v1alpha1.LabelManagedBy && value == v1alpha1.ManagedByBerth
+	}
+	maps.DeleteFunc(disowned.Labels, isMark)
+	maps.DeleteFunc(disowned.Annotations, isMark)
+	disowned.OwnerReferences = slices.DeleteFunc(disowned.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Namespace" })
+	return disowned
+}
+
 // setKeys replaces the entries that the rule set before, which list names.
 func (s *Secret) setKeys(into, wanted map[string]string, list string) {
 	for _, key := range parse.List(s.Annotations[list]) {
@@ -91,6 +103,23 @@ func (s *Secret) setKeys(into, wanted map[string]string, list string) {
 		maps.Copy(into, wanted)
 		s.Annotations[list] = strings.Join(slices.Sorted(maps.Keys(wanted)), ",")
 	}
+}
+
+// HasMarksOf reports whether stored metadata has the labels and annotations that
+// Berth and the rule set on a wanted copy. What others added is theirs to change.
+func HasMarksOf(stored *metav1.ObjectMeta, wanted *Secret) bool {
+	has := func(stored, wanted map[string]string, ruleKeys []string) bool {
+		for key, value := range wanted {
+			isOurs := strings.HasPrefix(key, v1alpha1.Prefix) || slices.Contains(ruleKeys, key)
+			if actual, present := stored[key]; isOurs && (!present || actual != value) {
+				return false
+			}
+		}
+		return true
+	}
+	labelKeys := append(parse.List(wanted.Annotations[v1alpha1.AnnotationLabelKeys]), v1alpha1.LabelManagedBy)
+	annotationKeys := parse.List(wanted.Annotations[v1alpha1.AnnotationAnnotationKeys])
+	return has(stored.Labels, wanted.Labels, labelKeys) && has(stored.Annotations, wanted.Annotations, annotationKeys)
 }
 
 func sameMarks(a, b *Secret) bool {

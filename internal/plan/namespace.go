@@ -1,17 +1,19 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/record"
 )
@@ -27,11 +29,29 @@ type Namespace struct {
 	Labels  map[string]string
 
 	Protected, Isolated, Adopt bool
-	// Faults describe the switches that cannot be read.
+	// KeptBy is the berth.dev/ key that rules out a deletion, or empty.
+	KeptBy string
+	// KeepMark is Argo CD's or Helm's request to keep it, or empty.
+	KeepMark string
+	// KeepUntil is zero unless it has berth.dev/keep-until.
+	KeepUntil time.Time
+	// Faults describe the berth.dev/ keys that cannot be read.
 	Faults []string
+
 	// Record is nil if there is none, or if RecordFault says why it does not count.
 	Record      *record.Record
 	RecordFault string
+	// RecordLost says that Record is the last that was seen, and no longer on the Namespace.
+	RecordLost bool
+	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
+	RecordIsNewer bool
+	// RecordWasSpent says that the ignored record neither owned nor claimed anything.
+	RecordWasSpent bool
+	// AnnotationKeys has those of the annotations that the record says Berth created it with.
+	AnnotationKeys []string
+	// Replaced says that Argo CD replaces the Namespace object at each sync.
+	Replaced bool
+
 	// Blockers are what holds up its deletion.
 	Blockers []string
 	// ByArgoCD says that Argo CD has written the Namespace object.
@@ -39,24 +59,28 @@ type Namespace struct {
 }
 
 // ReadNamespace keeps what decisions need of a Namespace.
-func ReadNamespace(object *corev1.Namespace) *Namespace {
+func ReadNamespace(object *corev1.Namespace) *Namespace { return ReadNamespaceAfter(nil, object) }
+
+// ReadNamespaceAfter is ReadNamespace with the state that was seen before, which
+// may be nil. If the record has been removed since, it carries that one over.
+func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace) *Namespace {
 	ns := &Namespace{
 		Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
 		Created: object.CreationTimestamp.Time, Labels: object.Labels,
+		KeepMark: argocd.KeepMark(&object.ObjectMeta), Replaced: argocd.HasSyncOption(&object.ObjectMeta, "Replace=true"),
+		ByArgoCD: slices.ContainsFunc(object.ManagedFields, argocd.IsFieldManager),
 	}
 	ns.Protected = ns.readSwitch(object, v1alpha1.SwitchProtected, true)
 	ns.Isolated = ns.readSwitch(object, v1alpha1.SwitchIsolated, true)
 	ns.Adopt = ns.readSwitch(object, v1alpha1.SwitchAdopt, false)
-	var err error
-	if ns.Record, err = readRecord(object); err != nil {
-		ns.RecordFault = err.Error()
+	ns.readKeepRequests(&object.ObjectMeta)
+	ns.readRecord(before, object)
+	for _, claim := range ns.Record.AllClaims() {
+		ns.AnnotationKeys = append(ns.AnnotationKeys, keysPresentIn(claim.CreatedWith.Annotations, object.Annotations)...)
 	}
 	if object.DeletionTimestamp != nil {
 		ns.Deleted = object.DeletionTimestamp.Time
 		ns.Blockers = blockersOf(object)
-	}
-	for _, entry := range object.ManagedFields {
-		ns.ByArgoCD = ns.ByArgoCD || strings.HasPrefix(entry.Manager, "argocd-")
 	}
 	return ns
 }
@@ -77,11 +101,7 @@ func (n *Namespace) Owned() bool { return n.Adopt || n.Record != nil && n.Record
 // if either cannot be read.
 func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) bool {
 	var values []bool
-	for _, place := range []map[string]string{object.Labels, object.Annotations} {
-		text, ok := place[key]
-		if !ok {
-			continue
-		}
+	for _, text := range valuesOf(&object.ObjectMeta, key) {
 		value, err := parse.Bool(text)
 		if err != nil {
 			value = safe
@@ -95,19 +115,60 @@ func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) 
 	return len(values) > 0 && !safe
 }
 
-func readRecord(object *corev1.Namespace) (*record.Record, error) {
-	text, ok := object.Annotations[v1alpha1.AnnotationRecord]
-	if !ok {
-		if _, claimed := object.Labels[v1alpha1.LabelClaimed]; claimed {
-			return nil, errors.New("it was removed")
+// readKeepRequests reads on-delete and keep-until. A key or a value that cannot be read means keep.
+func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
+	var faults []keyFault
+	for _, text := range valuesOf(object, v1alpha1.AnnotationOnDelete) {
+		switch v1alpha1.OnDelete(parse.Word(text)) {
+		case v1alpha1.OnDeleteKeep:
+			n.KeptBy = keepAnnotation
+		case v1alpha1.OnDeleteDelete:
+		default:
+			err := fmt.Errorf("%s means nothing on a Namespace; use keep, or set it on the Application", parse.Quote(text))
+			faults = append(faults, newKeyFault(v1alpha1.AnnotationOnDelete, err))
 		}
-		return nil, nil
 	}
-	r, err := record.Parse(text)
-	if err == nil && !r.BelongsTo(object.UID, object.CreationTimestamp.Time) {
-		return nil, errors.New("it was written for another Namespace, of which this one is a restore or a clone")
+	for _, text := range valuesOf(object, v1alpha1.AnnotationKeepUntil) {
+		until, err := parse.Deadline(text)
+		if err != nil {
+			faults = append(faults, newKeyFault(v1alpha1.AnnotationKeepUntil, err))
+		}
+		if until.After(n.KeepUntil) {
+			n.KeepUntil = until
+		}
 	}
-	return r, err
+	for _, fault := range slices.Concat(faults, onNamespace.strayKeys(object)) {
+		n.KeptBy = cmp.Or(n.KeptBy, fault.key+", which is not understood")
+		n.Faults = append(n.Faults, fault.message)
+	}
+}
+
+// AsksToStay reports whether the Namespace's own labels or annotations speak against its deletion.
+func (n *Namespace) AsksToStay(now time.Time) bool {
+	return n.Protected || n.KeptBy != "" || n.KeepMark != "" || n.KeepUntil.After(now)
+}
+
+func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
+	text, present := object.Annotations[v1alpha1.AnnotationRecord]
+	_, claimed := object.Labels[v1alpha1.LabelClaimed]
+	if !present {
+		if before != nil && before.UID == n.UID && before.Record != nil {
+			n.Record, n.RecordLost = before.Record, true
+		} else if claimed {
+			n.RecordFault = "it was removed"
+		}
+		return
+	}
+	stored, err := record.Parse(text)
+	switch {
+	case err != nil:
+		n.RecordFault, n.RecordIsNewer = err.Error(), errors.Is(err, record.ErrNewer)
+	case !stored.BelongsTo(n.UID, n.Created):
+		n.RecordFault = "it was written for another Namespace, of which this one is a restore or a clone"
+		n.RecordWasSpent = !stored.Active() && !stored.Owned
+	default:
+		n.Record = stored
+	}
 }
 
 func blockersOf(object *corev1.Namespace) []string {

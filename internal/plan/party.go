@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,6 +28,11 @@ type party struct {
 	eligible bool
 	// permitted says that its project is known to permit the destination.
 	permitted bool
+	// uncertain says that a refusal may come from a missing AppProject or cluster
+	// Secret, and suspended that its claim waits for that to come back.
+	uncertain, suspended bool
+	// namespaceByFlag says that only --manage-namespaces-for permits the Namespace kind.
+	namespaceByFlag bool
 	// lapse is why its stored claim has lost its ground, or empty.
 	lapse string
 }
@@ -35,17 +41,29 @@ func (p *pass) assess(app *Application) *party {
 	a := &party{Application: app, prior: p.stored.Claim(app.UID), here: app.Spec.Destination.Namespace == p.Name}
 	own := readWording(&app.ObjectMeta)
 	set, setFaults := inherit(app, a.prior)
-	a.managed = own.optIn == optedIn || own.optIn == garbled && a.prior != nil || own.optIn == unsaid && set != nil && set.Managed
+	a.managed = isManaged(own, set, a.prior)
 	a.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
 	a.claim = p.claimOf(a, overlay(own.terms, set), set)
+	a.claim.InvalidKey = own.invalidKey
 
 	var refusal string
 	if a.here && a.managed {
 		refusal = p.permit(a)
 	}
 	a.lapse = p.lapseOf(a, refusal)
+	if a.lapse != "" && a.uncertain && p.argoHolds(a.claim) {
+		a.suspended = p.suspend(a, refusal)
+	} else {
+		a.claim.SuspendedUntil = time.Time{}
+	}
+	if a.suspended {
+		a.lapse, refusal = "", ""
+	}
 	if a.permitted {
 		refusal = p.namespaceRefusal()
+	}
+	if a.permitted && refusal == "" && a.prior == nil {
+		refusal = p.Argo.Installation.Ignores(app.Application)
 	}
 	a.eligible = a.permitted && refusal == "" && !a.Gone && p.argoHolds(a.claim)
 	if a.eligible && a.prior == nil && !p.ended(a) {
@@ -70,6 +88,7 @@ func (p *pass) claimOf(a *party, terms record.Terms, set *record.Set) record.Cla
 	claim := record.Claim{Namespace: a.Namespace, Name: a.Name, UID: a.UID, Home: p.Argo.Homes[a.Namespace], CRD: p.Argo.CRD}
 	if a.prior != nil {
 		claim = *a.prior
+		claim.CreatedWith = p.Namespace.stillOn(claim.CreatedWith)
 	}
 	claim.Terms, claim.Set, claim.Spares = terms, set, a.SparesResources()
 	seen := a.Cascade.After(a.Application.Application)
@@ -86,11 +105,13 @@ func (p *pass) permit(a *party) string {
 	case p.Name == "" && a.locality == argocd.Local:
 		return "spec.destination.namespace is empty; name a namespace"
 	case permission.Refusal != "":
+		lostClusterSecret := a.claim.Registered && !permission.Registered && a.locality == argocd.Local
+		a.uncertain = permission.Uncertain || lostClusterSecret
 		return permission.Refusal
 	case !p.Policy.Projects.Match(a.Project()):
 		return fmt.Sprintf("AppProject %q is not among Berth's --projects; add it there, or use another project", a.Project())
 	}
-	a.permitted = true
+	a.permitted, a.namespaceByFlag, a.claim.Registered = true, permission.NamespaceByFlag, permission.Registered
 	a.claim.MayDelete, a.claim.MaySeed, a.claim.MayAttach = permission.Namespace, permission.Secrets, permission.ServiceAccounts
 	return ""
 }
@@ -107,7 +128,7 @@ func (p *pass) lapseOf(a *party, refusal string) string {
 		return refusal
 	case !p.Argo.Installation.Legible():
 		return ""
-	case !a.live() && (a.locality == argocd.Unresolved || p.Argo.Installation.Projects[a.Project()] == nil):
+	case !a.live() && a.uncertain:
 		// A project or a cluster's name often goes with the Application; the record stands in.
 		return ""
 	}
@@ -120,6 +141,9 @@ func (p *pass) namespaceRefusal() string {
 	}
 	if protection := p.protection(); protection != "" {
 		return fmt.Sprintf("namespace %s is %s; use another namespace", p.Name, protection)
+	}
+	if p.Namespace != nil && p.Namespace.RecordIsNewer {
+		return fmt.Sprintf("the record on namespace %s is never overwritten, since %s; upgrade Berth", p.Name, p.Namespace.RecordFault)
 	}
 	return ""
 }

@@ -24,6 +24,8 @@ type Plan struct {
 	// Question is set when a claim would end or the namespace be deleted. That
 	// step is left out until an Input brings a Confirmation of this Question.
 	Question string
+	// Query says what the Confirmation has to list.
+	Query ContentsQuery
 	// Again is the next deadline, or zero.
 	Again time.Time
 }
@@ -37,11 +39,14 @@ const (
 	Release         Verb = "release finalizer"
 	CreateNamespace Verb = "create namespace"
 	WriteRecord     Verb = "write record"
+	RestoreRecord   Verb = "restore record"
+	RemoveMetadata  Verb = "remove metadata"
 	DeleteNamespace Verb = "delete namespace"
 	CreateCopy      Verb = "create copy"
 	UpdateCopy      Verb = "update copy"
 	ReplaceCopy     Verb = "replace copy"
 	RetainCopy      Verb = "retain copy"
+	DisownCopy      Verb = "disown copy"
 	DeleteCopy      Verb = "delete copy"
 	SetPullSecrets  Verb = "set pull secrets"
 )
@@ -63,6 +68,9 @@ type Action struct {
 	Finalizers  []string
 	// Record is the Namespace's new record.
 	Record *record.Record
+	// Metadata is what a Namespace is created with, and Keys are what is taken off it.
+	Metadata argocd.NamespaceMetadata
+	Keys     record.MetadataKeys
 	// Secret is the copy to write, with Content, or the one to delete.
 	Secret  *Secret
 	Content *rule.Content

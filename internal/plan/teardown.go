@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -24,7 +25,12 @@ const (
 func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience ...record.Claim) {
 	claim := last.Claim
 	force := claim.Terms.OnDelete == v1alpha1.OnDeleteForce
-	stay := workloadsStay(d.Wishes, last, contents)
+	stay := d.Wishes.Stay
+	if survivor := firstSurvivor(d.Wishes, last, contents); stay == "" && survivor != nil {
+		stay = survivor.String() + " has outlived its Application"
+	}
+	// Once a deletion is pending, no Application is left to say what it deployed.
+	marked := firstMarked(d.Wishes, contents, d.Pending != nil)
 	switch {
 	case !p.argoHolds(claim):
 		p.keep(d, argoRemovedNote, leaveCopies, audience...)
@@ -34,27 +40,22 @@ func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience 
 		p.keep(d, "Berth does not own it (the label "+v1alpha1.SwitchAdopt+"=true hands a namespace over)", removeCopies, audience...)
 	case p.protection() != "":
 		p.keep(d, "it is "+p.protection(), removeCopies, audience...)
+	case p.Namespace.KeptBy != "":
+		p.keep(d, "the Namespace has "+p.Namespace.KeptBy, removeCopies, audience...)
+	case d.Wishes.KeptByKey != "":
+		p.keep(d, fmt.Sprintf("%s is not understood for Application %s", d.Wishes.KeptByKey, d.Wishes.KeptBy), removeCopies, audience...)
 	case d.Wishes.KeptBy != "":
 		p.keep(d, fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, d.Wishes.KeptBy), removeCopies, audience...)
 	case !claim.MayDelete:
 		p.keep(d, "the AppProject does not permit the Namespace kind", removeCopies, audience...)
-	case len(contents.KeptVolumes) > 0 && !force:
-		p.keep(d, "PersistentVolumeClaim "+slices.Min(contents.KeptVolumes)+" is marked to be kept"+forceHint, removeCopies, audience...)
+	case marked != nil && !force:
+		why := fmt.Sprintf("%s %s is marked to be kept, with %s", marked.Kind, marked.Name, marked.KeepMark)
+		p.keep(d, why+forceHint, marked.mayRunPods(), audience...)
+	case p.Namespace.KeepMark != "" && !force:
+		p.keep(d, "the Namespace is marked to be kept, with "+p.Namespace.KeepMark+forceHint, removeCopies, audience...)
 	default:
 		p.deleteOrWait(d, last, audience)
 	}
-}
-
-func workloadsStay(w record.Wishes, last record.Pending, contents Contents) string {
-	if w.Stay != "" {
-		return w.Stay
-	}
-	for _, workload := range slices.Sorted(slices.Values(contents.Workloads)) {
-		if last.Vanished && last.Claim.Cascade || slices.Contains(w.Survivors, workload) {
-			return workload + " has outlived its Application"
-		}
-	}
-	return ""
 }
 
 func (p *pass) keep(d *draft, why string, copiesStay bool, audience ...record.Claim) {
@@ -73,6 +74,15 @@ func (p *pass) keep(d *draft, why string, copiesStay bool, audience ...record.Cl
 	d.outcomes = append(d.outcomes, Kept)
 }
 
+// keepAfterTimeout ends a teardown that cannot go on. The record says so, or the
+// namespace would be deleted unannounced once the fault has cleared.
+func (p *pass) keepAfterTimeout(d *draft, why string, copiesStay bool, audience ...record.Claim) {
+	p.keep(d, why, copiesStay, audience...)
+	p.tellWarning(d, v1alpha1.ReasonTeardownTimedOut, fmt.Sprintf(
+		"Namespace %s is kept for good, so delete it yourself once it is not needed: %s", p.Name, why), audience...)
+	d.outcomes = append(d.outcomes, TimedOut)
+}
+
 func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Claim) {
 	user, waited := p.otherUser(d), !last.BlockedUntil.IsZero()
 	if waited && p.reached(last.BlockedUntil) || user != "" && p.Policy.Settle == 0 {
@@ -82,7 +92,11 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 		p.keep(d, user+", and that has not ended within --settle", removeCopies, audience...)
 		return
 	}
-	due := p.reached(d.Wishes.NotBefore)
+	last.KeepUntil = time.Time{}
+	if !p.reached(p.Namespace.KeepUntil) {
+		last.KeepUntil = p.Namespace.KeepUntil
+	}
+	due := p.reached(d.Wishes.NotBefore) && last.KeepUntil.IsZero()
 	var when string
 	switch {
 	case user != "":
@@ -92,13 +106,9 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 		when = fmt.Sprintf("is still in use: %s. It is deleted if that ends by %s, and else kept", user, last.BlockedUntil.Format(time.RFC3339))
 	case !due:
 		last.BlockedUntil = time.Time{}
-		when = "will be deleted at " + d.Wishes.NotBefore.Format(time.RFC3339) + ", when the grace period ends"
-		if last.Vanished {
-			when = "will be deleted at " + d.Wishes.NotBefore.Format(time.RFC3339) + ", since the Application vanished without Berth's finalizer"
-		}
-		when += fmt.Sprintf("; label it %s=true to keep it", v1alpha1.SwitchProtected)
-	case p.Undeletable && p.timedOut(p.dueSince(d, last.Claim)):
-		p.keep(d, "its deletion was refused for all of --teardown-timeout. "+p.Refusal, removeCopies, audience...)
+		when = p.scheduleNote(d, last)
+	case p.Refusal.Deletion && p.refusalTimedOut(p.waitingSince(last.Claim)):
+		p.keepAfterTimeout(d, "its deletion was still refused when --teardown-timeout ended. "+p.Refusal.Message, removeCopies, audience...)
 		return
 	default:
 		d.deletion = "the last Application that claimed it was deleted"
@@ -108,25 +118,72 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 	if d.Pending == nil {
 		d.outcomes = append(d.outcomes, Deferred)
 	}
-	if d.Pending == nil || !d.Pending.BlockedUntil.Equal(last.BlockedUntil) {
+	if d.Pending == nil || p.rescheduled(last) {
 		p.tell(d, v1alpha1.ReasonDeletionScheduled, fmt.Sprintf("Namespace %s %s", p.Name, when), audience...)
 	}
 	d.Pending = &last
 }
 
-// dueSince is when a deletion that is due became so, as far as that is known.
-func (p *pass) dueSince(d *draft, claim record.Claim) time.Time {
-	if a := p.party(claim.UID); a != nil && a.deleting() && a.DeletionTimestamp.After(d.Wishes.NotBefore) {
+// scheduleNote says when the namespace will be deleted, and what sets that time.
+func (p *pass) scheduleNote(d *draft, last record.Pending) string {
+	at, why := d.Wishes.NotBefore, "when the grace period ends"
+	switch {
+	case last.KeepUntil.After(at):
+		at, why = last.KeepUntil, "as its "+v1alpha1.AnnotationKeepUntil+" says"
+	case last.Claim.Set != nil && last.Claim.BrakedUntil.Equal(at):
+		why = "when --brake-period ends, since ApplicationSet " + last.Claim.Set.Name + " lost many Applications at once"
+	case last.Vanished:
+		why = "since the Application vanished without Berth's finalizer"
+	}
+	return fmt.Sprintf("will be deleted at %s, %s; to keep it, annotate it %s, as berth keep %s does", at.Format(time.RFC3339), why, keepAnnotation, p.Name)
+}
+
+// rescheduled reports whether a pending deletion has other deadlines than the stored one.
+func (p *pass) rescheduled(next record.Pending) bool {
+	stored := p.stored.Pending
+	return !stored.BlockedUntil.Equal(next.BlockedUntil) || !stored.KeepUntil.Equal(next.KeepUntil) ||
+		!stored.Claim.BrakedUntil.Equal(next.Claim.BrakedUntil)
+}
+
+// waitingSince is when --teardown-timeout starts for a deletion that is refused: with
+// the Application's deletion while that waits, and else with the first refusal.
+func (p *pass) waitingSince(claim record.Claim) time.Time {
+	if a := p.party(claim.UID); a != nil && a.deleting() && p.stored.Pending == nil {
 		return a.DeletionTimestamp.Time
 	}
-	return d.Wishes.NotBefore
+	return p.Refusal.Since
+}
+
+// otherUsers are the Applications that target the namespace or deploy into it, on this cluster or perhaps so.
+func (p *pass) otherUsers() []*argocd.Application {
+	if !p.Argo.Known {
+		return nil
+	}
+	apps := slices.Clone(p.Deployers)
+	for _, app := range p.Applications {
+		if !app.Gone {
+			apps = append(apps, app.Application)
+		}
+	}
+	apps = slices.DeleteFunc(apps, func(app *argocd.Application) bool { return !p.Argo.Installation.MayDeployHere(app) })
+	slices.SortFunc(apps, func(a, b *argocd.Application) int { return cmp.Compare(a.UID, b.UID) })
+	return apps
 }
 
 // otherUser describes something that the deletion would take along, or is empty.
 func (p *pass) otherUser(d *draft) string {
-	for _, a := range p.parties {
-		if a.here && !a.Gone && a.locality != argocd.Remote && !slices.Contains(d.Ended, a.UID) {
-			return "Application " + a.claim.Application() + " targets it"
+	for _, app := range p.otherUsers() {
+		if slices.Contains(d.Ended, app.UID) {
+			continue
+		}
+		name := app.Namespace + "/" + app.Name
+		if app.Spec.Destination.Namespace == p.Name {
+			return "Application " + name + " targets it"
+		}
+		for _, resource := range app.Status.Resources {
+			if resource.TargetNamespace() == p.Name {
+				return fmt.Sprintf("Application %s deploys %s %s", name, resource.Kind, resource.Name)
+			}
 		}
 	}
 	if p.Resident != "" {
@@ -143,7 +200,7 @@ func (p *pass) otherUser(d *draft) string {
 func (p *pass) deleteNamespace(d *draft) {
 	for _, secret := range p.sortedSecrets() {
 		// A namespace that will not go keeps what its own rules give it.
-		if secret.deletable() && !p.Undeletable {
+		if secret.deletable() && !p.Refusal.Deletion {
 			p.deleteCopy(secret, "its namespace is to be deleted")
 		}
 	}

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -27,23 +29,26 @@ const (
 type wording struct {
 	optIn optIn
 	terms record.Terms
-	// garbled says that some value cannot be read.
-	garbled bool
-	faults  []string
+	// invalidKey is the first label or annotation that cannot be read, or empty.
+	invalidKey string
+	faults     []string
 }
 
-// readWording reads the labels and annotations. Any value that cannot be read means keep.
+// readWording reads the labels and annotations. Any key or value that cannot be read means keep.
 func readWording(object *metav1.ObjectMeta) wording {
 	var w wording
-	fault := func(key string, err error) {
-		w.faults = append(w.faults, fmt.Sprintf("%s: %v. The namespace is kept until then", key, err))
+	var faults []keyFault
+	note := func(key string, err error) {
+		if err != nil {
+			faults = append(faults, newKeyFault(key, err))
+		}
 	}
 	for _, key := range []string{v1alpha1.LabelManaged, v1alpha1.LabelCleanerManaged} {
 		if text, ok := object.Labels[key]; ok && w.optIn == unsaid {
 			switch managed, err := parse.Bool(text); {
 			case err != nil:
 				w.optIn = garbled
-				fault(key, err)
+				note(key, err)
 			case managed:
 				w.optIn = optedIn
 			default:
@@ -51,37 +56,64 @@ func readWording(object *metav1.ObjectMeta) wording {
 			}
 		}
 	}
-	if text, ok := setting(object, v1alpha1.AnnotationOnDelete); ok {
-		switch value := v1alpha1.OnDelete(parse.Word(text)); value {
-		case v1alpha1.OnDeleteDelete, v1alpha1.OnDeleteKeep, v1alpha1.OnDeleteForce:
-			w.terms.OnDelete = value
-		default:
-			fault(v1alpha1.AnnotationOnDelete, fmt.Errorf("%s is not known; use delete, keep or force", parse.Quote(text)))
-		}
+	if _, misplaced := object.Annotations[v1alpha1.LabelManaged]; misplaced {
+		note(v1alpha1.LabelManaged, errors.New("it is an annotation here and counts only as a label; move it"))
 	}
-	if text, ok := setting(object, v1alpha1.AnnotationGracePeriod); ok {
-		if grace, err := parse.Duration(text); err != nil {
-			fault(v1alpha1.AnnotationGracePeriod, err)
-		} else {
-			w.terms.GraceSeconds = new(int64((grace + time.Second - 1) / time.Second))
-		}
+
+	onDelete, err := readSetting(object, v1alpha1.AnnotationOnDelete, parseOnDelete)
+	note(v1alpha1.AnnotationOnDelete, err)
+	if onDelete != nil {
+		w.terms.OnDelete = *onDelete
 	}
-	if w.garbled = len(w.faults) > 0; w.garbled {
+	grace, err := readSetting(object, v1alpha1.AnnotationGracePeriod, parse.Duration)
+	note(v1alpha1.AnnotationGracePeriod, err)
+	if grace != nil {
+		w.terms.GraceSeconds = new(int64((*grace + time.Second - 1) / time.Second))
+	}
+
+	for _, fault := range slices.Concat(faults, onApplication.strayKeys(object)) {
 		w.terms.OnDelete = v1alpha1.OnDeleteKeep
-	}
-	if _, misplaced := object.Annotations[v1alpha1.LabelManaged]; misplaced && w.optIn == unsaid {
-		w.faults = append(w.faults, v1alpha1.LabelManaged+" is an annotation here and counts only as a label")
+		w.invalidKey = cmp.Or(w.invalidKey, fault.key)
+		w.faults = append(w.faults, fault.message)
 	}
 	return w
 }
 
-// setting also looks among the labels: a misplaced keep must not end in a deletion.
-func setting(object *metav1.ObjectMeta, key string) (string, bool) {
-	if text, ok := object.Annotations[key]; ok {
-		return text, true
+func parseOnDelete(text string) (v1alpha1.OnDelete, error) {
+	switch value := v1alpha1.OnDelete(parse.Word(text)); value {
+	case v1alpha1.OnDeleteDelete, v1alpha1.OnDeleteKeep, v1alpha1.OnDeleteForce:
+		return value, nil
 	}
-	text, ok := object.Labels[key]
-	return text, ok
+	return "", fmt.Errorf("%s is not known; use delete, keep or force", parse.Quote(text))
+}
+
+// readSetting is nil if the key is absent or invalid. It also looks among the
+// labels: a misplaced keep must not end in a deletion.
+func readSetting[T comparable](object *metav1.ObjectMeta, key string, read func(string) (T, error)) (*T, error) {
+	var setting *T
+	for _, text := range valuesOf(object, key) {
+		value, err := read(text)
+		if err != nil {
+			return nil, err
+		}
+		if setting != nil && *setting != value {
+			return nil, errors.New("the label and the annotation disagree; remove the label")
+		}
+		setting = &value
+	}
+	return setting, nil
+}
+
+// isManaged reports whether an Application has opted in, itself or through its set.
+func isManaged(own wording, set *record.Set, prior *record.Claim) bool {
+	switch own.optIn {
+	case unsaid:
+		return set != nil && set.Managed
+	case garbled:
+		return prior != nil
+	default:
+		return own.optIn == optedIn
+	}
 }
 
 // inherit reads what an Application's set says, or last said. By going, or by
@@ -102,7 +134,7 @@ func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
 	w := readWording(&source.ObjectMeta)
 	set := &record.Set{
 		Name: source.Name, Managed: w.optIn == optedIn, Terms: w.terms,
-		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.garbled,
+		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.invalidKey != "", InvalidKey: w.invalidKey,
 	}
 	if before != nil && w.optIn == garbled {
 		set.Managed = before.Managed

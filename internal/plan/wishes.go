@@ -8,34 +8,29 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// maxSurvivors bounds the record. More of them keep the namespace outright.
-const maxSurvivors = 50
-
 // remember adds a departing claim's terms to the wishes, and reports whether it
-// leaves workloads behind on purpose.
+// leaves something behind on purpose that may need its copies.
 func (p *pass) remember(w *record.Wishes, e ending, contents Contents) bool {
 	claim := e.claim
 	if claim.Terms.OnDelete == v1alpha1.OnDeleteKeep {
-		w.KeptBy = claim.Application()
+		w.KeptBy, w.KeptByKey = claim.Application(), invalidKeyOf(claim)
 	}
 	p.postpone(w, p.graceOf(claim))
-	if claim.Terms.OnDelete == v1alpha1.OnDeleteForce {
-		return false
+
+	left := p.leftBehindBy(e, contents)
+	forced, why := claim.Terms.OnDelete == v1alpha1.OnDeleteForce, staysBecause(claim)
+	if forced {
+		// A mark is the object's own request, which the next Application's terms may honour.
+		left.survivors = slices.DeleteFunc(left.survivors, func(object Object) bool { return !object.isMarked() })
 	}
-	if why := staysBecause(claim); why != "" {
+	if !forced && why != "" {
 		w.Stay = why
 		return true
 	}
-	survivors := p.survivorsOf(e, contents)
-	if len(survivors) == 0 {
-		return false
+	if len(left.survivors)+len(left.marked) > 0 {
+		rememberLeftBehind(w, left, contents, claim)
 	}
-	stillThere := slices.DeleteFunc(w.Survivors, func(name string) bool { return !slices.Contains(contents.Workloads, name) })
-	w.Survivors = slices.Compact(slices.Sorted(slices.Values(append(stillThere, survivors...))))
-	if len(w.Survivors) > maxSurvivors {
-		w.Survivors, w.Stay = nil, "the workloads of Application "+claim.Application()+" have outlived it"
-	}
-	return true
+	return !forced && (len(left.survivors) > 0 || slices.ContainsFunc(left.marked, Object.mayRunPods))
 }
 
 func (p *pass) postpone(w *record.Wishes, by time.Duration) {
@@ -55,23 +50,4 @@ func staysBecause(claim record.Claim) string {
 		return "Argo CD's resources finalizer was taken off Application " + claim.Application() + ", as --cascade=false does"
 	}
 	return ""
-}
-
-// survivorsOf are the workloads that a cascade would have deleted. They show a
-// non-cascading delete that Berth did not see.
-func (p *pass) survivorsOf(e ending, contents Contents) []string {
-	if !e.claim.Cascade {
-		return nil
-	}
-	if e.cause == vanished {
-		return contents.Workloads
-	}
-	var survivors []string
-	for _, resource := range e.party.Status.Resources {
-		name := resource.Kind + "/" + resource.Name
-		if (resource.Namespace == "" || resource.Namespace == p.Name) && slices.Contains(contents.Workloads, name) {
-			survivors = append(survivors, name)
-		}
-	}
-	return survivors
 }

@@ -2,7 +2,8 @@
 // teardown needs once the Application, its set and its project are gone.
 //
 // Every release must read what an earlier one wrote. A change that an older
-// reader could take for leave to delete needs a new Version.
+// reader could take for leave to delete needs a new version, which is written
+// only where the change is used.
 package record
 
 import (
@@ -17,8 +18,16 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
-// Version is the format that this release writes.
-const Version = 1
+const (
+	// Version is the format of most records.
+	Version = 1
+	// LatestVersion adds Wishes.Objects and Pending.KeepUntil. Both keep a
+	// namespace that a reader of version 1 would delete.
+	LatestVersion = 2
+)
+
+// ErrNewer is wrapped by Parse's error for a record that a later release wrote.
+var ErrNewer = errors.New("a newer release of Berth wrote it")
 
 // MaxClaims keeps a record with the longest names inside the 256 KiB that a
 // Namespace's annotations may hold.
@@ -66,7 +75,27 @@ type Claim struct {
 	Spares bool `json:"spares,omitempty"`
 	// Unheld says that Berth has given up adding its finalizer.
 	Unheld bool `json:"unheld,omitempty"`
+	// InvalidKey is a label or annotation of the Application that Berth cannot
+	// make sense of. Terms then say keep.
+	InvalidKey string `json:"invalidKey,omitempty"`
+	// Registered says that the destination had a cluster Secret when it was last permitted.
+	Registered bool `json:"registered,omitempty"`
+	// SuspendedUntil is when Berth stops waiting for a missing AppProject or cluster.
+	SuspendedUntil time.Time `json:"suspendedUntil,omitzero"`
+	// BrakedUntil is set if the Application went in a mass deletion. Wishes.NotBefore is no earlier.
+	BrakedUntil time.Time `json:"brakedUntil,omitzero"`
+	// CreatedWith has the keys of managedNamespaceMetadata that Berth created the namespace with.
+	CreatedWith MetadataKeys `json:"createdWith,omitzero"`
 }
+
+// MetadataKeys name labels and annotations.
+type MetadataKeys struct {
+	Labels      []string `json:"labels,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+}
+
+// IsZero reports whether there is no key.
+func (k MetadataKeys) IsZero() bool { return len(k.Labels)+len(k.Annotations) == 0 }
 
 // Terms are the annotations that shape a teardown. Zero values are the defaults.
 type Terms struct {
@@ -82,17 +111,33 @@ type Set struct {
 	Preserve bool   `json:"preserve,omitempty"`
 	// Garbled says that one of its values cannot be read.
 	Garbled bool `json:"garbled,omitempty"`
+	// InvalidKey is the label or annotation that makes it Garbled.
+	InvalidKey string `json:"invalidKey,omitempty"`
 }
 
 // Wishes are what departed claims asked of the teardown.
 type Wishes struct {
 	// KeptBy names an Application with on-delete: keep.
 	KeptBy string `json:"keptBy,omitempty"`
+	// KeptByKey is set if that Application did not say keep, but had an invalid label or annotation.
+	KeptByKey string `json:"keptByKey,omitempty"`
 	// Stay says why the workloads were meant to stay, whichever they are.
 	Stay string `json:"stay,omitempty"`
-	// Survivors, as KIND/NAME, keep the namespace for as long as one exists.
-	Survivors []string  `json:"survivors,omitempty"`
+	// Survivors are workloads, as KIND/NAME. They keep the namespace for as long as one exists.
+	Survivors []string `json:"survivors,omitempty"`
+	// Objects are all else that was left behind and may keep the namespace.
+	Objects   []Object  `json:"objects,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
+}
+
+// Object is something that a departed Application deployed.
+type Object struct {
+	Group string `json:"group,omitempty"`
+	Kind  string `json:"kind"`
+	Name  string `json:"name"`
+	// Survived says that it outlived a cascade, and keeps the namespace for as long
+	// as it exists. Any other object does so for as long as it is marked to be kept.
+	Survived bool `json:"survived,omitempty"`
 }
 
 // Pending is a deletion that outlasts the last claim.
@@ -101,16 +146,24 @@ type Pending struct {
 	Vanished bool  `json:"vanished,omitempty"`
 	// BlockedUntil is when Berth stops waiting for another user to leave.
 	BlockedUntil time.Time `json:"blockedUntil,omitzero"`
+	// DeletedAt is when a generated Application was deleted, so that the brake can count it after a restart.
+	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	// KeepUntil is the Namespace's berth.dev/keep-until, while that lies ahead.
+	KeepUntil time.Time `json:"keepUntil,omitzero"`
 }
 
 // Parse reads an annotation. Its errors never quote the text.
 func Parse(text string) (*Record, error) {
-	var r Record
-	if json.Unmarshal([]byte(text), &r) != nil {
-		return nil, errors.New("it is not the JSON that Berth writes")
+	// A newer version may give any other field another type.
+	var header struct {
+		Version int `json:"version"`
 	}
-	if r.Version != Version {
-		return nil, fmt.Errorf("it has format version %d, and this release reads version %d", r.Version, Version)
+	if json.Unmarshal([]byte(text), &header) == nil && header.Version > LatestVersion {
+		return nil, fmt.Errorf("%w, in format version %d, and this one reads up to version %d", ErrNewer, header.Version, LatestVersion)
+	}
+	var r Record
+	if json.Unmarshal([]byte(text), &r) != nil || r.Version < Version {
+		return nil, errors.New("it is not the JSON that Berth writes")
 	}
 	if slices.ContainsFunc(r.Claims, Claim.malformed) || r.Pending != nil && r.Pending.Claim.malformed() {
 		return nil, errors.New("one of its claims is incomplete")
@@ -135,14 +188,22 @@ func (t Terms) malformed() bool {
 	return !slices.Contains(known, t.OnDelete) || t.GraceSeconds != nil && (*t.GraceSeconds < 0 || *t.GraceSeconds > century)
 }
 
-// Encode gives the annotation's text.
+// Encode gives the annotation's text, in the oldest version that can hold the record.
 func (r *Record) Encode() (string, error) {
-	text, err := json.Marshal(r)
+	stored := *r
+	stored.Version = Version
+	if len(r.Wishes.Objects) > 0 || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
+		stored.Version = LatestVersion
+	}
+	text, err := json.Marshal(&stored)
 	return string(text), err
 }
 
 // Equal reports whether two records would be stored as the same text.
 func (r *Record) Equal(other *Record) bool {
+	if r == nil || other == nil {
+		return r == other
+	}
 	a, errA := r.Encode()
 	b, errB := other.Encode()
 	return errA == nil && errB == nil && a == b
@@ -163,6 +224,25 @@ func (r *Record) Active() bool {
 	return r != nil && (len(r.Claims) > 0 || r.Pending != nil)
 }
 
+// AllClaims are the claims, or the last one if a deletion is pending.
+func (r *Record) AllClaims() []Claim {
+	switch {
+	case r == nil:
+		return nil
+	case r.Pending != nil:
+		return []Claim{r.Pending.Claim}
+	}
+	return r.Claims
+}
+
+// DeleteAt is when a pending deletion is due.
+func (r *Record) DeleteAt() time.Time {
+	if r.Pending != nil && r.Pending.KeepUntil.After(r.Wishes.NotBefore) {
+		return r.Pending.KeepUntil
+	}
+	return r.Wishes.NotBefore
+}
+
 // Claim returns an Application's claim, or nil.
 func (r *Record) Claim(application types.UID) *Claim {
 	if r == nil {
@@ -179,4 +259,12 @@ func (r *Record) Claim(application types.UID) *Claim {
 // Application is the claimant as NAMESPACE/NAME.
 func (c Claim) Application() string {
 	return c.Namespace + "/" + c.Name
+}
+
+// ApplicationSet is the claimant's set as NAMESPACE/NAME, or empty.
+func (c Claim) ApplicationSet() string {
+	if c.Set == nil {
+		return ""
+	}
+	return c.Namespace + "/" + c.Set.Name
 }

@@ -50,7 +50,11 @@ func (s *Survey) applications(ctx context.Context, f *Forecast) ([]Application, 
 		steps := f.Actions
 		// Unless its teardown is among the writes ahead, ask what that would be.
 		if slices.ContainsFunc(f.After.Applications, func(a plan.Application) bool { return a.UID == app.UID && !a.Gone }) {
-			supposed, err := s.forecast(ctx, new(f.After.Deleting(app.Application)))
+			whole, err := s.wholeApplication(ctx, app.Application)
+			if err != nil {
+				return nil, err
+			}
+			supposed, err := s.forecast(ctx, new(f.After.Deleting(whole)))
 			if err != nil {
 				return nil, err
 			}

@@ -50,10 +50,14 @@ func writesOf(forecasts ...*Forecast) []Write {
 }
 
 func warningsOf(forecasts ...*Forecast) []Warning {
-	warnings := []Warning{}
+	warnings, seen := []Warning{}, map[plan.Notice]bool{}
 	for _, f := range forecasts {
 		for _, notice := range f.Warnings {
-			warnings = append(warnings, Warning{Reason: notice.Reason, Object: ObjectOf(notice.About), Message: notice.Note})
+			// Every namespace of an ApplicationSet gives the same Warning about it.
+			if !seen[notice] {
+				seen[notice] = true
+				warnings = append(warnings, Warning{Reason: notice.Reason, Object: ObjectOf(notice.About), Message: notice.Note})
+			}
 		}
 	}
 	return warnings

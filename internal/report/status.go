@@ -127,7 +127,7 @@ func claimedNamespace(ns *plan.Namespace) ClaimedNamespace {
 	case pending != nil && !pending.BlockedUntil.IsZero():
 		entry.State, entry.Deadline = StateBlocked, pending.BlockedUntil
 	case pending != nil:
-		entry.State, entry.Deadline = StateScheduled, ns.Record.Wishes.NotBefore
+		entry.State, entry.Deadline = StateScheduled, ns.Record.DeleteAt()
 	}
 	return entry
 }

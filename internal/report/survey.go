@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/internal/connection"
 	"github.com/berth-dev/berth/internal/installed"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
@@ -24,9 +25,9 @@ type Survey struct {
 }
 
 // Open reads the cluster. The Survey is good until ctx ends.
-func Open(ctx context.Context, c client.WithWatch, controller *installed.Controller) (*Survey, error) {
+func Open(ctx context.Context, c client.WithWatch, objects *connection.ObjectLister, controller *installed.Controller) (*Survey, error) {
 	ctx, fail := context.WithCancelCause(ctx)
-	v := view.New(still{WithWatch: c, fail: fail}, controller.Settings, 0)
+	v := view.New(still{WithWatch: c, fail: fail}, objects, controller.Settings, 0)
 	go func() {
 		if err := v.Start(ctx); err != nil {
 			fail(err)

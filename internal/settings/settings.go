@@ -27,8 +27,10 @@ type Settings struct {
 	Compat           []string
 	Projects         []string
 	Protected        []string
+	// ManageNamespacesFor are projects, as names or globs.
+	ManageNamespacesFor []string
 
-	AdoptWithin, GracePeriod, Settle, TeardownTimeout time.Duration
+	AdoptWithin, GracePeriod, BrakePeriod, Settle, TeardownTimeout time.Duration
 }
 
 // Default is what Berth does with no flag.
@@ -36,7 +38,7 @@ func Default() *Settings {
 	return &Settings{
 		ArgoCD: true, ArgoNamespace: "argocd", Namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), Home),
 		SourceNamespaces: []string{Home}, Projects: []string{"*"},
-		AdoptWithin: 10 * time.Minute, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
+		AdoptWithin: 10 * time.Minute, BrakePeriod: time.Hour, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
 	}
 }
 
@@ -50,9 +52,12 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 	flags.Var(&list{into: &s.Compat, read: modules}, "compat", "Also serve another copier's labels: deckhouse")
 	flags.Var(&list{into: &s.Projects, read: projects}, "projects", "AppProjects whose Applications may claim a namespace (names or globs)")
 	flags.Var(&list{into: &s.Protected, read: parse.NamespaceGlobs}, "protected-namespaces", "Further namespaces that are never claimed or deleted (names or globs)")
+	flags.Var(&list{into: &s.ManageNamespacesFor, read: parse.Globs}, "manage-namespaces-for",
+		"AppProjects whose namespaces Berth creates and deletes although they do not permit the Namespace kind (names or globs)")
 	DurationVar(flags, &s.AdoptWithin, "adopt-within", "Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
 	DurationVar(flags, &s.GracePeriod, "grace-period", "Wait this long before deleting a namespace, unless its Application says otherwise")
-	DurationVar(flags, &s.Settle, "settle", "Wait this long after an Application vanishes, or for another user to leave its namespace")
+	DurationVar(flags, &s.BrakePeriod, "brake-period", "Wait this long before deleting the namespaces of an ApplicationSet that has lost half of them at once; 0 turns the brake off")
+	DurationVar(flags, &s.Settle, "settle", "Wait this long after an Application vanishes, for a missing AppProject or cluster to return, or for another user to leave a namespace")
 	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout", "Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
 }
 
@@ -64,6 +69,7 @@ func (s *Settings) Policy() *plan.Policy {
 	return &plan.Policy{
 		Projects:    s.Projects,
 		Protected:   slices.Concat([]string{"default", "kube-*", s.ArgoNamespace, s.Namespace, Home}, s.SourceNamespaces, s.Protected),
-		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
+		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, BrakePeriod: s.BrakePeriod,
+		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
 	}
 }

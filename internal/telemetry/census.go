@@ -1,15 +1,18 @@
 package telemetry
 
 import (
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 var (
 	namespacesSeries = prometheus.NewDesc("berth_namespaces", "Namespaces with a claim or a deletion ahead, by state.", []string{"state"}, nil)
+	brakedSeries     = prometheus.NewDesc("berth_braked_namespaces", "Namespaces whose deletion waits for --brake-period.", nil, nil)
 	readableSeries   = prometheus.NewDesc("berth_cluster_readable", "1 if Berth can read all that it follows, single sources aside, else 0.", nil, nil)
 )
 
@@ -24,6 +27,7 @@ type Census struct {
 // Describe is part of prometheus.Collector.
 func (c Census) Describe(series chan<- *prometheus.Desc) {
 	series <- namespacesSeries
+	series <- brakedSeries
 	series <- readableSeries
 }
 
@@ -36,15 +40,20 @@ func (c Census) Collect(samples chan<- prometheus.Metric) {
 		return
 	}
 	counts := map[string]float64{"owned": 0, "unowned": 0, "pending": 0, "terminating": 0, "stuck": 0}
+	braked := 0.0
 	for _, ns := range c.Namespaces() {
+		braked += truth(ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked))
 		if ns.Record.Active() {
 			counts[stateOf(ns)]++
 		}
 	}
+	samples <- prometheus.MustNewConstMetric(brakedSeries, prometheus.GaugeValue, braked)
 	for state, count := range counts {
 		samples <- prometheus.MustNewConstMetric(namespacesSeries, prometheus.GaugeValue, count, state)
 	}
 }
+
+func isBraked(claim record.Claim) bool { return claim.BrakedUntil.After(time.Now()) }
 
 func stateOf(ns *plan.Namespace) string {
 	switch {

@@ -47,6 +47,8 @@ type Recorder struct {
 	mu sync.Mutex
 	// standing has the Warnings that were told, by the key that they were told under.
 	standing map[string]sets.Set[plan.Notice]
+	// keys counts the keys that each Warning stands under.
+	keys map[plan.Notice]int
 }
 
 // NewRecorder makes a Recorder, which sends once it is started.
@@ -54,7 +56,7 @@ func NewRecorder(c client.Client, log logr.Logger) *Recorder {
 	host, _ := os.Hostname()
 	return &Recorder{
 		client: c, log: log, instance: cmp.Or(host, v1alpha1.ManagedByBerth),
-		queue: make(chan *eventsv1.Event, backlog), standing: map[string]sets.Set[plan.Notice]{},
+		queue: make(chan *eventsv1.Event, backlog), standing: map[string]sets.Set[plan.Notice]{}, keys: map[plan.Notice]int{},
 	}
 }
 
@@ -72,20 +74,29 @@ func (r *Recorder) Tell(notices ...plan.Notice) {
 	}
 }
 
-// Warn tells the Warnings that do not stand under a key yet. If they are all
-// that hold, the others are forgotten, and would be told anew.
+// Warn tells the Warnings that do not stand under any key yet. If they are all
+// that hold under this one, its others are forgotten, and would be told anew.
 func (r *Recorder) Warn(key string, warnings []plan.Notice, all bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before, standing := r.standing[key], sets.New[plan.Notice]()
 	for _, warning := range warnings {
 		if !before.Has(warning) && !standing.Has(warning) {
-			r.Tell(warning)
+			if r.keys[warning] == 0 {
+				r.Tell(warning)
+			}
+			r.keys[warning]++
 		}
 		standing.Insert(warning)
 	}
 	if !all {
 		standing = standing.Union(before)
+	}
+	for warning := range before.Difference(standing) {
+		r.keys[warning]--
+		if r.keys[warning] == 0 {
+			delete(r.keys, warning)
+		}
 	}
 	if r.standing[key] = standing; len(standing) == 0 {
 		delete(r.standing, key)

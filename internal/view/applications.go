@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
@@ -14,6 +15,7 @@ import (
 // Applications are indexed under these prefixes.
 const (
 	destinationTerm = "destination/"
+	deploysTerm     = "deploys/"
 	homeTerm        = "home/"
 	ownerTerm       = "owner/"
 )
@@ -23,16 +25,61 @@ func applicationTerms(app *argocd.Application) []string {
 	if owner := app.Owner(); owner != nil {
 		terms = append(terms, ownerTerm+string(owner.UID))
 	}
+	for _, namespace := range furtherNamespaces(app) {
+		terms = append(terms, deploysTerm+namespace)
+	}
 	return terms
 }
 
-func (a *argo) applicationChanged(before, after *argocd.Application) {
-	if before != nil && after != nil {
-		same := *before
-		if same.ResourceVersion = after.ResourceVersion; reflect.DeepEqual(&same, after) {
-			return
+// furtherNamespaces are those that an Application deploys into beside its destination.
+func furtherNamespaces(app *argocd.Application) []string {
+	var namespaces []string
+	for _, resource := range app.Status.Resources {
+		if namespace := resource.TargetNamespace(); namespace != "" && namespace != app.Spec.Destination.Namespace {
+			namespaces = append(namespaces, namespace)
 		}
 	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
+}
+
+func (a *argo) witnessApplication(app *argocd.Application, gone bool) {
+	a.history.witness(app, gone)
+	a.recordDeparture(app, gone)
+}
+
+// matters reports whether a write to an Application can change a decision. A sync
+// does so only for one that is being deleted, or whose namespace is missing.
+func (a *argo) matters(before, after *argocd.Application) bool {
+	same := *before
+	same.ResourceVersion = after.ResourceVersion
+	operationMatters := after.DeletionTimestamp != nil || !a.view.namespaces.Get("", after.Spec.Destination.Namespace).Live()
+	if before.Operating() == after.Operating() || !operationMatters {
+		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
+	}
+	return !reflect.DeepEqual(&same, after)
+}
+
+// touchChangedResources calls for a pass over each namespace in which an Application has started or stopped deploying something.
+func (a *argo) touchChangedResources(before, after *argocd.Application) {
+	resourcesOf := func(app *argocd.Application) sets.Set[argocd.Resource] {
+		if app == nil {
+			return nil
+		}
+		return sets.New(app.Status.Resources...)
+	}
+	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
+		if ns := a.view.namespaces.Get("", resource.TargetNamespace()); ns != nil && (resource.IsSecret() || ns.Record.Active()) {
+			a.view.touch(ns.Name, Repair)
+		}
+	}
+}
+
+func (a *argo) applicationChanged(before, after *argocd.Application) {
+	if before != nil && after != nil && !a.matters(before, after) {
+		return
+	}
+	a.touchChangedResources(before, after)
 	for _, app := range []*argocd.Application{before, after} {
 		if app != nil {
 			a.touch(app, Urgent)
@@ -64,6 +111,11 @@ func (a *argo) touch(app *argocd.Application, priority Priority) {
 	for _, ns := range a.view.namespaces.Lookup(string(app.UID)) {
 		a.view.touch(ns.Name, priority)
 	}
+	for _, name := range furtherNamespaces(app) {
+		if ns := a.view.namespaces.Get("", name); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+			a.view.touch(name, priority)
+		}
+	}
 }
 
 // claimEnded wakes the namespace that an Application has moved on to, which
@@ -72,6 +124,7 @@ func (a *argo) claimEnded(claim record.Claim) {
 	if app := a.claimant(claim); app != nil {
 		a.view.touch(app.Spec.Destination.Namespace, Urgent)
 	} else {
+		a.history.forgetClaim(claim.UID)
 		a.history.prune(a.claims)
 	}
 }
@@ -89,8 +142,8 @@ func (a *argo) claims(application types.UID) bool {
 
 // observe fills in Argo CD's part of an Input.
 func (a *argo) observe(in *plan.Input) {
-	apps := a.applications.Lookup(destinationTerm + in.Name)
-	if len(apps) == 0 && (in.Namespace == nil || in.Namespace.Record == nil) {
+	apps, deployers := a.applications.Lookup(destinationTerm+in.Name), a.applications.Lookup(deploysTerm+in.Name)
+	if len(apps)+len(deployers) == 0 && (in.Namespace == nil || in.Namespace.Record == nil) {
 		return
 	}
 	in.Argo = plan.Argo{Known: a.state().Listed, Installation: a.installation(), Homes: map[string]types.UID{}}
@@ -109,11 +162,17 @@ func (a *argo) observe(in *plan.Input) {
 			in.Applications = append(in.Applications, described)
 		}
 	}
-	if len(apps) > 0 || in.Namespace.Record.Active() {
+	in.Deployers = slices.DeleteFunc(deployers, func(deployer *argocd.Application) bool {
+		return slices.ContainsFunc(in.Applications, func(app plan.Application) bool { return app.UID == deployer.UID })
+	})
+	if len(apps) > 0 || in.Namespace != nil && in.Namespace.Record.Active() {
 		in.Resident = a.resident(in.Name)
 	}
+	a.observeSets(in)
 	// Applications elsewhere outlive Argo CD's namespace, but their projects do not.
-	if a.projects.live() != "" && a.view.namespaces.Get("", a.view.settings.ArgoNamespace).Live() {
+	argoNamespace := a.view.namespaces.Get("", a.view.settings.ArgoNamespace)
+	in.Argo.NamespaceMissing = argoNamespace == nil
+	if a.projects.live() != "" && !argoNamespace.Terminating() {
 		in.Argo.CRD = a.applications.live()
 	}
 	for _, home := range homesOf(in) {
@@ -123,7 +182,7 @@ func (a *argo) observe(in *plan.Input) {
 
 func (a *argo) describe(app *argocd.Application, namespace string) plan.Application {
 	described := plan.Application{
-		Application: app, Set: a.view.SetOf(app),
+		Application: app, Set: a.view.SetOf(app), FinalizerFromBerth: len(app.ManagedFields) > 0,
 		ClaimsElsewhere: slices.ContainsFunc(a.view.namespaces.Lookup(string(app.UID)), func(ns *plan.Namespace) bool {
 			return ns.Name != namespace && ns.Live()
 		}),
@@ -151,11 +210,10 @@ func homesOf(in *plan.Input) []string {
 	for _, app := range in.Applications {
 		homes = append(homes, app.Namespace)
 	}
-	for _, claim := range claimsOn(in.Namespace) {
-		homes = append(homes, claim.Namespace)
-	}
-	if in.Namespace != nil && in.Namespace.Record != nil && in.Namespace.Record.Pending != nil {
-		homes = append(homes, in.Namespace.Record.Pending.Claim.Namespace)
+	if in.Namespace != nil {
+		for _, claim := range in.Namespace.Record.AllClaims() {
+			homes = append(homes, claim.Namespace)
+		}
 	}
 	slices.Sort(homes)
 	return slices.Compact(homes)

@@ -24,7 +24,9 @@ type argo struct {
 	projects     *custom[*argocd.AppProject, argocd.AppProject]
 	clusters     *feed.Feed[*corev1.Secret, argocd.Cluster]
 	settings     *feed.Feed[*corev1.ConfigMap, argocd.Settings]
+	parameters   *feed.Feed[*corev1.ConfigMap, argocd.Parameters]
 	history      *history
+	departures   departures
 
 	mu sync.Mutex
 	// snapshot is nil when it has to be built again.
@@ -37,7 +39,7 @@ func newArgo(v *View) *argo {
 	a.applications = newCustom(v.client, application.ApplicationFullName,
 		feed.Source{What: "Applications", NewList: func() client.ObjectList { return &argocd.ApplicationList{} }},
 		feed.Handlers[*argocd.Application, argocd.Application]{
-			Trim: trimApplication, Index: applicationTerms, Witness: a.history.witness, Changed: a.applicationChanged, StateChanged: a.stateChanged,
+			Trim: trimApplication, Index: applicationTerms, Witness: a.witnessApplication, Changed: a.applicationChanged, StateChanged: a.stateChanged,
 		})
 	a.sets = newCustom(v.client, application.ApplicationSetFullName,
 		feed.Source{What: "ApplicationSets", NewList: func() client.ObjectList { return &argocd.ApplicationSetList{} }},
@@ -61,6 +63,12 @@ func newArgo(v *View) *argo {
 			Trim:    func(c *corev1.ConfigMap) *argocd.Settings { return new(argocd.SettingsFromConfigMap(c)) },
 			Changed: unlessEqual(func(*argocd.Settings) { a.installationChanged() }), StateChanged: a.stateChanged,
 		})
+	a.parameters = feed.New(v.client,
+		feed.Source{What: "ConfigMap " + argocd.ParametersName, Namespace: home, Name: argocd.ParametersName, NewList: newConfigMapList},
+		feed.Handlers[*corev1.ConfigMap, argocd.Parameters]{
+			Trim:    func(c *corev1.ConfigMap) *argocd.Parameters { return new(argocd.ParametersFromConfigMap(c)) },
+			Changed: unlessEqual(func(*argocd.Parameters) { a.installationChanged() }), StateChanged: a.stateChanged,
+		})
 	return a
 }
 
@@ -83,14 +91,14 @@ func (a *argo) start(ctx context.Context) {
 	a.applications.start(ctx, a.view)
 	a.sets.start(ctx, a.view)
 	a.projects.start(ctx, a.view)
-	a.view.follow(ctx, a.clusters, a.settings)
+	a.view.follow(ctx, a.clusters, a.settings, a.parameters)
 }
 
 func (a *argo) state() feed.State {
 	if !a.view.settings.ArgoCD {
 		return feed.State{Err: errArgoOff}
 	}
-	return joint(a.applications.state(), a.sets.state(), a.projects.state(), a.clusters.State(), a.settings.State())
+	return joint(a.applications.state(), a.sets.state(), a.projects.state(), a.clusters.State(), a.settings.State(), a.parameters.State())
 }
 
 // refresh reads everything afresh. The CRDs come last: a removal of Argo CD that
@@ -129,7 +137,9 @@ func (a *argo) installation() *argocd.Installation {
 		return a.snapshot
 	}
 	s := a.view.settings
-	a.snapshot = &argocd.Installation{Namespace: s.ArgoNamespace, LocalServers: s.LocalServers, Projects: map[string]*argocd.AppProject{}}
+	a.snapshot = &argocd.Installation{
+		Namespace: s.ArgoNamespace, LocalServers: s.LocalServers, ManageNamespacesFor: s.ManageNamespacesFor, Projects: map[string]*argocd.AppProject{},
+	}
 	for _, project := range a.projects.All() {
 		a.snapshot.Projects[project.Name] = project
 	}
@@ -138,6 +148,9 @@ func (a *argo) installation() *argocd.Installation {
 	}
 	if settings := a.settings.Get(s.ArgoNamespace, argocd.SettingsName); settings != nil {
 		a.snapshot.Settings = *settings
+	}
+	if parameters := a.parameters.Get(s.ArgoNamespace, argocd.ParametersName); parameters != nil {
+		a.snapshot.Parameters = *parameters
 	}
 	return a.snapshot
 }

@@ -34,11 +34,12 @@ type confirmer struct {
 
 type question struct {
 	text  string
+	query plan.ContentsQuery
 	homes []string
 }
 
 type answer struct {
-	question string
+	question question
 	at       time.Time
 	err      error
 }
@@ -48,10 +49,10 @@ func newConfirmer(v *View) *confirmer {
 }
 
 // Ask has a Plan's Question confirmed. The namespace gets another pass once it is.
-func (v *View) Ask(in *plan.Input, text string) {
+func (v *View) Ask(in *plan.Input, step plan.Plan) {
 	c := v.confirmer
 	c.mu.Lock()
-	c.asked[in.Name] = question{text: text, homes: homesOf(in)}
+	c.asked[in.Name] = question{text: step.Question, query: step.Query, homes: homesOf(in)}
 	c.mu.Unlock()
 	c.wake.raise()
 }
@@ -66,14 +67,14 @@ func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmatio
 	if !ok || a.err != nil || time.Since(a.at) > freshFor {
 		return nil, a.err
 	}
-	contents, err := v.Contents(ctx, name)
+	contents, err := v.Contents(ctx, name, a.question.query)
 	if err == nil {
 		_, err = v.RefreshNamespace(ctx, name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &plan.Confirmation{Question: a.question, Contents: contents}, nil
+	return &plan.Confirmation{Question: a.question.text, Contents: contents}, nil
 }
 
 func (c *confirmer) run(ctx context.Context) {
@@ -119,7 +120,7 @@ func insist(read func() error) error {
 func (c *confirmer) answer(batch map[string]question, err error) {
 	c.mu.Lock()
 	for name, q := range batch {
-		c.answered[name] = answer{question: q.text, at: time.Now(), err: err}
+		c.answered[name] = answer{question: q, at: time.Now(), err: err}
 		if c.asked[name].text == q.text {
 			delete(c.asked, name)
 		}

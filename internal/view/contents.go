@@ -2,56 +2,52 @@ package view
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// Contents reads what a namespace holds. Nothing of it is cached, since only a teardown needs it.
-func (v *View) Contents(ctx context.Context, namespace string) (plan.Contents, error) {
-	var contents plan.Contents
-	for _, kind := range slices.Concat(connection.Workloads, []schema.GroupVersionKind{connection.VolumeClaim}) {
-		list := metadataList(kind)
-		if err := insist(func() error { return v.client.List(ctx, list, client.InNamespace(namespace)) }); err != nil {
-			return plan.Contents{}, fmt.Errorf("cannot list each %s in namespace %s: %w", kind.Kind, namespace, err)
-		}
-		for _, object := range list.Items {
-			switch {
-			case object.DeletionTimestamp != nil:
-			case kind != connection.VolumeClaim:
-				contents.Workloads = append(contents.Workloads, kind.Kind+"/"+object.Name)
-			case markedToKeep(&object.ObjectMeta):
-				contents.KeptVolumes = append(contents.KeptVolumes, object.Name)
-			}
-		}
-	}
-	return contents, nil
+// ContentsError says that a kind in a namespace cannot be read. Unlike an outage,
+// that can last while all else works, as with an aggregated API that is down.
+type ContentsError struct {
+	Cause error
 }
 
-func markedToKeep(object *metav1.ObjectMeta) bool {
-	const helmPolicy = "helm.sh/resource-policy"
-	if parse.Word(object.Annotations[helmPolicy]) == "keep" || parse.Word(object.Labels[helmPolicy]) == "keep" {
-		return true
+func (e *ContentsError) Error() string { return e.Cause.Error() }
+func (e *ContentsError) Unwrap() error { return e.Cause }
+
+// Contents reads what a namespace holds. Nothing of it is cached, since only a teardown needs it.
+func (v *View) Contents(ctx context.Context, namespace string, query plan.ContentsQuery) (plan.Contents, error) {
+	var contents plan.Contents
+	visit := func(kind schema.GroupKind, object *metav1.ObjectMeta) {
+		if object.DeletionTimestamp == nil {
+			contents = append(contents, plan.ReadObject(kind, object))
+		}
 	}
-	options := strings.Join(parse.List(parse.Word(object.Annotations["argocd.argoproj.io/sync-options"])), "")
-	// Delete=confirm on a claim that still exists means that nobody has confirmed.
-	return strings.Contains(options, "delete=false") || strings.Contains(options, "delete=confirm")
+	err := retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsForbidden(err) }, func() error {
+		contents = nil
+		if query.EveryKind {
+			return v.objects.ListEveryKind(ctx, namespace, visit)
+		}
+		return v.objects.List(ctx, namespace, query.Kinds, visit)
+	})
+	if err != nil {
+		return nil, &ContentsError{Cause: err}
+	}
+	return contents, nil
 }
 
 // Forecast is every step that the controller would take from an Input, and the Input after them.
 func (v *View) Forecast(ctx context.Context, in *plan.Input) (plan.Plan, plan.Input, error) {
 	var err error
-	steps, after := plan.Forecast(*in, func() (contents plan.Contents) {
+	steps, after := plan.Forecast(*in, func(query plan.ContentsQuery) (contents plan.Contents) {
 		if err == nil {
-			contents, err = v.Contents(ctx, in.Name)
+			contents, err = v.Contents(ctx, in.Name, query)
 		}
 		return contents
 	})

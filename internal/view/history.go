@@ -2,6 +2,7 @@ package view
 
 import (
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -17,11 +18,13 @@ type history struct {
 	departed map[types.UID]*argocd.Application
 	// formerSets has, by Application, the last state of an owner that was deleted.
 	formerSets map[types.UID]*argocd.ApplicationSet
+	lastClaims map[types.UID]plan.LastClaim
 }
 
 func newHistory() *history {
 	return &history{
 		cascades: map[types.UID]plan.Cascade{}, departed: map[types.UID]*argocd.Application{}, formerSets: map[types.UID]*argocd.ApplicationSet{},
+		lastClaims: map[types.UID]plan.LastClaim{},
 	}
 }
 
@@ -42,10 +45,24 @@ func (h *history) bereave(apps []*argocd.Application, set *argocd.ApplicationSet
 	}
 }
 
+func (h *history) recordClaims(ns *plan.Namespace) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, claim := range claimsOn(ns) {
+		h.lastClaims[claim.UID] = plan.LastClaim{Namespace: ns.Name, Seen: time.Now()}
+	}
+}
+
+func (h *history) forgetClaim(application types.UID) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.lastClaims, application)
+}
+
 func (h *history) recall(app *plan.Application) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	app.Cascade, app.FormerSet = h.cascades[app.UID], h.formerSets[app.UID]
+	app.Cascade, app.FormerSet, app.LastClaim = h.cascades[app.UID], h.formerSets[app.UID], h.lastClaims[app.UID]
 }
 
 func (h *history) last(application types.UID) *argocd.Application {
@@ -63,6 +80,7 @@ func (h *history) prune(claims func(types.UID) bool) {
 			delete(h.departed, uid)
 			delete(h.cascades, uid)
 			delete(h.formerSets, uid)
+			delete(h.lastClaims, uid)
 		}
 	}
 }

@@ -15,22 +15,23 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// newNamespaces follows every Namespace, indexed by the UIDs of its claimants.
+// newNamespaces follows every Namespace.
 func (v *View) newNamespaces() *feed.Feed[*corev1.Namespace, plan.Namespace] {
 	return feed.New(v.client,
 		feed.Source{What: "Namespaces", NewList: func() client.ObjectList { return &corev1.NamespaceList{} }},
 		feed.Handlers[*corev1.Namespace, plan.Namespace]{
-			Trim: plan.ReadNamespace,
-			Index: func(ns *plan.Namespace) []string {
-				var terms []string
-				for _, claim := range claimsOn(ns) {
-					terms = append(terms, string(claim.UID))
-				}
-				return terms
-			},
+			Trim:         v.trimNamespace,
+			Index:        namespaceTerms,
 			Changed:      v.namespaceChanged,
 			StateChanged: func() { v.rules.wake.raise(); v.progress.raise() },
 		})
+}
+
+// trimNamespace runs before a state is visible, so no pass sees a Namespace without a record that it has just lost.
+func (v *View) trimNamespace(object *corev1.Namespace) *plan.Namespace {
+	ns := plan.ReadNamespaceAfter(v.namespaces.Get("", object.Name), object)
+	v.argo.history.recordClaims(ns)
+	return ns
 }
 
 func claimsOn(ns *plan.Namespace) []record.Claim {
@@ -49,12 +50,12 @@ func (v *View) namespaceChanged(before, after *plan.Namespace) {
 	}
 	name := either(before, after).Name
 	v.touch(name, Urgent)
+	if name == v.settings.ArgoNamespace && (before == nil || after == nil || liveUID(before) != liveUID(after)) {
+		v.touchAll(Repair)
+	}
 	if liveUID(before) != liveUID(after) {
 		for _, app := range v.argo.applications.Lookup(homeTerm + name) {
 			v.argo.touch(app, Urgent)
-		}
-		if name == v.settings.ArgoNamespace {
-			v.touchAll(Repair)
 		}
 		if v.rules.holdsRules(name) {
 			v.rules.wake.raise()

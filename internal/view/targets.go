@@ -108,8 +108,14 @@ func newest[T any](values []*T, identify func(*T) (name, resourceVersion string)
 	})
 }
 
-// WroteCopy shows the result of a write at once.
-func (v *View) WroteCopy(secret *corev1.Secret) { v.targets.copies.Put(secret) }
+// WroteCopy shows the result of a write at once. If admission has taken the label
+// off, the watch on the copies would never tell of that Secret again, so it is left
+// to the watch on its name.
+func (v *View) WroteCopy(secret *corev1.Secret) {
+	if secret.Labels[v1alpha1.LabelCopy] == "true" {
+		v.targets.copies.Put(secret)
+	}
+}
 
 // DeletedCopy shows a deletion at once.
 func (v *View) DeletedCopy(secret *plan.Secret) {

@@ -7,11 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/connection"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
@@ -24,7 +22,7 @@ func trimMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
 	}
 	for key, value := range m.Annotations {
-		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) || key == v1alpha1.AnnotationDeckhouseSelector {
+		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) || key == v1alpha1.AnnotationDeckhouseSelector || key == argocd.SkipReconcileAnnotation {
 			if trimmed.Annotations == nil {
 				trimmed.Annotations = map[string]string{}
 			}
@@ -34,24 +32,36 @@ func trimMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	return trimmed
 }
 
-// trimApplication keeps the status only once the Application is being deleted,
-// so that Argo CD's steady writes to it change nothing here.
+// trimApplication keeps the whole of status.resources only once the Application is
+// being deleted, so that Argo CD's steady writes to the status change nothing here.
 func trimApplication(app *argocd.Application) *argocd.Application {
-	trimmed := &argocd.Application{ObjectMeta: trimMeta(&app.ObjectMeta), Spec: app.Spec}
+	trimmed := &argocd.Application{ObjectMeta: trimMeta(&app.ObjectMeta), Spec: app.Spec, Operation: app.Operation, Status: app.Status}
 	trimmed.ResourceVersion, trimmed.Finalizers = app.ResourceVersion, app.Finalizers
 	if owner := app.Owner(); owner != nil {
 		trimmed.OwnerReferences = []metav1.OwnerReference{*owner}
 	}
-	if app.DeletionTimestamp == nil {
-		return trimmed
+	if slices.ContainsFunc(app.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == v1alpha1.ManagedByBerth }) {
+		trimmed.ManagedFields = writtenByBerth
 	}
-	trimmed.Operation, trimmed.Status.OperationState = app.Operation, app.Status.OperationState
-	for _, resource := range app.Status.Resources {
-		if slices.ContainsFunc(connection.Workloads, func(kind schema.GroupVersionKind) bool { return kind.Kind == resource.Kind }) {
-			trimmed.Status.Resources = append(trimmed.Status.Resources, resource)
-		}
+	if app.DeletionTimestamp == nil {
+		trimmed.Status.Resources = trimResources(app)
 	}
 	return trimmed
+}
+
+// writtenByBerth stands for the managedFields of every Application that Berth has written to.
+var writtenByBerth = []metav1.ManagedFieldsEntry{{Manager: v1alpha1.ManagedByBerth}}
+
+// trimResources keeps the Secrets, and one object for each further namespace that the Application deploys into.
+func trimResources(app *argocd.Application) []argocd.Resource {
+	var kept []argocd.Resource
+	represented := map[string]bool{"": true, app.Spec.Destination.Namespace: true}
+	for _, resource := range app.Status.Resources {
+		if namespace := resource.TargetNamespace(); resource.IsSecret() || !represented[namespace] {
+			kept, represented[namespace] = append(kept, resource), true
+		}
+	}
+	return kept
 }
 
 func trimSet(set *argocd.ApplicationSet) *argocd.ApplicationSet {
@@ -74,6 +84,7 @@ func trimSecret(secret *corev1.Secret) *plan.Secret {
 	trimmed := &plan.Secret{
 		ObjectMeta: secret.ObjectMeta, Type: secret.Type,
 		Immutable: secret.Immutable != nil && *secret.Immutable, Digest: rule.DigestOf(secret.Data),
+		AppliedByArgoCD: argocd.HasApplied(&secret.ObjectMeta),
 	}
 	trimmed.ManagedFields = nil
 	if _, applied := secret.Annotations[corev1.LastAppliedConfigAnnotation]; applied {

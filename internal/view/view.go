@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/internal/connection"
 	"github.com/berth-dev/berth/internal/feed"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/settings"
@@ -33,6 +34,7 @@ const (
 // View follows a cluster. Its methods are safe for concurrent use.
 type View struct {
 	client   client.WithWatch
+	objects  *connection.ObjectLister
 	settings *settings.Settings
 	policy   *plan.Policy
 	resync   time.Duration
@@ -52,8 +54,8 @@ type View struct {
 }
 
 // New makes a View that reads everything again each resync, or never for 0.
-func New(c client.WithWatch, s *settings.Settings, resync time.Duration) *View {
-	v := &View{client: c, settings: s, policy: s.Policy(), resync: resync, progress: newSignal(), ready: make(chan struct{})}
+func New(c client.WithWatch, objects *connection.ObjectLister, s *settings.Settings, resync time.Duration) *View {
+	v := &View{client: c, objects: objects, settings: s, policy: s.Policy(), resync: resync, progress: newSignal(), ready: make(chan struct{})}
 	v.namespaces = v.newNamespaces()
 	v.rules = newRulebook(v)
 	v.argo = newArgo(v)

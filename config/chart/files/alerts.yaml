@@ -73,10 +73,18 @@ spec:
       annotations:
         summary: "Namespaces stuck in Terminating: {{ $value }}."
         description: Run "berth doctor" for what blocks each.
+    # No wait: the namespaces go when --brake-period ends.
+    - alert: BerthMassDeletion
+      expr: max(berth_braked_namespaces{job="berth"}) > 0
+      labels:
+        severity: warning
+      annotations:
+        summary: "An ApplicationSet lost many Applications at once. Namespaces held by the brake: {{ $value }}."
+        description: Check the set's generator before the brake ends. Run "berth status" for the set and the deadlines.
     - alert: BerthTeardownTimedOut
       expr: sum(increase(berth_teardowns_total{job="berth", outcome="timed_out"}[1h])) > 0
       labels:
         severity: info
       annotations:
         summary: Berth released an Application before its teardown had ended.
-        description: Run "berth doctor" to see whether the namespace is still Terminating.
+        description: Its TeardownTimedOut Warning says whether the namespace was kept or is still Terminating.

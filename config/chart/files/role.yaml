@@ -25,12 +25,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - persistentvolumeclaims
-  verbs:
-  - list
-- apiGroups:
-  - ""
-  resources:
   - secrets
   verbs:
   - create
@@ -48,6 +42,12 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - '*'
+  resources:
+  - '*'
+  verbs:
+  - list
+- apiGroups:
   - apiextensions.k8s.io
   resourceNames:
   - applications.argoproj.io
@@ -59,14 +59,6 @@ rules:
   verbs:
   - list
   - watch
-- apiGroups:
-  - apps
-  resources:
-  - daemonsets
-  - deployments
-  - statefulsets
-  verbs:
-  - list
 - apiGroups:
   - argoproj.io
   resources:
@@ -95,12 +87,6 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
-- apiGroups:
-  - batch
-  resources:
-  - cronjobs
-  verbs:
-  - list
 - apiGroups:
   - berth.dev
   resources:

@@ -135,5 +135,20 @@ tests:
     - exp_labels: {severity: info}
       exp_annotations:
         summary: Berth released an Application before its teardown had ended.
-        description: Run "berth doctor" to see whether the namespace is still Terminating.
+        description: Its TeardownTimedOut Warning says whether the namespace was kept or is still Terminating.
   - {alertname: BerthTeardownTimedOut, eval_time: 75m, exp_alerts: []}
+
+- name: the brake holds namespaces until their Applications return
+  interval: 1m
+  input_series:
+  - {series: 'berth_braked_namespaces{job="berth"}', values: 0x4 30x4 0x10}
+  alert_rule_test:
+  - {alertname: BerthMassDeletion, eval_time: 4m, exp_alerts: []}
+  - alertname: BerthMassDeletion
+    eval_time: 5m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: "An ApplicationSet lost many Applications at once. Namespaces held by the brake: 30."
+        description: Check the set's generator before the brake ends. Run "berth status" for the set and the deadlines.
+  - {alertname: BerthMassDeletion, eval_time: 10m, exp_alerts: []}

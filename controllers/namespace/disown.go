@@ -1,0 +1,52 @@
+package namespace
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// disownCopy leaves a Secret to the Application that has written over it. The
+// View holds no data, so the Secret is read first.
+func (r *Reconciler) disownCopy(ctx context.Context, in *plan.Input, current *plan.Secret) error {
+	var found corev1.SecretList
+	if err := r.Client.List(ctx, &found, client.InNamespace(current.Namespace), client.MatchingFields{metav1.ObjectNameField: current.Name}); err != nil {
+		return err
+	}
+	if len(found.Items) != 1 || found.Items[0].ResourceVersion != current.ResourceVersion {
+		return errOutdated
+	}
+	secret := &found.Items[0]
+	// The keys of any other type are what that type needs, and an immutable Secret's cannot change.
+	mayDropKeys := secret.Type == corev1.SecretTypeOpaque && !current.Immutable
+	if source := in.Rules.Get(current.Rule()); mayDropKeys && source != nil && source.Content != nil {
+		for key, value := range source.Content.Data {
+			if bytes.Equal(secret.Data[key], value) && !argoCDApplies(secret, key) {
+				delete(secret.Data, key)
+			}
+		}
+	}
+	secret.ObjectMeta = plan.Disowned(&secret.ObjectMeta)
+	if err := r.Client.Update(ctx, secret); err != nil {
+		return err
+	}
+	r.View.DeletedCopy(current)
+	return nil
+}
+
+// argoCDApplies reports whether a key may be in the manifest that Argo CD last applied.
+func argoCDApplies(secret *corev1.Secret, key string) bool {
+	return strings.Contains(secret.Annotations[corev1.LastAppliedConfigAnnotation], strconv.Quote(key)) ||
+		slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+			return argocd.IsFieldManager(entry) && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), strconv.Quote("f:"+key))
+		})
+}

@@ -1,0 +1,88 @@
+package argocd
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/internal/parse"
+)
+
+const (
+	// ParametersName is the ConfigMap that holds the flags of Argo CD's programs.
+	ParametersName = "argocd-cmd-params-cm"
+	// SkipReconcileAnnotation makes Argo CD leave an Application alone.
+	SkipReconcileAnnotation = "argocd.argoproj.io/skip-reconcile"
+
+	applicationNamespacesKey = "application.namespaces"
+)
+
+// Parameters is what Berth reads of argocd-cmd-params-cm. The zero value stands for no ConfigMap.
+type Parameters struct {
+	// limitsNamespaces is false if the key is absent. Argo CD may then have the list as a flag.
+	limitsNamespaces      bool
+	applicationNamespaces []string
+}
+
+// ParametersFromConfigMap reads argocd-cmd-params-cm.
+func ParametersFromConfigMap(configMap *corev1.ConfigMap) Parameters {
+	list, isSet := configMap.Data[applicationNamespacesKey]
+	parameters := Parameters{limitsNamespaces: isSet}
+	for pattern := range strings.SplitSeq(list, ",") {
+		parameters.applicationNamespaces = append(parameters.applicationNamespaces, strings.TrimSpace(pattern))
+	}
+	return parameters
+}
+
+func (p Parameters) admit(namespace string) bool {
+	return !p.limitsNamespaces || matchesAnyNamespacePattern(p.applicationNamespaces, namespace)
+}
+
+func matchesAnyNamespacePattern(patterns []string, namespace string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return matchGlob(pattern, namespace) || matchRegexp(pattern, namespace)
+	})
+}
+
+// Ignores says why this Argo CD does not reconcile an Application, or is empty if it does.
+func (i *Installation) Ignores(app *Application) string {
+	switch other := app.Status.ControllerNamespace; {
+	case skipsReconcile(app):
+		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"
+	case app.Namespace != i.Namespace && !i.Parameters.admit(app.Namespace):
+		return fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s", app.Namespace, applicationNamespacesKey, ParametersName)
+	case other != "" && other != i.Namespace:
+		return fmt.Sprintf("the Application belongs to the Argo CD in namespace %s, and Berth serves only the one in %q; take Berth's label off it, or correct --argocd-namespace",
+			parse.Quote(other), i.Namespace)
+	}
+	return ""
+}
+
+func skipsReconcile(app *Application) bool {
+	text := app.Annotations[SkipReconcileAnnotation]
+	asArgoCDReadsIt, _ := strconv.ParseBool(text)
+	asMeant, _ := parse.Bool(text)
+	return asArgoCDReadsIt || asMeant
+}
+
+// MayDeployHere reports whether an Application's destination is this cluster, or
+// could be. A cluster's name means nothing outside the Argo CD that gave it, so
+// it rules nothing out for an Application that may belong to another one.
+func (i *Installation) MayDeployHere(app *Application) bool {
+	if locality, _ := i.Locate(app.Spec.Destination); locality != Remote {
+		return true
+	}
+	return app.Spec.Destination.Name != "" && i.mayBelongElsewhere(app)
+}
+
+func (i *Installation) mayBelongElsewhere(app *Application) bool {
+	if controller := app.Status.ControllerNamespace; controller != "" {
+		return controller != i.Namespace
+	}
+	project := i.Projects[app.Project()]
+	admitted := project != nil && project.Spec.admitsApplicationsIn(app.Namespace) && i.Parameters.admit(app.Namespace)
+	return app.Namespace != i.Namespace && !admitted
+}

@@ -1,0 +1,181 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// A generator that returns nothing looks like every pull request closing at once.
+// The brake delays the deletion of namespaces that a set loses in such a burst.
+const (
+	brakeWindow        = 2 * time.Minute
+	brakeMinNamespaces = 3
+	// The ApplicationSet controller deletes one Application after another, so the
+	// first of a burst looks like a single one. A namespace goes only once its set
+	// has lost no Application for this long.
+	brakeLull = 3 * time.Second
+)
+
+// SetState is a live ApplicationSet, with the Applications that it has or recently had.
+type SetState struct {
+	Set     *argocd.ApplicationSet
+	Members []SetMember
+}
+
+// SetMember is one Application of a set that claims a namespace, or did.
+type SetMember struct {
+	Namespace string
+	// Deleted is zero while the Application lives.
+	Created, Deleted time.Time
+}
+
+// losses has the time at which the set lost each namespace. A namespace in which
+// another of its Applications had already taken over, as after a rename, is not lost.
+func (s *SetState) losses() map[string]time.Time {
+	lost := map[string]time.Time{}
+	for _, member := range s.Members {
+		if member.Deleted.After(lost[member.Namespace]) {
+			lost[member.Namespace] = member.Deleted
+		}
+	}
+	for _, member := range s.Members {
+		if member.Deleted.IsZero() && !member.Created.After(lost[member.Namespace]) {
+			delete(lost, member.Namespace)
+		}
+	}
+	return lost
+}
+
+// lostInBurst reports whether the set lost a namespace within brakeWindow of enough others.
+func (s *SetState) lostInBurst(namespace string) bool {
+	lost := s.losses()
+	at, isLost := lost[namespace]
+	if !isLost {
+		return false
+	}
+	var times []time.Time
+	for _, t := range lost {
+		times = append(times, t)
+	}
+	slices.SortFunc(times, time.Time.Compare)
+	remaining := map[string]bool{}
+	for _, member := range s.Members {
+		_, isLost := lost[member.Namespace]
+		if !isLost && member.Deleted.IsZero() && !member.Created.After(at) {
+			remaining[member.Namespace] = true
+		}
+	}
+	for i, start := range times {
+		end := start.Add(brakeWindow)
+		if at.Before(start) || at.After(end) {
+			continue
+		}
+		inWindow := sort.Search(len(times), func(j int) bool { return times[j].After(end) }) - i
+		claimedAtStart := len(remaining) + len(times) - i
+		if inWindow >= brakeMinNamespaces && 2*inWindow >= claimedAtStart {
+			return true
+		}
+	}
+	return false
+}
+
+// setOf is the live set behind a claim, or nil. An orphaned Application has none.
+func (p *pass) setOf(claim record.Claim) *SetState {
+	if a := p.party(claim.UID); a != nil && a.Set == nil {
+		return nil
+	}
+	return p.Sets[claim.ApplicationSet()]
+}
+
+// brakeDeadline is when the brake lets a claim's namespace go, or zero if it is not to be applied now.
+func (p *pass) brakeDeadline(claim record.Claim, pending *record.Pending) time.Time {
+	set, a := p.setOf(claim), p.party(claim.UID)
+	applies := p.Policy.BrakePeriod > 0 && claim.BrakedUntil.IsZero() && set != nil && (a == nil || !a.live())
+	if !applies || !set.lostInBurst(p.Name) {
+		return time.Time{}
+	}
+	if pending == nil {
+		return p.deadline(p.Policy.BrakePeriod)
+	}
+	// The burst has shown itself only since this deletion was scheduled.
+	if deadline := pending.DeletedAt.Add(p.Policy.BrakePeriod); p.Now.Before(deadline) {
+		return deadline
+	}
+	return time.Time{}
+}
+
+// brake postpones the deletion for each claim that ends in a burst, and reports
+// whether there was one. It does not wait for the claim's end: by then the set's
+// other Applications may be back, and a restart would have lost sight of the burst.
+func (p *pass) brake(d *draft) (applied bool) {
+	apply := func(claim *record.Claim) {
+		deadline := p.brakeDeadline(*claim, d.Pending)
+		if deadline.IsZero() {
+			return
+		}
+		claim.BrakedUntil, applied = deadline, true
+		if deadline.After(d.Wishes.NotBefore) {
+			d.Wishes.NotBefore = deadline
+		}
+	}
+	for i := range d.Claims {
+		apply(&d.Claims[i])
+	}
+	if d.Pending != nil {
+		apply(&d.Pending.Claim)
+	}
+	return applied
+}
+
+// burstMayFollow reports whether it is too early to rule out that a claim ends in a burst.
+func (p *pass) burstMayFollow(claim record.Claim) bool {
+	set, a := p.setOf(claim), p.party(claim.UID)
+	if p.Policy.BrakePeriod == 0 || set == nil || a == nil || !a.deleting() || !claim.BrakedUntil.IsZero() {
+		return false
+	}
+	var latest time.Time
+	namespaces := map[string]bool{}
+	for _, member := range set.Members {
+		namespaces[member.Namespace] = true
+		if member.Deleted.After(latest) {
+			latest = member.Deleted
+		}
+	}
+	withinWindow := p.Now.Before(a.DeletionTimestamp.Add(brakeWindow))
+	return len(namespaces) >= brakeMinNamespaces && withinWindow && !p.reached(latest.Add(brakeLull))
+}
+
+// lostAt is when the claim's set lost the namespace, or zero.
+func (p *pass) lostAt(claim record.Claim) time.Time {
+	if set := p.setOf(claim); set != nil {
+		return set.losses()[p.Name].Truncate(time.Second).UTC()
+	}
+	return time.Time{}
+}
+
+// warnOfBrake gives every namespace of a set the same Warning, so that it is sent once.
+func (p *pass) warnOfBrake() {
+	for _, claim := range p.stored.AllClaims() {
+		state := p.Sets[claim.ApplicationSet()]
+		if state == nil || p.reached(claim.BrakedUntil) {
+			continue
+		}
+		set := corev1.ObjectReference{
+			APIVersion: argocd.GroupVersion.String(), Kind: application.ApplicationSetKind,
+			Namespace: state.Set.Namespace, Name: state.Set.Name, UID: state.Set.UID,
+		}
+		p.warn(set, v1alpha1.ReasonMassDeletion, fmt.Sprintf(
+			"The set lost its Applications in at least half of its namespaces within %.0f minutes, as when its generator returns nothing. "+
+				"Their deletion waits for --brake-period, and an Application that returns cancels it. "+
+				"Check the generator; berth status lists the namespaces", brakeWindow.Minutes()))
+	}
+}

@@ -1,0 +1,140 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+)
+
+var (
+	volumeClaimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	// workloadKinds have a place of their own in version 1 of the record.
+	workloadKinds = []schema.GroupKind{
+		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"},
+		{Group: "apps", Kind: "DaemonSet"}, {Group: "batch", Kind: "CronJob"},
+	}
+)
+
+// ContentsQuery says which kinds to list in a namespace before a claim ends.
+type ContentsQuery struct {
+	// EveryKind is set where no Application is left to name the kinds.
+	EveryKind bool
+	// Kinds are sorted.
+	Kinds []schema.GroupKind
+}
+
+// Contents are the objects that answer a ContentsQuery, but for those that are being deleted.
+type Contents []Object
+
+// ObjectID names an object inside the namespace.
+type ObjectID struct {
+	Group, Kind, Name string
+}
+
+// Object is what a teardown needs to know of something in the namespace.
+type Object struct {
+	ObjectID
+	Created time.Time
+	// KeepMark is the annotation that asks to keep it, or empty.
+	KeepMark string
+	IsHook   bool
+	// IsCopy says that it is a Secret that Berth wrote.
+	IsCopy   bool
+	HasOwner bool
+	// AppliedByArgoCD and TrackedBy tell what a vanished Application deployed.
+	AppliedByArgoCD bool
+	TrackedBy       string
+}
+
+// ReadObject keeps what decisions need of an object's metadata.
+func ReadObject(kind schema.GroupKind, object *metav1.ObjectMeta) Object {
+	located := object.Annotations[v1alpha1.AnnotationLocation] == object.Namespace+"/"+object.Name
+	applied := argocd.HasApplied(object)
+	return Object{
+		ObjectID:        ObjectID{Group: kind.Group, Kind: kind.Kind, Name: object.Name},
+		Created:         object.CreationTimestamp.Time,
+		KeepMark:        argocd.KeepMark(object),
+		IsHook:          argocd.IsHook(object),
+		IsCopy:          kind == schema.GroupKind{Kind: "Secret"} && located && !applied,
+		HasOwner:        len(object.OwnerReferences) > 0,
+		AppliedByArgoCD: applied,
+		TrackedBy:       argocd.TrackedBy(object),
+	}
+}
+
+// String is KIND/NAME.
+func (id ObjectID) String() string { return id.Kind + "/" + id.Name }
+
+func (id ObjectID) groupKind() schema.GroupKind {
+	return schema.GroupKind{Group: id.Group, Kind: id.Kind}
+}
+
+func (id ObjectID) isWorkload() bool { return slices.Contains(workloadKinds, id.groupKind()) }
+
+// mayRunPods is true of all but the core kinds that only hold data. An operator's
+// custom resource, for one, needs the pull secret as much as a Deployment does.
+func (id ObjectID) mayRunPods() bool {
+	return id.Group != "" || id.Kind == "Pod" || id.Kind == "ReplicationController"
+}
+
+// isInEveryNamespace reports whether Kubernetes makes the object, and makes it again at once if it is deleted.
+func (id ObjectID) isInEveryNamespace() bool {
+	return id == ObjectID{Kind: "ServiceAccount", Name: "default"} || id == ObjectID{Kind: "ConfigMap", Name: "kube-root-ca.crt"}
+}
+
+func (o Object) isMarked() bool { return o.KeepMark != "" && !o.IsCopy }
+
+func (c Contents) sorted() Contents {
+	return slices.SortedFunc(slices.Values(c), func(a, b Object) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Group, b.Group))
+	})
+}
+
+// deployedHere has the entries of an Application's status.resources that may lie in the namespace.
+func (p *pass) deployedHere(a *party) map[ObjectID]argocd.Resource {
+	deployed := map[ObjectID]argocd.Resource{}
+	if a == nil {
+		return deployed
+	}
+	for _, resource := range a.Status.Resources {
+		if resource.Namespace != p.Name && resource.Namespace != "" {
+			continue
+		}
+		id := ObjectID{Group: resource.Group, Kind: resource.Kind, Name: resource.Name}
+		for _, workload := range workloadKinds {
+			// Old manifests have these kinds in groups that Kubernetes has since moved them from.
+			if id.Kind == workload.Kind && (id.Group == "" || id.Group == "extensions") {
+				id.Group = workload.Group
+			}
+		}
+		deployed[id] = resource
+	}
+	return deployed
+}
+
+// contentsQuery asks for the kinds that can bear on the end of some claims.
+func (p *pass) contentsQuery(d *draft, endings []ending) ContentsQuery {
+	kinds := []schema.GroupKind{volumeClaimKind}
+	for _, e := range endings {
+		if e.cause == vanished {
+			return ContentsQuery{EveryKind: true}
+		}
+		for id := range p.deployedHere(e.party) {
+			kinds = append(kinds, id.groupKind())
+		}
+	}
+	if len(d.Wishes.Survivors) > 0 {
+		kinds = append(kinds, workloadKinds...)
+	}
+	for _, object := range d.Wishes.Objects {
+		kinds = append(kinds, schema.GroupKind{Group: object.Group, Kind: object.Kind})
+	}
+	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })
+	return ContentsQuery{Kinds: slices.Compact(kinds)}
+}

@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// initialMetadata is the managedNamespaceMetadata that a new namespace gets, since
+// admission may allow some of it only at creation. Where just the administrator's
+// flag lets Berth create the namespace, the Application has no say in its labels.
+func initialMetadata(a *party) argocd.NamespaceMetadata {
+	if !a.claim.MayDelete || a.namespaceByFlag {
+		return argocd.NamespaceMetadata{}
+	}
+	// The admission policy trusts Berth with these keys, and not the Application's author.
+	withoutGuarded := func(entries map[string]string) map[string]string {
+		entries = maps.Clone(entries)
+		for _, key := range []string{v1alpha1.AnnotationRecord, v1alpha1.LabelClaimed, v1alpha1.SwitchAdopt} {
+			delete(entries, key)
+		}
+		return entries
+	}
+	wanted := a.Spec.SyncPolicy.ManagedNamespaceMetadata
+	return argocd.NamespaceMetadata{Labels: withoutGuarded(wanted.Labels), Annotations: withoutGuarded(wanted.Annotations)}
+}
+
+// addMetadata adds the entries that are still missing, and returns their keys.
+func addMetadata(into *argocd.NamespaceMetadata, more argocd.NamespaceMetadata) record.MetadataKeys {
+	add := func(into, more map[string]string) []string {
+		var added []string
+		for _, key := range slices.Sorted(maps.Keys(more)) {
+			if _, taken := into[key]; !taken {
+				into[key] = more[key]
+				added = append(added, key)
+			}
+		}
+		return added
+	}
+	return record.MetadataKeys{Labels: add(into.Labels, more.Labels), Annotations: add(into.Annotations, more.Annotations)}
+}
+
+// removeDroppedMetadata takes off what Berth created the namespace with and its
+// Applications no longer list. Argo CD cannot: to server-side apply, Berth is one
+// of the managers of those keys.
+func (p *pass) removeDroppedMetadata() {
+	var dropped record.MetadataKeys
+	for _, a := range p.parties {
+		if a.live() && a.permitted {
+			dropped.Labels = append(dropped.Labels, a.claim.CreatedWith.Labels...)
+			dropped.Annotations = append(dropped.Annotations, a.claim.CreatedWith.Annotations...)
+		}
+	}
+	for _, a := range p.parties {
+		if a.here && !a.Gone {
+			wanted := a.Spec.SyncPolicy.ManagedNamespaceMetadata
+			dropped.Labels = keysMissingFrom(dropped.Labels, wanted.Labels)
+			dropped.Annotations = keysMissingFrom(dropped.Annotations, wanted.Annotations)
+		}
+	}
+	if !dropped.IsZero() {
+		p.act(Action{
+			Verb: RemoveMetadata, Object: p.NamespaceReference(), Keys: dropped,
+			Reason: "managedNamespaceMetadata no longer lists a label or an annotation that the namespace was created with",
+		})
+	}
+}
+
+// stillOn has those of the keys that the namespace still has. The record forgets the others.
+func (n *Namespace) stillOn(keys record.MetadataKeys) record.MetadataKeys {
+	if keys.IsZero() {
+		return record.MetadataKeys{}
+	}
+	return record.MetadataKeys{Labels: keysPresentIn(keys.Labels, n.Labels), Annotations: keysAmong(keys.Annotations, n.AnnotationKeys)}
+}
+
+func keysAmong(keys, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !slices.Contains(others, key) })
+}
+
+func keysMissingFrom(keys []string, entries map[string]string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		_, present := entries[key]
+		return present
+	})
+}
+
+func keysPresentIn(keys []string, entries map[string]string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		_, present := entries[key]
+		return !present
+	})
+}

@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+const permitNamespacesAdvice = "add the kind to clusterResourceWhitelist, or the project to --manage-namespaces-for"
+
+// prospect says what deleting an Application will do, and how to change that.
+func (p *pass) prospect(d *draft, claim record.Claim) string {
+	outcome, change := p.keepingProspect(d, claim)
+	if outcome == "" {
+		outcome, change = p.deletingProspect(claim)
+	}
+	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, change)
+}
+
+// keepingProspect is empty if nothing that is known now will keep the namespace.
+func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change string) {
+	stay := cmp.Or(staysBecause(claim), d.Wishes.Stay)
+	var namespaceKey string
+	if p.Namespace != nil {
+		namespaceKey = p.Namespace.KeptBy
+		if stay == "" && p.Namespace.KeepMark != "" {
+			stay = "the Namespace has " + p.Namespace.KeepMark
+		}
+	}
+	switch {
+	case invalidKeyOf(claim) != "":
+		return "keeps it, since " + invalidKeyOf(claim) + " is not understood", "correct or remove that key to change that"
+	case claim.Terms.OnDelete == v1alpha1.OnDeleteKeep:
+		return "keeps it", annotateAdvice(claim, v1alpha1.OnDeleteDelete) + " to change that"
+	case namespaceKey != "":
+		return "keeps it, since the Namespace has " + namespaceKey, "take that off the Namespace to change that"
+	case d.Wishes.KeptBy != "":
+		return "keeps it, as Application " + d.Wishes.KeptBy + " asked", "delete the namespace by hand once it is not needed"
+	case !p.owns(d):
+		return "keeps it, since Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
+	case !claim.MayDelete:
+		return "keeps it, since the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
+	case stay != "" && claim.Terms.OnDelete != v1alpha1.OnDeleteForce:
+		return "keeps it, since " + stay, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
+	}
+	return "", ""
+}
+
+func (p *pass) deletingProspect(claim record.Claim) (outcome, change string) {
+	outcome = "deletes it"
+	if grace := p.graceOf(claim); grace > 0 {
+		outcome += " after " + grace.String()
+	}
+	if p.Namespace != nil && p.Namespace.KeepUntil.After(p.Now) {
+		outcome += ", though not before " + p.Namespace.KeepUntil.Format(time.RFC3339)
+	}
+	if claim.Terms.OnDelete == v1alpha1.OnDeleteForce {
+		outcome += ", kept workloads and volumes included"
+	}
+	if !claim.Cascade {
+		outcome += ". So does a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"
+	}
+	if claim.Set != nil {
+		return outcome, fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
+	}
+	return outcome, annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
+}
+
+// annotateAdvice says where to set on-delete. A set strips from its Applications
+// every annotation that its template lacks.
+func annotateAdvice(claim record.Claim, value v1alpha1.OnDelete) string {
+	annotation := v1alpha1.AnnotationOnDelete + "=" + string(value)
+	if claim.Set != nil {
+		return "set " + annotation + " in the template of ApplicationSet " + claim.Set.Name
+	}
+	return "annotate the Application " + annotation
+}
+
+// invalidKeyOf is the label or annotation that makes a claim keep its namespace by mistake, or empty.
+func invalidKeyOf(claim record.Claim) string {
+	if claim.InvalidKey == "" && claim.Set != nil {
+		return claim.Set.InvalidKey
+	}
+	return claim.InvalidKey
+}

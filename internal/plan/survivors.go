@@ -1,0 +1,167 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// These bound the record. If more is left behind, that keeps the namespace outright.
+const (
+	maxSurvivingWorkloads = 50
+	maxLeftObjectBytes    = 32 << 10
+)
+
+// leftBehind is what a departing Application has left in the namespace.
+type leftBehind struct {
+	// survivors outlived a cascade that should have deleted them. They show a
+	// non-cascading delete that Berth did not see.
+	survivors []Object
+	// marked are those that asked to be kept.
+	marked []Object
+}
+
+func (p *pass) leftBehindBy(e ending, contents Contents) leftBehind {
+	var left leftBehind
+	deployed := p.deployedHere(e.party)
+	for _, object := range contents {
+		resource, listed := deployed[object.ObjectID]
+		var survived bool
+		if e.cause == vanished {
+			listed, survived = true, outlivedVanished(object, e.claim)
+		} else {
+			survived = listed && !resource.Hook && e.claim.Cascade && outlivedCascade(object, e.party)
+		}
+		if survived {
+			left.survivors = append(left.survivors, object)
+		}
+		// A marked volume counts whoever made it, so it need not be remembered.
+		if listed && !survived && object.isMarked() && object.groupKind() != volumeClaimKind {
+			left.marked = append(left.marked, object)
+		}
+	}
+	return left
+}
+
+// cascadeDeletes reports whether Argo CD's cascade would delete an object that the
+// Application deployed. It spares marked objects, and leaves owned ones to the
+// garbage collector. A workload that is still there counts in both cases.
+func cascadeDeletes(object Object) bool {
+	if object.IsHook || object.IsCopy || object.isInEveryNamespace() {
+		return false
+	}
+	return object.isWorkload() || !object.isMarked() && !object.HasOwner
+}
+
+func outlivedCascade(object Object, a *party) bool {
+	return cascadeDeletes(object) && !a.cascadeAssumed && !createdSinceDeletion(object, a)
+}
+
+// createdSinceDeletion reports whether something has made an object anew since the
+// Application's deletion began. Both times are in whole seconds. If they are equal,
+// the object is new only if Argo CD's last sync was over before that second.
+func createdSinceDeletion(object Object, a *party) bool {
+	deleted, lastSync := a.DeletionTimestamp.Time, a.Status.OperationState.FinishedAt
+	if object.Created.Equal(deleted) {
+		return lastSync != nil && lastSync.Time.Before(deleted)
+	}
+	return object.Created.After(deleted)
+}
+
+// outlivedVanished goes by the object alone, since status.resources is gone.
+func outlivedVanished(object Object, claim record.Claim) bool {
+	if !claim.Cascade || !cascadeDeletes(object) {
+		return false
+	}
+	tracked := object.TrackedBy == claim.Name || object.TrackedBy == claim.Namespace+"_"+claim.Name
+	// A StatefulSet passes its labels on to its volumes, which no cascade deletes.
+	return object.isWorkload() || object.AppliedByArgoCD || tracked && object.groupKind() != volumeClaimKind
+}
+
+// rememberLeftBehind adds objects to the wishes, and forgets those that no longer exist.
+func rememberLeftBehind(w *record.Wishes, left leftBehind, contents Contents, claim record.Claim) {
+	earlier := indexWishes(*w)
+	var workloads []string
+	var objects []record.Object
+	size := 0
+	survivors, marked := idsOf(left.survivors), idsOf(left.marked)
+	for _, object := range contents.sorted() {
+		survived := survivors[object.ObjectID] || earlier.survived(object)
+		switch {
+		case survived && object.isWorkload():
+			workloads = append(workloads, object.String())
+		case survived || marked[object.ObjectID] || earlier.lists(object):
+			objects = append(objects, record.Object{Group: object.Group, Kind: object.Kind, Name: object.Name, Survived: survived})
+			const syntax = len(`{"group":"","kind":"","name":"","survived":true},`)
+			size += syntax + len(object.Group) + len(object.Kind) + len(object.Name)
+		}
+	}
+	w.Survivors, w.Objects = workloads, objects
+	if len(workloads) > maxSurvivingWorkloads || size > maxLeftObjectBytes {
+		w.Survivors, w.Objects = nil, nil
+		w.Stay = cmp.Or(w.Stay, "the workloads of Application "+claim.Application()+" have outlived it")
+	}
+}
+
+func idsOf(objects []Object) map[ObjectID]bool {
+	ids := map[ObjectID]bool{}
+	for _, object := range objects {
+		ids[object.ObjectID] = true
+	}
+	return ids
+}
+
+// remembered has each object in the wishes, and whether it is a survivor.
+type remembered map[ObjectID]bool
+
+func indexWishes(w record.Wishes) remembered {
+	index := remembered{}
+	for _, object := range w.Objects {
+		index[ObjectID{Group: object.Group, Kind: object.Kind, Name: object.Name}] = object.Survived
+	}
+	for _, survivor := range w.Survivors {
+		kind, name, _ := strings.Cut(survivor, "/")
+		for _, workload := range workloadKinds {
+			if workload.Kind == kind {
+				index[ObjectID{Group: workload.Group, Kind: kind, Name: name}] = true
+			}
+		}
+	}
+	return index
+}
+
+func (r remembered) survived(object Object) bool { return r[object.ObjectID] }
+
+func (r remembered) lists(object Object) bool {
+	_, listed := r[object.ObjectID]
+	return listed
+}
+
+// firstSurvivor is an object that has outlived its Application, or nil. A workload comes first.
+func firstSurvivor(w record.Wishes, last record.Pending, contents Contents) *Object {
+	index := indexWishes(w)
+	survivors := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
+		survived := index.survived(object) || last.Vanished && outlivedVanished(object, last.Claim)
+		return !survived
+	})
+	return first(survivors, Object.isWorkload)
+}
+
+// firstMarked is an object whose mark keeps the namespace, or nil. One that may run Pods comes first.
+func firstMarked(w record.Wishes, contents Contents, anyObjectCounts bool) *Object {
+	index := indexWishes(w)
+	marked := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
+		counts := anyObjectCounts || object.groupKind() == volumeClaimKind || index.lists(object)
+		return !counts || !object.isMarked()
+	})
+	return first(marked, Object.mayRunPods)
+}
+
+func first(objects []Object, preferred func(Object) bool) *Object {
+	if len(objects) == 0 {
+		return nil
+	}
+	return &objects[max(0, slices.IndexFunc(objects, preferred))]
+}
