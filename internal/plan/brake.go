@@ -138,8 +138,8 @@ func (p *pass) brake(d *draft) (applied bool) {
 
 // burstMayFollow reports whether it is too early to rule out that a claim ends in a burst.
 func (p *pass) burstMayFollow(claim record.Claim) bool {
-	set, a := p.setOf(claim), p.party(claim.UID)
-	if p.Policy.BrakePeriod == 0 || set == nil || a == nil || !a.deleting() || !claim.BrakedUntil.IsZero() {
+	set, lostAt := p.setOf(claim), p.lostAt(claim)
+	if p.Policy.BrakePeriod == 0 || lostAt.IsZero() || !claim.BrakedUntil.IsZero() {
 		return false
 	}
 	var latest time.Time
@@ -150,8 +150,7 @@ func (p *pass) burstMayFollow(claim record.Claim) bool {
 			latest = member.Deleted
 		}
 	}
-	withinWindow := p.Now.Before(a.DeletionTimestamp.Add(brakeWindow))
-	return len(namespaces) >= brakeMinNamespaces && withinWindow && !p.reached(latest.Add(brakeLull))
+	return len(namespaces) >= brakeMinNamespaces && !p.reached(latest.Add(brakeLull)) && !p.reached(lostAt.Add(brakeWindow))
 }
 
 // lostAt is when the claim's set lost the namespace, or zero.

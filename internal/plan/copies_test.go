@@ -254,8 +254,8 @@ func TestACopyInDoubtIsNeitherRemovedNorWritten(t *testing.T) {
 
 func TestCopiesStayWhileALostRecordIsWrittenAnew(t *testing.T) {
 	w, _ := opened(t)
-	clear(w.ns.Labels)
-	clear(w.ns.Annotations)
+	w.wipeMetadata()
+	w.restart()
 	w.settle()
 	w.wantWrites(plan.WriteRecord)
 }

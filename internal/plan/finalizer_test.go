@@ -120,7 +120,7 @@ func TestAClaimThatEndsWithItsNamespaceAndCannotBeRenewedIsReleasedOnce(t *testi
 func TestARefusedTeardownIsGivenUpAfterTheTimeout(t *testing.T) {
 	w, app := opened(t)
 	w.remove(app)
-	w.refusal = "a policy denies it"
+	w.refusal = plan.Refusal{Message: "a policy denies it", Record: true}
 	if step := plan.Decide(w.input()); len(step.Actions) > 0 {
 		t.Fatalf("writes before the timeout: %q", verbs(step.Actions))
 	}
@@ -196,7 +196,7 @@ func TestAnOldClaimThatCannotBeEndedHoldsNoDeletionForEver(t *testing.T) {
 	w, app := opened(t)
 	app.Spec.Destination.Namespace = "elsewhere"
 	w.remove(app)
-	w.refusal, w.now = "denied", w.now.Add(w.policy.TeardownTimeout)
+	w.refusal, w.now = plan.Refusal{Message: "denied", Record: true}, w.now.Add(w.policy.TeardownTimeout)
 	if got := verbs(plan.Decide(w.input()).Actions); len(got) != 1 || got[0] != plan.Release {
 		t.Fatalf("writes = %q, want a release", got)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func (w *world) forecast(in plan.Input) (plan.Plan, plan.Input) {
-	return plan.Forecast(in, func() plan.Contents { return w.contents })
+	return plan.Forecast(in, w.list)
 }
 
 func TestAForecastCoversANamespaceThatDoesNotExistYet(t *testing.T) {

@@ -57,6 +57,19 @@ var applicationEvents = changes{
 	"lose the set":        func(_ *world, a *plan.Application) { a.Set = nil },
 	"sync":                func(_ *world, a *plan.Application) { a.Operation = &argocd.Operation{} },
 	"deploy":              func(w *world, a *plan.Application) { w.deploy(a, a.Name) },
+	"deploy a database":   func(w *world, a *plan.Application) { w.deployObject(a, database, a.Name) },
+	"deploy a marked one": func(w *world, a *plan.Application) { w.deployObject(a, database, a.Name, syncOptions, "Delete=false") },
+	"deploy from afar": func(w *world, a *plan.Application) {
+		a.Spec.Destination.Namespace = "elsewhere"
+		w.deployObject(a, volumeClaim, a.Name)
+	},
+	"deploy the copy's name": func(w *world, a *plan.Application) {
+		a.Status.Resources = append(a.Status.Resources, argocd.Resource{Kind: "Secret", Namespace: w.name, Name: "pull"})
+	},
+	"misspell keep": func(_ *world, a *plan.Application) { a.Annotations["berth.dev/ondelete"] = "keep" },
+	"manage metadata": func(_ *world, a *plan.Application) {
+		a.Spec.SyncPolicy.ManagedNamespaceMetadata.Labels = map[string]string{"of": a.Name}
+	},
 	"strip Berth's": func(_ *world, a *plan.Application) {
 		dropFinalizers(a, v1alpha1.Finalizer, v1alpha1.GeneratedFinalizer)
 	},
@@ -92,7 +105,14 @@ var clusterEvents = map[string]func(*world){
 	"spoil the record":   onNamespace(func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = "spoilt" }),
 	"delete by hand":     onNamespace(func(w *world) { w.ns.DeletionTimestamp = new(w.stamp()) }),
 	"block deletion":     func(w *world) { w.stuck = !w.stuck },
-	"keep a volume":      onNamespace(func(w *world) { w.contents.KeptVolumes = []string{"b", "a"} }),
+	"keep a volume":      onNamespace(func(w *world) { w.keepVolumes("b", "a") }),
+	"keep the Namespace": onNamespace(func(w *world) { w.ns.Annotations[onDelete] = "keep" }),
+	"mark the Namespace": onNamespace(func(w *world) { w.ns.Annotations[helmPolicy] = "keep" }),
+	"keep for a while":   onNamespace(func(w *world) { w.ns.Annotations[keepUntil] = w.now.Add(30 * time.Minute).Format(time.RFC3339) }),
+	"wipe the record":    onNamespace(func(w *world) { delete(w.ns.Annotations, v1alpha1.AnnotationRecord) }),
+	"write a newer one":  onNamespace(func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = newerRecord }),
+	"empty the set":      func(w *world) { w.closePeers(len(w.peers)) },
+	"mistake the flag":   func(w *world) { w.argo.NamespaceMissing = !w.argo.NamespaceMissing },
 	"foreign Secret":     onNamespace(func(w *world) { w.foreign("pull") }),
 	"delete the Secrets": func(w *world) { clear(w.secrets) },
 	"ServiceAccount":     onNamespace(func(w *world) { w.accounts["ci"] = &plan.Account{Name: "ci", PullSecrets: []string{"theirs"}} }),
@@ -105,7 +125,13 @@ var clusterEvents = map[string]func(*world){
 }
 
 func (w *world) drawApplication(t *rapid.T) *plan.Application {
-	return pick(t, "kind", (*world).app, (*world).app, (*world).generated, (*world).unmanaged)(w, fmt.Sprint("app-", w.uids))
+	app := pick(t, "kind", (*world).app, (*world).app, (*world).generated, (*world).unmanaged)(w, fmt.Sprint("app-", w.uids))
+	if app.Set != nil && w.set == nil {
+		w.set = app.Set
+		w.addPeers(pick(t, "peers", 0, 0, 0, 2, 5))
+		w.closePeers(pick(t, "closed peers", 0, 2))
+	}
+	return app
 }
 
 func (w *world) drawRule(t *rapid.T) {
@@ -168,6 +194,7 @@ func drawHistory(t *rapid.T, w *world) {
 		w.drawEvent(t)
 	}
 	w.settle()
+	w.wait(3 * time.Second)
 }
 
 // drawInput makes up a record, so it also reaches states that no history does.
@@ -200,11 +227,15 @@ func drawInput(t *rapid.T, w *world) {
 	if sometimes(t, "wishes") {
 		stored.Wishes = pick(t, "wish", record.Wishes{KeptBy: "argocd/old"}, record.Wishes{Survivors: []string{"Deployment/a", "Deployment/b"}},
 			record.Wishes{NotBefore: w.now.Add(time.Minute)}, record.Wishes{NotBefore: w.now.Add(-time.Minute)})
-		stored.Frozen, w.contents.Workloads = []string{"pull"}, pick(t, "workloads", nil, []string{"Deployment/b", "Deployment/a"})
+		stored.Frozen = []string{"pull"}
+		for _, name := range pick(t, "workloads", nil, []string{"b", "a"}) {
+			w.put(deployment, name)
+		}
 	}
 	w.store(stored)
-	for range rapid.IntRange(0, 5).Draw(t, "events") {
+	for range rapid.IntRange(0, 4).Draw(t, "events") {
 		w.drawEvent(t)
 	}
 	w.settle()
+	w.wait(3 * time.Second)
 }

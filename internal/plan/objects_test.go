@@ -1,11 +1,13 @@
 package plan_test
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
@@ -18,6 +20,8 @@ const (
 	farServer     = "https://far.example.com"
 	hookFinalizer = "post-delete-finalizer.argocd.argoproj.io"
 	onDelete      = v1alpha1.AnnotationOnDelete
+	keepUntil     = v1alpha1.AnnotationKeepUntil
+	newerRecord   = `{"version":99,"claims":{}}`
 	gracePeriod   = v1alpha1.AnnotationGracePeriod
 )
 
@@ -111,13 +115,84 @@ func (w *world) remove(apps ...*plan.Application) {
 func (w *world) vanish(app *plan.Application) {
 	w.startDeleting(app)
 	setFinalizers(app)
+	w.lastVanished = w.now
 	w.restart()
 }
 
+var (
+	deployment  = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	cronJob     = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	database    = schema.GroupKind{Group: "example.com", Kind: "Database"}
+	configMap   = schema.GroupKind{Kind: "ConfigMap"}
+	secretKind  = schema.GroupKind{Kind: "Secret"}
+	volumeClaim = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+)
+
+const (
+	syncOptions = "argocd.argoproj.io/sync-options"
+	helmPolicy  = "helm.sh/resource-policy"
+)
+
+// put adds an object to the namespace, with annotations as pairs of a key and a value.
+func (w *world) put(kind schema.GroupKind, name string, annotations ...string) *plan.Object {
+	object := &metav1.ObjectMeta{Namespace: w.name, Name: name, CreationTimestamp: metav1.NewTime(start.Add(-time.Minute)), Annotations: map[string]string{}}
+	for pair := range slices.Chunk(annotations, 2) {
+		object.Annotations[pair[0]] = pair[1]
+	}
+	read := plan.ReadObject(kind, object)
+	w.contents = append(slices.DeleteFunc(w.contents, func(o plan.Object) bool { return o.ObjectID == read.ObjectID }), read)
+	return &w.contents[len(w.contents)-1]
+}
+
+// deployObject is put for an object in an Application's status.resources.
+func (w *world) deployObject(app *plan.Application, kind schema.GroupKind, name string, annotations ...string) *plan.Object {
+	app.Status.Resources = append(app.Status.Resources, argocd.Resource{Group: kind.Group, Kind: kind.Kind, Namespace: w.name, Name: name})
+	object := w.put(kind, name, annotations...)
+	object.AppliedByArgoCD = true
+	return object
+}
+
 // deploy gives an Application a Deployment, which a cascade would delete.
-func (w *world) deploy(app *plan.Application, name string) {
-	app.Status.Resources = append(app.Status.Resources, argocd.Resource{Group: "apps", Kind: "Deployment", Namespace: w.name, Name: name})
-	w.contents.Workloads = append(w.contents.Workloads, "Deployment/"+name)
+func (w *world) deploy(app *plan.Application, name string) { w.deployObject(app, deployment, name) }
+
+func (w *world) keepVolumes(names ...string) {
+	for _, name := range names {
+		w.put(volumeClaim, name, helmPolicy, "keep")
+	}
+}
+
+// wipeMetadata is a sync with Replace=true.
+func (w *world) wipeMetadata() {
+	clear(w.ns.Labels)
+	clear(w.ns.Annotations)
+}
+
+// inSet is a settled preview of a live set, which has so many other previews.
+func inSet(t reporter, others int) (*world, *plan.Application) {
+	t.Helper()
+	w := newWorld(t)
+	app := w.generated("web")
+	w.set = app.Set
+	w.addPeers(others)
+	w.settle()
+	w.now = w.now.Add(time.Hour)
+	return w, app
+}
+
+func (w *world) addPeers(count int) {
+	for range count {
+		w.peers = append(w.peers, plan.SetMember{Namespace: fmt.Sprint("peer-", len(w.peers)), Created: w.stamp().Time})
+	}
+}
+
+// closePeers deletes so many of the set's other Applications now.
+func (w *world) closePeers(count int) {
+	for i := range w.peers {
+		if count > 0 && w.peers[i].Deleted.IsZero() {
+			w.peers[i].Deleted = w.stamp().Time
+			count--
+		}
+	}
 }
 
 func forApplications() *rule.Targets { return &rule.Targets{Applications: &rule.Applications{}} }

@@ -90,8 +90,10 @@ func TestARecordThatDoesNotCountMakesTheNamespaceUnowned(t *testing.T) {
 	for cause, spoil := range map[string]func(*world){
 		"a restore or a clone": func(w *world) { w.ns.UID = w.uid() },
 		"not the JSON":         func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = "{" },
-		"format version 2":     func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = `{"version":2,"owned":true}` },
-		"was removed":          func(w *world) { delete(w.ns.Annotations, v1alpha1.AnnotationRecord) },
+		"was removed": func(w *world) {
+			delete(w.ns.Annotations, v1alpha1.AnnotationRecord)
+			w.restart()
+		},
 	} {
 		t.Run(cause, func(t *testing.T) {
 			w, app := opened(t)

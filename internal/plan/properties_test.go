@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -72,14 +73,17 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 				t.Fatalf("it is not Berth's to delete: %+v", r)
 			case r.Wishes.KeptBy != "" || w.now.Before(r.Wishes.NotBefore):
 				t.Fatalf("a wish is passed over: %+v", r.Wishes)
-			case !w.argo.Known || w.argo.CRD == "":
+			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns).KeepUntil):
+				t.Fatalf("the Namespace asks to stay: %q", w.ns.Annotations)
+			case !w.argo.Known || w.argo.CRD == "" || w.argo.NamespaceMissing:
 				t.Fatalf("Argo CD is unreadable or gone")
 			case w.rules.SourceIn(w.name) != "":
 				t.Fatalf("it holds a source")
 			}
 			for _, app := range w.existing() {
 				to := app.Spec.Destination
-				if to.Namespace == w.name && to.Server != farServer && (app.DeletionTimestamp == nil || app.Finalizing()) {
+				uses := to.Namespace == w.name || len(app.Status.Resources) > 0
+				if uses && to.Server != farServer && (app.DeletionTimestamp == nil || app.Finalizing()) {
 					t.Fatalf("Application %s still needs it", app.Name)
 				}
 			}
@@ -90,6 +94,84 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 			}
 		}
 		play()
+	})
+}
+
+func TestOnlyForceDeletesWhatAskedToBeKept(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		// claimants are the Applications that had a claim while they listed a marked object.
+		claimants := map[types.UID]bool{}
+		w.onInput = func(in *plan.Input) {
+			for _, app := range in.Applications {
+				claimants[app.UID] = in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil
+			}
+		}
+		w.onWrite = func(action plan.Action) {
+			if action.Verb != plan.DeleteNamespace {
+				return
+			}
+			forced := slices.ContainsFunc(w.apps, func(app *plan.Application) bool { return app.Annotations[onDelete] == "force" }) ||
+				slices.ContainsFunc(w.record().AllClaims(), func(claim record.Claim) bool { return claim.Terms.OnDelete == v1alpha1.OnDeleteForce })
+			if w.ns.Annotations[helmPolicy] != "" && !forced {
+				t.Fatalf("the Namespace is marked")
+			}
+			for _, app := range w.existing() {
+				if claimants[app.UID] && app.Annotations["berth.dev/ondelete"] != "" {
+					t.Fatalf("Application %s has a misspelt keep", app.Name)
+				}
+			}
+			for _, object := range w.contents {
+				deployer := slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.Name == object.Name })
+				counts := object.Kind == volumeClaim.Kind || w.record().Pending != nil || deployer >= 0 && claimants[w.apps[deployer].UID]
+				if object.KeepMark != "" && counts && !forced {
+					t.Fatalf("%s is marked", object)
+				}
+			}
+		}
+		play()
+	})
+}
+
+func TestANewerRecordIsNeverWrittenAndAMistakenFlagChangesNoClaim(t *testing.T) {
+	forAll(t, func(t *rapid.T, w *world, play func()) {
+		w.onWrite = func(action plan.Action) {
+			changesNamespace := action.Object.Kind == "Namespace" && w.ns != nil
+			if changesNamespace && w.ns.Annotations[v1alpha1.AnnotationRecord] == newerRecord {
+				t.Fatalf("%s over a newer record", action.Verb)
+			}
+			mistaken := w.argo.NamespaceMissing && w.argo.CRD != "" && w.record().Active()
+			if mistaken && changesNamespace && action.Verb != plan.RestoreRecord {
+				t.Fatalf("%s while --argocd-namespace does not exist", action.Verb)
+			}
+		}
+		play()
+	})
+}
+
+func TestANamespaceThatWentInABurstOutlastsTheBrake(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		others := rapid.IntRange(2, 9).Draw(t, "other previews")
+		w, app := inSet(t, others)
+		// The set loses this Application and enough others, in any order and at any pace short of the lull.
+		closing := max(2, others/2)
+		ownTurn := rapid.IntRange(0, closing).Draw(t, "own turn")
+		for turn := range closing + 1 {
+			if turn == ownTurn {
+				w.remove(app)
+			} else {
+				w.closePeers(1)
+			}
+			w.run(pick(t, "writes", -1, 0, 1))
+			if sometimes(t, "restart") {
+				w.restart()
+			}
+			w.now = w.now.Add(pick(t, "pause", 0, time.Second, 1900*time.Millisecond))
+		}
+		w.settle()
+		w.wait(59 * time.Minute)
+		w.wantFate(pending)
+		w.wait(2 * time.Minute)
+		w.wantFate(gone)
 	})
 }
 
@@ -135,10 +217,9 @@ func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
 		w.onInput = func(in *plan.Input) {
 			other := *in
 			other.Applications, other.Secrets, other.Accounts = shuffle(t, in.Applications), shuffle(t, in.Secrets), shuffle(t, in.Accounts)
+			other.Deployers = shuffle(t, in.Deployers)
 			if c := in.Confirmation; c != nil {
-				other.Confirmation = &plan.Confirmation{Question: c.Question, Contents: plan.Contents{
-					Workloads: shuffle(t, c.Contents.Workloads), KeptVolumes: shuffle(t, c.Contents.KeptVolumes),
-				}}
+				other.Confirmation = &plan.Confirmation{Question: c.Question, Contents: shuffle(t, c.Contents)}
 			}
 			if a, b := plan.Decide(in), plan.Decide(&other); !reflect.DeepEqual(a, b) {
 				t.Fatalf("the plans differ:\n%+v\n%+v", a, b)
@@ -185,7 +266,7 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 			}
 		}
 		play()
-		w.argo.Known = true
+		w.argo.Known, w.argo.NamespaceMissing = true, false
 		w.remove(w.existing()...)
 		for range 3 {
 			w.wait(time.Hour)

@@ -34,7 +34,7 @@ func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change st
 	case invalidKeyOf(claim) != "":
 		return "keeps it, since " + invalidKeyOf(claim) + " is not understood", "correct or remove that key to change that"
 	case claim.Terms.OnDelete == v1alpha1.OnDeleteKeep:
-		return "keeps it", annotateAdvice(claim, v1alpha1.OnDeleteDelete) + " to change that"
+		return "keeps it", "set " + v1alpha1.AnnotationOnDelete + "=delete in place of keep to change that"
 	case namespaceKey != "":
 		return "keeps it, since the Namespace has " + namespaceKey, "take that off the Namespace to change that"
 	case d.Wishes.KeptBy != "":
@@ -60,13 +60,14 @@ func (p *pass) deletingProspect(claim record.Claim) (outcome, change string) {
 	if claim.Terms.OnDelete == v1alpha1.OnDeleteForce {
 		outcome += ", kept workloads and volumes included"
 	}
-	if !claim.Cascade {
-		outcome += ". So does a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"
-	}
+	change = annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
 	if claim.Set != nil {
-		return outcome, fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
+		change = fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
 	}
-	return outcome, annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
+	if !claim.Cascade {
+		change += ". That also holds for a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"
+	}
+	return outcome, change
 }
 
 // annotateAdvice says where to set on-delete. A set strips from its Applications
@@ -76,7 +77,7 @@ func annotateAdvice(claim record.Claim, value v1alpha1.OnDelete) string {
 	if claim.Set != nil {
 		return "set " + annotation + " in the template of ApplicationSet " + claim.Set.Name
 	}
-	return "annotate the Application " + annotation
+	return "annotate it " + annotation
 }
 
 // invalidKeyOf is the label or annotation that makes a claim keep its namespace by mistake, or empty.

@@ -50,7 +50,7 @@ func TestRow3ThoseThatLeaveTogetherGetTheMostCautiousOutcome(t *testing.T) {
 	for forced := range 2 {
 		w, first, second := sharedByTwo(t)
 		w.apps[forced].Annotations[onDelete] = "force"
-		w.contents.KeptVolumes = []string{"data"}
+		w.keepVolumes("data")
 		w.remove(first, second)
 		w.settle()
 		w.wantEvent("first", v1alpha1.ReasonNamespaceKept, "PersistentVolumeClaim")
@@ -84,7 +84,8 @@ func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
 			}
 		}, unowned, []string{"db", "pull"}},
 		"but not its force": {func(w *world, a *plan.Application) {
-			a.Annotations[onDelete], w.contents.KeptVolumes = "force", []string{"data"}
+			a.Annotations[onDelete] = "force"
+			w.keepVolumes("data")
 		}, unowned, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -107,7 +108,7 @@ func TestRow3ASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
 	w.deploy(first, "db")
 	w.remove(first)
 	w.settle()
-	w.contents.Workloads = nil
+	w.contents = nil
 	w.remove(second)
 	w.settle()
 	w.wantFate(gone)

@@ -79,7 +79,6 @@ func TestRow2ALiveApplicationLetsGo(t *testing.T) {
 		"claim is forgotten":        func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "False" },
 		"is another cluster":        func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
 		"does not permit namespace": func(w *world, _ *plan.Application) { w.project().Destinations = nil },
-		"does not exist":            func(w *world, _ *plan.Application) { clear(w.argo.Installation.Projects) },
 		"--projects":                func(w *world, _ *plan.Application) { w.policy.Projects = parse.Patterns{"other"} },
 	})
 	t.Run("the new destination releases the finalizer", func(t *testing.T) {
@@ -121,7 +120,7 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 	forceSkips(t, cases)
 	row{live: true, fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"CronJob/any has outlived": func(w *world, a *plan.Application) {
-			w.contents.Workloads = []string{"CronJob/any"}
+			w.put(cronJob, "any")
 			w.vanish(a)
 		},
 	})
@@ -186,7 +185,7 @@ func TestAnUnreadableValueMeansKeep(t *testing.T) {
 }
 
 func TestRow6AVolumeIsMarkedToBeKept(t *testing.T) {
-	cases := changes{"PersistentVolumeClaim data": func(w *world, _ *plan.Application) { w.contents.KeptVolumes = []string{"logs", "data"} }}
+	cases := changes{"PersistentVolumeClaim data": func(w *world, _ *plan.Application) { w.keepVolumes("logs", "data") }}
 	row{fate: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
 }
@@ -195,6 +194,22 @@ var otherUsers = changes{
 	"argocd/other targets it": func(w *world, _ *plan.Application) { w.unmanaged("other") },
 	"argocd/unclear targets it": func(w *world, _ *plan.Application) {
 		w.unmanaged("unclear").Spec.Destination.Server = "https://kubernetes.default.svc:443"
+	},
+	"argocd/afar deploys PersistentVolumeClaim data": func(w *world, _ *plan.Application) {
+		other := w.unmanaged("afar")
+		other.Spec.Destination.Namespace = ""
+		w.deployObject(other, volumeClaim, "data")
+	},
+	"argocd/platform deploys Namespace preview": func(w *world, _ *plan.Application) {
+		other := w.unmanaged("platform")
+		other.Spec.Destination.Namespace = "default"
+		other.Status.Resources = []argocd.Resource{{Kind: "Namespace", Name: w.name}}
+	},
+	"argocd/foreign targets it": func(w *world, _ *plan.Application) {
+		// To its own Argo CD, the name may mean this cluster.
+		other := w.unmanaged("foreign")
+		other.Spec.Destination.Server, other.Spec.Destination.Name = "", "far"
+		other.Status.ControllerNamespace = "other-argocd"
 	},
 	"holds Application preview/child": func(w *world, _ *plan.Application) {
 		child := w.unmanaged("child")
@@ -339,7 +354,7 @@ func TestRow10OtherwiseItIsDeleted(t *testing.T) {
 		},
 		"its project went with it":       func(w *world, _ *plan.Application) { clear(w.argo.Installation.Projects) },
 		"its cluster's name went too":    func(_ *world, a *plan.Application) { a.Spec.Destination.Server, a.Spec.Destination.Name = "", "lost" },
-		"a workload is not its own":      func(w *world, _ *plan.Application) { w.contents.Workloads = []string{"Deployment/by-hand"} },
+		"a workload is not its own":      func(w *world, _ *plan.Application) { w.put(deployment, "by-hand") },
 		"a remote twin has another user": func(w *world, _ *plan.Application) { w.app("twin").Spec.Destination.Server = farServer },
 		"the resources finalizer came back": func(w *world, a *plan.Application) {
 			dropFinalizers(a, argocd.ResourcesFinalizer)

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -42,7 +43,13 @@ type world struct {
 	secrets  map[string]*plan.Secret
 	accounts map[string]*plan.Account
 	contents plan.Contents
-	refusal  string
+	refusal  plan.Refusal
+	// set is the live set previews, and peers are its Applications in other namespaces.
+	set          *argocd.ApplicationSet
+	peers        []plan.SetMember
+	lastVanished time.Time
+	// seen is the Namespace as the controller last saw it.
+	seen *plan.Namespace
 	// stuck keeps a deleted namespace Terminating.
 	stuck bool
 	// onInput sees each Input before Decide, and onWrite each write before it is made.
@@ -63,7 +70,7 @@ func newWorld(t reporter) *world {
 		t: t, name: "preview", now: start,
 		policy: plan.Policy{
 			Projects: parse.Patterns{"*"}, Protected: parse.Patterns{"default", "kube-*", "argocd", "berth-system"},
-			AdoptWithin: 10 * time.Minute, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
+			AdoptWithin: 10 * time.Minute, BrakePeriod: time.Hour, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
 		},
 		argo: plan.Argo{
 			Known: true, CRD: "crd", Homes: map[string]types.UID{"argocd": "home"},
@@ -90,14 +97,21 @@ func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now.Truncate(time.
 func (w *world) input() *plan.Input {
 	in := &plan.Input{Now: w.now, Policy: &w.policy, Name: w.name, Argo: w.argo, Rules: &w.rules, Refusal: w.refusal}
 	if w.ns != nil {
-		in.Namespace = plan.ReadNamespace(w.ns.DeepCopy())
+		in.Namespace = plan.ReadNamespaceAfter(w.seen, w.ns.DeepCopy())
+		w.seen = in.Namespace
 	}
 	stored := w.record()
+	in.Sets = w.sets(stored)
 	for _, app := range w.apps {
 		if stored.Claim(app.UID) != nil || !app.Gone && app.Spec.Destination.Namespace == w.name {
 			seen := *app
 			seen.Application = app.DeepCopy()
 			in.Applications = append(in.Applications, seen)
+		} else if !app.Gone && slices.ContainsFunc(app.Status.Resources, func(r argocd.Resource) bool { return r.TargetNamespace() == w.name }) {
+			in.Deployers = append(in.Deployers, app.DeepCopy())
+		}
+		if stored.Claim(app.UID) != nil {
+			app.LastClaim = plan.LastClaim{Namespace: w.name, Seen: w.now}
 		}
 		if !app.Gone && app.Namespace == w.name {
 			in.Resident = app.Namespace + "/" + app.Name
@@ -118,7 +132,37 @@ func (w *world) record() *record.Record {
 	if w.ns == nil {
 		return nil
 	}
-	return plan.ReadNamespace(w.ns).Record
+	return plan.ReadNamespaceAfter(w.seen, w.ns).Record
+}
+
+// sets has the set previews, while it is live.
+func (w *world) sets(stored *record.Record) map[string]*plan.SetState {
+	state := &plan.SetState{Set: w.set, Members: slices.Clone(w.peers)}
+	if w.set == nil {
+		return nil
+	}
+	for _, claim := range stored.AllClaims() {
+		member := plan.SetMember{Namespace: w.name, Deleted: w.lastVanished}
+		if i := slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == claim.UID }); stored.Pending != nil {
+			member.Deleted = stored.Pending.DeletedAt
+		} else if i >= 0 {
+			member.Created, member.Deleted = w.apps[i].CreationTimestamp.Time, time.Time{}
+			if deleted := w.apps[i].DeletionTimestamp; deleted != nil {
+				member.Deleted = deleted.Time
+			}
+		}
+		if claim.Set != nil {
+			state.Members = append(state.Members, member)
+		}
+	}
+	return map[string]*plan.SetState{"argocd/previews": state}
+}
+
+// list answers a query as the API server would, so an object of a kind that the planner forgets to ask for is missed.
+func (w *world) list(query plan.ContentsQuery) plan.Contents {
+	return slices.DeleteFunc(slices.Clone(w.contents), func(object plan.Object) bool {
+		return !query.EveryKind && !slices.Contains(query.Kinds, schema.GroupKind{Group: object.Group, Kind: object.Kind})
+	})
 }
 
 // settle plays the controller until it has nothing left to do.
@@ -144,10 +188,10 @@ func (w *world) run(writes int) {
 		}
 		switch {
 		case w.last.Question != "":
-			confirmation = &plan.Confirmation{Question: w.last.Question, Contents: w.contents}
+			confirmation = &plan.Confirmation{Question: w.last.Question, Contents: w.list(w.last.Query)}
 		case len(w.last.Actions) > 0:
 		case in.Namespace.Terminating() && !w.stuck:
-			w.ns, w.contents = nil, plan.Contents{}
+			w.ns, w.contents = nil, nil
 			clear(w.secrets)
 			clear(w.accounts)
 		default:
@@ -165,9 +209,10 @@ func (w *world) wait(d time.Duration) {
 
 // restart loses all that the controller holds in memory.
 func (w *world) restart() {
+	w.seen = nil
 	w.apps = slices.DeleteFunc(w.apps, func(app *plan.Application) bool { return app.Gone })
 	for _, app := range w.apps {
-		app.Cascade, app.Tries = plan.Cascade{}.After(app.Application), plan.Tries{}
+		app.Cascade, app.Tries, app.LastClaim = plan.Cascade{}.After(app.Application), plan.Tries{}, plan.LastClaim{}
 	}
 }
 
@@ -188,9 +233,17 @@ func (w *world) write(action plan.Action) {
 		}
 	case plan.CreateNamespace:
 		w.namespace(0)
+		maps.Copy(w.ns.Labels, action.Metadata.Labels)
+		maps.Copy(w.ns.Annotations, action.Metadata.Annotations)
 		w.store(action.Record)
-	case plan.WriteRecord:
+	case plan.WriteRecord, plan.RestoreRecord:
 		w.store(action.Record)
+	case plan.RemoveMetadata:
+		maps.DeleteFunc(w.ns.Labels, func(key, _ string) bool { return slices.Contains(action.Keys.Labels, key) })
+		maps.DeleteFunc(w.ns.Annotations, func(key, _ string) bool { return slices.Contains(action.Keys.Annotations, key) })
+	case plan.DisownCopy:
+		secret := w.edit(action.Secret.Name)
+		secret.ObjectMeta = plan.Disowned(&secret.ObjectMeta)
 	case plan.DeleteNamespace:
 		w.ns.DeletionTimestamp = new(w.stamp())
 	case plan.CreateCopy, plan.UpdateCopy, plan.ReplaceCopy:

@@ -3,6 +3,7 @@ package record_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -50,6 +51,26 @@ func fixtures() map[string]*record.Record {
 			},
 			Frozen: []string{"db-password"},
 		},
+		"v1-suspended.json": {
+			Version: 1, UID: namespaceUID, Owned: true,
+			Claims: []record.Claim{{
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
+				Set:        &record.Set{Name: "shop", Garbled: true, InvalidKey: "berth.dev/keep"},
+				InvalidKey: "berth.dev/ondelete", Registered: true,
+				SuspendedUntil: created.Add(10 * time.Minute), BrakedUntil: created.Add(time.Hour),
+				CreatedWith: record.MetadataKeys{Labels: []string{"team"}, Annotations: []string{"owner"}},
+			}},
+			Wishes: record.Wishes{KeptBy: "argocd/shop-db", KeptByKey: "berth.dev/protected", NotBefore: created.Add(time.Hour)},
+		},
+		"v2-pending.json": {
+			Version: 2, UID: namespaceUID, Owned: true,
+			Wishes: record.Wishes{Objects: []record.Object{
+				{Group: "example.com", Kind: "Database", Name: "main", Survived: true}, {Kind: "ConfigMap", Name: "seed"},
+			}},
+			Pending: &record.Pending{DeletedAt: created, KeepUntil: created.Add(24 * time.Hour), Claim: record.Claim{
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
+			}},
+		},
 		"v1-pending.json": {
 			Version: 1, UID: namespaceUID, Owned: true, Wishes: record.Wishes{NotBefore: created.Add(24 * time.Hour)},
 			Pending: &record.Pending{Vanished: true, BlockedUntil: created.Add(10 * time.Minute), Claim: record.Claim{
@@ -74,7 +95,7 @@ func fixture(t testing.TB, name string) string {
 	return line.String()
 }
 
-func TestVersion1IsReadAndWrittenUnchanged(t *testing.T) {
+func TestEveryVersionIsReadAndWrittenUnchanged(t *testing.T) {
 	for name, want := range fixtures() {
 		text := fixture(t, name)
 		if got, err := record.Parse(text); err != nil || !reflect.DeepEqual(got, want) {
@@ -94,12 +115,36 @@ func TestTheFixturesUseEveryField(t *testing.T) {
 	for _, kind := range []reflect.Type{
 		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Terms](),
 		reflect.TypeFor[record.Set](), reflect.TypeFor[record.Wishes](), reflect.TypeFor[record.Pending](),
+		reflect.TypeFor[record.Object](), reflect.TypeFor[record.MetadataKeys](),
 	} {
 		for field := range kind.Fields() {
 			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(all.String(), `"`+key+`":`) {
 				t.Errorf("no fixture has %s.%s", kind.Name(), field.Name)
 			}
 		}
+	}
+}
+
+func TestVersion2IsWrittenOnlyWhereItsFieldsAreUsed(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*record.Record)
+		want   string
+	}{
+		"objects alone":    {func(r *record.Record) { r.Pending.KeepUntil = time.Time{} }, `{"version":2,`},
+		"keep-until alone": {func(r *record.Record) { r.Wishes.Objects = nil }, `{"version":2,`},
+		"neither":          {func(r *record.Record) { r.Wishes.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":1,`},
+	} {
+		r := fixtures()["v2-pending.json"]
+		c.change(r)
+		if text, err := r.Encode(); err != nil || !strings.HasPrefix(text, c.want) {
+			t.Errorf("%s: got %s, %v", name, text, err)
+		}
+	}
+}
+
+func TestANewerVersionIsRecognizedWhateverItsFieldsAre(t *testing.T) {
+	if _, err := record.Parse(`{"claims":{"of":"another type"},"version":3}`); !errors.Is(err, record.ErrNewer) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -116,7 +161,7 @@ func TestADamagedRecordIsRefusedWithoutBeingQuoted(t *testing.T) {
 		"null":              "null",
 		"cut short":         claimed[:len(claimed)/2],
 		"followed by more":  claimed + "canary",
-		"a later version":   `{"version":2,"uid":"canary"}`,
+		"a later version":   `{"version":3,"uid":"canary"}`,
 		"a wrong type":      `{"version":1,"owned":"canary"}`,
 		"a claim in part":   `{"version":1,"claims":[{"name":"canary"}]}`,
 		"an empty deletion": `{"version":1,"pending":{}}`,
@@ -184,7 +229,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if r.Version != record.Version || r.Pending != nil && len(r.Claims) > 0 {
+		if r.Version < record.Version || r.Version > record.LatestVersion || r.Pending != nil && len(r.Claims) > 0 {
 			t.Fatalf("accepted: %+v", r)
 		}
 		for _, claim := range r.Claims {

@@ -139,7 +139,9 @@ func (a *argo) memberFromRecord(ns *plan.Namespace, claim record.Claim, now time
 	case ns.Terminating():
 		member.Deleted = ns.Deleted
 	default:
+		// The Application vanished unseen, and counts from when that was first noticed.
 		member.Deleted = now
+		a.departures.add(claim.ApplicationSet(), claim.UID, member)
 	}
 	return member, !member.Deleted.IsZero()
 }

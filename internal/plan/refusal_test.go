@@ -1,0 +1,45 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+func TestATeardownThatCannotBeReadIsKeptForGoodAfterTheTimeout(t *testing.T) {
+	w, app := opened(t)
+	w.remove(app)
+	w.refusal = plan.Refusal{Message: "cannot list each Database", Since: w.now, Reads: true}
+	if step := plan.Decide(w.input()); step.Question == "" || len(step.Actions) > 0 {
+		t.Fatalf("before the timeout: question %q and writes %q, want only a question", step.Question, verbs(step.Actions))
+	}
+	w.wait(w.policy.TeardownTimeout)
+	w.wantWrites(plan.WriteRecord, plan.Release)
+	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "kept for good")
+
+	w.refusal = plan.Refusal{}
+	w.wait(100 * time.Hour)
+	w.wantFate(unowned)
+}
+
+func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
+	for name, schedule := range (changes{
+		"after a long wait for Argo CD": func(w *world, _ *plan.Application) { w.now = w.now.Add(time.Hour) },
+		"after another user has left": func(w *world, _ *plan.Application) {
+			w.unmanaged("other")
+			w.settle()
+			w.apps = nil
+		},
+	}) {
+		t.Run(name, func(t *testing.T) {
+			w, app := opened(t)
+			w.remove(app)
+			schedule(w, app)
+			w.refusal = plan.Refusal{Message: "denied", Since: w.now.Add(-2 * time.Second), Deletion: true}
+			w.settle()
+			w.wantFate(gone)
+		})
+	}
+}

@@ -1,0 +1,91 @@
+package plan_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// disappearances take away something that a claim on the cluster "here" rests on.
+var disappearances = map[string]func(*argocd.Installation){
+	"the project":        func(i *argocd.Installation) { i.Projects = nil },
+	"the cluster Secret": func(i *argocd.Installation) { i.Clusters = nil },
+}
+
+func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
+	for _, destination := range []argocd.Destination{{Name: "here"}, {Server: argocd.InClusterServer}} {
+		for name, remove := range disappearances {
+			suspended := func(t *testing.T) (*world, *plan.Application, argocd.Installation) {
+				w := newWorld(t)
+				w.argo.Installation.Clusters = []argocd.Cluster{{Name: "here", Server: argocd.InClusterServer}}
+				w.project().Destinations = []argocd.Destination{{Name: "here", Namespace: "*"}}
+				app := w.app("web")
+				app.Spec.Destination.Name, app.Spec.Destination.Server = destination.Name, destination.Server
+				w.settle()
+				intact := *w.argo.Installation
+				remove(w.argo.Installation)
+				w.settle()
+				w.restart()
+				w.wait(w.policy.Settle - time.Second)
+				w.wantWrites()
+				w.wantSecrets("pull")
+				w.wantHeld(app, true)
+				w.wantEvent("web", v1alpha1.ReasonClaimSuspended, "--settle")
+				return w, app, intact
+			}
+			name += " of " + destination.Name + destination.Server
+			t.Run(name+" comes back", func(t *testing.T) {
+				w, app, intact := suspended(t)
+				*w.argo.Installation = intact
+				w.settle()
+				remove(w.argo.Installation)
+				w.wait(time.Minute)
+				w.wantSecrets("pull")
+				w.remove(app)
+				w.settle()
+				w.wantFate(gone)
+			})
+			t.Run(name+" stays away", func(t *testing.T) {
+				w, app, _ := suspended(t)
+				w.wait(2 * time.Second)
+				w.wantFate(owned)
+				w.wantSecrets()
+				w.wantHeld(app, false)
+			})
+		}
+	}
+}
+
+func TestARotationThatASuspensionHoldsBackIsAFailure(t *testing.T) {
+	w, _ := opened(t)
+	clear(w.argo.Installation.Projects)
+	w.pull().Content = content("rotated")
+	w.settle()
+	if copies := w.last.Copies; len(copies) != 1 || copies[0].State != plan.Failed || copies[0].Reason != v1alpha1.ReasonClaimSuspended {
+		t.Errorf("copies = %+v, want one that is failed as suspended", copies)
+	}
+}
+
+func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
+	w, app := opened(t)
+	intact := *w.argo.Installation
+	w.argo.NamespaceMissing, w.argo.Installation.Projects = true, nil
+	w.wait(100 * time.Hour)
+	w.wantWrites()
+	w.wantEvent("web", v1alpha1.ReasonClaimSuspended, "--argocd-namespace")
+
+	w.remove(app)
+	w.settle()
+	w.wantWrites()
+	w.wait(w.policy.TeardownTimeout)
+	w.wantWrites(plan.Release)
+	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "may still delete it")
+
+	w.argo.NamespaceMissing, *w.argo.Installation = false, intact
+	w.settle()
+	w.wait(time.Hour)
+	w.wantFate(gone)
+}
