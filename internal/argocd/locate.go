@@ -14,7 +14,7 @@ import (
 type Installation struct {
 	// Namespace is the one that Argo CD runs in.
 	Namespace string
-	// LocalServers are further URLs of this cluster.
+	// LocalServers are further servers, as URLs or ARNs, that mean this cluster.
 	LocalServers []string
 	Clusters     []Cluster
 	Settings     Settings
@@ -40,7 +40,7 @@ const (
 
 // Locate says whether the destination is this cluster, and if not, why not, in
 // a user's words. A destination is Unresolved if it is invalid or unknown, or if
-// Argo CD 2.14 to 3.5 would resolve it differently.
+// Argo CD 2.14 to 3.5 would not all resolve it to the same cluster.
 func (i *Installation) Locate(destination Destination) (Locality, string) {
 	_, locality, cause := i.locate(destination)
 	return locality, cause
@@ -62,7 +62,7 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 
 	clusters := i.clustersWhere(func(c Cluster) bool { return c.Server == server })
 	if len(clusters) == 0 && server == InClusterServer {
-		clusters = []Cluster{{Name: inClusterName, Server: InClusterServer}}
+		clusters = []Cluster{builtInCluster()}
 	} else if len(clusters) == 0 {
 		// A URL says which cluster it means with or without a Secret, which often comes later or goes first.
 		clusters = []Cluster{{Name: server, Server: server}}
@@ -74,12 +74,15 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 		return nil, Unresolved, fmt.Sprintf("the config in Argo CD's cluster Secret for %q is not a JSON object; correct it", given)
 	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == "" }):
 		return nil, Unresolved, fmt.Sprintf("Argo CD's cluster Secret for %q has no name, which Argo CD 2.14 refuses; give it one", given)
+	case i.isLocal(server) && i.mayMeanBuiltIn(destination, server):
+		// The project must permit both readings of the name.
+		return append(clusters, builtInCluster()), Local, ""
 	case i.isLocal(server):
 		return clusters, Local, ""
 	case isKubernetesService(server):
 		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; if it is, add that URL to --local-servers", given)
 	default:
-		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; if it is this one, add its URL to --local-servers", given)
+		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; if it is this one, add its server to --local-servers", given)
 	}
 }
 
@@ -103,16 +106,18 @@ func (i *Installation) serverNamed(name string) (server, cause string) {
 	if name == inClusterName {
 		// Argo CD 2.14 drops the built-in entry once a Secret has its URL, and 3.5
 		// once a Secret has its name. They agree only on both or neither.
-		urlTaken := slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == InClusterServer })
-		switch nameTaken := len(named) > 0; {
+		urlTaken := i.hasInClusterSecret()
+		nameTaken := len(named) > 0
+		bothReadingsLocal := all(named, func(c Cluster) bool { return i.isLocal(c.Server) })
+		switch {
 		case !urlTaken && !nameTaken:
 			return InClusterServer, ""
 		case !nameTaken:
 			return "", fmt.Sprintf("a cluster Secret renames %q, and only some Argo CD versions still accept that name; use the new name, or the server %s",
 				name, InClusterServer)
-		case !urlTaken:
-			return "", fmt.Sprintf("a cluster Secret gives the name %q to another URL, and Argo CD versions differ on which is meant; give the destination as a server",
-				name)
+		case !urlTaken && !bothReadingsLocal:
+			return "", fmt.Sprintf("a cluster Secret gives the name %q to another server, and Argo CD versions differ on which is meant; "+
+				"if that server is this cluster, add it to --local-servers, and else give the destination as a server", name)
 		}
 	}
 	switch len(named) {
@@ -124,6 +129,24 @@ func (i *Installation) serverNamed(name string) (server, cause string) {
 		return "", fmt.Sprintf("Argo CD has %d clusters named %q; rename all but one, or give the destination as a server", len(named), name)
 	}
 }
+
+// mayMeanBuiltIn reports whether Argo CD 2.14 would take the destination's name for
+// the built-in cluster, where 3.5 takes it for the Secret that has the given server.
+func (i *Installation) mayMeanBuiltIn(destination Destination, server string) bool {
+	// Only Amazon's managed Argo CD can use an ARN, and it has no built-in cluster.
+	if strings.HasPrefix(server, "arn:") {
+		return false
+	}
+	return destination.Name == inClusterName && server != InClusterServer && !i.hasInClusterSecret()
+}
+
+// hasInClusterSecret reports whether a cluster Secret has the built-in cluster's URL.
+func (i *Installation) hasInClusterSecret() bool {
+	return slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == InClusterServer })
+}
+
+// builtInCluster is the entry that Argo CD has without any cluster Secret.
+func builtInCluster() Cluster { return Cluster{Name: inClusterName, Server: InClusterServer} }
 
 func (i *Installation) clustersWhere(wanted func(Cluster) bool) []Cluster {
 	var found []Cluster

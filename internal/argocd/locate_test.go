@@ -14,6 +14,7 @@ const (
 	here      = argocd.InClusterServer
 	elsewhere = "https://prod.example.com"
 	external  = "https://this.example.com"
+	localARN  = "arn:aws:eks:eu-west-1:111122223333:cluster/this"
 )
 
 func clusterSecret(data map[string]string) *corev1.Secret {
@@ -46,6 +47,7 @@ func TestLocate(t *testing.T) {
 	prod := argocd.Cluster{Name: "prod", Server: elsewhere}
 	renamed := argocd.Cluster{Name: "home", Server: here}
 	impostor := argocd.Cluster{Name: "in-cluster", Server: elsewhere}
+	alias := argocd.Cluster{Name: "in-cluster", Server: external}
 	broken := argocd.ClusterFromSecret(clusterSecret(map[string]string{"name": "home", "server": here, "config": "{"}))
 
 	for name, test := range map[string]struct {
@@ -62,6 +64,12 @@ func TestLocate(t *testing.T) {
 		"old name after a rename":        {destination: named("in-cluster"), clusters: clusters{renamed}, want: argocd.Unresolved, cause: "renames"},
 		"name given away":                {destination: named("in-cluster"), clusters: clusters{impostor}, want: argocd.Unresolved, cause: "versions differ"},
 		"name given away after a rename": {destination: named("in-cluster"), clusters: clusters{impostor, renamed}, want: argocd.Remote, cause: "another cluster"},
+		"name given to a local server":   {destination: named("in-cluster"), clusters: clusters{alias}, want: argocd.Local},
+		"name given to a local ARN":      {destination: named("in-cluster"), clusters: clusters{{Name: "in-cluster", Server: localARN}}, settings: setting("cluster.inClusterEnabled", "false"), want: argocd.Local},
+		"name given to another ARN":      {destination: named("in-cluster"), clusters: clusters{{Name: "in-cluster", Server: localARN + "-not"}}, want: argocd.Unresolved, cause: "--local-servers"},
+		"name given to local and remote": {destination: named("in-cluster"), clusters: clusters{alias, impostor}, want: argocd.Unresolved, cause: "versions differ"},
+		"local ARN":                      {destination: at(localARN), want: argocd.Local},
+		"another ARN":                    {destination: at(localARN + "-not"), want: argocd.Remote, cause: "--local-servers"},
 		"remote name":                    {destination: named("prod"), clusters: clusters{prod}, want: argocd.Remote, cause: `"prod"`},
 		"remote URL":                     {destination: at(elsewhere), clusters: clusters{prod}, want: argocd.Remote, cause: "--local-servers"},
 		"local server":                   {destination: named("self"), clusters: clusters{{Name: "self", Server: external}}, want: argocd.Local},
@@ -80,10 +88,41 @@ func TestLocate(t *testing.T) {
 		"turned on":                      {destination: at(here), settings: setting("cluster.inClusterEnabled", "true"), want: argocd.Local},
 	} {
 		t.Run(name, func(t *testing.T) {
-			installation := argocd.Installation{LocalServers: []string{external + "/"}, Clusters: test.clusters, Settings: test.settings}
+			installation := argocd.Installation{LocalServers: []string{external + "/", localARN}, Clusters: test.clusters, Settings: test.settings}
 			got, cause := installation.Locate(test.destination)
 			if got != test.want || !strings.Contains(cause, test.cause) || (cause == "") != (got == argocd.Local) {
 				t.Errorf("got %v, %q; want %v and a cause with %q", got, cause, test.want, test.cause)
+			}
+		})
+	}
+}
+
+func TestAProjectMustPermitEachReadingOfTheNameInCluster(t *testing.T) {
+	for name, test := range map[string]struct {
+		registered string
+		permitted  []string
+		want       bool
+	}{
+		"both servers":               {registered: external, permitted: []string{here, external}, want: true},
+		"only the Secret's URL":      {registered: external, permitted: []string{external}},
+		"only the built-in URL":      {registered: external, permitted: []string{here}},
+		"an ARN has one reading":     {registered: localARN, permitted: []string{localARN}, want: true},
+		"an ARN is not the built-in": {registered: localARN, permitted: []string{here}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			project := &argocd.AppProject{}
+			for _, server := range test.permitted {
+				project.Spec.Destinations = append(project.Spec.Destinations, argocd.Destination{Server: server, Namespace: "*"})
+			}
+			installation := argocd.Installation{
+				LocalServers: []string{test.registered},
+				Clusters:     []argocd.Cluster{{Name: "in-cluster", Server: test.registered}},
+				Projects:     map[string]*argocd.AppProject{"web": project},
+			}
+			app := &argocd.Application{Spec: argocd.ApplicationSpec{Project: "web", Destination: argocd.Destination{Name: "in-cluster", Namespace: "pr-1"}}}
+			refusal := installation.Permit(app).Refusal
+			if (refusal == "") != test.want {
+				t.Errorf("got refusal %q, want permitted: %t", refusal, test.want)
 			}
 		})
 	}

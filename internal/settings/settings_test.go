@@ -52,6 +52,14 @@ func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestALocalServerIsAnyTextThatArgoCDHasAsAServer(t *testing.T) {
+	want := []string{"arn:aws:eks:eu-west-1:111122223333:cluster/Previews", "cluster.example.com:6443", "https://cluster.example.com"}
+	got, _, err := read("--local-servers=" + strings.Join(want, ", "))
+	if err != nil || !reflect.DeepEqual(got.LocalServers, want) {
+		t.Errorf("got %q, %v; want %q", got.LocalServers, err, want)
+	}
+}
+
 func TestABadFlagIsNamedWithItsCure(t *testing.T) {
 	for arg, cure := range map[string]string{
 		"--argocd=maybe":                 "use true",
@@ -59,7 +67,6 @@ func TestABadFlagIsNamedWithItsCure(t *testing.T) {
 		"--source-namespaces=team-*":     "no glob",
 		"--projects=,":                   "or * for all",
 		"--protected-namespaces=prod-.*": "not a regular expression",
-		"--local-servers=example.com":    "such as https://",
 		"--compat=reflector":             "the only choice is deckhouse",
 		"--settle=10":                    "a number and a unit",
 		"--grace-period=-1h":             "a number and a unit",

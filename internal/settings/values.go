@@ -3,7 +3,6 @@ package settings
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -107,14 +106,9 @@ func projects(entries ...string) (parse.Patterns, error) {
 	return parse.Globs(entries...)
 }
 
-func urls(entries ...string) (parse.Patterns, error) {
-	for _, entry := range entries {
-		if u, err := url.Parse(entry); err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" {
-			return nil, fmt.Errorf("%s is not a URL; write it as Argo CD has it, such as https://cluster.example.com:6443", parse.Quote(entry))
-		}
-	}
-	return entries, nil
-}
+// servers accepts any text, since Argo CD's server field need not be a URL:
+// Amazon's managed Argo CD has an ARN there.
+func servers(entries ...string) (parse.Patterns, error) { return entries, nil }
 
 func modules(entries ...string) (parse.Patterns, error) {
 	for i := range entries {
