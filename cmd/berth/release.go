@@ -34,7 +34,7 @@ finalizer of Berth's.`,
 		if err != nil {
 			return err
 		}
-		result, err := release.All(cmd.Context(), s.client, dryRun)
+		result, err := release.All(cmd.Context(), s.client, s.finder, dryRun)
 		if err != nil {
 			return err
 		}

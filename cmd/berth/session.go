@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +25,7 @@ type session struct {
 	config  *rest.Config
 	client  client.WithWatch
 	objects *connection.ObjectLister
+	finder  installed.Finder
 }
 
 func connect(ctx context.Context, conn *connection.Options) (*session, error) {
@@ -41,7 +43,15 @@ func connect(ctx context.Context, conn *connection.Options) (*session, error) {
 		return nil, err
 	}
 	objects, err := connection.NewObjectLister(config)
-	return &session{config: config, client: c, objects: objects}, err
+	if err != nil {
+		return nil, err
+	}
+	rbac, err := rbacclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	finder := installed.Finder{Client: c, Bindings: rbac.ClusterRoleBindings()}
+	return &session{config: config, client: c, objects: objects, finder: finder}, nil
 }
 
 // inquiry has the flags of a command that answers as the controller would.
@@ -60,7 +70,7 @@ func (q *inquiry) find(ctx context.Context) (*session, *installed.Controller, er
 	if err != nil {
 		return nil, nil, err
 	}
-	controller, err := q.settings.Find(ctx, s.client)
+	controller, err := q.settings.Find(ctx, s.finder)
 	if apierrors.IsForbidden(err) {
 		// With %v, since this cure takes the place of the general one.
 		return nil, nil, fmt.Errorf("%v; ask for that right, or pass --%s and the settings as flags", err, installed.IgnoreFlag) //nolint:errorlint // See above.

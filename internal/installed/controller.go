@@ -37,6 +37,10 @@ type Source struct {
 	Args []string `json:"args"`
 	// Overrides are the settings given to the command.
 	Overrides []string `json:"overrides"`
+	// Unverified says that Deployment was taken on its label alone, since the user may not list ClusterRoleBindings.
+	Unverified bool `json:"unverified,omitempty"`
+	// Ignored has, where the defaults stand in, the labelled Deployments outside Berth's namespace.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // Flags are the settings on a command line.
@@ -56,7 +60,7 @@ func Bind(flags *pflag.FlagSet) *Flags {
 }
 
 // Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
-func (f *Flags) Find(ctx context.Context, c client.Reader) (*Controller, error) {
+func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
@@ -66,16 +70,22 @@ func (f *Flags) Find(ctx context.Context, c client.Reader) (*Controller, error) 
 	if f.ignore {
 		return found, nil
 	}
-	deployments, err := Deployments(ctx, c, f.settings.Namespace)
+	install, err := finder.Find(ctx, f.settings.Namespace, f.set.Changed(homeFlag))
 	if err != nil {
 		return nil, err
 	}
-	found.Deployment, err = choose(deployments, f.settings.Namespace, f.set.Changed(homeFlag))
-	if err != nil || found.Deployment == nil {
-		return found, err
+	if len(install.Deployments) == 0 {
+		found.Source.Ignored = namesOf(install.Ignored)
+		return found, nil
 	}
-	found.Source.Deployment = found.Deployment.Namespace + "/" + found.Deployment.Name
-	env, err := environmentOf(ctx, c, found.Deployment)
+	if len(install.Deployments) > 1 {
+		return nil, fmt.Errorf("there are several Deployments of Berth (%s); choose one with --%s, or pass --%s",
+			strings.Join(namesOf(install.Deployments), ", "), homeFlag, IgnoreFlag)
+	}
+	found.Deployment = &install.Deployments[0]
+	found.Source.Deployment = client.ObjectKeyFromObject(found.Deployment).String()
+	found.Source.Unverified = install.Unverified
+	env, err := environmentOf(ctx, finder.Client, found.Deployment)
 	if err != nil {
 		return nil, err
 	}

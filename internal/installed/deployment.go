@@ -6,28 +6,85 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The label on all that an install brings. Name is also that of the container and the Lease.
+// The label on all that an install brings. Name is also that of the container, the Lease and the ClusterRole.
 const (
 	Label = "app.kubernetes.io/name"
 	Name  = "berth"
 )
 
-// Deployments lists Berth's Deployments in every namespace, or only in home for
-// a user who may see no more.
-func Deployments(ctx context.Context, c client.Reader, home string) ([]appsv1.Deployment, error) {
+// Finder looks for Berth's Deployment. Any tenant can put Berth's label on a
+// Deployment, so only those in Berth's own namespace count.
+type Finder struct {
+	Client   client.Reader
+	Bindings rbacclient.ClusterRoleBindingInterface
+}
+
+// Install is what a Finder found.
+type Install struct {
+	// Namespaces are where Berth is installed. There is usually one.
+	Namespaces []string
+	// Deployments are the labelled ones in those namespaces, and Ignored are the others.
+	Deployments, Ignored []appsv1.Deployment
+	// Unverified says that Berth's namespace is unknown, so that Deployments has all the labelled ones.
+	Unverified bool
+}
+
+// Find takes Berth's namespace from its ClusterRoleBinding, and else supposes that it is home.
+// If the user has named home, a Deployment there counts whatever the binding says.
+func (f Finder) Find(ctx context.Context, home string, named bool) (Install, error) {
+	labelled, err := f.labelledDeployments(ctx, home)
+	if err != nil {
+		return Install{}, err
+	}
+	atHome := installIn([]string{home}, labelled)
+	if named && len(atHome.Deployments) > 0 {
+		return atHome, nil
+	}
+	bound, err := f.boundNamespaces(ctx)
+	onlyElsewhere := len(atHome.Deployments) == 0 && len(labelled) > 0
+	switch {
+	case apierrors.IsForbidden(err) && onlyElsewhere:
+		return Install{Deployments: labelled, Unverified: true}, nil
+	case apierrors.IsForbidden(err):
+		return atHome, nil
+	case err != nil:
+		return Install{}, err
+	case len(bound) == 0:
+		return atHome, nil
+	}
+	return installIn(bound, labelled), nil
+}
+
+func installIn(namespaces []string, labelled []appsv1.Deployment) Install {
+	install := Install{Namespaces: namespaces}
+	for _, d := range labelled {
+		if slices.Contains(namespaces, d.Namespace) {
+			install.Deployments = append(install.Deployments, d)
+		} else {
+			install.Ignored = append(install.Ignored, d)
+		}
+	}
+	return install
+}
+
+// labelledDeployments looks in every namespace, or only in home for a user who may see no more.
+func (f Finder) labelledDeployments(ctx context.Context, home string) ([]appsv1.Deployment, error) {
 	var list appsv1.DeploymentList
-	err := c.List(ctx, &list, client.MatchingLabels{Label: Name})
-	// Finding none at home would not show that there is none elsewhere.
-	if apierrors.IsForbidden(err) && c.List(ctx, &list, client.MatchingLabels{Label: Name}, client.InNamespace(home)) == nil && len(list.Items) > 0 {
-		err = nil
+	err := f.Client.List(ctx, &list, client.MatchingLabels{Label: Name})
+	if apierrors.IsForbidden(err) {
+		homeErr := f.Client.List(ctx, &list, client.MatchingLabels{Label: Name}, client.InNamespace(home))
+		// Finding none at home would not show that there is none elsewhere.
+		if homeErr == nil && len(list.Items) > 0 {
+			err = nil
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for Berth's Deployment: %w", err)
@@ -35,23 +92,12 @@ func Deployments(ctx context.Context, c client.Reader, home string) ([]appsv1.De
 	return slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return container(&d) == nil }), nil
 }
 
-// choose picks the one Deployment, or of several the one in a named namespace. It is nil if there is none.
-func choose(deployments []appsv1.Deployment, namespace string, named bool) (*appsv1.Deployment, error) {
-	if len(deployments) == 0 {
-		return nil, nil
-	}
+func namesOf(deployments []appsv1.Deployment) []string {
 	var names []string
 	for _, d := range deployments {
 		names = append(names, d.Namespace+"/"+d.Name)
 	}
-	if named && len(deployments) > 1 {
-		deployments = slices.DeleteFunc(deployments, func(d appsv1.Deployment) bool { return d.Namespace != namespace })
-	}
-	if len(deployments) != 1 {
-		return nil, fmt.Errorf("there are several Deployments of Berth (%s); choose one with --berth-namespace, or pass --%s",
-			strings.Join(names, ", "), IgnoreFlag)
-	}
-	return &deployments[0], nil
+	return names
 }
 
 func container(d *appsv1.Deployment) *corev1.Container {

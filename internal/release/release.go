@@ -16,6 +16,7 @@ import (
 
 	"github.com/berth-dev/berth/controllers/application"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/installed"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/report"
 )
@@ -52,7 +53,7 @@ type releaser struct {
 }
 
 // All releases every Application, and goes on past one that fails.
-func All(ctx context.Context, c client.Client, dryRun bool) (*Result, error) {
+func All(ctx context.Context, c client.Client, finder installed.Finder, dryRun bool) (*Result, error) {
 	r := releaser{client: c, sets: map[types.UID]*argocd.ApplicationSet{}, dryRun: dryRun}
 	result := &Result{DryRun: dryRun, Released: []Holder{}, Failed: []Holder{}, ApplicationSets: []Holder{}}
 	var sets argocd.ApplicationSetList
@@ -103,7 +104,7 @@ func All(ctx context.Context, c client.Client, dryRun bool) (*Result, error) {
 			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		})
 	}
-	result.Warnings = warnings(ctx, c)
+	result.Warnings = warnings(ctx, finder)
 	return result, nil
 }
 

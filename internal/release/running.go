@@ -3,8 +3,7 @@ package release
 import (
 	"context"
 	"fmt"
-
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"slices"
 
 	"github.com/berth-dev/berth/internal/installed"
 	"github.com/berth-dev/berth/internal/settings"
@@ -12,8 +11,9 @@ import (
 
 // warnings tell of a controller that would put the finalizers back. Failing to
 // find out is a warning too, since a release must work whatever is left of an install.
-func warnings(ctx context.Context, c client.Reader) []string {
-	switch sign, err := running(ctx, c); {
+func warnings(ctx context.Context, finder installed.Finder) []string {
+	sign, err := running(ctx, finder)
+	switch {
 	case err != nil:
 		return []string{fmt.Sprintf("cannot tell whether a controller still runs, which would put the finalizers back: %v", err)}
 	case sign != "":
@@ -23,21 +23,29 @@ func warnings(ctx context.Context, c client.Reader) []string {
 }
 
 // running gives a sign of a running controller, or is empty.
-func running(ctx context.Context, c client.Reader) (string, error) {
-	deployments, err := installed.Deployments(ctx, c, settings.Home)
+func running(ctx context.Context, finder installed.Finder) (string, error) {
+	install, err := finder.Find(ctx, settings.Home, false)
 	if err != nil {
 		return "", err
 	}
-	homes := []string{settings.Home}
-	for _, d := range deployments {
-		if d.Status.ReadyReplicas > 0 {
-			return fmt.Sprintf("Deployment %s/%s has a ready Pod", d.Namespace, d.Name), nil
+	for _, d := range install.Deployments {
+		if d.Status.ReadyReplicas == 0 {
+			continue
 		}
-		homes = append(homes, d.Namespace)
+		if install.Unverified {
+			return "", fmt.Errorf("only the ClusterRoleBindings, which you may not list, show whether Deployment %s/%s is Berth's", d.Namespace, d.Name)
+		}
+		return fmt.Sprintf("Deployment %s/%s has a ready Pod", d.Namespace, d.Name), nil
 	}
-	for _, home := range homes {
-		if leader, err := installed.Leader(ctx, c, home); err != nil || leader != "" {
-			return fmt.Sprintf("%s holds Lease %s/%s", leader, home, installed.Name), err
+	// A controller that runs outside the cluster has its Lease in settings.Home.
+	namespaces := append([]string{settings.Home}, install.Namespaces...)
+	for _, namespace := range slices.Compact(namespaces) {
+		leader, err := installed.Leader(ctx, finder.Client, namespace)
+		if err != nil {
+			return "", err
+		}
+		if leader != "" {
+			return fmt.Sprintf("%s holds Lease %s/%s", leader, namespace, installed.Name), nil
 		}
 	}
 	return "", nil

@@ -63,6 +63,13 @@ func (p *Page) settings(source installed.Source) {
 		line += ", with " + strings.Join(source.Overrides, " ")
 	}
 	p.line(faint, line)
+	if source.Unverified {
+		p.line(yellow, "That Deployment was found by its label alone, since you may not list ClusterRoleBindings. Pass --berth-namespace to name Berth's namespace.")
+	}
+	if len(source.Ignored) > 0 {
+		p.line(yellow, "Ignored, since Berth's ClusterRoleBinding names no ServiceAccount in its namespace: Deployment "+
+			strings.Join(source.Ignored, ", ")+". If it is Berth's, pass --berth-namespace.")
+	}
 }
 
 func (p *Page) writes(writes []report.Write) {

@@ -43,6 +43,7 @@ func TestSettingsComeFromTheDeploymentUnlessGivenAsFlags(t *testing.T) {
 	k.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: params, namespace: tools}, data: {protected: web, GRACE: 1h}}")
 	second := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "tools", Name: "platform-berth", Labels: first.Labels}, Spec: first.Spec}
 	k.Create(second)
+	kubectl(k, "create", "clusterrolebinding", "platform-berth", "--clusterrole=berth", "--serviceaccount=tools:berth")
 	k.Patch(second, `
 spec:
   template:
