@@ -14,12 +14,15 @@ func newLeftovers(conn *connection.Options) *cobra.Command {
 		Short: "List the namespaces that Argo CD or Berth made and no Application targets",
 		Long: `List the namespaces that Argo CD or Berth made and no Application targets.
 
-It deletes nothing. Look into a namespace before you delete it: some were kept on purpose.`,
+It deletes nothing. Look into a namespace before you delete it: some were kept on purpose.
+
+It sees only the Applications that are stored in this cluster. If none of them
+deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
 		Example: `  # What have past previews left behind?
   berth leftovers
 
-  # Only the names
-  berth leftovers -o json | jq -r '.namespaces[].name'`,
+  # Look into one of them
+  berth explain pr-7`,
 	}
 	q := newInquiry(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

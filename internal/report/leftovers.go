@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth-dev/berth/internal/argocd"
@@ -27,9 +29,16 @@ type Leftover struct {
 	Scheduled bool `json:"scheduled"`
 }
 
+// The values of Leftover.MadeBy.
+const (
+	madeByBerth  = "Berth"
+	madeByArgoCD = "Argo CD"
+)
+
 // Leftovers needs a Survey that serves Argo CD, or no Application would count.
+// It fails if no Application that is stored in this cluster deploys to it.
 func (s *Survey) Leftovers(ctx context.Context) (*Leftovers, error) {
-	used, err := s.usedNamespaces(ctx)
+	usage, err := s.namespaceUsage(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,40 +46,90 @@ func (s *Survey) Leftovers(ctx context.Context) (*Leftovers, error) {
 	protected := s.Controller.Settings.Policy().Protected
 	for _, ns := range s.View.Namespaces() {
 		maker := makerOf(ns)
-		if maker == "" || !ns.Live() || used[ns.Name] || ns.Protected || protected.Match(ns.Name) || s.View.Rules().SourceIn(ns.Name) != "" {
+		inUse := usage.namespaces[ns.Name] || s.View.Rules().SourceIn(ns.Name) != ""
+		mustStay := ns.Protected || protected.Match(ns.Name)
+		if maker == "" || !ns.Live() || inUse || mustStay {
 			continue
 		}
 		report.Namespaces = append(report.Namespaces, Leftover{Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active()})
 	}
 	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })
+	if usage.localApplications == 0 {
+		return nil, fmt.Errorf("cannot tell which namespaces are left over: %s, so another cluster's Argo CD may be deploying to them; "+
+			"check the Applications of that Argo CD%s", s.whyNoLocalApplication(usage), createdByBerthHint(report.Namespaces))
+	}
 	return report, nil
+}
+
+func (s *Survey) whyNoLocalApplication(usage namespaceUsage) string {
+	switch {
+	case !s.View.HasArgoCD():
+		return "this cluster has no Application CRD"
+	case usage.applications == 0:
+		return "this cluster has no Application"
+	}
+	return "no Application in this cluster deploys to it (if one does under another server, pass --local-servers)"
+}
+
+// createdByBerthHint names the namespaces that Berth created. They are not listed as
+// leftovers, since a record shows who created a namespace and not who deploys to it now.
+func createdByBerthHint(candidates []Leftover) string {
+	const most = 5
+	var names []string
+	for _, ns := range candidates {
+		if ns.MadeBy == madeByBerth {
+			names = append(names, ns.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	text := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return ". Berth itself created " + text + "; see 'berth explain NAMESPACE'"
 }
 
 func makerOf(ns *plan.Namespace) string {
 	switch {
 	case ns.Record != nil && !ns.Record.CreatedAt.IsZero():
-		return "Berth"
+		return madeByBerth
 	case ns.ByArgoCD:
-		return "Argo CD"
+		return madeByArgoCD
 	}
 	return ""
 }
 
-// usedNamespaces goes beyond destinations: an Application can deploy a
+// namespaceUsage is what the Applications that are stored in this cluster use of it.
+type namespaceUsage struct {
+	namespaces   map[string]bool
+	applications int
+	// localApplications counts those whose destination is surely this cluster.
+	localApplications int
+}
+
+// namespaceUsage goes beyond destinations: an Application can deploy a
 // Namespace, or into one, that it does not name, and people delete what this lists.
-func (s *Survey) usedNamespaces(ctx context.Context) (map[string]bool, error) {
-	used := map[string]bool{}
-	return used, EachApplication(ctx, s.client, func(app *argocd.Application) {
-		used[app.Namespace] = true
-		if locality, _ := s.View.Installation().Locate(app.Spec.Destination); locality == argocd.Remote {
+func (s *Survey) namespaceUsage(ctx context.Context) (namespaceUsage, error) {
+	usage := namespaceUsage{namespaces: map[string]bool{}}
+	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
+		usage.applications++
+		usage.namespaces[app.Namespace] = true
+		locality, _ := s.View.Installation().Locate(app.Spec.Destination)
+		if locality == argocd.Remote {
 			return
 		}
-		used[app.Spec.Destination.Namespace] = true
+		if locality == argocd.Local {
+			usage.localApplications++
+		}
+		usage.namespaces[app.Spec.Destination.Namespace] = true
 		for _, resource := range app.Status.Resources {
-			used[resource.Namespace] = true
+			usage.namespaces[resource.Namespace] = true
 			if resource.Group == "" && resource.Kind == "Namespace" {
-				used[resource.Name] = true
+				usage.namespaces[resource.Name] = true
 			}
 		}
 	})
+	return usage, err
 }

@@ -46,3 +46,35 @@ func TestLeftoversAreMadeByArgoCDOrBerthAndUsedByNoApplication(t *testing.T) {
 	}
 	k.Expect(table(k, 0, "leftovers")).To(And(row("left-behind", "Argo CD", `\w+`, "no"), row("left-waiting", "Berth", `\w+`, "yes")))
 }
+
+func TestLeftoversRefusesWhereAnotherClustersArgoCDMayDeploy(t *testing.T) {
+	t.Parallel()
+	k := kit.New(t, kit.NoArgo)
+	k.Must(k.Client.Create(k.Ctx, kit.NamespaceNamed("live-preview"), client.FieldOwner("argocd-controller")))
+	expectRefusal := func(words ...string) {
+		t.Helper()
+		r := berth(k, "leftovers", "-o", "json")
+		expectError(k, r, append(words, "another cluster's Argo CD")...)
+		k.Expect(r.stderr).NotTo(ContainSubstring("live-preview"))
+	}
+	expectRefusal("has no Application CRD")
+
+	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
+	expectRefusal("has no Application,")
+
+	const arn = "arn:aws:eks:eu-west-1:111122223333:cluster/previews"
+	k.App("remote", kit.Unmanaged, kit.OnCluster(arn, ""))
+	k.App("unresolved", kit.Unmanaged, kit.OnCluster("", "unknown"))
+	expectRefusal("no Application in this cluster deploys to it", "--local-servers")
+	k.Expect(table(k, 0, "leftovers", "--local-servers="+arn)).To(row("live-preview", "Argo CD"))
+
+	k.Run()
+	k.Close(k.Preview("kept", kit.Annotated("berth.dev/on-delete=keep")))
+	expectRefusal("Berth itself created kept;")
+}
+
+func TestTheHelpOfLeftoversOffersNoPipe(t *testing.T) {
+	t.Parallel()
+	help := finish(t, command(t, kit.Binary(), "leftovers", "--help")).stdout
+	NewWithT(t).Expect(help).To(And(ContainSubstring("it refuses"), Not(ContainSubstring("|"))))
+}
