@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/parse"
-	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/terminal"
 )
 
@@ -23,15 +18,7 @@ each Application that targets it would do. It writes nothing.`,
 
   # The same, as the controller would see it with a grace period
   berth explain pr-42 --grace-period=1h`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("name one namespace, as in '%s pr-42'", cmd.CommandPath())
-			}
-			if !plan.IsNamespaceName(namespaceIn(args)) {
-				return fmt.Errorf("%s is not a namespace's name; use at most 63 letters, digits and dashes", parse.Quote(args[0]))
-			}
-			return nil
-		},
+		Args:              oneNamespace,
 		ValidArgsFunction: completeNamespaces(conn),
 	}
 	q := newInquiry(cmd, conn)
@@ -48,6 +35,3 @@ each Application that targets it would do. It writes nothing.`,
 	}
 	return cmd
 }
-
-// namespaceIn also takes what kubectl get -o name prints.
-func namespaceIn(args []string) string { return strings.TrimPrefix(parse.Word(args[0]), "namespace/") }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/parse"
 )
 
 func newRoot() *cobra.Command {
@@ -35,7 +34,7 @@ that needs attention; 2 if the command could not do its job.`,
 	root.PersistentFlags().StringVar(&conn.Context, "context", "", "Kubeconfig context to use instead of the current one")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))
 
-	root.AddCommand(newRun(conn), newStatus(conn), newExplain(conn), newPlan(conn), newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion())
+	root.AddCommand(newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newPlan(conn), newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion())
 	for _, cmd := range root.Commands() {
 		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+program()+" ")
 		if cmd.ValidArgsFunction == nil {
@@ -47,13 +46,6 @@ that needs attention; 2 if the command could not do its job.`,
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	}
 	return root
-}
-
-func noArguments(cmd *cobra.Command, args []string) error {
-	if len(args) > 0 {
-		return fmt.Errorf("%s takes no argument, and got %s; see '%s --help'", cmd.Name(), parse.Quote(args[0]), cmd.CommandPath())
-	}
-	return nil
 }
 
 // program is what the user typed to start this binary.

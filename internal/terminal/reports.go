@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/internal/doctor"
+	"github.com/berth-dev/berth/internal/keep"
 	"github.com/berth-dev/berth/internal/release"
 	"github.com/berth-dev/berth/internal/report"
 )
@@ -113,6 +114,15 @@ func (p *Page) Leftovers(l *report.Leftovers) {
 	if p.table(rows, "NAMESPACE", "MADE BY", "AGE", "TEARDOWN AHEAD"); len(rows) == 0 {
 		p.line(plain, "No namespace is left over.")
 	}
+}
+
+// Keep lays out the result of keep.
+func (p *Page) Keep(r *keep.Result) {
+	lines := [][]cell{{{r.Summary, bold}}}
+	for _, note := range r.Notes {
+		lines = append(lines, []cell{text(note)})
+	}
+	p.rows(lines)
 }
 
 // Diagnosis lays out the report of doctor.

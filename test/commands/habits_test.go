@@ -55,7 +55,7 @@ func TestHelpHasExamplesUnderTheNameThatWasTyped(t *testing.T) {
 	plugin := filepath.Join(t.TempDir(), "kubectl-berth")
 	g.Expect(os.Symlink(kit.Binary(), plugin)).To(Succeed())
 	for path, typed := range map[string]string{kit.Binary(): "berth", plugin: "kubectl berth"} {
-		for _, args := range append(slices.Clone(everyCommand), []string{"run"}) {
+		for _, args := range append(slices.Clone(everyCommand), []string{"run"}, []string{"keep"}) {
 			help := finish(t, command(t, path, args[0], "--help")).stdout
 			usage, examples, _ := strings.Cut(help, "Examples:")
 			g.Expect(usage).To(ContainSubstring("Usage:\n  " + typed + " " + args[0]))
@@ -79,6 +79,7 @@ func TestCompletion(t *testing.T) {
 	}
 	const noFiles = ":4\n"
 	k.Expect(complete(kit.Binary(), "__complete", "explain", "complete-")).To(Equal("complete-me\n" + noFiles))
+	k.Expect(complete(kit.Binary(), "__complete", "keep", "complete-")).To(Equal("complete-me\n" + noFiles))
 	k.Expect(complete(helper, "explain", "complete-")).To(Equal("complete-me\n" + noFiles))
 	k.Expect(complete(kit.Binary(), "__complete", "status", "-o", "")).To(Equal("table\njson\nyaml\n" + noFiles))
 	k.Expect(complete(kit.Binary(), "__complete", "plan", "--context", "")).To(Equal(kubectl(k, "config", "get-contexts", "-o", "name") + noFiles))

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/keep"
+	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/terminal"
+)
+
+func newKeep(conn *connection.Options) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "keep NAMESPACE [--for DURATION | --undo]",
+		Short: "Stop Berth from deleting a namespace, for good or for a while",
+		Long: `Stop Berth from deleting a namespace, for good or for a while.
+
+It sets the annotation berth.dev/on-delete=keep on the Namespace, or with --for,
+berth.dev/keep-until. Neither disturbs a running preview, and an Application's
+berth.dev/on-delete=force overrides neither. Only --undo ends a keep early.
+
+Argo CD still deletes what an Application deployed when that Application is deleted.`,
+		Example: `  # Keep the namespace when its Application is deleted
+  berth keep pr-42
+
+  # Do not delete it in the next three days
+  berth keep pr-42 --for 3d
+
+  # Take both back
+  berth keep pr-42 --undo`,
+		Args:              oneNamespace,
+		ValidArgsFunction: completeNamespaces(conn),
+	}
+	var request keep.Request
+	format := outputFlag(cmd)
+	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
+	settings.BoolVar(cmd.Flags(), &request.Undo, "undo", "Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that waits for them goes ahead")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", cobra.NoFileCompletions))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		hasDuration := cmd.Flags().Changed("for")
+		if hasDuration && request.Undo {
+			return errors.New("--for sets a keep and --undo removes it; pass only one of them")
+		}
+		if hasDuration && request.For == 0 {
+			return errors.New("--for is 0; use a duration such as 12h or 3d, or --undo to stop keeping the namespace")
+		}
+		s, err := connect(cmd.Context(), conn)
+		if err != nil {
+			return err
+		}
+		result, err := keep.Apply(cmd.Context(), s.client, namespaceIn(args), request)
+		if err != nil {
+			return err
+		}
+		return terminal.Print(cmd.OutOrStdout(), *format, result, (*terminal.Page).Keep)
+	}
+	return cmd
+}

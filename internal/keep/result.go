@@ -1,0 +1,84 @@
+package keep
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Result is the JSON of the command: what holds for the namespace now.
+type Result struct {
+	Namespace string `json:"namespace"`
+	// Changed is false if the Namespace was already as requested.
+	Changed bool `json:"changed"`
+	// Keep says that it has berth.dev/on-delete=keep.
+	Keep bool `json:"keep"`
+	// KeepUntil is the time in berth.dev/keep-until, if it has one.
+	KeepUntil time.Time `json:"keepUntil,omitzero"`
+	// Owned says that Berth may delete the namespace at all.
+	Owned   bool     `json:"owned"`
+	Summary string   `json:"summary"`
+	Notes   []string `json:"notes"`
+}
+
+func describe(object *corev1.Namespace, request Request, changed bool, editNotes []string) *Result {
+	ns := plan.ReadNamespace(object)
+	deadline, _ := keepUntil(object)
+	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
+	r.Summary = r.summary()
+	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{r.outlook(ns)})
+	return r
+}
+
+func (r *Result) summary() string {
+	switch {
+	case r.Keep:
+		return fmt.Sprintf("Berth will not delete namespace %s: it has %s=%s.", r.Namespace, onDeleteKey, keepValue)
+	case !r.KeepUntil.IsZero():
+		return fmt.Sprintf("Berth will not delete namespace %s before %s.", r.Namespace, r.KeepUntil.Format(time.RFC3339))
+	case r.Changed:
+		return fmt.Sprintf("Namespace %s no longer has %s or %s.", r.Namespace, onDeleteKey, keepUntilKey)
+	}
+	return fmt.Sprintf("Namespace %s had neither %s nor %s.", r.Namespace, onDeleteKey, keepUntilKey)
+}
+
+// keyNotes tell of the key that the request did not write.
+func (r *Result) keyNotes(object *corev1.Namespace, request Request) []string {
+	var notes []string
+	if r.Keep && !r.KeepUntil.IsZero() {
+		note := fmt.Sprintf("It also has %s=%s, but the keep does not end then.", keepUntilKey, r.KeepUntil.Format(time.RFC3339))
+		if request.For > 0 {
+			note += " For the time limit alone, use --undo and then --for."
+		}
+		notes = append(notes, note)
+	}
+	for _, value := range otherOnDeleteValues(object) {
+		notes = append(notes, fmt.Sprintf("It also has %s with the value %s, and a Namespace takes only %s there; remove it.", onDeleteKey, parse.Quote(value), keepValue))
+	}
+	return notes
+}
+
+// outlook says what happens next, as far as the Namespace alone shows it.
+func (r *Result) outlook(ns *plan.Namespace) string {
+	deletionPending := ns.Record != nil && ns.Record.Pending != nil
+	switch {
+	case ns.Protected:
+		return "It is protected, so Berth does not delete it in any case."
+	case !r.Owned:
+		return "Berth does not own it at present, and deletes only namespaces that it owns."
+	case r.Keep:
+		return "Once its last Application is gone, Berth no longer owns it, and deleting it is up to you."
+	case deletionPending && r.KeepUntil.IsZero():
+		return "Its last Application is gone, so Berth now deletes it, unless a grace period or something else keeps it."
+	case deletionPending:
+		return "Its last Application is gone, so Berth deletes it after that time, unless something else keeps it."
+	case r.KeepUntil.IsZero():
+		return "Berth deletes it when its last Application is deleted, unless something else keeps it."
+	}
+	return "After that time Berth deletes it once its last Application is gone, unless something else keeps it."
+}
