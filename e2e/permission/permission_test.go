@@ -107,8 +107,10 @@ func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *
 	}
 
 	want := kinds(project, cluster)
-	if argo.secretsFor(cluster.Server) > 1 && isLocal(cluster) {
-		// Argo CD uses either Secret, so Berth wants both to agree.
+	twoReadings := app.Spec.Destination.Name == "in-cluster" && argo.secretsFor(here) == 0 && locality == argocd.Local &&
+		slices.ContainsFunc(berth.Clusters, func(c argocd.Cluster) bool { return c.Name == "in-cluster" })
+	if (argo.secretsFor(cluster.Server) > 1 || twoReadings) && isLocal(cluster) {
+		// Argo CD uses either registration, so Berth wants both to agree.
 		if (got.Namespace && !want.Namespace) || (got.Secrets && !want.Secrets) || (got.ServiceAccounts && !want.ServiceAccounts) {
 			return "", fmt.Errorf("got %+v, want at most %+v", got, want)
 		}

@@ -47,7 +47,7 @@ func (s *Survey) Leftovers(ctx context.Context) (*Leftovers, error) {
 	for _, ns := range s.View.Namespaces() {
 		maker := makerOf(ns)
 		inUse := usage.namespaces[ns.Name] || s.View.Rules().SourceIn(ns.Name) != ""
-		mustStay := ns.Protected || protected.Match(ns.Name)
+		mustStay := ns.AsksToStay(time.Now()) || protected.Match(ns.Name)
 		if maker == "" || !ns.Live() || inUse || mustStay {
 			continue
 		}

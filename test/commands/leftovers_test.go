@@ -23,6 +23,7 @@ func TestLeftoversAreMadeByArgoCDOrBerthAndUsedByNoApplication(t *testing.T) {
 		byArgoCD(name)
 	}
 	byArgoCD("left-protected", "berth.dev/protected=true")
+	byArgoCD("left-asked", "berth.dev/on-delete=keep")
 	k.Namespace("left-by-hand")
 	cluster := k.Secret("argocd", "elsewhere", "name=elsewhere", "server=https://elsewhere.example", "config={}")
 	k.Patch(cluster, "metadata: {labels: {argocd.argoproj.io/secret-type: cluster}}")

@@ -9,10 +9,12 @@ flags:
   adopt-within: 5m
   argocd: true
   argocd-namespace: gitops
+  brake-period: 30m
   compat: [deckhouse]
   dry-run: true
   grace-period: 1d
   local-servers: ["https://cluster.example.com:6443"]
+  manage-namespaces-for: [previews]
   projects: [previews, team-*]
   protected-namespaces: []
   resync: 1h30m
