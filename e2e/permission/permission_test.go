@@ -94,7 +94,11 @@ func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *
 		return "", fmt.Errorf("got locality %v, but Argo CD resolves the destination to %+v", locality, cluster)
 	}
 
-	got := berth.Permit(trimmed)
+	// Argo CD has nothing to compare with the fields that say why Berth decided so.
+	permission := berth.Permit(trimmed)
+	got := argocd.Permission{
+		Refusal: permission.Refusal, Namespace: permission.Namespace, Secrets: permission.Secrets, ServiceAccounts: permission.ServiceAccounts,
+	}
 	mustRefuse := func(outcome string) (string, error) {
 		if got.Refusal == "" || got != (argocd.Permission{Refusal: got.Refusal}) {
 			return "", fmt.Errorf("got %+v, want a refusal: %s", got, outcome)
