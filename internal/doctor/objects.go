@@ -15,7 +15,7 @@ import (
 
 func (e *examination) rules(_ context.Context, c *Check) error {
 	for _, r := range e.View.Rules().All() {
-		if problem := cmp.Or(r.Problem, r.Blind); problem != nil {
+		if problem := cmp.Or(r.Problem, r.Blind, r.Unusable); problem != nil {
 			c.find(report.ObjectOf(r.Object), "%s", problem.Message)
 		}
 	}

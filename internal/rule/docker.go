@@ -3,7 +3,18 @@ package rule
 import (
 	"bytes"
 	"encoding/json"
+	"net/url"
 	"reflect"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// The fields of a .dockerconfigjson that are keyed by registry.
+const (
+	fieldAuths       = "auths"
+	fieldCredHelpers = "credHelpers"
 )
 
 // object keeps the fields of a docker config that Berth does not know.
@@ -18,39 +29,108 @@ func decodeObject(text []byte) (object, bool) {
 	return o, true
 }
 
-// mergeDockerConfigs joins two configs registry by registry. Where they clash,
-// the later one's entry is taken whole. The legacy .dockercfg has its
-// registries at the top, and so merges in the same way.
-func mergeDockerConfigs(earlier, later []byte) (merged []byte, clash, valid bool) {
-	return mergeObjects(earlier, later, func(key string) bool { return key == "auths" || key == "credHelpers" })
+// mergeDockerConfigs joins two values of a Secret's key registry by registry.
+// Where they clash, the later one's entry is taken whole.
+func mergeDockerConfigs(key string, earlier, later []byte) (merged []byte, clash, valid bool) {
+	if key == corev1.DockerConfigKey {
+		// The legacy format has its registries at the top.
+		return mergeObjects(earlier, later, mergeRegistries)
+	}
+	return mergeObjects(earlier, later, mergeConfigFields)
 }
 
-func mergeObjects(earlier, later []byte, holdsRegistries func(key string) bool) (merged []byte, clash, valid bool) {
+// mergeFunc adds the fields of one JSON object to another.
+type mergeFunc func(into, from object) (clash, valid bool)
+
+func mergeObjects(earlier, later []byte, merge mergeFunc) (merged []byte, clash, valid bool) {
 	into, validEarlier := decodeObject(earlier)
 	from, validLater := decodeObject(later)
 	if !validEarlier || !validLater {
 		return nil, false, false
 	}
-	for key, value := range from {
-		old, taken := into[key]
-		switch {
-		case !taken || string(old) == "null":
-		case string(value) == "null":
-			value = old
-		case holdsRegistries(key):
-			var inner bool
-			if value, inner, valid = mergeObjects(old, value, func(string) bool { return false }); !valid {
-				return nil, false, false
-			}
-			clash = clash || inner
-		case !sameJSON(old, value):
-			clash = true
-		}
-		into[key] = value
+	clash, valid = merge(into, from)
+	if !valid {
+		return nil, false, false
 	}
 	merged, err := json.Marshal(into)
 	return merged, clash, err == nil
 }
+
+func mergeConfigFields(into, from object) (clash, valid bool) {
+	for field, merge := range map[string]mergeFunc{fieldAuths: mergeRegistries, fieldCredHelpers: mergeFields} {
+		if isNull(into[field]) || isNull(from[field]) {
+			continue
+		}
+		merged, fieldClash, fieldValid := mergeObjects(into[field], from[field], merge)
+		if !fieldValid {
+			return false, false
+		}
+		clash = clash || fieldClash
+		into[field] = merged
+		delete(from, field)
+	}
+	otherClash, valid := mergeFields(into, from)
+	return clash || otherClash, valid
+}
+
+// mergeRegistries also drops an overridden entry that spells its registry in
+// another way, since the kubelet would go on trying it.
+func mergeRegistries(into, from object) (clash, valid bool) {
+	laterEntries := map[string][]json.RawMessage{}
+	for address, entry := range from {
+		if !isNull(entry) {
+			registry := registryOf(address)
+			laterEntries[registry] = append(laterEntries[registry], entry)
+		}
+	}
+	for address, entry := range into {
+		later := laterEntries[registryOf(address)]
+		repeated := slices.ContainsFunc(later, func(other json.RawMessage) bool { return sameJSON(entry, other) })
+		if len(later) > 0 && !repeated && !isNull(entry) {
+			clash = true
+			delete(into, address)
+		}
+	}
+	otherClash, valid := mergeFields(into, from)
+	return clash || otherClash, valid
+}
+
+func mergeFields(into, from object) (clash, valid bool) {
+	for field, value := range from {
+		switch old := into[field]; {
+		case isNull(old):
+			into[field] = value
+		case !isNull(value):
+			clash = clash || !sameJSON(old, value)
+			into[field] = value
+		}
+	}
+	return clash, true
+}
+
+// registryOf is the name under which the kubelet files a credential. It ignores
+// the scheme, and /v1/ or /v2/ at the start of the path.
+func registryOf(address string) string {
+	withScheme := address
+	if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
+		withScheme = "https://" + address
+	}
+	parsed, err := url.Parse(withScheme)
+	if err != nil {
+		return address
+	}
+	path := parsed.Path
+	if strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, "/v2/") {
+		path = path[len("/v1"):]
+	}
+	if path == "/" {
+		return parsed.Host
+	}
+	return parsed.Host + path
+}
+
+// isNull is also true of a field that is absent.
+func isNull(value json.RawMessage) bool { return value == nil || string(value) == "null" }
 
 // sameJSON looks past spacing, escapes and the order of fields.
 func sameJSON(a, b json.RawMessage) bool {

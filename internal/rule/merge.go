@@ -21,6 +21,7 @@ func (r *Rule) Resolve(materials map[Ref]*Material) {
 	}
 	if r.Problem == nil {
 		r.Content, r.Problem = r.merge(materials)
+		r.Unusable = r.checkPullSecret()
 	}
 }
 
@@ -37,6 +38,7 @@ func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
 			return nil, &Problem{v1alpha1.ReasonSourceMissing, source.String() + " does not exist; create it, or correct the source's name"}
 		}
 	}
+	m.dockerFormat = r.dockerFormat(materials)
 	for _, source := range r.Sources {
 		if source.Missing {
 			continue
@@ -45,7 +47,7 @@ func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
 		if problem := m.add(source, material); problem != nil {
 			return nil, problem
 		}
-		types = append(types, cmp.Or(material.Type, corev1.SecretTypeOpaque))
+		types = append(types, cmp.Or(m.dockerFormat, material.Type, corev1.SecretTypeOpaque))
 	}
 	if len(types) == 0 {
 		return nil, &Problem{v1alpha1.ReasonSourceMissing, "none of the sources exists; create at least one"}
@@ -66,7 +68,9 @@ func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
 
 type merger struct {
 	lastWins bool
-	data     map[string][]byte
+	// dockerFormat is the type that docker configs are converted to, or empty.
+	dockerFormat corev1.SecretType
+	data         map[string][]byte
 	// from names the sources that each key may have come from.
 	from map[string]string
 }
@@ -78,13 +82,7 @@ func (m *merger) add(source Source, material *Material) *Problem {
 	if IsToken(material.Type) {
 		return &Problem{v1alpha1.ReasonSourceRefused, fmt.Sprintf("%s has type %s, a credential for the cluster itself, which is never copied", source.Ref, material.Type)}
 	}
-	items := source.Items
-	if items == nil {
-		for _, key := range slices.Sorted(maps.Keys(material.Data)) {
-			items = append(items, v1alpha1.Item{Key: key})
-		}
-	}
-	for _, item := range items {
+	for _, item := range itemsOf(source, material) {
 		value, ok := material.Data[item.Key]
 		if !ok && source.Optional {
 			continue
@@ -92,11 +90,37 @@ func (m *merger) add(source Source, material *Material) *Problem {
 		if !ok {
 			return &Problem{v1alpha1.ReasonKeyMissing, fmt.Sprintf("%s has no key %q; add it, correct items, or mark the source optional", source.Ref, item.Key)}
 		}
-		if problem := m.set(cmp.Or(item.TargetKey, item.Key), value, source.Ref); problem != nil {
+		key := cmp.Or(item.TargetKey, item.Key)
+		if m.converts(key, material) {
+			converted, valid := convertDockerConfig(value, m.dockerFormat)
+			if !valid {
+				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s is not a docker config, a JSON object of registries", item.Key, source.Ref)}
+			}
+			key, value = dockerKeys[m.dockerFormat], converted
+		}
+		if problem := m.set(key, value, source.Ref); problem != nil {
 			return problem
 		}
 	}
 	return nil
+}
+
+// converts reports whether a key is a docker config in the other format. A source
+// that already has the right type keeps its extra keys as they are.
+func (m *merger) converts(key string, material *Material) bool {
+	return m.dockerFormat != "" && material.Type != m.dockerFormat && isDockerKey(key) && key != dockerKeys[m.dockerFormat]
+}
+
+// itemsOf are the keys that a source gives: those it names, or else all.
+func itemsOf(source Source, material *Material) []v1alpha1.Item {
+	if source.Items != nil {
+		return source.Items
+	}
+	var items []v1alpha1.Item
+	for _, key := range slices.Sorted(maps.Keys(material.Data)) {
+		items = append(items, v1alpha1.Item{Key: key})
+	}
+	return items
 }
 
 func (m *merger) set(key string, value []byte, from Ref) *Problem {
@@ -106,9 +130,10 @@ func (m *merger) set(key string, value []byte, from Ref) *Problem {
 	origin := from.String()
 	if earlier, taken := m.data[key]; taken && !bytes.Equal(earlier, value) {
 		what, clash := "different values", true
-		if key == corev1.DockerConfigJsonKey || key == corev1.DockerConfigKey {
+		if isDockerKey(key) {
 			var valid bool
-			if value, clash, valid = mergeDockerConfigs(earlier, value); !valid {
+			value, clash, valid = mergeDockerConfigs(key, earlier, value)
+			if !valid {
 				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s or of %s is not a docker config, a JSON object of registries", key, m.from[key], from)}
 			}
 			what, origin = "different entries for one registry", m.from[key]+" or "+origin

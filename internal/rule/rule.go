@@ -37,6 +37,10 @@ type Rule struct {
 
 	// Targets is nil when they cannot be read.
 	Targets *Targets
+	// NamedTargets says that a labelled Secret names its targets, or once did.
+	NamedTargets bool
+	// Deleted says that a labelled Secret is gone, and may yet be created again.
+	Deleted bool
 
 	Name            string
 	Type            corev1.SecretType
@@ -52,6 +56,9 @@ type Rule struct {
 	// Blind is set while a rule for Applications cannot see them. Its Message is
 	// empty if they are merely being read.
 	Blind *Problem
+	// Unusable is set if the kubelet would ignore a copy that the rule adds to
+	// ServiceAccounts. The copies and the entries are written all the same.
+	Unusable *Problem
 }
 
 // Adoption says which Secrets of another maker a rule takes over.

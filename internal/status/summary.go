@@ -65,12 +65,23 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 	case s.Failed > 1:
 		s.Reason = v1alpha1.ReasonCopiesFailed
 		s.Message = fmt.Sprintf("%d namespaces fail. In %s, %s", s.Failed, s.Failures[0].Namespace, s.Failures[0].Message)
+	case r.Unusable != nil:
+		s.Stalled, s.Reason, s.Message = true, r.Unusable.Reason, r.Unusable.Message
 	case s.Desired == 0:
 		s.Ready, s.Reason, s.Message = true, v1alpha1.ReasonSynced, "No namespace is a target yet"
 	default:
 		s.Ready, s.Reason, s.Message = true, v1alpha1.ReasonSynced, "Every target has a current copy"
 	}
 	s.Message = telemetry.Note(s.Message)
+	return s
+}
+
+// SummarizeGone judges a rule that no longer exists by the removals that have failed.
+func SummarizeGone(t *Tally) Summary {
+	s := Summarize(&rule.Rule{}, t)
+	if !s.Ready {
+		s.Message = telemetry.Note("The rule is gone, but not all of its copies. " + s.Message)
+	}
 	return s
 }
 

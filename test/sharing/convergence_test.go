@@ -161,7 +161,7 @@ func TestTheOldCopyStaysWhereTheNewNameCannotBeWritten(t *testing.T) {
 
 	k.Delete(stranger)
 	k.Delete(binding)
-	k.AwaitStatus(sync, "Synced", 2, 2, 0)
+	k.AwaitStatus(sync, "InvalidContent", 2, 2, 0) // An Opaque Secret is no pull secret.
 	for _, namespace := range []string{"move-a", "move-b"} {
 		k.ExpectNoSecret(namespace, "move")
 		k.Expect(k.PullSecrets(namespace, "default")).To(ConsistOf("moved"))

@@ -1,0 +1,29 @@
+package rule_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAnAttachedCopyThatTheKubeletIgnoresIsUnusable(t *testing.T) {
+	attached := spec{ImagePullSecretServiceAccounts: []string{"default"}}
+	for cure, from := range map[string]source{
+		"set targetType":      {data: pairs{"token": canary}},
+		"list the registries": modernConfig(`{"reg":{"auth":"` + canary + `"}}`),
+		"use type":            legacyConfig(one),
+	} {
+		r := resolve(attached, from)
+		wantData(t, r, from.data)
+		if r.Unusable == nil || !strings.Contains(r.Unusable.Message, cure) || strings.Contains(r.Unusable.Message, canary) {
+			t.Errorf("Unusable = %+v, want the cure %q", r.Unusable, cure)
+		}
+		if unusable := resolve(spec{}, from).Unusable; unusable != nil {
+			t.Errorf("a copy that is not attached: %+v", unusable)
+		}
+	}
+	for _, from := range []source{modernConfig(one), modernConfig("{}"), legacyConfig(`{"reg":{}}`)} {
+		if unusable := resolve(attached, from).Unusable; unusable != nil {
+			t.Errorf("a working pull secret: %+v", unusable)
+		}
+	}
+}
