@@ -64,6 +64,7 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 	}
 
 	v := view.New(c, objects, options.Settings, options.Resync)
+	v.WaitForRecreatedSources()
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),

@@ -41,6 +41,9 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Act
 		if action.Content != nil {
 			r.Ledger.Wrote(action.Secret.Rule())
 		}
+		if action.Verb == plan.DeleteCopy && !r.Ledger.GoesWithClaim(action.Secret.Rule(), in, actions) {
+			r.Ledger.Removed(action.Secret.Rule(), in.Name)
+		}
 	}
 	return failures
 }

@@ -64,17 +64,26 @@ func (r *Reconciler) warn(about *rule.Rule, reason, note string) {
 	r.Events.Warn(about.ID, []plan.Notice{{About: about.Object, Warning: true, Reason: reason, Note: note}}, true)
 }
 
-// forget drops what is no rule, or no longer one. A Secret whose share label is
-// ignored gets its Warning but no metric, or tenants could add series at will.
-func (r *Reconciler) forget(id string, ignored []*rule.Rule) {
+// reportGone drops what is no rule, or no longer one, unless one of its copies
+// cannot be removed. A Secret whose share label is ignored gets its Warning but
+// no metric, or tenants could add series at will.
+func (r *Reconciler) reportGone(id string, ignored []*rule.Rule) {
 	delete(r.told, id)
 	r.Ledger.Forget(id)
-	r.Metrics.ForgetRule(id)
+
+	var warnings []plan.Notice
+	summary := status.SummarizeGone(r.Ledger.Unremoved(id))
+	object, known := r.objectOf(id)
+	if known && !summary.Ready {
+		r.Metrics.SetRule(id, false, 0, summary.Failed, 0)
+		warnings = append(warnings, plan.Notice{About: object, Warning: true, Reason: summary.Reason, Note: summary.Message})
+	} else {
+		r.Metrics.ForgetRule(id)
+	}
 	for _, secret := range ignored {
 		if secret.ID == id {
-			r.warn(secret, secret.Problem.Reason, secret.Problem.Message)
-			return
+			warnings = append(warnings, plan.Notice{About: secret.Object, Warning: true, Reason: secret.Problem.Reason, Note: secret.Problem.Message})
 		}
 	}
-	r.Events.Warn(id, nil, true)
+	r.Events.Warn(id, warnings, true)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,14 +39,31 @@ type Reconciler struct {
 
 	started time.Time
 	told    map[string]told
+	objects ruleObjects
+	log     logr.Logger
 }
 
-// Reconcile reports once every namespace has, so that a restart shows no dip.
+// Reconcile reports a rule's state, and the copies that it has lost.
 func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result, error) {
 	rules := r.View.Rules()
+	r.objects.observe(id, rules.Get(id))
+	wait := r.reportRemovals(id)
+	result, err := r.reportState(ctx, id, rules)
+	if err == nil && result.IsZero() {
+		result.RequeueAfter = wait
+	}
+	return result, err
+}
+
+// reportState reports once every namespace has, so that a restart shows no dip.
+func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Set) (reconcile.Result, error) {
 	current := rules.Get(id)
 	if current == nil {
-		r.forget(id, rules.Ignored)
+		r.reportGone(id, rules.Ignored)
+		return reconcile.Result{}, nil
+	}
+	// After a restart, a deleted Secret may be known only from a forged copy.
+	if current.Deleted && current.Object.UID == "" {
 		return reconcile.Result{}, nil
 	}
 	if current.Loading() || current.Blind != nil && current.Blind.Message == "" {
@@ -58,6 +76,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result
 
 	summary := status.Summarize(current, tally)
 	r.Metrics.SetRule(id, summary.Ready, summary.Synced, summary.Failed, summary.Held)
+	if current.Deleted {
+		return reconcile.Result{}, nil // A rotation by delete and create deserves no Warning.
+	}
 	r.tell(current, summary)
 	if current.Object.Kind != v1alpha1.SecretSyncKind {
 		return reconcile.Result{}, nil

@@ -14,7 +14,13 @@ import (
 // Setup registers the Reconciler.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
 	r.told = map[string]told{}
+	r.objects.byID = map[string]ruleObject{}
 	log := mgr.GetLogger().WithName("secretsync")
+	r.log = log
+	// The manager starts a plain Runnable only on the leader.
+	if err := mgr.Add(manager.RunnableFunc(r.storeSourceHistory)); err != nil {
+		return err
+	}
 	c, err := controller.NewTyped("secretsync", mgr, controller.TypedOptions[string]{
 		Reconciler:            r,
 		ReconciliationTimeout: time.Minute,
@@ -32,6 +38,7 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 	return c.Watch(source.TypedFunc[string](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string]) error {
 		// This runs once the replica leads.
 		r.started = time.Now()
+		context.AfterFunc(ctx, r.flushRemovals)
 		soon := func(id string) { queue.AddAfter(id, gather) }
 		go func() {
 			select {

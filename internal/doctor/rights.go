@@ -12,6 +12,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/installed"
 	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // need is a set of verbs on one resource. A test keeps these equal to config/rbac/role.yaml.
@@ -36,6 +37,8 @@ func needs(c *installed.Controller) []need {
 		on("berth.dev", "secretsyncs/status", "update"),
 		on("events.k8s.io", "events", "create"),
 		definition(v1alpha1.SecretSyncCRD),
+		{resource: "configmaps", namespace: c.Settings.Namespace, verbs: []string{"create"}},
+		{resource: "configmaps", name: view.SourceHistoryName, namespace: c.Settings.Namespace, verbs: []string{"update"}},
 	}
 	if c.Settings.ArgoCD {
 		all = append(all,

@@ -19,9 +19,10 @@ func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 	controller := &installed.Controller{Settings: settings.Default(), LeaderElect: true, SecureMetrics: true}
 	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
 
-	// The component replaces only the ClusterRole, and the Lease is in a Role.
+	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
 	controller.Settings.ArgoCD, controller.LeaderElect = false, false
-	g.Expect(needed(controller)).To(ConsistOf(granted(g, "components/selector-mode/selector-role.yaml")))
+	inRole := []string{"create configmaps", "update configmaps/berth-sources"}
+	g.Expect(needed(controller)).To(ConsistOf(slices.Concat(granted(g, "components/selector-mode/selector-role.yaml"), inRole)))
 }
 
 func needed(controller *installed.Controller) []string {

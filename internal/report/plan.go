@@ -6,11 +6,15 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/installed"
+	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/status"
 )
 
-// WriteStatus is the one action that the planner has no verb for.
-const WriteStatus = "write status"
+// The actions that the planner has no verb for.
+const (
+	WriteStatus        = "write status"
+	WriteSourceHistory = "write source history"
+)
 
 // Plan is every write that the controller would make now, Events aside.
 type Plan struct {
@@ -27,6 +31,12 @@ func (s *Survey) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: warningsOf(forecasts...)}
+	if configMap := s.View.PendingSourceHistory(); configMap != nil {
+		report.Writes = append(report.Writes, Write{
+			Action: WriteSourceHistory, Object: Object{Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
+			Reason: "it lists the labelled Secrets that name their targets or share a target name",
+		})
+	}
 	now := time.Now()
 	tallies, written := map[string]*status.Tally{}, map[string]time.Time{}
 	for _, r := range s.View.Rules().All() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -74,6 +75,9 @@ func (s *Survey) Status(ctx context.Context) (*Status, error) {
 			report.Namespaces = append(report.Namespaces, claimedNamespace(ns))
 		}
 	}
+	if s.View.PendingSourceHistory() != nil {
+		report.PendingWrites++
+	}
 	report.Healthy = report.PendingWrites == 0 && len(report.Warnings) == 0 && !slices.ContainsFunc(report.Rules, func(r Rule) bool { return !r.Ready })
 	return report, nil
 }
@@ -97,8 +101,36 @@ func (s *Survey) rules(forecasts []*Forecast) []Rule {
 	for i, r := range all {
 		rules[i] = s.ruleOf(*r, tallies[r.ID], pending[r.ID])
 	}
+	rules = append(rules, goneRules(forecasts)...)
 	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return rules
+}
+
+// goneRules are the rules that no longer exist and still have copies to remove.
+func goneRules(forecasts []*Forecast) []Rule {
+	byID := map[string]Rule{}
+	for _, f := range forecasts {
+		for _, action := range f.Actions {
+			if action.Verb != plan.DeleteCopy || f.Now.Rules.Get(action.Secret.Rule()) != nil {
+				continue
+			}
+			id := action.Secret.Rule()
+			object, valid := rule.ObjectOf(id)
+			if !valid {
+				continue
+			}
+			gone, listed := byID[id]
+			if !listed {
+				gone = Rule{Name: id, Secret: action.Secret.Name, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
+				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; if that lasts, see the Events of %s",
+					f.Now.Name, ObjectOf(object))
+			}
+			gone.Desired++
+			gone.Pending++
+			byID[id] = gone
+		}
+	}
+	return slices.Collect(maps.Values(byID))
 }
 
 func (s *Survey) ruleOf(r rule.Rule, tally *status.Tally, pending int) Rule {

@@ -23,6 +23,11 @@ var (
 		v1alpha1.AnnotationNamespaces, v1alpha1.AnnotationExcludeNamespaces, v1alpha1.AnnotationTargetName,
 		v1alpha1.AnnotationServiceAccounts,
 	}
+	// targetAnnotations each replace the default, which is every managed Application.
+	targetAnnotations = []string{
+		v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects,
+		v1alpha1.AnnotationNamespaceSelector, v1alpha1.AnnotationNamespaces,
+	}
 	// A source that was cloned from a copy still carries these.
 	copyMarks = []string{
 		v1alpha1.LabelCopy, v1alpha1.AnnotationRule, v1alpha1.AnnotationLocation, v1alpha1.AnnotationOrigin,
@@ -60,6 +65,7 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 	}
 
 	r := ofSecret(secret)
+	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*secret, key) })
 	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, entry(v1alpha1.AnnotationServiceAccounts))
 	if text, ok := secret.Annotations[v1alpha1.AnnotationTargetName]; ok {
 		if name := parse.Word(text); len(validation.IsDNS1123Subdomain(name)) == 0 {

@@ -14,6 +14,7 @@ type Ledger struct {
 	mu       sync.Mutex
 	reports  map[string]report
 	writes   map[string]time.Time
+	removals map[string]removals
 	listener func(id string)
 	// awaited held up the last Tally. While it still does, there is no need to look at the rest.
 	awaited string
@@ -23,18 +24,34 @@ type report struct {
 	// revision is that of the rules which the namespace was planned with.
 	revision uint64
 	copies   []plan.Copy
+	// unremoved are the entries of copies whose rule was already gone.
+	unremoved []plan.Copy
+	// claims is how many claims the namespace had then.
+	claims int
 }
 
 // NewLedger makes an empty Ledger.
 func NewLedger() *Ledger {
-	return &Ledger{reports: map[string]report{}, writes: map[string]time.Time{}, listener: func(string) {}}
+	return &Ledger{
+		reports: map[string]report{}, writes: map[string]time.Time{}, removals: map[string]removals{},
+		listener: func(string) {},
+	}
 }
 
 // OnChange registers the one listener for rules whose tally may have changed. It must not block.
+// It is told at once of removals, made or failed, since their rules may be gone.
 func (l *Ledger) OnChange(listener func(id string)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.listener = listener
+	for id := range l.removals {
+		listener(id)
+	}
+	for _, reported := range l.reports {
+		for _, c := range reported.unremoved {
+			listener(c.Rule)
+		}
+	}
 }
 
 // Report replaces what is known of an Input's namespace.
@@ -42,8 +59,14 @@ func (l *Ledger) Report(in *plan.Input, copies []plan.Copy) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	before := l.reports[in.Name].copies
+	unremoved := failedRemovals(in.Rules, copies)
+	for _, c := range unremoved {
+		if !slices.Contains(l.reports[in.Name].unremoved, c) {
+			l.listener(c.Rule)
+		}
+	}
 	if in.Namespace.Live() {
-		l.reports[in.Name] = report{revision: in.Rules.Revision, copies: copies}
+		l.reports[in.Name] = report{revision: in.Rules.Revision, copies: copies, unremoved: unremoved, claims: claimCount(in.Namespace)}
 	} else {
 		delete(l.reports, in.Name)
 	}
@@ -55,6 +78,17 @@ func (l *Ledger) Report(in *plan.Input, copies []plan.Copy) {
 			l.listener(c.Rule)
 		}
 	}
+}
+
+// failedRemovals are the failures of rules that no longer exist.
+func failedRemovals(rules *rule.Set, copies []plan.Copy) []plan.Copy {
+	var failed []plan.Copy
+	for _, c := range copies {
+		if c.State == plan.Failed && rules.Get(c.Rule) == nil {
+			failed = append(failed, c)
+		}
+	}
+	return failed
 }
 
 // Wrote notes that a copy of a rule was written.
@@ -109,6 +143,21 @@ func (l *Ledger) Tally(r *rule.Rule, cluster Cluster) *Tally {
 		for _, c := range reported.copies {
 			if c.Rule == r.ID {
 				tally.Add(ns.Name, c)
+			}
+		}
+	}
+	return &tally
+}
+
+// Unremoved has the namespaces from which the copy of a rule that is gone cannot be removed.
+func (l *Ledger) Unremoved(id string) *Tally {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var tally Tally
+	for namespace, reported := range l.reports {
+		for _, c := range reported.unremoved {
+			if c.Rule == id {
+				tally.Add(namespace, c)
 			}
 		}
 	}

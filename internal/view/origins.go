@@ -52,3 +52,6 @@ func (b *rulebook) homes() []string {
 }
 
 func (b *rulebook) holdsRules(namespace string) bool { return slices.Contains(b.homes(), namespace) }
+
+// IsSourceNamespace reports whether a labelled Secret in a namespace can be a rule.
+func (v *View) IsSourceNamespace(name string) bool { return v.rules.holdsRules(name) }

@@ -28,6 +28,11 @@ type rulebook struct {
 	// originsChecked is false from when a rule goes until its origin has been read afresh.
 	originsChecked bool
 
+	history            *sourceHistory
+	waitsForRecreation bool
+	// recreationDeadlines has, for each deleted labelled Secret, the time until which its copies stay.
+	recreationDeadlines map[string]time.Time
+
 	mu sync.Mutex
 	// retained has the time at which each SecretSync with Retain was deleted.
 	retained map[string]time.Time
@@ -44,18 +49,20 @@ func newRulebook(v *View) *rulebook {
 	b.shared = b.newLabelled(feed.Source{What: "Secrets labelled " + v1alpha1.LabelShare, Labels: v1alpha1.LabelShare})
 	b.deckhouse = b.newLabelled(feed.Source{What: "secret-copier's sources", Namespace: metav1.NamespaceDefault, Labels: v1alpha1.LabelDeckhouseEnabled})
 	b.sources = newOnDemand(v, b.newSource)
+	b.history = newSourceHistory(v, b.wake.raise)
 	return b
 }
 
 func (b *rulebook) start(ctx context.Context) {
 	b.syncs.start(ctx, b.view)
-	b.view.follow(ctx, b.shared)
+	b.view.follow(ctx, b.shared, b.history)
 	if b.view.settings.Deckhouse() {
 		b.view.follow(ctx, b.deckhouse)
 	}
 	b.view.running.Go(func() {
 		for b.wake.wait(ctx) {
-			if joint(b.state(), b.view.namespaces.State()).Listed {
+			listed := joint(b.state(), b.view.namespaces.State(), b.view.targets.copies.State()).Listed
+			if listed && b.history.State().Answered() {
 				b.rebuild(ctx)
 			}
 		}
@@ -99,9 +106,10 @@ func (b *rulebook) rebuild(ctx context.Context) {
 	next := &rule.Set{Revision: before.Revision + 1}
 	crd, listed := b.syncs.served(), b.syncs.state().Listed
 	b.readSecretSyncs(ctx, next)
-	b.readLabelled(ctx, next)
+	b.readLabelled(ctx, next, b.previousRules(before))
 	for _, r := range next.Rules {
-		if was := before.Get(r.ID); was != nil && was.Object.UID == r.Object.UID {
+		// A labelled Secret keeps its precedence when it is recreated.
+		if was := before.Get(r.ID); was != nil && (was.Object.UID == r.Object.UID || r.Object.Kind == rule.KindSecret) {
 			r.Arrival = was.Arrival
 		}
 	}
@@ -118,6 +126,7 @@ func (b *rulebook) rebuild(ctx context.Context) {
 	changed := revise(before.Rules, next.Rules, next.Revision)
 	sweep := len(changed) > 0 || !slices.Equal(before.Origins, next.Origins)
 	changed = append(changed, revise(before.Ignored, next.Ignored, next.Revision)...)
+	b.history.update(next)
 	b.current.Store(next)
 	if sweep {
 		b.view.touchAll(Bulk)

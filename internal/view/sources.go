@@ -3,6 +3,7 @@ package view
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ type labelled struct {
 	metav1.ObjectMeta
 	version  uint64
 	material *rule.Material
+	// controller is the owner that manages the Secret, or nil.
+	controller *metav1.OwnerReference
 }
 
 type labelledFeed = feed.Feed[*corev1.Secret, labelled]
@@ -36,6 +39,7 @@ func (b *rulebook) newLabelled(source feed.Source) *labelledFeed {
 	return feed.New(b.view.client, source, feed.Handlers[*corev1.Secret, labelled]{
 		Trim: func(secret *corev1.Secret) *labelled {
 			l := &labelled{ObjectMeta: trimMeta(&secret.ObjectMeta), version: feed.Version(secret.ResourceVersion)}
+			l.controller = metav1.GetControllerOf(secret)
 			if source.Namespace != "" || slices.Contains(b.view.settings.SourceNamespaces, secret.Namespace) {
 				l.material = secretMaterial(secret)
 			}
@@ -77,8 +81,9 @@ func (b *rulebook) readSecretSyncs(ctx context.Context, set *rule.Set) {
 	}
 }
 
-// readLabelled adds the rules of the labelled Secrets to a set.
-func (b *rulebook) readLabelled(ctx context.Context, set *rule.Set) {
+// readLabelled adds the rules of the labelled Secrets to a set. previous has their last known rules.
+func (b *rulebook) readLabelled(ctx context.Context, set *rule.Set, previous map[string]*rule.Rule) {
+	missing := maps.Clone(previous)
 	add := func(r *rule.Rule, secret *labelled, state feed.State) {
 		r.Arrival = secret.version
 		set.Rules = append(set.Rules, r)
@@ -88,21 +93,33 @@ func (b *rulebook) readLabelled(ctx context.Context, set *rule.Set) {
 		}
 	}
 	for _, secret := range b.shared.All() {
+		id := rule.SecretID(secret.Namespace, secret.Name)
+		delete(missing, id)
 		switch r := rule.FromSecret(&secret.ObjectMeta); {
 		case r == nil:
 		case secret.material == nil:
-			set.Ignored = append(set.Ignored, rule.Ignored(&secret.ObjectMeta, fmt.Sprintf(
+			ignored := rule.Ignored(&secret.ObjectMeta, fmt.Sprintf(
 				"%s counts only in --source-namespaces (%s), so this Secret is not shared; move it there, or ask an administrator for a SecretSync",
-				v1alpha1.LabelShare, strings.Join(b.view.settings.SourceNamespaces, ", "))))
+				v1alpha1.LabelShare, strings.Join(b.view.settings.SourceNamespaces, ", ")))
+			// One start with the wrong --source-namespaces must not erase the history.
+			ignored.Inherit(previous[id], nil)
+			set.Ignored = append(set.Ignored, ignored)
 		default:
+			r.Inherit(previous[id], secret.controller)
+			b.history.holdIfUnknown(r)
 			add(r, secret, b.shared.State())
 		}
 	}
 	for _, secret := range b.deckhouse.All() {
-		if set.Get(rule.SecretID(secret.Namespace, secret.Name)) == nil {
-			add(rule.FromDeckhouse(&secret.ObjectMeta), secret, b.deckhouse.State())
+		id := rule.SecretID(secret.Namespace, secret.Name)
+		delete(missing, id)
+		if set.Get(id) == nil {
+			r := rule.FromDeckhouse(&secret.ObjectMeta)
+			r.Inherit(previous[id], secret.controller)
+			add(r, secret, b.deckhouse.State())
 		}
 	}
+	b.keepDeleted(ctx, set, missing)
 }
 
 // resolve gives a rule its content, once all that its writes depend on has been read.

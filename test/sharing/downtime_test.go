@@ -36,7 +36,7 @@ func TestWhatChangesWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
 	k.Expect(k.AwaitData("down-a", "down", "token=two").UID).To(Equal(restored.UID))
 	k.ExpectNoSecret("down-b", "down")
 	k.ExpectNoSecret("down-a", "deleted")
-	k.ExpectNoSecret("down-a", "labelled")
+	k.AwaitGone(kit.SecretNamed("down-a", "labelled"))
 	k.ExpectData("down-a", "retained", "token=one")
 	awaitPullSecrets(k, account("down-a", "default"))
 }

@@ -114,6 +114,20 @@ metadata:
   namespace: berth-system
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - configmaps
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - berth-sources
+  resources:
+  - configmaps
+  verbs:
+  - update
+- apiGroups:
   - coordination.k8s.io
   resources:
   - leases

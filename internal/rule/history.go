@@ -1,0 +1,127 @@
+package rule
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
+)
+
+// RecreationPeriod is how long the copies of a deleted labelled Secret wait for a new Secret of that name.
+const RecreationPeriod = 10 * time.Second
+
+// Inherit carries over what a labelled Secret cannot say of itself once it has
+// been rewritten or recreated: its precedence, and that it used to name targets.
+// controller is the Secret's controlling owner, or nil.
+func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
+	if previous == nil {
+		return
+	}
+	if previous.Created.Before(r.Created) {
+		r.Created = previous.Created
+	}
+	// A source of secret-copier is read as that module reads it.
+	if r.Adopt == AdoptDeckhouse || r.NamedTargets || !previous.NamedTargets {
+		return
+	}
+	r.NamedTargets = true
+	if r.Problem != nil {
+		return
+	}
+	message := fmt.Sprintf("this Secret used to name its targets and now names none, so its copies stay as they are. "+
+		`Name the targets again, or annotate it %s: "*" to share it with every managed Application`, v1alpha1.AnnotationProjects)
+	if controller != nil {
+		message += fmt.Sprintf(". Its owner, %s, may rewrite its annotations; share it with a SecretSync instead of the label",
+			parse.Quote(controller.Kind+"/"+controller.Name))
+	}
+	r.Targets = nil
+	r.Problem = &Problem{Reason: v1alpha1.ReasonInvalidRule, Message: message}
+}
+
+// AsDeleted is the rule of a labelled Secret that was deleted a moment ago. It
+// keeps its copies and its precedence, and writes nothing.
+func (r *Rule) AsDeleted() *Rule {
+	deleted := *r
+	deleted.Deleted = true
+	deleted.Content, deleted.Blind, deleted.Unusable = nil, nil, nil
+	deleted.Problem = &Problem{
+		Reason:  v1alpha1.ReasonSourceMissing,
+		Message: fmt.Sprintf("the Secret was deleted; its copies are removed unless it is created again within %s", RecreationPeriod),
+	}
+	return &deleted
+}
+
+// ObjectOf is the object, without a UID, that a rule's ID names. It reports false for any other text.
+func ObjectOf(id string) (corev1.ObjectReference, bool) {
+	parts := strings.Split(id, "/")
+	name := parts[len(parts)-1]
+	switch {
+	case len(validation.IsDNS1123Subdomain(name)) > 0:
+		return corev1.ObjectReference{}, false
+	case id == SecretSyncID(name):
+		return corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.SecretSyncKind, Name: name}, true
+	case len(parts) == 3 && id == SecretID(parts[1], name):
+		return corev1.ObjectReference{APIVersion: "v1", Kind: KindSecret, Namespace: parts[1], Name: name}, true
+	}
+	return corev1.ObjectReference{}, false
+}
+
+// History is what Berth has to know of the labelled Secrets after a restart, by rule ID.
+type History map[string]HistoryEntry
+
+// HistoryEntry is the part of a rule that Inherit and AsDeleted need.
+type HistoryEntry struct {
+	Created      time.Time `json:"created"`
+	TargetName   string    `json:"targetName"`
+	NamedTargets bool      `json:"namedTargets,omitempty"`
+}
+
+// HistoryOf lists the labelled Secrets that have named targets, and those whose
+// precedence matters because another rule has the same target name.
+func HistoryOf(set *Set) History {
+	history := History{}
+	for _, r := range set.All() {
+		hasRival := slices.Contains(set.Rules, r) &&
+			slices.ContainsFunc(set.Rules, func(other *Rule) bool { return other != r && other.Name == r.Name })
+		if r.Object.Kind == KindSecret && (r.NamedTargets || hasRival) {
+			history[r.ID] = HistoryEntry{Created: r.Created.UTC().Truncate(time.Second), TargetName: r.Name, NamedTargets: r.NamedTargets}
+		}
+	}
+	return history
+}
+
+// ParseHistory reads what Encode wrote. An empty text is an empty History.
+func ParseHistory(text string) (History, error) {
+	var history History
+	if text == "" {
+		return history, nil
+	}
+	err := json.Unmarshal([]byte(text), &history)
+	return history, err
+}
+
+// Encode gives the same text for the same History.
+func (h History) Encode() string {
+	// Only a year beyond 9999 could fail, and neither JSON nor the API server yields one.
+	text, _ := json.MarshalIndent(h, "", "  ")
+	return string(text)
+}
+
+// Rule is a labelled Secret's rule as far as the entry tells it. It is nil if the ID names no Secret.
+func (e HistoryEntry) Rule(id string) *Rule {
+	secret, ok := ObjectOf(id)
+	if !ok || secret.Kind != KindSecret {
+		return nil
+	}
+	r := ofSecret(&metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name})
+	r.Created, r.Name, r.NamedTargets = e.Created, e.TargetName, e.NamedTargets
+	return r
+}

@@ -1,0 +1,77 @@
+package sharing_test
+
+import (
+	"errors"
+	"os/exec"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/test/kit"
+)
+
+// berth runs a command as the administrator, and returns its output and exit code.
+func berth(k *kit.Kit, command string) (string, int) {
+	k.T.Helper()
+	cmd := exec.CommandContext(k.Ctx, kit.Binary(), command, "--kubeconfig="+k.Admin.Kubeconfig)
+	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	output, err := cmd.CombinedOutput()
+	if !errors.As(err, new(*exec.ExitError)) {
+		k.Must(err)
+	}
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+func TestTheRemovalOfAGoneRulesCopiesIsOneEvent(t *testing.T) {
+	bothWays(t, "told", func(k *kit.Kit, name string, _ *corev1.Secret, rule client.Object) {
+		k.AwaitEvent(rule, "Normal Synced")
+		k.Delete(rule)
+		k.AwaitEvent(rule, "Normal CopiesRemoved", "2 copies", name+"-a, "+name+"-b", "the rule is gone")
+		k.Expect(k.Events(rule)).To(HaveExactElements(HavePrefix("Normal Synced"), HavePrefix("Normal CopiesRemoved")))
+		k.Expect(k.Controller.Output()).To(ContainSubstring("Removed 2 copies from namespaces " + name + "-a"))
+	})
+}
+
+func TestCopiesThatGoWithAClaimGetNoEventOnTheRule(t *testing.T) {
+	t.Parallel()
+	k := withArgo(t)
+	k.Project("hush", "{}")
+	source := k.Shared("hush", "berth.dev/projects=hush")
+	deleted := k.Preview("hush-deleted", kit.InProject("hush"))
+	kept := k.Preview("hush-kept", kit.InProject("hush"), kit.Annotated("berth.dev/on-delete=keep"))
+	k.Preview("hush-excluded", kit.InProject("hush"))
+	k.AwaitData("hush-deleted", "hush", "token=one")
+	k.AwaitData("hush-excluded", "hush", "token=one")
+	keptCopy := k.AwaitData("hush-kept", "hush", "token=one")
+
+	k.Close(deleted)
+	k.Close(kept)
+	k.AwaitGone(keptCopy)
+	k.Patch(source, "metadata: {annotations: {berth.dev/exclude-namespaces: hush-excluded}}")
+	k.AwaitEvent(source, "Normal CopiesRemoved", "1 copy from namespace hush-excluded")
+	k.Expect(k.Events(source)).NotTo(ContainElement(MatchRegexp("hush-(kept|deleted)")))
+}
+
+func TestARefusedRemovalOfAGoneRulesCopyShows(t *testing.T) {
+	k := arrange(t, "stuck")
+	k.Secret("stuck-src", "stuck", "token=one")
+	sync := k.Sync("stuck", from("stuck"))
+	k.AwaitStatus(sync, "Synced", 2, 2, 0)
+	secret := k.AwaitData("stuck-a", "stuck", "token=one")
+	binding := k.Deny("stuck", "DELETE", "secrets", "request.namespace == 'stuck-a'", "'no'")
+	k.Eventually(func() error { return k.Client.Delete(k.Ctx, secret, client.DryRunAll) }).
+		Should(MatchError(ContainSubstring("ValidatingAdmissionPolicy")))
+
+	k.Delete(sync)
+	k.AwaitEvent(sync, "Warning CopiesFailed", "The rule is gone", "stuck-a", "delete copy")
+	awaitCopiesMetric(k, k.Controller, "secretsync/stuck", "failed", 1)
+	output, code := berth(k, "status")
+	k.Expect(output).To(MatchRegexp(`secretsync/stuck .*The rule is gone`))
+	k.Expect(code).To(Equal(1))
+
+	k.Delete(binding)
+	k.AwaitEvent(sync, "Normal CopiesRemoved", "stuck-a")
+	k.Eventually(func() string { return string(k.Scrape(k.Controller)) }).ShouldNot(ContainSubstring(`"secretsync/stuck"`))
+}

@@ -1,0 +1,117 @@
+package sharing_test
+
+import (
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/test/kit"
+)
+
+func historyConfigMap() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: "berth-sources"}}
+}
+
+// storedHistory reads the history afresh at each call.
+func storedHistory(k *kit.Kit) func() string {
+	return func() string {
+		configMap := historyConfigMap()
+		k.Exists(configMap)
+		return configMap.Data["sources.json"]
+	}
+}
+
+func TestASourceThatLosesItsTargetsIsHeldAndNeverWidened(t *testing.T) {
+	t.Parallel()
+	k := withArgo(t)
+	payments := k.Namespace("narrow-payments")
+	k.Preview("narrow-app")
+	source := k.Shared("narrow", "berth.dev/namespaces=narrow-payments")
+	k.AwaitData("narrow-payments", "narrow", "token=one")
+
+	k.Change(source, func() {
+		source.Annotations, source.StringData = nil, kit.Pairs("token=two")
+		source.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(payments, corev1.SchemeGroupVersion.WithKind("Namespace"))}
+	})
+	k.AwaitEvent(source, "Warning InvalidRule", `berth.dev/projects: "*"`, "SecretSync")
+	k.ExpectData("narrow-payments", "narrow", "token=one")
+	k.ExpectNoSecret("narrow-app", "narrow")
+
+	k.Delete(source)
+	source = k.Shared("narrow")
+	k.AwaitEvent(source, "Warning InvalidRule", "now names none")
+	k.ExpectNoSecret("narrow-app", "narrow")
+
+	k.Patch(source, `metadata: {annotations: {berth.dev/projects: "*"}}`)
+	k.AwaitData("narrow-app", "narrow", "token=one")
+
+	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/narrow"))
+	k.Change(source, func() { source.Labels, source.Annotations = nil, nil })
+	k.Eventually(storedHistory(k)).ShouldNot(ContainSubstring("berth-system/narrow"))
+	k.AwaitGone(kit.SecretNamed("narrow-app", "narrow"))
+	k.Patch(source, `metadata: {labels: {berth.dev/share: "true"}}`)
+	k.AwaitData("narrow-app", "narrow", "token=one")
+	k.Patch(source, "metadata: {labels: null}")
+}
+
+func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
+	k := alone(t, "lost")
+	rewritten, recreated := k.Shared("rewritten", "berth.dev/namespaces=lost-a"), k.Shared("recreated", "berth.dev/namespaces=lost-a")
+	k.Settle(k.Run("--dry-run"))
+	k.Expect(k.Writes()).To(BeEmpty())
+	output, _ := berth(k, "plan")
+	k.Expect(output).To(ContainSubstring("ConfigMap berth-system/berth-sources"))
+	first := k.Run()
+	k.Settle(first)
+	k.Must(first.Stop())
+
+	k.Change(rewritten, func() { rewritten.Annotations = nil })
+	k.Delete(recreated)
+	recreated = k.Shared("recreated")
+	output, code := berth(k, "status")
+	k.Expect(output).To(And(MatchRegexp("rewritten.*now names none"), MatchRegexp("recreated.*now names none")))
+	k.Expect(code).To(Equal(1))
+
+	second := k.Run()
+	for _, source := range []*corev1.Secret{rewritten, recreated} {
+		k.AwaitEvent(source, "Warning InvalidRule", "now names none")
+		k.ExpectData("lost-a", source.Name, "token=one")
+	}
+	k.Expect(k.Writes()).NotTo(ContainElement(HavePrefix("update configmaps")))
+
+	k.Delete(historyConfigMap())
+	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/rewritten"))
+
+	k.Must(second.Stop())
+	k.Patch(historyConfigMap(), "data: {sources.json: damaged}")
+	k.Run()
+	k.AwaitEvent(rewritten, "Warning SourceUnreadable", "berth-sources", "damaged")
+	k.ExpectData("lost-a", "rewritten", "token=one")
+}
+
+func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
+	k := alone(t, "unwritten")
+	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: "berth"}}
+	k.Exists(role)
+	shipped := role.DeepCopy().Rules
+	k.Change(role, func() {
+		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "configmaps") })
+	})
+	asBerth := k.As(k.Berth).Client
+	k.Eventually(func() error { return asBerth.Create(k.Ctx, historyConfigMap(), client.DryRunAll) }).Should(MatchError(ContainSubstring("forbidden")))
+	k.Run()
+
+	source := k.Shared("unwritten", "berth.dev/namespaces=unwritten-a")
+	k.AwaitEvent(source, "Warning WriteFailed", "berth-sources", "after a restart")
+	k.AwaitData("unwritten-a", "unwritten", "token=one")
+	_, code := berth(k, "status")
+	k.Expect(code).To(Equal(1))
+
+	k.Change(role, func() { role.Rules = shipped })
+	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/unwritten"))
+}
