@@ -16,7 +16,8 @@ func TestASettledClusterGetsNoWrites(t *testing.T) {
 	t.Parallel()
 	k := kit.New(t, kit.Argo2)
 	first := k.Run()
-	k.Shared("pull", "berth.dev/image-pull-secret-service-accounts=default")
+	k.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '{"auths": {}}'},
+metadata: {name: pull, namespace: berth-system, labels: {berth.dev/share: "true"}, annotations: {berth.dev/image-pull-secret-service-accounts: default}}}`)
 	k.Secret("default", "cert", "crt=c")
 	sync := k.Sync("cert", "sourceNamespace: default, sourceSecretName: cert, targetApplications: {}, targetLabels: {a: b}, deletionPolicy: Retain")
 	plain := k.Preview("plain", kit.Finalized("resources-finalizer.argocd.argoproj.io"))
