@@ -46,7 +46,7 @@ func Default() *Settings {
 func (s *Settings) Bind(flags *pflag.FlagSet) {
 	BoolVar(flags, &s.ArgoCD, "argocd", "Serve Argo CD Applications; false leaves only the rules that select namespaces")
 	flags.Var(&name{&s.ArgoNamespace}, "argocd-namespace", "Namespace of Argo CD's projects, settings and cluster Secrets")
-	flags.Var(&name{&s.Namespace}, "berth-namespace", "Berth's own namespace, which holds its Lease; in a Pod, $POD_NAMESPACE")
+	flags.Var(&name{&s.Namespace}, "berth-namespace", "Berth's own namespace, which holds its Lease and the ConfigMap berth-sources; in a Pod, $POD_NAMESPACE")
 	flags.Var(&list{into: &s.LocalServers, read: servers}, "local-servers", "Other servers (URLs or ARNs) under which Argo CD knows this cluster")
 	flags.Var(&list{into: &s.SourceNamespaces, read: names}, "source-namespaces", "Namespaces in which a labelled Secret is shared")
 	flags.Var(&list{into: &s.Compat, read: modules}, "compat", "Also serve another copier's labels: deckhouse")
