@@ -69,10 +69,16 @@ func outdated(err error) bool {
 
 func (f failure) leavesCopy() bool { return f.action.Verb == plan.DeleteCopy && !f.refused }
 
+// lacksCopy reports whether the write of a copy failed. An altered or contested copy is there all the same.
+func (f failure) lacksCopy() bool {
+	inPlace := f.reason == v1alpha1.ReasonAltered || f.reason == v1alpha1.ReasonContested && f.action.Verb != plan.CreateCopy
+	return f.action.Content != nil && !inPlace
+}
+
 // groundless reports whether an action serves only rules whose copy could not be written.
 func groundless(action plan.Action, failures []failure) bool {
 	for _, id := range action.Rules {
-		if !slices.ContainsFunc(failures, func(f failure) bool { return f.action.Content != nil && f.action.Secret.Rule() == id }) {
+		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Secret.Rule() == id }) {
 			return false
 		}
 	}

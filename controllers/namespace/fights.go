@@ -71,7 +71,8 @@ func goalOf(in *plan.Input, action plan.Action) (writeTarget, string) {
 	case plan.CreateNamespace:
 		return target, string(action.Record.Claims[0].UID)
 	case plan.SetPullSecrets:
-		return target, "entries:" + strings.Join(action.Account.Added, ",")
+		// A ServiceAccount that is made anew, as a hook is at each sync, has undone nothing.
+		return target, string(action.Account.UID) + ":" + strings.Join(action.Account.Added, ",")
 	default:
 		return target, ""
 	}

@@ -81,6 +81,8 @@ type Operation struct{}
 type ApplicationStatus struct {
 	Resources      []Resource     `json:"resources,omitempty"`
 	OperationState OperationState `json:"operationState,omitzero"`
+	// ResourcesTrimmed is set by Berth's cache if it has left entries out of Resources.
+	ResourcesTrimmed bool `json:"-"`
 	// ControllerNamespace is that of the Argo CD which last compared the Application.
 	ControllerNamespace string `json:"controllerNamespace,omitempty"`
 }

@@ -67,20 +67,25 @@ func (s *SetState) lostInBurst(namespace string) bool {
 		times = append(times, t)
 	}
 	slices.SortFunc(times, time.Time.Compare)
-	remaining := map[string]bool{}
+	inUse := map[string]bool{}
 	for _, member := range s.Members {
-		_, isLost := lost[member.Namespace]
-		if !isLost && member.Deleted.IsZero() && !member.Created.After(at) {
-			remaining[member.Namespace] = true
+		if member.Deleted.IsZero() && !member.Created.After(at) {
+			inUse[member.Namespace] = true
 		}
 	}
 	for i, start := range times {
 		end := start.Add(brakeWindow)
-		if at.Before(start) || at.After(end) {
+		if at.Before(start) || at.After(end) || i > 0 && start.Equal(times[i-1]) {
 			continue
 		}
 		inWindow := sort.Search(len(times), func(j int) bool { return times[j].After(end) }) - i
-		claimedAtStart := len(remaining) + len(times) - i
+		claimedAtStart := len(times) - i
+		for name := range inUse {
+			// It was never lost, or it was lost earlier and its Application has returned.
+			if lost[name].Before(start) {
+				claimedAtStart++
+			}
+		}
 		if inWindow >= brakeMinNamespaces && 2*inWindow >= claimedAtStart {
 			return true
 		}

@@ -120,3 +120,17 @@ func TestTheBrakeCatchesADeletionThatWasScheduledBeforeTheBurstShowed(t *testing
 	w.wait(time.Hour)
 	w.wantFate(gone)
 }
+
+func TestPreviewsThatHaveReturnedCountAsTheSetsAgain(t *testing.T) {
+	w, app := inSet(t, 20)
+	w.closePeers(20)
+	w.now = w.now.Add(5 * time.Minute)
+	for _, peer := range w.peers {
+		w.peers = append(w.peers, plan.SetMember{Namespace: peer.Namespace, Created: w.now})
+	}
+	w.now = w.now.Add(20 * time.Minute)
+	w.closePeers(2)
+	w.remove(app)
+	w.wait(3 * time.Second)
+	w.wantFate(gone)
+}

@@ -107,7 +107,8 @@ func (p *pass) amend(d *draft, claim *record.Claim, a *party) {
 func (p *pass) join(d *draft, a *party) {
 	if d.Pending != nil && a.live() {
 		p.tell(d, v1alpha1.ReasonDeletionCancelled, "This claim cancels the deletion of namespace "+p.Name, a.claim)
-		d.Wishes = record.Wishes{}
+		// The old settings go, but objects that were left behind may still ask to be kept.
+		d.Wishes = record.Wishes{Unlisted: d.Wishes.Unlisted || len(d.Wishes.Objects) > 0}
 	}
 	if len(d.Claims) == 0 && a.live() {
 		d.Frozen = nil

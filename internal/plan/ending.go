@@ -120,7 +120,19 @@ func (p *pass) queryFor(d *draft, endings []ending, deletes bool) ContentsQuery 
 	if len(endings) == 0 || deletes && allForced {
 		return ContentsQuery{}
 	}
+	// With a grace period, every kind is listed when that ends.
+	if deletes && p.leavesUnlisted(d, endings) {
+		return ContentsQuery{EveryKind: true}
+	}
 	return p.contentsQuery(d, endings)
+}
+
+// leavesUnlisted reports whether an Application has left, or leaves now, without being
+// torn down. What it deployed stays behind, and may be marked at any time.
+func (p *pass) leavesUnlisted(d *draft, endings []ending) bool {
+	return d.Wishes.Unlisted || slices.ContainsFunc(endings, func(e ending) bool {
+		return e.cause == lapsed && (e.party.Status.ResourcesTrimmed || len(p.deployedHere(e.party)) > 0)
+	})
 }
 
 // questionOf identifies a step, so that a Confirmation serves no other.
@@ -142,7 +154,7 @@ func questionOf(d *draft, endings []ending, query ContentsQuery) string {
 
 // keepUnconfirmed keeps the namespace for good if the reads before its teardown have
 // failed for all of --teardown-timeout, and reports whether it did. That needs no
-// confirmation: keeping destroys nothing, and a deletion timestamp is never taken back.
+// confirmation, since keeping destroys nothing.
 func (p *pass) keepUnconfirmed(d *draft, endings []ending, deletes bool) bool {
 	why := "Berth still could not read what it needs for the teardown when --teardown-timeout ended. " + p.Refusal.Message
 	if d.Pending != nil {
@@ -154,11 +166,15 @@ func (p *pass) keepUnconfirmed(d *draft, endings []ending, deletes bool) bool {
 	}
 	var claims []record.Claim
 	for _, e := range endings {
-		if e.cause == deleted && p.refusalTimedOut(e.party.DeletionTimestamp.Time) {
-			claims = append(claims, e.claim)
-			d.drop(e.claim)
+		switch {
+		case e.cause == deleted && p.refusalTimedOut(e.party.DeletionTimestamp.Time):
 			d.Ended = append(d.Ended, e.claim.UID)
+		case e.cause == vanished && p.refusalTimedOut(p.Refusal.Since):
+		default:
+			continue
 		}
+		claims = append(claims, e.claim)
+		d.drop(e.claim)
 	}
 	if len(claims) == 0 {
 		return false
@@ -185,6 +201,7 @@ func (p *pass) conclude(d *draft, endings []ending, contents Contents) {
 			p.keep(d, argoRemovedNote, leaveCopies, e.claim)
 		case lapsed:
 			d.drop(e.claim)
+			d.Wishes.Unlisted = p.leavesUnlisted(d, []ending{e})
 			// A live Application guards the namespace by targeting it. Of a deleted one, only its wishes are left.
 			if !e.party.live() && len(d.Claims) > 0 && p.remember(&d.Wishes, e, contents) {
 				p.freeze(d)

@@ -144,6 +144,7 @@ type Secret struct {
 // Account is a ServiceAccount.
 type Account struct {
 	Namespace, Name string
+	UID             types.UID
 	ResourceVersion string
 	PullSecrets     []string
 	// Added are the entries that Berth put there.

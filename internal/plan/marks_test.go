@@ -259,3 +259,35 @@ func TestTheAdviceFitsTheApplication(t *testing.T) {
 	w.settle()
 	w.wantEvent("web", v1alpha1.ReasonClaimed, "a non-cascading delete, which cannot be told from any other")
 }
+
+func TestAMarkOnWhatAnApplicationLeftByOptingOutStillCounts(t *testing.T) {
+	for _, marked := range []bool{true, false} {
+		w, first := opened(t)
+		second := w.app("second")
+		w.deployObject(first, database, "main")
+		clear(first.Labels)
+		w.settle()
+		w.vanish(first)
+		want := gone
+		if marked {
+			w.put(database, "main", syncOptions, "Delete=false")
+			want = unowned
+		}
+		w.remove(second)
+		w.settle()
+		w.wantFate(want)
+	}
+}
+
+func TestAnApplicationThatOptsOutAndIsGoneAtOnceHoldsNothingUp(t *testing.T) {
+	w, first := opened(t)
+	w.app("second")
+	w.settle()
+	w.deployObject(first, secretKind, "own")
+	clear(first.Labels)
+	first.Gone = true
+	w.settle()
+	if claims := w.record().Claims; len(claims) != 1 {
+		t.Errorf("claims = %+v, want only the second", claims)
+	}
+}

@@ -30,9 +30,14 @@ func (p *pass) lostRecordSign(joiners []*party) (sign string, keep bool) {
 		}
 	}
 	for _, a := range joiners {
+		if !a.held() || a.Tries.Holds > 0 || a.LastClaim.Namespace != "" {
+			continue
+		}
+		// A running Berth claims a new namespace within moments.
+		replaced, isNew := a.Replaces() || p.Namespace.Replaced, p.Now.Sub(p.Namespace.Created) < time.Minute
 		// A crash between the finalizer and the record looks the same.
-		if a.FinalizerFromBerth && a.Tries.Holds == 0 && a.LastClaim.Namespace == "" {
-			return "Berth has added its finalizer to Application " + a.claim.Application() + " before", a.Replaces() || p.Namespace.Replaced
+		if a.FinalizerFromBerth || replaced && !isNew {
+			return "Application " + a.claim.Application() + " already has Berth's finalizer", replaced
 		}
 	}
 	return "", false

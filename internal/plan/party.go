@@ -51,9 +51,9 @@ func (p *pass) assess(app *Application) *party {
 		refusal = p.permit(a)
 	}
 	a.lapse = p.lapseOf(a, refusal)
-	if a.lapse != "" && a.uncertain && p.argoHolds(a.claim) {
+	if a.lapse != "" && a.uncertain && a.live() && p.argoHolds(a.claim) {
 		a.suspended = p.suspend(a, refusal)
-	} else {
+	} else if !a.uncertain {
 		a.claim.SuspendedUntil = time.Time{}
 	}
 	if a.suspended {
@@ -128,7 +128,7 @@ func (p *pass) lapseOf(a *party, refusal string) string {
 		return refusal
 	case !p.Argo.Installation.Legible():
 		return ""
-	case !a.live() && a.uncertain:
+	case !a.live() && a.uncertain && !p.suspendedBeforeDeletion(a):
 		// A project or a cluster's name often goes with the Application; the record stands in.
 		return ""
 	}

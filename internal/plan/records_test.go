@@ -98,3 +98,16 @@ func TestTheAdviceClearsTheWarningAboutARestoredRecord(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplacedNamespaceWhoseApplicationListsTheFinalizerItselfIsNotOwnedAgain(t *testing.T) {
+	w, app := rememberingKeep(t)
+	w.wipeMetadata()
+	clear(w.secrets)
+	w.ns.Annotations[syncOptions] = "Replace=true"
+	w.restart()
+	w.wait(5 * time.Minute)
+	w.wantEvent("preview", v1alpha1.ReasonRecordIgnored, "does not own")
+	w.remove(app)
+	w.settle()
+	w.wantFate(unowned)
+}

@@ -43,3 +43,12 @@ func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
 		})
 	}
 }
+
+func TestAVanishedApplicationsNamespaceThatCannotBeReadIsKeptForGood(t *testing.T) {
+	w, app := opened(t)
+	w.vanish(app)
+	w.refusal = plan.Refusal{Message: "an API group does not answer", Since: w.now, Reads: true}
+	w.wait(w.policy.TeardownTimeout)
+	w.wantFate(unowned)
+	w.wantEvent("preview", v1alpha1.ReasonTeardownTimedOut, "does not answer")
+}

@@ -29,7 +29,7 @@ func (p *pass) leftBehindBy(e ending, contents Contents) leftBehind {
 	for _, object := range contents {
 		resource, listed := deployed[object.ObjectID]
 		var survived bool
-		if e.cause == vanished {
+		if e.party == nil || e.party.Gone {
 			listed, survived = true, outlivedVanished(object, e.claim)
 		} else {
 			survived = listed && !resource.Hook && e.claim.Cascade && outlivedCascade(object, e.party)

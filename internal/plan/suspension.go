@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
@@ -24,6 +25,18 @@ func (p *pass) suspend(a *party, refusal string) bool {
 	p.warn(a.reference(), v1alpha1.ReasonClaimSuspended, fmt.Sprintf(
 		"The claim on namespace %s and its copies stay as they are for --settle, and then the claim ends: %s", p.Name, refusal))
 	return true
+}
+
+// suspendedBeforeDeletion reports whether a deleted Application had lost its project
+// or its cluster well before. It may then have been on its way elsewhere, so the
+// record does not stand in as it does for a project that goes with its Application.
+func (p *pass) suspendedBeforeDeletion(a *party) bool {
+	const together = 10 * time.Second
+	if a.claim.SuspendedUntil.IsZero() {
+		return false
+	}
+	suspendedAt := a.claim.SuspendedUntil.Add(-p.Policy.Settle)
+	return a.DeletionTimestamp == nil || a.DeletionTimestamp.Sub(suspendedAt) > together
 }
 
 // argoNamespaceIsMistaken reports whether --argocd-namespace does not exist, although

@@ -44,9 +44,17 @@ func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 				remove(w.argo.Installation)
 				w.wait(time.Minute)
 				w.wantSecrets("pull")
+				*w.argo.Installation = intact
 				w.remove(app)
 				w.settle()
 				w.wantFate(gone)
+			})
+			t.Run(name+" is still missing at the deletion", func(t *testing.T) {
+				w, app, _ := suspended(t)
+				w.remove(app)
+				w.settle()
+				w.wantFate(owned)
+				w.wantHeld(app, false)
 			})
 			t.Run(name+" stays away", func(t *testing.T) {
 				w, app, _ := suspended(t)
@@ -87,5 +95,15 @@ func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w.argo.NamespaceMissing, *w.argo.Installation = false, intact
 	w.settle()
 	w.wait(time.Hour)
+	w.wantFate(gone)
+}
+
+func TestTheRecordStandsInForAProjectThatGoesAMomentBeforeItsApplication(t *testing.T) {
+	w, app := opened(t)
+	clear(w.argo.Installation.Projects)
+	w.settle()
+	w.now = w.now.Add(time.Second)
+	w.remove(app)
+	w.settle()
 	w.wantFate(gone)
 }

@@ -30,7 +30,7 @@ func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience 
 		stay = survivor.String() + " has outlived its Application"
 	}
 	// Once a deletion is pending, no Application is left to say what it deployed.
-	marked := firstMarked(d.Wishes, contents, d.Pending != nil)
+	marked := firstMarked(d.Wishes, contents, d.Pending != nil || d.Wishes.Unlisted)
 	switch {
 	case !p.argoHolds(claim):
 		p.keep(d, argoRemovedNote, leaveCopies, audience...)

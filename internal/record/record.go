@@ -21,8 +21,8 @@ import (
 const (
 	// Version is the format of most records.
 	Version = 1
-	// LatestVersion adds Wishes.Objects and Pending.KeepUntil. Both keep a
-	// namespace that a reader of version 1 would delete.
+	// LatestVersion adds Wishes.Objects, Wishes.Unlisted and Pending.KeepUntil. Each
+	// keeps a namespace that a reader of version 1 would delete.
 	LatestVersion = 2
 )
 
@@ -126,7 +126,10 @@ type Wishes struct {
 	// Survivors are workloads, as KIND/NAME. They keep the namespace for as long as one exists.
 	Survivors []string `json:"survivors,omitempty"`
 	// Objects are all else that was left behind and may keep the namespace.
-	Objects   []Object  `json:"objects,omitempty"`
+	Objects []Object `json:"objects,omitempty"`
+	// Unlisted says that an Application has left by opting out or moving, so that
+	// what it deployed is not known. A mark on any object then keeps the namespace.
+	Unlisted  bool      `json:"unlisted,omitempty"`
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 
@@ -192,7 +195,7 @@ func (t Terms) malformed() bool {
 func (r *Record) Encode() (string, error) {
 	stored := *r
 	stored.Version = Version
-	if len(r.Wishes.Objects) > 0 || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
+	if len(r.Wishes.Objects) > 0 || r.Wishes.Unlisted || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
 		stored.Version = LatestVersion
 	}
 	text, err := json.Marshal(&stored)

@@ -66,7 +66,7 @@ func fixtures() map[string]*record.Record {
 			Version: 2, UID: namespaceUID, Owned: true,
 			Wishes: record.Wishes{Objects: []record.Object{
 				{Group: "example.com", Kind: "Database", Name: "main", Survived: true}, {Kind: "ConfigMap", Name: "seed"},
-			}},
+			}, Unlisted: true},
 			Pending: &record.Pending{DeletedAt: created, KeepUntil: created.Add(24 * time.Hour), Claim: record.Claim{
 				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
 			}},
@@ -130,9 +130,10 @@ func TestVersion2IsWrittenOnlyWhereItsFieldsAreUsed(t *testing.T) {
 		change func(*record.Record)
 		want   string
 	}{
-		"objects alone":    {func(r *record.Record) { r.Pending.KeepUntil = time.Time{} }, `{"version":2,`},
-		"keep-until alone": {func(r *record.Record) { r.Wishes.Objects = nil }, `{"version":2,`},
-		"neither":          {func(r *record.Record) { r.Wishes.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":1,`},
+		"objects alone":    {func(r *record.Record) { r.Wishes.Unlisted, r.Pending.KeepUntil = false, time.Time{} }, `{"version":2,`},
+		"keep-until alone": {func(r *record.Record) { r.Wishes = record.Wishes{} }, `{"version":2,`},
+		"unlisted alone":   {func(r *record.Record) { r.Wishes.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":2,`},
+		"neither":          {func(r *record.Record) { r.Wishes, r.Pending.KeepUntil = record.Wishes{}, time.Time{} }, `{"version":1,`},
 	} {
 		r := fixtures()["v2-pending.json"]
 		c.change(r)

@@ -52,7 +52,7 @@ func (a *argo) witnessApplication(app *argocd.Application, gone bool) {
 // does so only for one that is being deleted, or whose namespace is missing.
 func (a *argo) matters(before, after *argocd.Application) bool {
 	same := *before
-	same.ResourceVersion = after.ResourceVersion
+	same.ResourceVersion, same.Status.ResourcesTrimmed = after.ResourceVersion, after.Status.ResourcesTrimmed
 	operationMatters := after.DeletionTimestamp != nil || !a.view.namespaces.Get("", after.Spec.Destination.Namespace).Live()
 	if before.Operating() == after.Operating() || !operationMatters {
 		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState

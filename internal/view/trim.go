@@ -45,6 +45,7 @@ func trimApplication(app *argocd.Application) *argocd.Application {
 	}
 	if app.DeletionTimestamp == nil {
 		trimmed.Status.Resources = trimResources(app)
+		trimmed.Status.ResourcesTrimmed = len(trimmed.Status.Resources) < len(app.Status.Resources)
 	}
 	return trimmed
 }
@@ -95,7 +96,7 @@ func trimSecret(secret *corev1.Secret) *plan.Secret {
 }
 
 func trimAccount(account *corev1.ServiceAccount) *plan.Account {
-	trimmed := &plan.Account{Namespace: account.Namespace, Name: account.Name, ResourceVersion: account.ResourceVersion}
+	trimmed := &plan.Account{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
 	for _, entry := range account.ImagePullSecrets {
 		trimmed.PullSecrets = append(trimmed.PullSecrets, entry.Name)
 	}
