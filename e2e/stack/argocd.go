@@ -60,8 +60,10 @@ func (s *Stack) startArgoCD(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	env = append(env, s.Gitea.environment()...)
 	_, err = s.serve(ctx, "applicationset-controller", binary, env, func(host, port string) []string {
 		return []string{"applicationset-controller", "--argocd-repo-server", repoServer, "--repo-server-plaintext",
+			"--allowed-scm-providers", s.Gitea.URL(),
 			"--probe-addr", net.JoinHostPort(host, port), "--webhook-addr", net.JoinHostPort(host, "0"), "--metrics-addr=0"}
 	})
 	return err
@@ -92,6 +94,8 @@ func (s *Stack) installArgoCD(ctx context.Context, root string) ([]string, error
 		// Makes https://kubernetes.default.svc mean that kubeconfig.
 		"ARGOCD_FAKE_IN_CLUSTER=true",
 		"ARGOCD_GPG_ENABLED=false",
+		// Each sync parses large OpenAPI documents, and the tests have more memory than time.
+		"GOGC=400",
 		"HOME=" + scratch,
 		"TMPDIR=" + scratch,
 		"ARGOCD_SSH_DATA_PATH=" + scratch,

@@ -17,12 +17,15 @@ import (
 	"github.com/berth-dev/berth/internal/testcluster"
 )
 
-// Stack is a control plane, Redis, a git repository, Argo CD's three servers and Berth.
+// Stack is a control plane, Redis, a git repository, a mock of Gitea, Argo CD's three servers and Berth.
 type Stack struct {
 	*testcluster.Cluster
 	Repository *Repository
+	Gitea      *Gitea
 	// Berth is the controller's process.
 	Berth *testcluster.Process
+	// BerthBinary is the path of the program, for its other commands.
+	BerthBinary string
 
 	logs      string
 	progress  io.Writer
@@ -31,11 +34,15 @@ type Stack struct {
 
 // Start writes each program's log into the folder logs, and tells progress about slow steps.
 func Start(ctx context.Context, logs string, progress io.Writer) (*Stack, error) {
-	cluster, err := testcluster.Start(ctx, testcluster.Options{Progress: progress})
+	cluster, err := testcluster.Start(ctx, testcluster.Options{Progress: progress, Controllers: []string{
+		"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation",
+		// Without it a PersistentVolumeClaim never goes, nor does its namespace.
+		"pvc-protection",
+	}})
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Cluster: cluster, logs: logs, progress: progress}
+	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: progress}
 	if s.Repository, err = newRepository(ctx, filepath.Join(s.Dir, "repository")); err == nil {
 		if err = s.startArgoCD(ctx); err == nil {
 			err = s.startBerth(ctx)
@@ -56,6 +63,7 @@ func (s *Stack) Stop() error {
 	for _, process := range slices.Backward(s.processes) {
 		process.Kill()
 	}
+	s.Gitea.server.Close()
 	return errors.Join(err, s.Cluster.Stop())
 }
 
@@ -65,6 +73,7 @@ func (s *Stack) startBerth(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.BerthBinary = binary
 	identity, err := s.InstallBerth(ctx)
 	if err != nil {
 		return err

@@ -1,0 +1,76 @@
+package stack
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+)
+
+// Gitea is a mock, on loopback, of as much of Gitea's API as the pull-request generator calls.
+type Gitea struct {
+	server *httptest.Server
+
+	mu   sync.Mutex
+	open map[string][]int
+}
+
+type pullRequest struct {
+	Number int    `json:"number"`
+	User   user   `json:"user"`
+	Head   branch `json:"head"`
+	Base   branch `json:"base"`
+}
+
+type user struct {
+	Login string `json:"login"`
+}
+
+type branch struct {
+	Ref string `json:"ref"`
+}
+
+func startGitea() *Gitea {
+	g := &Gitea{open: map[string][]int{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/v1/version", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `{"version":"1.22.0"}`)
+	})
+	mux.HandleFunc("GET /api/v1/repos/{owner}/{repository}/pulls", g.listPullRequests)
+	g.server = httptest.NewServer(mux)
+	return g
+}
+
+// URL is the only API address that the ApplicationSet controller accepts.
+func (g *Gitea) URL() string { return g.server.URL }
+
+// SetOpen replaces the numbers of a repository's open pull requests.
+func (g *Gitea) SetOpen(repository string, numbers ...int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.open[repository] = numbers
+}
+
+func (g *Gitea) listPullRequests(w http.ResponseWriter, r *http.Request) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	list := []pullRequest{}
+	for _, number := range g.open[r.PathValue("repository")] {
+		list = append(list, pullRequest{
+			Number: number, User: user{Login: "author"},
+			Head: branch{Ref: fmt.Sprint("change-", number)}, Base: branch{Ref: "main"},
+		})
+	}
+	_ = json.NewEncoder(w).Encode(list) // Fails only if the caller has gone.
+}
+
+// environment keeps the user's tokens from a generator. It also makes the mock the
+// proxy for every address outside loopback, since --allowed-scm-providers does not
+// apply to a provider's default address. The mock forwards nothing.
+func (g *Gitea) environment() []string {
+	return []string{
+		"GITEA_TOKEN=", "GITHUB_TOKEN=", "GITLAB_TOKEN=",
+		"HTTP_PROXY=" + g.URL(), "HTTPS_PROXY=" + g.URL(), "NO_PROXY=", "no_proxy=",
+	}
+}
