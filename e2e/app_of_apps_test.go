@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 func TestChildOfASelfHealingParentIsClosedWithIt(t *testing.T) {
@@ -42,17 +40,7 @@ func TestBerthYieldsToAParentThatStripsItsFinalizerAndReliesOnTheRecord(t *testi
 	parent := createParent(t, name, argov1.ResourcesFinalizerName)
 	child := awaitOpen(t, name)
 
-	await(t, "a Warning about the finalizer", func() error {
-		var events corev1.EventList
-		must(t, kube.List(t.Context(), &events, client.InNamespace(argoNamespace),
-			client.MatchingFields{"involvedObject.uid": string(child.app.UID), "type": corev1.EventTypeWarning}))
-		for _, event := range events.Items {
-			if event.ReportingController == "berth" && strings.Contains(event.Message, berthFinalizer) {
-				return nil
-			}
-		}
-		return fmt.Errorf("the Warnings are %v", events.Items)
-	})
+	awaitWarning(t, child.app, "FinalizerStripped", berthFinalizer)
 	awaitObject(t, argoNamespace, name, func(app *argov1.Application) error {
 		if held(app) == nil {
 			return errors.New("it still has Berth's finalizer")

@@ -132,3 +132,9 @@ func berthWrites(t *testing.T, name string) []testcluster.Request {
 		return r.User != testcluster.BerthUser || !r.IsWrite() || !concerned
 	})
 }
+
+// countBerthWrites counts those of berthWrites that concern one resource.
+func countBerthWrites(t *testing.T, name, resource string) int {
+	t.Helper()
+	return len(slices.DeleteFunc(berthWrites(t, name), func(r testcluster.Request) bool { return r.Resource != resource }))
+}

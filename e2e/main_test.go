@@ -104,6 +104,12 @@ func prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := watchEvents(ctx); err != nil {
+		return err
+	}
+	if err := installDatabaseCRD(ctx); err != nil {
+		return err
+	}
 	if web, err = cluster.Repository.Commit(ctx, webConfigMap, webDeployment); err != nil {
 		return err
 	}

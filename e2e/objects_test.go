@@ -16,6 +16,9 @@ const (
 	berthFinalizer     = "berth.dev/teardown"
 	generatedFinalizer = "post-delete-finalizer.argocd.argoproj.io/berth"
 
+	// skipValidation spares Argo CD much of the work of a sync, for tests that need many.
+	skipValidation = "Validate=false"
+
 	pullSecret   = "registry"
 	dockerConfig = `{"auths":{"registry.example.com":{}}}`
 

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/e2e/stack"
 )
 
 // preview is an Application that Argo CD has synced and Berth has seeded.
@@ -52,6 +55,21 @@ func (p preview) expectIntact(t *testing.T) {
 	expectIntact(t, p.namespace, p.copy, p.deployment)
 }
 
+// expectKept waits for Berth's decision to keep the namespace, which must mention all
+// that is given. A namespace that goes instead fails the test at once.
+func expectKept(t *testing.T, namespace *corev1.Namespace, mentions ...string) {
+	t.Helper()
+	await(t, "namespace "+namespace.Name+" to be kept", func() error {
+		if slices.ContainsFunc(history.Of(namespace.UID), deleted) {
+			t.Fatalf("namespace %s was deleted; its Events are %q", namespace.Name, describeEvents(namespace))
+		}
+		return findEvent(namespace, corev1.EventTypeNormal, "NamespaceKept", mentions...)
+	})
+	expectIntact(t, namespace)
+}
+
+func deleted(version stack.Version) bool { return version.Gone || version.DeletionTimestamp != nil }
+
 func synced(app *argov1.Application) error {
 	operation := app.Status.OperationState
 	switch {
@@ -63,6 +81,34 @@ func synced(app *argov1.Application) error {
 		return fmt.Errorf("it is still syncing: %+v", operation)
 	}
 	return nil
+}
+
+// succeeded is for an Application with hooks, which is Synced whether or not they ran.
+func succeeded(app *argov1.Application) error {
+	if operation := app.Status.OperationState; operation == nil || !operation.Phase.Successful() {
+		return fmt.Errorf("its last operation is %+v", operation)
+	}
+	return nil
+}
+
+// syncByHand does what Argo CD's Sync button does, and waits for the sync to succeed.
+func syncByHand(t *testing.T, app *argov1.Application) {
+	t.Helper()
+	// The mark tells this operation's result from the one before.
+	var mark string
+	change(t, app, func() {
+		mark = app.ResourceVersion
+		app.Operation = &argov1.Operation{
+			InitiatedBy: argov1.OperationInitiator{Username: mark},
+			Sync:        &argov1.SyncOperation{Revision: app.Spec.Source.TargetRevision, SyncOptions: app.Spec.SyncPolicy.SyncOptions},
+		}
+	})
+	awaitObject(t, argoNamespace, app.Name, succeeded, synced, func(current *argov1.Application) error {
+		if current.Status.OperationState.Operation.InitiatedBy.Username != mark {
+			return errors.New("the sync has not started")
+		}
+		return nil
+	})
 }
 
 func held(app *argov1.Application) error {
