@@ -28,7 +28,12 @@ func must(t *testing.T, err error) {
 // await polls until check has no objection.
 func await(t *testing.T, what string, check func() error) {
 	t.Helper()
-	deadline, tick := time.After(patience), time.Tick(250*time.Millisecond)
+	awaitWithin(t, patience, what, check)
+}
+
+func awaitWithin(t *testing.T, limit time.Duration, what string, check func() error) {
+	t.Helper()
+	deadline, tick := time.After(limit), time.Tick(250*time.Millisecond)
 	for err := check(); err != nil; err = check() {
 		select {
 		case <-deadline:

@@ -2,8 +2,11 @@ package e2e_test
 
 import (
 	"testing"
+	"time"
 
 	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Argo CD deletes a hook that exists, waits until it is gone, and only then creates it.
@@ -36,10 +39,20 @@ func TestApplicationWhoseNamespaceIsAPreSyncHookSyncs(t *testing.T) {
 		create(t, app)
 		awaitObject(t, argoNamespace, app.Name, held)
 		letBerthCatchUp(t)
+		early := &corev1.Namespace{}
+		must(t, client.IgnoreNotFound(kube.Get(t.Context(), client.ObjectKey{Name: app.Name}, early)))
 
-		syncByHand(t, app)
+		startSync(t, app)
 
-		preview := awaitPreview(t, app.Name)
+		if early.UID != "" {
+			awaitGone(t, early)
+		}
+		// Argo CD does not notice the end of a namespace that it does not track. Its
+		// periodic resync would hide that, given time.
+		awaitWithin(t, 30*time.Second, "Argo CD to create the namespace", func() error {
+			return kube.Get(t.Context(), client.ObjectKey{Name: app.Name}, &corev1.Namespace{})
+		})
+		preview := awaitOpen(t, app.Name, held, succeeded)
 		must(t, kube.Delete(t.Context(), app))
 		preview.awaitClosed(t)
 	})

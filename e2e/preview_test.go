@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -71,14 +70,14 @@ func expectKept(t *testing.T, namespace *corev1.Namespace, mentions ...string) {
 func deleted(version stack.Version) bool { return version.Gone || version.DeletionTimestamp != nil }
 
 func synced(app *argov1.Application) error {
-	operation := app.Status.OperationState
+	operation := describeOperation(app.Status.OperationState)
 	switch {
 	case app.DeletionTimestamp != nil:
 		return fmt.Errorf("it is being deleted, with finalizers %q", app.Finalizers)
 	case app.Status.Sync.Status != argov1.SyncStatusCodeSynced || app.Status.Sync.Revision != app.Spec.Source.TargetRevision:
-		return fmt.Errorf("it is %q at %q, with conditions %v and operation %+v", app.Status.Sync.Status, app.Status.Sync.Revision, app.Status.Conditions, operation)
+		return fmt.Errorf("it is %q at %q, with conditions %v and operation %s", app.Status.Sync.Status, app.Status.Sync.Revision, app.Status.Conditions, operation)
 	case app.Operation != nil:
-		return fmt.Errorf("it is still syncing: %+v", operation)
+		return fmt.Errorf("it is still syncing: %s", operation)
 	}
 	return nil
 }
@@ -86,29 +85,34 @@ func synced(app *argov1.Application) error {
 // succeeded is for an Application with hooks, which is Synced whether or not they ran.
 func succeeded(app *argov1.Application) error {
 	if operation := app.Status.OperationState; operation == nil || !operation.Phase.Successful() {
-		return fmt.Errorf("its last operation is %+v", operation)
+		return fmt.Errorf("its last operation is %s", describeOperation(operation))
 	}
 	return nil
 }
 
-// syncByHand does what Argo CD's Sync button does, and waits for the sync to succeed.
+func describeOperation(operation *argov1.OperationState) string {
+	if operation == nil {
+		return "none"
+	}
+	return fmt.Sprintf("%s since %s (%s)", operation.Phase, operation.StartedAt, operation.Message)
+}
+
+// startSync does what Argo CD's Sync button does.
+func startSync(t *testing.T, app *argov1.Application) {
+	t.Helper()
+	change(t, app, func() {
+		app.Operation = &argov1.Operation{
+			Sync: &argov1.SyncOperation{Revision: app.Spec.Source.TargetRevision, SyncOptions: app.Spec.SyncPolicy.SyncOptions},
+		}
+		// Else Argo CD takes the last sync's results for this one's.
+		app.Status.OperationState = nil
+	})
+}
+
 func syncByHand(t *testing.T, app *argov1.Application) {
 	t.Helper()
-	// The mark tells this operation's result from the one before.
-	var mark string
-	change(t, app, func() {
-		mark = app.ResourceVersion
-		app.Operation = &argov1.Operation{
-			InitiatedBy: argov1.OperationInitiator{Username: mark},
-			Sync:        &argov1.SyncOperation{Revision: app.Spec.Source.TargetRevision, SyncOptions: app.Spec.SyncPolicy.SyncOptions},
-		}
-	})
-	awaitObject(t, argoNamespace, app.Name, succeeded, synced, func(current *argov1.Application) error {
-		if current.Status.OperationState.Operation.InitiatedBy.Username != mark {
-			return errors.New("the sync has not started")
-		}
-		return nil
-	})
+	startSync(t, app)
+	awaitObject(t, argoNamespace, app.Name, succeeded, synced)
 }
 
 func held(app *argov1.Application) error {

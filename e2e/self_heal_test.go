@@ -12,8 +12,8 @@ import (
 func TestBerthBacksOffFromAServiceAccountThatSelfHealResets(t *testing.T) {
 	t.Parallel()
 	const name = "contested"
-	// The first write, two repairs, and room for a conflict and an early retry.
-	const mostWrites = 5
+	// The first write, two repairs, and the few tries of a back-off that grows to minutes.
+	const mostWrites = 8
 	create(t, &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: "berth-system", Name: "attached",
@@ -37,11 +37,13 @@ imagePullSecrets: [{name: own}]`))
 
 	awaitWarning(t, app, "Contested", "ServiceAccount", "web")
 
-	// Each of these would draw a write from a controller that kept up the fight.
-	for range 3 {
-		syncByHand(t, app)
+	// Self-heal backs off too, so the test goes on for it. Each round would draw a
+	// write from a controller that kept up the fight.
+	account := awaitObject[corev1.ServiceAccount](t, name, "web")
+	for range mostWrites {
+		change(t, account, func() { account.ImagePullSecrets = []corev1.LocalObjectReference{{Name: "own"}} })
+		letBerthCatchUp(t)
 	}
-	letBerthCatchUp(t)
 	if got := countBerthWrites(t, name, "serviceaccounts"); got > mostWrites {
 		t.Errorf("Berth wrote the ServiceAccount %d times, want at most %d", got, mostWrites)
 	}
