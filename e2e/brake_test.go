@@ -115,8 +115,12 @@ func openPullRequests(t *testing.T, set *argov1.ApplicationSet, count int) []pre
 func expectClosedAtOnce(t *testing.T, previews ...preview) {
 	t.Helper()
 	for _, preview := range previews {
+		await(t, "the deletion of namespace "+preview.namespace.Name, func() error {
+			if findEvent(preview.app, corev1.EventTypeNormal, "DeletionScheduled") == nil {
+				t.Fatalf("the deletion was delayed: %q", describeEvents(preview.app))
+			}
+			return findEvent(preview.app, corev1.EventTypeNormal, "DeletingNamespace")
+		})
 		preview.awaitClosed(t)
-		awaitEvent(t, preview.app, "DeletingNamespace")
-		expectNoEvent(t, preview.app, "DeletionScheduled")
 	}
 }
