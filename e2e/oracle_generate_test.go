@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 )
 
 // namespaceSource is how Argo CD comes by the namespace.
@@ -168,8 +169,9 @@ func (s scenario) String() string {
 	if s.neighbour != "" {
 		text += fmt.Sprintf(", a neighbour (%s) with a %s", s.neighbour, s.neighbourKind.name)
 	}
+	lines := []string{text}
 	for _, m := range s.manifests {
-		text += fmt.Sprintf("\n%s %s [%s] [%s]", m.kind.name, m.name, m.mark, m.hook)
+		lines = append(lines, fmt.Sprintf("%s %s [%s] [%s]", m.kind.name, m.name, m.mark, m.hook))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }

@@ -136,7 +136,8 @@ type coverage struct {
 }
 
 func (c *coverage) add(s scenario, outcomes []string) {
-	reached := append(outcomes, string(s.namespaceSource), string(s.namespaceMark), s.syncOption, string(s.neighbour))
+	reached := []string{string(s.namespaceSource), string(s.namespaceMark), s.syncOption, string(s.neighbour)}
+	reached = append(reached, outcomes...)
 	for _, m := range s.manifests {
 		reached = append(reached, string(m.mark), string(m.hook))
 	}
