@@ -51,3 +51,11 @@ func (k *Kit) Record(name string) *record.Record {
 	r, _ := record.Parse(ns.Annotations["berth.dev/record"])
 	return r
 }
+
+// FetchNamespace reads a Namespace that must exist.
+func (k *Kit) FetchNamespace(name string) *corev1.Namespace {
+	k.T.Helper()
+	ns := NamespaceNamed(name)
+	k.Must(k.reload(ns))
+	return ns
+}

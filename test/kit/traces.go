@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -77,4 +78,16 @@ func Describe(r testcluster.Request) string {
 		name = r.Namespace + "/" + name
 	}
 	return r.Verb + " " + strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/") + " " + name
+}
+
+// Times are when the controller made each request that Describe gives as one of these.
+func (k *Kit) Times(requests ...string) []time.Time {
+	k.T.Helper()
+	var times []time.Time
+	for _, r := range k.Requests() {
+		if !r.DryRun && slices.Contains(requests, Describe(r)) {
+			times = append(times, r.Time)
+		}
+	}
+	return times
 }
