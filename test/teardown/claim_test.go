@@ -50,19 +50,24 @@ func TestThisClusterIsKnownByItsNameAndItsOtherURLs(t *testing.T) {
 	})
 }
 
+func TestThisClusterCanBeKnownByAnARN(t *testing.T) {
+	k := onOne(t)
+	clusterSecret(k, "eks", arn)
+	seeded(k, "by-arn", kit.OnCluster(arn, ""))
+	seeded(k, "by-arn-name", kit.OnCluster("", "eks"))
+	k.AwaitEvent(k.App("by-other-arn", kit.OnCluster(arn+"-not", "")), "Warning ClaimRefused")
+	k.ExpectNoNamespace("by-other-arn")
+}
+
 func TestClusterSecretsDecideWhatANameMeans(t *testing.T) {
 	k := alone(t)
-	cluster := func(name, server string) {
-		k.Apply(`{apiVersion: v1, kind: Secret, metadata: {name: ` + name + `, namespace: argocd, labels: {argocd.argoproj.io/secret-type: cluster}},
-  stringData: {name: ` + name + `, server: "` + server + `"}}`)
-	}
-	cluster("in-cluster", "https://elsewhere.example")
+	clusterSecret(k, "in-cluster", "https://elsewhere.example")
 	k.Run()
 	stolen, renamed := k.App("stolen", kit.OnCluster("", "in-cluster")), k.App("renamed", kit.OnCluster("", "home"))
 	k.AwaitEvent(stolen, "Warning ClaimRefused")
 	k.AwaitEvent(renamed, "Warning ClaimRefused")
 
-	cluster("home", kit.InCluster)
+	clusterSecret(k, "home", kit.InCluster)
 	k.AwaitClaim(renamed)
 	k.ExpectNoNamespace("stolen")
 }

@@ -3,8 +3,12 @@
 package teardown_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
@@ -17,11 +21,15 @@ const (
 	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 	// pull is shared with every managed Application.
 	pull = "pull"
+	// arn is how Amazon's Argo CD names the cluster that it runs for.
+	arn = "arn:aws:eks:eu-west-1:111122223333:cluster/here"
 )
 
+var flags = []string{"--protected-namespaces=vault-*", "--local-servers=https://here.example," + arn, "--manage-namespaces-for=delegated-*"}
+
 var clusters = map[string]func(testing.TB) *kit.Kit{
-	"argocd2": kit.Share(kit.Argo2, "--protected-namespaces=vault-*", "--local-servers=https://here.example"),
-	"argocd3": kit.Share(kit.Argo3, "--protected-namespaces=vault-*", "--local-servers=https://here.example"),
+	"argocd2": kit.Share(kit.Argo2, flags...),
+	"argocd3": kit.Share(kit.Argo3, flags...),
 }
 
 func TestMain(m *testing.M) { kit.Main(m) }
@@ -38,8 +46,24 @@ func onBoth(t *testing.T, test func(k *kit.Kit)) {
 	}
 }
 
-// hasty has a --settle that is short enough to sit out, and owns only what it creates.
-var hasty = kit.Share(kit.Argo2, "--settle=4s", "--adopt-within=0", "--projects=default,preview-*")
+// onOne is for what does not depend on the version of the CRDs.
+func onOne(t *testing.T) *kit.Kit {
+	t.Helper()
+	t.Parallel()
+	return withPull(clusters["argocd3"](t))
+}
+
+// each runs a test for each case, side by side. A case's name is also that of its namespace.
+func each[Case any](t *testing.T, cluster func(*testing.T) *kit.Kit, cases map[string]Case, test func(k *kit.Kit, name string, c Case)) {
+	t.Helper()
+	t.Parallel()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) { test(cluster(t), name, c) })
+	}
+}
+
+// hasty has waits that are short enough to sit out, and owns only what it creates.
+var hasty = kit.Share(kit.Argo2, "--settle=4s", "--brake-period=10s", "--adopt-within=0", "--projects=default,preview-*")
 
 func inHaste(t *testing.T) *kit.Kit {
 	t.Helper()
@@ -47,8 +71,8 @@ func inHaste(t *testing.T) *kit.Kit {
 	return withPull(hasty(t))
 }
 
-// impatient gives up a teardown sooner than a namespace can go.
-var impatient = kit.Share(kit.Argo2, "--teardown-timeout=3s")
+// impatient gives up a teardown sooner than a namespace can go, and has no brake.
+var impatient = kit.Share(kit.Argo2, "--teardown-timeout=3s", "--brake-period=0")
 
 func outOfPatience(t *testing.T) *kit.Kit {
 	t.Helper()
@@ -77,6 +101,44 @@ func seeded(k *kit.Kit, name string, options ...kit.AppOption) *argocd.Applicati
 	app := k.Preview(name, options...)
 	k.AwaitData(app.Spec.Destination.Namespace, pull, "token=one")
 	return app
+}
+
+// expectServed shows that Berth has made a pass over a namespace and still seeds it.
+func expectServed(k *kit.Kit, namespace string) {
+	k.T.Helper()
+	k.Delete(kit.SecretNamed(namespace, pull))
+	k.AwaitData(namespace, pull, "token=one")
+}
+
+// cascade plays Argo CD's deletion of an Application that has the resources finalizer.
+func cascade(k *kit.Kit, app *argocd.Application, deleted ...client.Object) {
+	k.T.Helper()
+	k.Delete(app)
+	for _, object := range deleted {
+		k.Delete(object)
+	}
+	k.Strip(app, resourcesFinalizer)
+	k.AwaitGone(app)
+}
+
+// customResource creates an object named main of a kind that has a group and a CRD of its own.
+func customResource(k *kit.Kit, kind, namespace, annotations string) (object, crd client.Object) {
+	k.T.Helper()
+	group, plural := namespace+".example.com", strings.ToLower(kind)+"s"
+	crd = k.Apply(fmt.Sprintf(`
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[1]s.%[2]s}
+spec:
+  group: %[2]s
+  scope: Namespaced
+  names: {kind: %[3]s, plural: %[1]s}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]`, plural, group, kind))
+	k.Eventually(func() error {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: group + "/v1", Kind: kind + "List"}}
+		return k.Client.List(k.Ctx, list)
+	}).Should(Succeed())
+	return k.Apply(fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {namespace: %s, name: main, annotations: {%s}}}", group, kind, namespace, annotations)), crd
 }
 
 func deployment(k *kit.Kit, namespace string) {

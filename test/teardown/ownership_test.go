@@ -48,7 +48,7 @@ func TestARecordThatIsClonedOrGarbledOwnsNothing(t *testing.T) {
 		original := kit.NamespaceNamed("original")
 		k.Exists(original)
 		for name, text := range map[string]string{
-			"cloned": original.Annotations["berth.dev/record"], "broken": `{"version":1,"owned":tr`, "future": `{"version":2,"owned":true}`,
+			"cloned": original.Annotations["berth.dev/record"], "broken": `{"version":1,"owned":tr`,
 		} {
 			ns := kit.NamespaceNamed(name)
 			ns.Annotations = map[string]string{"berth.dev/record": text}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/test/kit"
 )
@@ -51,7 +52,7 @@ func TestWithNoResourcesFinalizerTheLabelIsTheRequest(t *testing.T) {
 	})
 }
 
-func volume(k *kit.Kit, namespace, annotation string) {
+func volume(k *kit.Kit, namespace, annotation string) client.Object {
 	k.T.Helper()
 	claim := k.Apply(`
 apiVersion: v1
@@ -60,6 +61,7 @@ metadata: {name: data, namespace: ` + namespace + `, annotations: {` + annotatio
 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
 	// No controller runs here that would take this finalizer off.
 	k.Strip(claim, "kubernetes.io/pvc-protection")
+	return claim
 }
 
 func TestAVolumeThatIsMarkedKeepsTheNamespace(t *testing.T) {
