@@ -1,14 +1,18 @@
 package faults_test
 
 import (
+	"net/http"
 	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
 )
@@ -19,11 +23,13 @@ func withdraw(k *kit.Kit, group, resource string) (giveBack func()) {
 	k.Exists(role)
 	shipped := role.DeepCopy().Rules
 	k.Change(role, func() {
-		for i, rule := range role.Rules {
-			role.Rules[i].Resources = slices.Clone(rule.Resources)
+		role.Rules = nil
+		for _, rule := range spellOut(k, shipped) {
+			rule.Resources = slices.Clone(rule.Resources)
 			if at := slices.Index(rule.Resources, resource); at >= 0 {
-				role.Rules[i].Resources[at] = "nothing"
+				rule.Resources[at] = "nothing"
 			}
+			role.Rules = append(role.Rules, rule)
 		}
 	})
 	k.Eventually(func() bool {
@@ -34,6 +40,25 @@ func withdraw(k *kit.Kit, group, resource string) (giveBack func()) {
 		return review.Status.Allowed
 	}).Should(BeFalse())
 	return func() { k.Change(role, func() { role.Rules = shipped }) }
+}
+
+// spellOut replaces a rule for every resource by rules for those that are served, since RBAC has no exceptions.
+func spellOut(k *kit.Kit, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	served, err := discovery.NewDiscoveryClientForConfigOrDie(k.Admin.Config).ServerPreferredResources()
+	k.Must(err)
+	resources, err := discovery.GroupVersionResources(served)
+	k.Must(err)
+	var spelt []rbacv1.PolicyRule
+	for _, rule := range rules {
+		if !slices.Contains(rule.Resources, rbacv1.ResourceAll) {
+			spelt = append(spelt, rule)
+			continue
+		}
+		for r := range resources {
+			spelt = append(spelt, rbacv1.PolicyRule{APIGroups: []string{r.Group}, Resources: []string{r.Resource}, Verbs: rule.Verbs})
+		}
+	}
+	return spelt
 }
 
 func TestApplicationsThatCannotBeReadAreNotTakenForAbsent(t *testing.T) {
@@ -91,13 +116,56 @@ sources: [{configMap: {namespace: default, name: settings, optional: true}}]`)
 
 func TestATeardownThatCannotBeConfirmedKeepsTheNamespaceAndReleases(t *testing.T) {
 	k, _ := arrange(t)
-	k.Run("--teardown-timeout=2s")
-	for resource, group := range map[string]string{"persistentvolumeclaims": "", "applicationsets": "argoproj.io"} {
-		app := k.Preview(resource)
-		giveBack := withdraw(k, group, resource)
+	proxy := k.Through()
+	c := k.RunAs(proxy.Identity, "--teardown-timeout=2s", "--settle=0")
+	// The Application deploys a Service, which is the only reason to read that kind.
+	preview := func(name string) *argocd.Application {
+		app := k.Preview(name)
+		k.Deployed(app, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "web"}})
+		return app
+	}
+	var kept []string
+	expectGivenUp := func(app *argocd.Application, cause string) {
 		k.Close(app)
-		k.AwaitEvent(app, "Warning TeardownTimedOut", resource)
-		k.ExpectKept(resource)
+		k.AwaitEvent(app, "Warning TeardownTimedOut", cause)
+		k.AwaitEvent(app, "Normal NamespaceKept")
+		kept = append(kept, app.Name)
+	}
+	for resource, group := range map[string]string{"persistentvolumeclaims": "", "applicationsets": "argoproj.io", "services": ""} {
+		app := preview(resource)
+		giveBack := withdraw(k, group, resource)
+		expectGivenUp(app, resource)
 		giveBack()
+	}
+
+	proxy.SetFault(func(r *http.Request) testcluster.Fault {
+		if about("services")(r) {
+			return testcluster.ServerError
+		}
+		return testcluster.Pass
+	})
+	expectGivenUp(preview("server-error"), "injected")
+	// A kind or an API group that cannot be read is no doubt where nobody deployed it.
+	k.Apply(`
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.metrics.example.com}
+spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: absent}}`)
+	k.Eventually(func() error {
+		_, err := discovery.NewDiscoveryClientForConfigOrDie(k.Admin.Config).ServerPreferredResources()
+		return err
+	}).Should(MatchError(ContainSubstring("metrics.example.com")))
+	unaffected := k.Preview("unaffected")
+	k.Deployed(unaffected, k.ConfigMap("unaffected", "settings", ""))
+	k.Close(unaffected)
+	k.Expect(k.Live("unaffected")).To(BeFalse())
+	proxy.SetFault(nil)
+
+	// What Berth has called kept stays so once the fault is over.
+	k.Must(c.Stop())
+	k.Settle(k.Run("--settle=0"))
+	for _, name := range kept {
+		k.ExpectKept(name)
+		k.Expect(k.Record(name).Active()).To(BeFalse(), name)
 	}
 }
