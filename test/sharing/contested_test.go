@@ -134,11 +134,8 @@ func TestACopyThatArgoCDHasWrittenOverBecomesTheApplications(t *testing.T) {
 	k, app, sync := previewWithCopy(t, "overwritten", "")
 	secret := k.AwaitData("overwritten", "overwritten", "token=one")
 	uid := secret.UID
-	// After the last of these Berth waits, so Argo CD's data is still there when the status names it.
-	for range 4 {
-		k.AwaitData("overwritten", "overwritten", "token=one")
-		k.Must(k.Client.Patch(k.Ctx, secret, client.RawPatch(types.MergePatchType, []byte(`{"stringData": {"password": "theirs"}}`)), kit.ArgoCDManager))
-	}
+	// The sync comes before the status that names the Secret.
+	k.Must(k.Client.Patch(k.Ctx, secret, client.RawPatch(types.MergePatchType, []byte(`{"stringData": {"password": "theirs"}}`)), kit.ArgoCDManager))
 	k.Deployed(app, secret)
 
 	secret = k.AwaitData("overwritten", "overwritten", "password=theirs")

@@ -1,10 +1,13 @@
 package teardown_test
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -46,15 +49,18 @@ apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cmd-params-cm, namespace: argocd}
 data: {application.namespaces: "team-a, apps-l*"}`)
-	// Watches of two kinds have no order, so the ConfigMap has to be seen first.
-	probe := k.App("listed-probe", kit.StoredIn("apps-unlisted"), kit.InProject("absent"))
-	k.AwaitEvent(probe, "Warning ClaimRefused", "application.namespaces")
-
-	refused := k.App("listed-later", kit.StoredIn("apps-unlisted"))
-	k.AwaitEvent(refused, "Warning ClaimRefused", "application.namespaces")
+	// Watches of two kinds have no order, so an Application that comes right after may still get its claim.
+	var refused *argocd.Application
+	tries := 0
+	k.Eventually(func() []string {
+		tries++
+		refused = k.App(fmt.Sprint("listed-later-", tries), kit.StoredIn("apps-unlisted"))
+		k.Eventually(k.Events).WithArguments(refused).ShouldNot(BeEmpty())
+		return k.Events(refused)
+	}).WithPolling(time.Second).Should(ContainElement(MatchRegexp(`^Warning ClaimRefused: .*application\.namespaces`)))
 	seeded(k, "listed-at-once", kit.StoredIn("apps-listed"))
 	seeded(k, "listed-always")
-	k.ExpectNoNamespace("listed-later")
+	k.ExpectNoNamespace(refused.Name)
 	expectServed(k, "listed-never")
 	k.Expect(k.Finalizers(earlier)).To(ConsistOf(finalizer))
 

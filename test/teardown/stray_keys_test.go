@@ -16,7 +16,6 @@ func TestAStrayKeyOnAnApplicationKeepsTheNamespace(t *testing.T) {
 		"stray-misspelt":  {"annotations: {berth.dev/ondelete: keep}", "berth.dev/ondelete", "berth.dev/on-delete"},
 		"stray-grace":     {"annotations: {berth.dev/grace_period: 7d}", "berth.dev/grace_period", "berth.dev/grace-period"},
 		"stray-misplaced": {`labels: {berth.dev/protected: "true"}`, "berth.dev/protected", "Namespace"},
-		"stray-as-label":  {"labels: {berth.dev/on-delete: keep}", "berth.dev/on-delete", "annotation"},
 	}, func(k *kit.Kit, name string, stray strayKey) {
 		app := seeded(k, name, kit.Annotated("berth.dev/on-delete=force"))
 		k.Patch(app, "metadata: {"+stray.metadata+"}")
@@ -32,7 +31,6 @@ func TestAStrayKeyOnTheNamespaceKeepsIt(t *testing.T) {
 	each(t, onOne, map[string]strayKey{
 		"stray-protect": {`labels: {berth.dev/protect: "true"}`, "berth.dev/protect", "berth.dev/protected"},
 		"stray-period":  {"annotations: {berth.dev/grace-period: 7d}", "berth.dev/grace-period", "Application"},
-		"stray-until":   {`labels: {berth.dev/keep-until: "2999-01-01"}`, "berth.dev/keep-until", "annotation"},
 	}, func(k *kit.Kit, name string, stray strayKey) {
 		app, ns := seeded(k, name, kit.Annotated("berth.dev/on-delete=force")), kit.NamespaceNamed(name)
 		k.Patch(ns, "metadata: {"+stray.metadata+"}")
@@ -42,6 +40,16 @@ func TestAStrayKeyOnTheNamespaceKeepsIt(t *testing.T) {
 		k.ExpectKept(name)
 		k.AwaitEvent(app, "Normal NamespaceKept", stray.key)
 	})
+}
+
+func TestAKeepThatIsALabelInsteadOfAnAnnotationCounts(t *testing.T) {
+	k := onOne(t)
+	onApp, onNamespace := seeded(k, "label-on-app", kit.Labelled("berth.dev/on-delete=keep")), seeded(k, "label-on-namespace")
+	k.Patch(kit.NamespaceNamed("label-on-namespace"), `metadata: {labels: {berth.dev/keep-until: "2999-01-01"}}`)
+	k.Close(onApp)
+	k.Close(onNamespace)
+	k.ExpectKept("label-on-app")
+	k.ExpectKept("label-on-namespace")
 }
 
 func TestAStrayKeyOnASetOutlivesIt(t *testing.T) {
