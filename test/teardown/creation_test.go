@@ -80,7 +80,7 @@ func TestANamespaceIsNotMadeAgainDuringAnOperation(t *testing.T) {
 		old := k.FetchNamespace(name)
 		k.Delete(old)
 		k.AwaitGone(old)
-		k.AwaitEvent(app, "Warning ClaimWaiting", "operation")
+		k.AwaitEvent(app, "Warning ClaimWaiting", "sync", "is running")
 		k.ExpectNoNamespace(name)
 
 		if hook {
