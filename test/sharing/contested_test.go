@@ -16,11 +16,11 @@ import (
 )
 
 // previewWithCopy opens the preview NAME, and waits until a SecretSync has given it the Secret NAME.
-func previewWithCopy(t *testing.T, name, moreSpec string) (*kit.Kit, *argocd.Application, *v1alpha1.SecretSync) {
+func previewWithCopy(t *testing.T, name, entry, moreSpec string) (*kit.Kit, *argocd.Application, *v1alpha1.SecretSync) {
 	t.Helper()
 	t.Parallel()
 	k := withArgo(t)
-	k.Secret("default", name, "token=one")
+	k.Secret("default", name, entry)
 	sync := k.Sync(name, fmt.Sprintf("sourceNamespace: default, sourceSecretName: %[1]s, targetApplications: {selector: {matchLabels: {test: %[1]s}}}, %s", name, moreSpec))
 	app := k.Preview(name, kit.Labelled("test="+name))
 	k.AwaitStatus(sync, "Synced", 1, 1, 0)
@@ -81,7 +81,7 @@ func TestBerthBacksOffFromAControllerThatKeepsResettingALabel(t *testing.T) {
 }
 
 func TestBerthBacksOffFromAControllerThatKeepsDeletingACopy(t *testing.T) {
-	k, app, _ := previewWithCopy(t, "pruned", "")
+	k, app, _ := previewWithCopy(t, "pruned", "token=one", "")
 	for range 3 {
 		k.Delete(kit.SecretNamed("pruned", "pruned"))
 		k.AwaitData("pruned", "pruned", "token=one")
@@ -93,7 +93,8 @@ func TestBerthBacksOffFromAControllerThatKeepsDeletingACopy(t *testing.T) {
 }
 
 func TestBerthBacksOffFromASelfHealOfAServiceAccount(t *testing.T) {
-	k, app, sync := previewWithCopy(t, "healed", "imagePullSecretServiceAccounts: [web]")
+	k, app, sync := previewWithCopy(t, "healed", `.dockerconfigjson={"auths": {"registry.example": {"auth": "YTpi"}}}`,
+		"targetType: kubernetes.io/dockerconfigjson, imagePullSecretServiceAccounts: [web]")
 	web := account("healed", "web", "theirs")
 	k.Create(web)
 	k.Deployed(app, web)
@@ -113,7 +114,7 @@ func TestBerthBacksOffFromASelfHealOfAServiceAccount(t *testing.T) {
 }
 
 func TestACopyMakesWayForTheApplicationsOwnSecret(t *testing.T) {
-	k, app, sync := previewWithCopy(t, "yield", "adoptExisting: true")
+	k, app, sync := previewWithCopy(t, "yield", "token=one", "adoptExisting: true")
 	secret := k.AwaitData("yield", "yield", "token=one")
 	k.Deployed(app, secret)
 	k.AwaitGone(secret)
@@ -131,7 +132,7 @@ func TestACopyMakesWayForTheApplicationsOwnSecret(t *testing.T) {
 }
 
 func TestACopyThatArgoCDHasWrittenOverBecomesTheApplications(t *testing.T) {
-	k, app, sync := previewWithCopy(t, "overwritten", "")
+	k, app, sync := previewWithCopy(t, "overwritten", "token=one", "")
 	secret := k.AwaitData("overwritten", "overwritten", "token=one")
 	uid := secret.UID
 	// The sync comes before the status that names the Secret.
