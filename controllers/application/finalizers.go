@@ -26,3 +26,11 @@ func SetFinalizers(ctx context.Context, c client.Client, app *argocd.Application
 	}
 	return after, nil
 }
+
+// RequestRefresh sets the annotation that makes Argo CD compare an Application again. Argo CD then removes it.
+func RequestRefresh(ctx context.Context, c client.Client, app *argocd.Application) error {
+	before := &argocd.Application{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name}}
+	after := before.DeepCopy()
+	metav1.SetMetaDataAnnotation(&after.ObjectMeta, "argocd.argoproj.io/refresh", "normal")
+	return c.Patch(ctx, after, client.MergeFrom(before))
+}

@@ -84,6 +84,8 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 		return r.setFinalizers(ctx, action)
 	case plan.Release:
 		return r.release(ctx, in, action)
+	case plan.RequestRefresh:
+		return r.requestRefresh(ctx, action)
 	case plan.CreateNamespace:
 		return r.createNamespace(ctx, action)
 	case plan.WriteRecord, plan.RestoreRecord:
@@ -130,5 +132,13 @@ func (r *Reconciler) setFinalizers(ctx context.Context, action plan.Action) erro
 	}
 	r.tries.Count(action)
 	r.View.WroteApplication(app)
+	return nil
+}
+
+func (r *Reconciler) requestRefresh(ctx context.Context, action plan.Action) error {
+	if err := application.RequestRefresh(ctx, r.Client, action.Application); err != nil {
+		return err
+	}
+	r.View.RecordRefreshRequest(action.Application.UID)
 	return nil
 }

@@ -31,7 +31,9 @@ type failure struct {
 	// outdated says that the View was behind. answered rules out that and an outage,
 	// and refused also says that trying again at once is no use.
 	outdated, answered, refused bool
-	reason, message             string
+	// withheld says that no request failed: Berth is backing off, or admission altered the write.
+	withheld        bool
+	reason, message string
 }
 
 func failed(action plan.Action, err error) failure {
@@ -59,7 +61,7 @@ func withheld(action plan.Action, reason string) failure {
 	if reason == v1alpha1.ReasonAltered {
 		message = alteredNote(action)
 	}
-	return failure{action: action, refused: true, reason: reason, message: message}
+	return failure{action: action, refused: true, withheld: true, reason: reason, message: message}
 }
 
 func outdated(err error) bool {

@@ -55,7 +55,7 @@ func (s setback) tells(f failure) bool { return f.refused || s.lasting() }
 func (s setback) err(failures []failure) error {
 	var errs []error
 	for _, f := range failures {
-		if !f.outdated || s.conflicts >= lastingConflicts {
+		if !f.withheld && (!f.outdated || s.conflicts >= lastingConflicts) {
 			errs = append(errs, errors.New(f.message))
 		}
 	}

@@ -38,54 +38,51 @@ type SetMember struct {
 	Created, Deleted time.Time
 }
 
-// losses has the time at which the set lost each namespace. A namespace in which
-// another of its Applications had already taken over, as after a rename, is not lost.
-func (s *SetState) losses() map[string]time.Time {
-	lost := map[string]time.Time{}
+// lastDeletions has, for each namespace, when the last of the set's Applications there was deleted.
+func (s *SetState) lastDeletions() map[string]time.Time {
+	deletions := map[string]time.Time{}
 	for _, member := range s.Members {
-		if member.Deleted.After(lost[member.Namespace]) {
-			lost[member.Namespace] = member.Deleted
+		if member.Deleted.After(deletions[member.Namespace]) {
+			deletions[member.Namespace] = member.Deleted
 		}
 	}
-	for _, member := range s.Members {
-		if member.Deleted.IsZero() && !member.Created.After(lost[member.Namespace]) {
-			delete(lost, member.Namespace)
-		}
-	}
-	return lost
+	return deletions
 }
 
-// lostInBurst reports whether the set lost a namespace within brakeWindow of enough others.
-func (s *SetState) lostInBurst(namespace string) bool {
-	lost := s.losses()
-	at, isLost := lost[namespace]
-	if !isLost {
-		return false
-	}
-	var times []time.Time
-	for _, t := range lost {
-		times = append(times, t)
-	}
-	slices.SortFunc(times, time.Time.Compare)
+// inUseSince has the namespaces with a live Application that was already there at some
+// time. Such a namespace was not lost then: its Application had been renamed, or had returned.
+func (s *SetState) inUseSince(at time.Time) map[string]bool {
 	inUse := map[string]bool{}
 	for _, member := range s.Members {
 		if member.Deleted.IsZero() && !member.Created.After(at) {
 			inUse[member.Namespace] = true
 		}
 	}
+	return inUse
+}
+
+// lostInBurst reports whether the set lost a namespace within brakeWindow of enough others.
+func (s *SetState) lostInBurst(namespace string) bool {
+	deletions := s.lastDeletions()
+	at := deletions[namespace]
+	inUse := s.inUseSince(at)
+	if at.IsZero() || inUse[namespace] {
+		return false
+	}
+	var times []time.Time
+	for name, deleted := range deletions {
+		if !inUse[name] {
+			times = append(times, deleted)
+		}
+	}
+	slices.SortFunc(times, time.Time.Compare)
 	for i, start := range times {
 		end := start.Add(brakeWindow)
 		if at.Before(start) || at.After(end) || i > 0 && start.Equal(times[i-1]) {
 			continue
 		}
 		inWindow := sort.Search(len(times), func(j int) bool { return times[j].After(end) }) - i
-		claimedAtStart := len(times) - i
-		for name := range inUse {
-			// It was never lost, or it was lost earlier and its Application has returned.
-			if lost[name].Before(start) {
-				claimedAtStart++
-			}
-		}
+		claimedAtStart := len(inUse) + len(times) - i
 		if inWindow >= brakeMinNamespaces && 2*inWindow >= claimedAtStart {
 			return true
 		}
@@ -161,7 +158,7 @@ func (p *pass) burstMayFollow(claim record.Claim) bool {
 // lostAt is when the claim's set lost the namespace, or zero.
 func (p *pass) lostAt(claim record.Claim) time.Time {
 	if set := p.setOf(claim); set != nil {
-		return set.losses()[p.Name].Truncate(time.Second).UTC()
+		return set.lastDeletions()[p.Name].Truncate(time.Second).UTC()
 	}
 	return time.Time{}
 }

@@ -124,11 +124,11 @@ func TestTheBrakeCatchesADeletionThatWasScheduledBeforeTheBurstShowed(t *testing
 func TestPreviewsThatHaveReturnedCountAsTheSetsAgain(t *testing.T) {
 	w, app := inSet(t, 20)
 	w.closePeers(20)
-	w.now = w.now.Add(5 * time.Minute)
+	w.now = w.now.Add(5 * time.Second)
 	for _, peer := range w.peers {
 		w.peers = append(w.peers, plan.SetMember{Namespace: peer.Namespace, Created: w.now})
 	}
-	w.now = w.now.Add(20 * time.Minute)
+	w.now = w.now.Add(20 * time.Second)
 	w.closePeers(2)
 	w.remove(app)
 	w.wait(3 * time.Second)

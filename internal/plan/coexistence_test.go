@@ -49,6 +49,7 @@ func TestANamespaceIsNotRecreatedDuringASync(t *testing.T) {
 		w.ns.DeletionTimestamp = new(w.stamp())
 		w.settle()
 		w.wantFate(gone)
+		w.wantWrites(plan.RequestRefresh)
 		w.wantEvent("web", v1alpha1.ReasonClaimWaiting, "hook")
 		return w, app
 	}

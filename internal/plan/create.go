@@ -27,6 +27,7 @@ func (p *pass) createNamespace() {
 		p.warnEach(joiners, v1alpha1.ReasonClaimWaiting, fmt.Sprintf(
 			"Namespace %s was deleted, and a sync of Application %s is running, which may create it as a hook; Berth claims it once it is back or the sync has ended",
 			p.Name, p.parties[i].claim.Application()))
+		p.wakeSync(p.parties[i])
 		return
 	}
 
@@ -41,6 +42,17 @@ func (p *pass) createNamespace() {
 		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &d.Record, Metadata: metadata, Notices: d.notices,
 		Reason: "Application " + joiners[creator].claim.Application() + " claims it",
 	})
+}
+
+// wakeSync has Argo CD look at a sync that may be waiting for the namespace to go. Argo
+// CD does not track one that Berth created, so it would notice only at its next resync.
+func (p *pass) wakeSync(a *party) {
+	if !a.LastClaim.RefreshRequested {
+		p.act(Action{
+			Verb: RequestRefresh, Object: a.reference(), Application: a.Application.Application,
+			Reason: "its sync may be waiting for namespace " + p.Name + " to go",
+		})
+	}
 }
 
 func (p *pass) warnEach(parties []*party, reason, note string) {

@@ -48,6 +48,13 @@ func (in Input) After(action Action) Input {
 	switch action.Verb {
 	case Hold, Release:
 		in.setFinalizers(action)
+	case RequestRefresh:
+		in.Applications = slices.Clone(in.Applications)
+		for i := range in.Applications {
+			if app := &in.Applications[i]; app.UID == action.Application.UID {
+				app.LastClaim.RefreshRequested = true
+			}
+		}
 	case CreateNamespace:
 		in.createNamespace(action)
 		// Kubernetes gives every namespace this one.

@@ -106,6 +106,8 @@ type LastClaim struct {
 	// Namespace is empty if it has seen none.
 	Namespace string
 	Seen      time.Time
+	// RefreshRequested says that Berth has asked Argo CD for a refresh since then.
+	RefreshRequested bool
 }
 
 // Cascade is the history of Argo CD's resources finalizer on an Application,

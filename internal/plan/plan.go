@@ -37,6 +37,7 @@ type Verb string
 const (
 	Hold            Verb = "add finalizer"
 	Release         Verb = "release finalizer"
+	RequestRefresh  Verb = "request refresh"
 	CreateNamespace Verb = "create namespace"
 	WriteRecord     Verb = "write record"
 	RestoreRecord   Verb = "restore record"

@@ -255,7 +255,7 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 		berths := func(f string) bool { return plan.IsFinalizer(f) || f == v1alpha1.CleanerFinalizer }
 		w.onWrite = func(action plan.Action) {
 			app := action.Application
-			if app == nil {
+			if app == nil || action.Verb == plan.RequestRefresh {
 				return
 			}
 			if !slices.Equal(slices.DeleteFunc(slices.Clone(app.Finalizers), berths), slices.DeleteFunc(slices.Clone(action.Finalizers), berths)) {

@@ -28,6 +28,9 @@ func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience 
 	stay := d.Wishes.Stay
 	if survivor := firstSurvivor(d.Wishes, last, contents); stay == "" && survivor != nil {
 		stay = survivor.String() + " has outlived its Application"
+		if survivor.isMarked() {
+			stay += ", and is marked to be kept, with " + survivor.KeepMark
+		}
 	}
 	// Once a deletion is pending, no Application is left to say what it deployed.
 	marked := firstMarked(d.Wishes, contents, d.Pending != nil || d.Wishes.Unlisted)

@@ -231,6 +231,8 @@ func (w *world) write(action plan.Action) {
 		} else {
 			app.Tries = plan.Tries{Releases: app.Tries.Releases + 1}
 		}
+	case plan.RequestRefresh:
+		w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })].LastClaim.RefreshRequested = true
 	case plan.CreateNamespace:
 		w.namespace(0)
 		maps.Copy(w.ns.Labels, action.Metadata.Labels)

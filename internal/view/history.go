@@ -53,6 +53,17 @@ func (h *history) recordClaims(ns *plan.Namespace) {
 	}
 }
 
+// RecordRefreshRequest notes that Argo CD has been asked to refresh an Application whose namespace is gone.
+func (v *View) RecordRefreshRequest(application types.UID) {
+	h := v.argo.history
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if last, known := h.lastClaims[application]; known {
+		last.RefreshRequested = true
+		h.lastClaims[application] = last
+	}
+}
+
 func (h *history) forgetClaim(application types.UID) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
