@@ -13,16 +13,16 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/berth-dev/berth/controllers/namespace"
-	"github.com/berth-dev/berth/controllers/secretsync"
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/lease"
+	"github.com/berth-dev/berth/controllers/rulestatus"
+	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/metrics"
+	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/status"
-	"github.com/berth-dev/berth/internal/telemetry"
 	"github.com/berth-dev/berth/internal/view"
 )
 
@@ -41,20 +41,21 @@ type Options struct {
 
 // Setup returns the controller, ready to start. A process can hold only one.
 func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manager, error) {
-	var lock *lease.Lock
-	fenced := config
+	var lock *kube.LeaseLock
+	writeConfig := config
 	if options.LeaderElect && !options.DryRun {
 		var err error
-		if lock, err = lease.New(config, options.Settings.Namespace); err != nil {
+		lock, err = kube.NewLeaseLock(config, options.Settings.Namespace)
+		if err != nil {
 			return nil, err
 		}
-		fenced = lock.Fence(config)
+		writeConfig = lock.GuardWrites(config)
 	}
-	c, err := connection.Client(fenced)
+	c, err := kube.NewClient(writeConfig)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := connection.NewObjectLister(config)
+	lister, err := kube.NewObjectLister(config)
 	if err != nil {
 		return nil, err
 	}
@@ -63,46 +64,47 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		return nil, err
 	}
 
-	v := view.New(c, objects, options.Settings, options.Resync)
-	v.WaitForRecreatedSources()
+	v := view.New(view.Options{Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true})
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
-		mgr.AddReadyzCheck("view", ready(v)),
-		metrics.Registry.Register(telemetry.Census{Namespaces: v.Namespaces, Err: v.Err, Elected: mgr.Elected()}))
-	if options.DryRun {
-		return mgr, errors.Join(err, (&namespace.DryRun{View: v}).Setup(mgr))
+		mgr.AddReadyzCheck("view", readinessCheck(v)),
+		ctrlmetrics.Registry.Register(metrics.ClusterCollector{Namespaces: v.Namespaces, Err: v.Err, Elected: mgr.Elected()}))
+	if err != nil {
+		return nil, err
 	}
-	ledger, events, series := status.NewLedger(), telemetry.NewRecorder(c, log), telemetry.NewMetrics(metrics.Registry)
-	return mgr, errors.Join(err,
-		mgr.Add(events),
-		(&namespace.Reconciler{Client: c, View: v, Ledger: ledger, Events: events, Metrics: series}).Setup(mgr, options.Workers),
-		(&secretsync.Reconciler{Client: c, View: v, Ledger: ledger, Events: events, Metrics: series}).Setup(mgr))
+	if options.DryRun {
+		return mgr, (&namespace.DryRun{View: v}).Setup(mgr)
+	}
+
+	store := results.NewStore()
+	eventRecorder := events.NewRecorder(c, log)
+	metricRecorder := metrics.NewRecorder(ctrlmetrics.Registry)
+	return mgr, errors.Join(
+		mgr.Add(eventRecorder),
+		(&namespace.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr, options.Workers),
+		(&rulestatus.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr))
 }
 
-func managerOptions(options Options, lock *lease.Lock, log logr.Logger) manager.Options {
+func managerOptions(options Options, lock *kube.LeaseLock, log logr.Logger) manager.Options {
 	o := manager.Options{
-		Scheme: connection.Scheme(), Logger: log, HealthProbeBindAddress: options.ProbeAddress,
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return connection.Mapper(), nil },
+		Scheme: kube.Scheme(), Logger: log, HealthProbeBindAddress: options.ProbeAddress,
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return kube.Mapper(), nil },
 		BaseContext:    func() context.Context { return logr.NewContext(context.Background(), log) },
 		Metrics:        server.Options{BindAddress: options.MetricsAddress, SecureServing: options.MetricsSecure},
 	}
 	if options.MetricsSecure {
-		// The reviews are posts, and a standby has to make them too, so this client has no fence.
-		o.Metrics.FilterProvider = func(config *rest.Config, _ *http.Client) (server.Filter, error) {
-			c, err := connection.Client(config)
-			return telemetry.Guard(c), err
-		}
+		o.Metrics.FilterProvider = metricsFilter
 	}
 	if lock != nil {
 		o.LeaderElection, o.LeaderElectionReleaseOnCancel = true, true
-		o.LeaderElectionID, o.LeaderElectionResourceLockInterface = lease.Name, lock
-		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(lease.Duration), new(lease.RenewDeadline), new(lease.RetryPeriod)
+		o.LeaderElectionID, o.LeaderElectionResourceLockInterface = kube.LeaseName, lock
+		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(kube.LeaseDuration), new(kube.RenewDeadline), new(kube.RetryPeriod)
 	}
 	return o
 }
 
-func ready(v *view.View) healthz.Checker {
+func readinessCheck(v *view.View) healthz.Checker {
 	return func(*http.Request) error {
 		select {
 		case <-v.Ready():

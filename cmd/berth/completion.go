@@ -11,13 +11,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
 // completionTimeout keeps a dead cluster from freezing the shell.
 const completionTimeout = 3 * time.Second
 
-func completeNamespaces(conn *connection.Options) cobra.CompletionFunc {
+func completeNamespaces(conn *kube.Options) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveNoFileComp
@@ -37,7 +37,7 @@ func completeNamespaces(conn *connection.Options) cobra.CompletionFunc {
 	}
 }
 
-func completeContexts(conn *connection.Options) cobra.CompletionFunc {
+func completeContexts(conn *kube.Options) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		config, err := conn.LoadingRules().Load()
 		if err != nil {

@@ -4,12 +4,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/metadata"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/doctor"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/doctor"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
-func newDoctor(conn *connection.Options) *cobra.Command {
+func newDoctor(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the install, and look for the usual mistakes",
@@ -22,7 +22,7 @@ Each finding comes with its cure. It writes nothing, and exits 1 if it finds any
   # Only the findings
   berth doctor -o json | jq '.checks[].findings[]'`,
 	}
-	q := newInquiry(cmd, conn)
+	q := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, survey, err := q.survey(cmd.Context())
 		if err != nil {
@@ -36,7 +36,7 @@ Each finding comes with its cure. It writes nothing, and exits 1 if it finds any
 		if err != nil {
 			return err
 		}
-		return verdict(diagnosis.Healthy, terminal.Print(cmd.OutOrStdout(), *q.format, diagnosis, (*terminal.Page).Diagnosis))
+		return verdict(diagnosis.Healthy, printer.Print(cmd.OutOrStdout(), *q.format, diagnosis, (*printer.Page).Diagnosis))
 	}
 	return cmd
 }

@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
-func newExplain(conn *connection.Options) *cobra.Command {
+func newExplain(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NAMESPACE",
 		Short: "Say which Secrets a namespace gets, and what deleting its Applications would do",
@@ -21,7 +21,7 @@ each Application that targets it would do. It writes nothing.`,
 		Args:              oneNamespace,
 		ValidArgsFunction: completeNamespaces(conn),
 	}
-	q := newInquiry(cmd, conn)
+	q := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		_, survey, err := q.survey(cmd.Context())
 		if err != nil {
@@ -31,7 +31,7 @@ each Application that targets it would do. It writes nothing.`,
 		if err != nil {
 			return err
 		}
-		return terminal.Print(cmd.OutOrStdout(), *q.format, explanation, (*terminal.Page).Explanation)
+		return printer.Print(cmd.OutOrStdout(), *q.format, explanation, (*printer.Page).Explanation)
 	}
 	return cmd
 }

@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/keep"
+	"github.com/berth-dev/berth/internal/cli/keep"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/terminal"
 )
 
-func newKeep(conn *connection.Options) *cobra.Command {
+func newKeep(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "keep NAMESPACE [--for DURATION | --undo]",
 		Short: "Stop Berth from deleting a namespace, for good or for a while",
@@ -54,7 +54,7 @@ Argo CD still deletes what an Application deployed when that Application is dele
 		if err != nil {
 			return err
 		}
-		return terminal.Print(cmd.OutOrStdout(), *format, result, (*terminal.Page).Keep)
+		return printer.Print(cmd.OutOrStdout(), *format, result, (*printer.Page).Keep)
 	}
 	return cmd
 }

@@ -3,12 +3,12 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/report"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
-func newLeftovers(conn *connection.Options) *cobra.Command {
+func newLeftovers(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "leftovers",
 		Short: "List the namespaces that Argo CD or Berth made and no Application targets",
@@ -24,7 +24,7 @@ deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
   # Look into one of them
   berth explain pr-7`,
 	}
-	q := newInquiry(cmd, conn)
+	q := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		s, controller, err := q.find(cmd.Context())
 		if err != nil {
@@ -32,7 +32,7 @@ deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
 		}
 		// An Application uses its namespace whether or not the controller serves it.
 		controller.Settings.ArgoCD = true
-		survey, err := report.Open(cmd.Context(), s.client, s.objects, controller)
+		survey, err := inspect.Open(cmd.Context(), s.client, s.objects, controller)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
 		if err != nil {
 			return err
 		}
-		return terminal.Print(cmd.OutOrStdout(), *q.format, leftovers, (*terminal.Page).Leftovers)
+		return printer.Print(cmd.OutOrStdout(), *q.format, leftovers, (*printer.Page).Leftovers)
 	}
 	return cmd
 }

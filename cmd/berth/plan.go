@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
-func newPlan(conn *connection.Options) *cobra.Command {
+func newPlan(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan",
 		Short: "List every write that the controller would make now",
@@ -20,7 +20,7 @@ It writes nothing, and works before Berth is installed.`,
   # What would change with another setting?
   berth plan --projects=previews`,
 	}
-	q := newInquiry(cmd, conn)
+	q := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		_, survey, err := q.survey(cmd.Context())
 		if err != nil {
@@ -30,7 +30,7 @@ It writes nothing, and works before Berth is installed.`,
 		if err != nil {
 			return err
 		}
-		return terminal.Print(cmd.OutOrStdout(), *q.format, plan, (*terminal.Page).Plan)
+		return printer.Print(cmd.OutOrStdout(), *q.format, plan, (*printer.Page).Plan)
 	}
 	return cmd
 }

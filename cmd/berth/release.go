@@ -3,13 +3,13 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/release"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/cli/uninstall"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/terminal"
 )
 
-func newRelease(conn *connection.Options) *cobra.Command {
+func newRelease(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release",
 		Short: "Take Berth's finalizers off all Applications, for an uninstall",
@@ -34,11 +34,11 @@ finalizer of Berth's.`,
 		if err != nil {
 			return err
 		}
-		result, err := release.All(cmd.Context(), s.client, s.finder, dryRun)
+		result, err := uninstall.All(cmd.Context(), s.client, s.finder, dryRun)
 		if err != nil {
 			return err
 		}
-		err = terminal.Print(cmd.OutOrStdout(), *format, result, (*terminal.Page).Release)
+		err = printer.Print(cmd.OutOrStdout(), *format, result, (*printer.Page).Release)
 		for _, warning := range result.Warnings {
 			cmd.PrintErrln("warning:", oneLine(warning))
 		}

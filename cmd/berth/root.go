@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
 func newRoot() *cobra.Command {
@@ -29,7 +29,7 @@ that needs attention; 2 if the command could not do its job.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 
-	conn := &connection.Options{}
+	conn := &kube.Options{}
 	root.PersistentFlags().StringVar(&conn.Kubeconfig, "kubeconfig", "", "Kubeconfig file to use instead of $KUBECONFIG or ~/.kube/config")
 	root.PersistentFlags().StringVar(&conn.Context, "context", "", "Kubeconfig context to use instead of the current one")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))

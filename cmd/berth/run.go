@@ -10,16 +10,15 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth-dev/berth/controllers"
-	"github.com/berth-dev/berth/internal/connection"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/telemetry"
 )
 
 const maxWorkers = 1024
 
-func newRun(conn *connection.Options) *cobra.Command {
+func newRun(conn *kube.Options) *cobra.Command {
 	options := controllers.Options{Settings: settings.Default(), Resync: time.Hour}
-	var logging telemetry.Logging
+	var logging logFlags
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller",

@@ -14,21 +14,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/installed"
-	"github.com/berth-dev/berth/internal/report"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
 // session is the cluster as every command but run reaches it.
 type session struct {
 	config  *rest.Config
 	client  client.WithWatch
-	objects *connection.ObjectLister
+	objects *kube.ObjectLister
 	finder  installed.Finder
 }
 
-func connect(ctx context.Context, conn *connection.Options) (*session, error) {
+func connect(ctx context.Context, conn *kube.Options) (*session, error) {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	config, err := conn.Config(ctx, "berth-cli/"+version)
@@ -38,11 +38,11 @@ func connect(ctx context.Context, conn *connection.Options) (*session, error) {
 	config.Timeout = time.Minute
 	// These commands run far from the cluster, unlike the controller.
 	config.DisableCompression = false
-	c, err := connection.Client(config)
+	c, err := kube.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := connection.NewObjectLister(config)
+	objects, err := kube.NewObjectLister(config)
 	if err != nil {
 		return nil, err
 	}
@@ -54,18 +54,18 @@ func connect(ctx context.Context, conn *connection.Options) (*session, error) {
 	return &session{config: config, client: c, objects: objects, finder: finder}, nil
 }
 
-// inquiry has the flags of a command that answers as the controller would.
-type inquiry struct {
-	conn     *connection.Options
+// reportFlags has the flags of a command that answers as the controller would.
+type reportFlags struct {
+	conn     *kube.Options
 	settings *installed.Flags
-	format   *terminal.Format
+	format   *printer.Format
 }
 
-func newInquiry(cmd *cobra.Command, conn *connection.Options) *inquiry {
-	return &inquiry{conn: conn, format: outputFlag(cmd), settings: installed.Bind(cmd.Flags())}
+func newReportFlags(cmd *cobra.Command, conn *kube.Options) *reportFlags {
+	return &reportFlags{conn: conn, format: outputFlag(cmd), settings: installed.Bind(cmd.Flags())}
 }
 
-func (q *inquiry) find(ctx context.Context) (*session, *installed.Controller, error) {
+func (q *reportFlags) find(ctx context.Context) (*session, *installed.Controller, error) {
 	s, err := connect(ctx, q.conn)
 	if err != nil {
 		return nil, nil, err
@@ -78,19 +78,19 @@ func (q *inquiry) find(ctx context.Context) (*session, *installed.Controller, er
 	return s, controller, err
 }
 
-func (q *inquiry) survey(ctx context.Context) (*session, *report.Survey, error) {
+func (q *reportFlags) survey(ctx context.Context) (*session, *inspect.Snapshot, error) {
 	s, controller, err := q.find(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	survey, err := report.Open(ctx, s.client, s.objects, controller)
+	survey, err := inspect.Open(ctx, s.client, s.objects, controller)
 	return s, survey, err
 }
 
-func outputFlag(cmd *cobra.Command) *terminal.Format {
-	format := new(terminal.Table)
+func outputFlag(cmd *cobra.Command) *printer.Format {
+	format := new(printer.Table)
 	cmd.Flags().VarP(format, "output", "o", "Output format: table, json or yaml")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(terminal.Formats, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(printer.Formats, cobra.ShellCompDirectiveNoFileComp)))
 	return format
 }
 

@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/terminal"
+	"github.com/berth-dev/berth/internal/cli/printer"
+	"github.com/berth-dev/berth/internal/kube"
 )
 
-func newStatus(conn *connection.Options) *cobra.Command {
+func newStatus(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the rules and the claimed namespaces",
@@ -21,7 +21,7 @@ stands, or the controller has a write outstanding.`,
   # The rules that need attention
   berth status -o json | jq '.rules[] | select(.ready | not)'`,
 	}
-	q := newInquiry(cmd, conn)
+	q := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		_, survey, err := q.survey(cmd.Context())
 		if err != nil {
@@ -31,7 +31,7 @@ stands, or the controller has a write outstanding.`,
 		if err != nil {
 			return err
 		}
-		return verdict(status.Healthy, terminal.Print(cmd.OutOrStdout(), *q.format, status, (*terminal.Page).Status))
+		return verdict(status.Healthy, printer.Print(cmd.OutOrStdout(), *q.format, status, (*printer.Page).Status))
 	}
 	return cmd
 }

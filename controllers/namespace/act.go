@@ -10,135 +10,137 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/controllers/application"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/destination"
 )
 
-// act takes each action, and goes on past one that fails. Only the same rule's
-// later writes wait, and the end of a teardown for a copy that another try may yet remove.
+// shutdownGrace is how long a step may go on once the controller is stopping. It lets
+// the step send its Events, and keeps a stop from coming between the two writes that replace a copy.
+const shutdownGrace = 500 * time.Millisecond
+
+// act takes each action in order, and goes on past one that fails.
 func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Action) (failures []failure) {
 	if len(actions) == 0 {
 		return nil
 	}
-	ctx, done := lingering(ctx)
+	ctx, done := withShutdownGrace(ctx)
 	defer done()
 	for _, action := range actions {
-		final := action.Verb == plan.DeleteNamespace || action.Verb == plan.Release
-		if final && slices.ContainsFunc(failures, failure.leavesCopy) && !r.setbacks.of(in.Name).lasting() {
-			continue
-		}
-		if groundless(action, failures) {
+		if r.waitsForCopyDeletion(in, action, failures) || dependsOnFailedCopy(action, failures) {
 			continue
 		}
 		if f := r.try(ctx, in, action); f != nil {
 			failures = append(failures, *f)
 			continue
 		}
-		logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", action.Verb, "name", action.Object.Name, "reason", action.Reason)
-		r.Events.Tell(action.Notices...)
-		r.Metrics.Wrote(action)
-		if action.Content != nil {
-			r.Ledger.Wrote(action.Secret.Rule())
-		}
-		if action.Verb == plan.DeleteCopy && !r.Ledger.GoesWithClaim(action.Secret.Rule(), in, actions) {
-			r.Ledger.Removed(action.Secret.Rule(), in.Name)
-		}
+		r.recordSuccess(ctx, in, action, actions)
 	}
 	return failures
+}
+
+// waitsForCopyDeletion holds the end of a teardown back while a retry may yet delete a copy that this step could not.
+func (r *Reconciler) waitsForCopyDeletion(in *plan.Input, action plan.Action, failures []failure) bool {
+	endsTeardown := action.Verb == plan.DeleteNamespace || action.Verb == plan.RemoveFinalizer
+	mayYetSucceed := func(f failure) bool { return f.action.Verb == plan.DeleteCopy && !f.refused }
+	return endsTeardown && slices.ContainsFunc(failures, mayYetSucceed) && !r.retries.of(in.Key()).persistent()
+}
+
+// dependsOnFailedCopy reports whether an action serves only rules whose copy could not be
+// written, as the entry on a ServiceAccount or the deletion of the copy's old name does.
+func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
+	for _, id := range action.Rules {
+		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Copy.Rule() == id }) {
+			return false
+		}
+	}
+	return len(action.Rules) > 0
 }
 
 // try makes one write, unless Berth is backing off from a fight over it.
 func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action) *failure {
 	if until, reason := r.fights.delay(in, action); !until.IsZero() {
-		r.queue.add(in.Name, view.Repair, time.Until(until))
-		return new(withheld(action, reason))
+		r.queue.add(in.Key(), priorityRepair, time.Until(until))
+		return new(newWithheld(action, reason))
 	}
 	err := r.write(ctx, in, action)
 	altered := errors.Is(err, errAltered)
 	if err != nil && !altered {
-		return new(failed(action, err))
+		return new(newFailure(action, err))
 	}
-	r.fights.wrote(in, action, altered)
+	r.fights.recordWrite(in, action, altered)
 	if altered {
-		return new(withheld(action, v1alpha1.ReasonAltered))
+		return new(newWithheld(action, v1alpha1.ReasonAltered))
 	}
 	return nil
 }
 
-// lingering outlasts ctx by a moment, so that a stop lets a step finish and be
-// told of, and does not come between the two writes that replace a copy.
-func lingering(ctx context.Context) (context.Context, func()) {
-	const moment = 500 * time.Millisecond
-	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	unhook := context.AfterFunc(ctx, func() { time.AfterFunc(moment, cancel) })
-	return longer, func() {
-		unhook()
+func (r *Reconciler) recordSuccess(ctx context.Context, in *plan.Input, action plan.Action, step []plan.Action) {
+	logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", action.Verb, "name", action.Object.Name, "reason", action.Reason)
+	r.Events.Emit(action.Events...)
+	r.Metrics.ObserveWrite(action)
+	if action.Content != nil {
+		r.Results.RecordWrite(action.Copy.Rule())
+	}
+	if action.Verb == plan.DeleteCopy && !r.Results.GoesWithClaim(action.Copy.Rule(), in, step) {
+		r.Results.RecordRemoval(action.Copy.Rule(), in.Name)
+	}
+}
+
+// withShutdownGrace returns a context that ends shutdownGrace after ctx does.
+func withShutdownGrace(ctx context.Context) (context.Context, func()) {
+	extended, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stopWaiting := context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })
+	return extended, func() {
+		stopWaiting()
 		cancel()
 	}
 }
 
+// writer makes the writes on one destination, and shows each result in the View at once.
+type writer struct {
+	*destination.Destination
+}
+
 func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Action) error {
+	w := writer{r.View.Destination(in.Cluster)}
 	switch action.Verb {
-	case plan.Hold:
+	case plan.AddFinalizer:
 		return r.setFinalizers(ctx, action)
-	case plan.Release:
-		return r.release(ctx, in, action)
+	case plan.RemoveFinalizer:
+		return r.removeFinalizer(ctx, in, action)
 	case plan.RequestRefresh:
 		return r.requestRefresh(ctx, action)
 	case plan.CreateNamespace:
-		return r.createNamespace(ctx, action)
+		return w.createNamespace(ctx, action)
 	case plan.WriteRecord, plan.RestoreRecord:
-		return r.writeRecord(ctx, in.Namespace, action.Record)
+		return w.writeRecord(ctx, in.Namespace, action.Record)
 	case plan.RemoveMetadata:
-		return r.removeMetadata(ctx, in.Namespace, action.Keys)
+		return w.removeMetadata(ctx, in.Namespace, action.Keys)
 	case plan.DeleteNamespace:
-		return r.deleteNamespace(ctx, in)
+		if !r.stillPlansDeletion(in) {
+			return errOutdated
+		}
+		return w.deleteNamespace(ctx, in.Namespace)
 	case plan.CreateCopy:
-		return r.createCopy(ctx, action)
+		return w.createCopy(ctx, action)
 	case plan.UpdateCopy:
-		return r.updateCopy(ctx, action)
+		return w.updateCopy(ctx, action)
 	case plan.ReplaceCopy:
-		return r.replaceCopy(ctx, action)
+		return w.replaceCopy(ctx, action)
 	case plan.RetainCopy:
-		return r.retainCopy(ctx, action.Secret)
+		return w.retainCopy(ctx, action.Copy)
 	case plan.DisownCopy:
-		return r.disownCopy(ctx, in, action.Secret)
+		return w.disownCopy(ctx, in, action.Copy)
 	case plan.DeleteCopy:
-		return r.deleteCopy(ctx, action.Secret)
+		return w.deleteCopy(ctx, action.Copy)
 	case plan.SetPullSecrets:
-		return r.setPullSecrets(ctx, action.Account)
+		return w.setPullSecrets(ctx, action.Account)
 	}
 	return fmt.Errorf("%q is not a write that Berth knows", action.Verb)
 }
 
-// release first makes sure of the Namespace: a cache that lags could show it as
-// gone, or without its claim, and nothing would wait for the teardown any more.
-func (r *Reconciler) release(ctx context.Context, in *plan.Input, action plan.Action) error {
-	current, err := r.View.RefreshNamespace(ctx, in.Name)
-	if err != nil {
-		return err
-	}
-	if (current == nil) != (in.Namespace == nil) || current != nil && current.ResourceVersion != in.Namespace.ResourceVersion {
-		return errOutdated
-	}
-	return r.setFinalizers(ctx, action)
-}
-
-func (r *Reconciler) setFinalizers(ctx context.Context, action plan.Action) error {
-	app, err := application.SetFinalizers(ctx, r.Client, action.Application, action.Finalizers)
-	if err != nil {
-		return err
-	}
-	r.tries.Count(action)
-	r.View.WroteApplication(app)
-	return nil
-}
-
-func (r *Reconciler) requestRefresh(ctx context.Context, action plan.Action) error {
-	if err := application.RequestRefresh(ctx, r.Client, action.Application); err != nil {
-		return err
-	}
-	r.View.RecordRefreshRequest(action.Application.UID)
-	return nil
+// stillPlansDeletion plans once more, with all that has arrived while the copies were removed.
+func (r *Reconciler) stillPlansDeletion(in *plan.Input) bool {
+	again := plan.Decide(r.observe(in.Key(), in.Confirmation))
+	return slices.ContainsFunc(again.Actions, func(action plan.Action) bool { return action.Verb == plan.DeleteNamespace })
 }

@@ -13,13 +13,14 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 // disownCopy leaves a Secret to the Application that has written over it. The
 // View holds no data, so the Secret is read first.
-func (r *Reconciler) disownCopy(ctx context.Context, in *plan.Input, current *plan.Secret) error {
+func (w writer) disownCopy(ctx context.Context, in *plan.Input, current *seed.Object) error {
 	var found corev1.SecretList
-	if err := r.Client.List(ctx, &found, client.InNamespace(current.Namespace), client.MatchingFields{metav1.ObjectNameField: current.Name}); err != nil {
+	if err := w.Client.List(ctx, &found, client.InNamespace(current.Namespace), client.MatchingFields{metav1.ObjectNameField: current.Name}); err != nil {
 		return err
 	}
 	if len(found.Items) != 1 || found.Items[0].ResourceVersion != current.ResourceVersion {
@@ -35,11 +36,11 @@ func (r *Reconciler) disownCopy(ctx context.Context, in *plan.Input, current *pl
 			}
 		}
 	}
-	secret.ObjectMeta = plan.Disowned(&secret.ObjectMeta)
-	if err := r.Client.Update(ctx, secret); err != nil {
+	secret.ObjectMeta = seed.Disowned(&secret.ObjectMeta)
+	if err := w.Client.Update(ctx, secret); err != nil {
 		return err
 	}
-	r.View.DeletedCopy(current)
+	w.ForgetCopy(current)
 	return nil
 }
 

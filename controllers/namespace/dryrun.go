@@ -9,49 +9,57 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// DryRun logs what the Reconciler would do. It has no client to write with.
+// DryRun logs what the Reconciler would do, and writes nothing.
 type DryRun struct {
 	View *view.View
 
 	queue queue
 	// logged has each namespace's lines, so that only new ones are logged. There is one worker.
-	logged map[string][]line
+	logged map[plan.Key][]logLine
 }
 
-type line struct {
-	message, what, kind, name, why string
+type logLine struct {
+	message, action, kind, name, reason string
 }
 
 // Setup registers the DryRun.
 func (d *DryRun) Setup(mgr manager.Manager) error {
-	d.logged = map[string][]line{}
-	return register(mgr, d.View, &d.queue, controller.Options{Reconciler: d})
+	d.logged = map[plan.Key][]logLine{}
+	return register(mgr, d.View, &d.queue, controller.TypedOptions[plan.Key]{Reconciler: d})
 }
 
 // Reconcile logs every step from here to a settled namespace.
-func (d *DryRun) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	steps, _, err := d.View.Forecast(ctx, d.View.Observe(request.Name))
+func (d *DryRun) Reconcile(ctx context.Context, key plan.Key) (reconcile.Result, error) {
+	steps, _, err := d.View.Forecast(ctx, d.View.Observe(key))
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	d.queue.wakeAt(request.Name, steps.Again)
-	var lines []line
-	for _, action := range steps.Actions {
-		lines = append(lines, line{"Would write", string(action.Verb), action.Object.Kind, action.Object.Name, action.Reason})
-	}
-	for _, warning := range steps.Warnings {
-		lines = append(lines, line{"Would warn", warning.Reason, warning.About.Kind, warning.About.Name, warning.Note})
-	}
-	for _, l := range lines {
-		if !slices.Contains(d.logged[request.Name], l) {
-			logr.FromContextOrDiscard(ctx).Info(l.message, "action", l.what, "kind", l.kind, "name", l.name, "reason", l.why)
+	d.queue.addAt(key, steps.RequeueAt)
+
+	lines := logLinesOf(steps)
+	for _, line := range lines {
+		if !slices.Contains(d.logged[key], line) {
+			logr.FromContextOrDiscard(ctx).Info(line.message, "action", line.action, "kind", line.kind, "name", line.name, "reason", line.reason)
 		}
 	}
-	if d.logged[request.Name] = lines; len(lines) == 0 {
-		delete(d.logged, request.Name)
+	d.logged[key] = lines
+	if len(lines) == 0 {
+		delete(d.logged, key)
 	}
 	return reconcile.Result{}, nil
+}
+
+func logLinesOf(steps plan.Plan) []logLine {
+	var lines []logLine
+	for _, a := range steps.Actions {
+		lines = append(lines, logLine{message: "Would write", action: string(a.Verb), kind: a.Object.Kind, name: a.Object.Name, reason: a.Reason})
+	}
+	for _, w := range steps.Warnings {
+		lines = append(lines, logLine{message: "Would warn", action: w.Reason, kind: w.Regarding.Kind, name: w.Regarding.Name, reason: w.Note})
+	}
+	return lines
 }

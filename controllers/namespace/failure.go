@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,11 +11,11 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/destination"
 )
 
-// confirm stands for the reads before a teardown, which can fail as a write can.
-const confirm plan.Verb = "confirm the teardown"
+// confirmTeardown stands for the reads before a teardown, which can fail as a write can.
+const confirmTeardown plan.Verb = "confirm the teardown"
 
 var (
 	errOutdated = errors.New("it changed while Berth was acting on it")
@@ -24,52 +23,58 @@ var (
 	errAltered = errors.New("admission changed it")
 )
 
-// failure is an action that did not succeed. It holds no error, so nothing can
-// pass on the API server's words about a Secret.
+// failure is an action that did not succeed. It holds no error, so that nothing can
+// pass on the API server's message about a Secret.
 type failure struct {
 	action plan.Action
-	// outdated says that the View was behind. answered rules out that and an outage,
-	// and refused also says that trying again at once is no use.
-	outdated, answered, refused bool
-	// withheld says that no request failed: Berth is backing off, or admission altered the write.
-	withheld        bool
+	// conflict says that the View was behind the cluster, which a quick retry cures.
+	conflict bool
+	// rejected says that the API server is up, and turned down this very request: a 4xx or a 500.
+	rejected bool
+	// refused says that trying again at once is no use: a 4xx other than 401 and 429.
+	refused bool
+	// withheld says that no request failed. Berth is backing off from a fight, or admission altered the write.
+	withheld bool
+
 	reason, message string
 }
 
-func failed(action plan.Action, err error) failure {
-	f := failure{action: action, outdated: outdated(err), reason: v1alpha1.ReasonWriteFailed}
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && !f.outdated {
+func newFailure(action plan.Action, err error) failure {
+	f := failure{action: action, conflict: isConflict(err), reason: v1alpha1.ReasonWriteFailed}
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && !f.conflict {
 		code := status.ErrStatus.Code
 		f.refused = code < http.StatusInternalServerError && code != http.StatusTooManyRequests && code != http.StatusUnauthorized
-		// A webhook that is down shows as an internal error.
-		f.answered = f.refused || code == http.StatusInternalServerError
+		// A webhook that is down shows as a 500.
+		f.rejected = f.refused || code == http.StatusInternalServerError
 	}
-	if _, unreadable := errors.AsType[*view.ContentsError](err); unreadable {
-		f.outdated, f.answered = false, true
+	if _, unreadable := errors.AsType[*destination.ContentsError](err); unreadable {
+		f.conflict, f.rejected = false, true
 	}
+
 	cause := err.Error()
 	if action.Object.Kind == rule.KindSecret {
-		f.reason, cause = reword(err)
+		f.reason, cause = redactSecretError(err)
 	}
 	f.message = fmt.Sprintf("Berth cannot %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, cause)
 	return f
 }
 
-// withheld is a write that did not have its effect, or that waits, because of a fight or of admission.
-func withheld(action plan.Action, reason string) failure {
-	message := contestedNote(action)
+// newWithheld is the failure of a write that is Contested or Altered.
+func newWithheld(action plan.Action, reason string) failure {
+	message := contestedMessage(action)
 	if reason == v1alpha1.ReasonAltered {
-		message = alteredNote(action)
+		message = alteredMessage(action)
 	}
 	return failure{action: action, refused: true, withheld: true, reason: reason, message: message}
 }
 
-func outdated(err error) bool {
+func isConflict(err error) bool {
 	return errors.Is(err, errOutdated) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||
 		apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
-func (f failure) leavesCopy() bool { return f.action.Verb == plan.DeleteCopy && !f.refused }
+// isAboutCopy reports whether the action served a rule, rather than a claim.
+func (f failure) isAboutCopy() bool { return len(f.action.Rules) > 0 }
 
 // lacksCopy reports whether the write of a copy failed. An altered or contested copy is there all the same.
 func (f failure) lacksCopy() bool {
@@ -77,21 +82,12 @@ func (f failure) lacksCopy() bool {
 	return f.action.Content != nil && !inPlace
 }
 
-// groundless reports whether an action serves only rules whose copy could not be written.
-func groundless(action plan.Action, failures []failure) bool {
-	for _, id := range action.Rules {
-		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Secret.Rule() == id }) {
-			return false
-		}
-	}
-	return len(action.Rules) > 0
-}
-
-func (f failure) concernsTeardown() bool {
+func (f failure) isTeardownStep() bool {
 	verb := f.action.Verb
-	return verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == confirm || verb == plan.Release
+	return verb == confirmTeardown || verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == plan.RemoveFinalizer
 }
 
-func (f failure) stopsTeardown() bool {
-	return f.answered && f.concernsTeardown() && f.action.Verb != plan.Release
+// blocksTeardown reports whether the failure counts toward --teardown-timeout. An outage does not.
+func (f failure) blocksTeardown() bool {
+	return f.rejected && f.isTeardownStep() && f.action.Verb != plan.RemoveFinalizer
 }

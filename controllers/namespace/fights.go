@@ -33,7 +33,7 @@ type fights struct {
 
 // writeTarget is what a write changes.
 type writeTarget struct {
-	namespace string
+	namespace plan.Key
 	// namespaceUID keeps a namespace from inheriting the fights of an earlier one with its name.
 	namespaceUID types.UID
 	kind, name   string
@@ -55,13 +55,13 @@ type lastWrite struct {
 // goalOf is empty for the writes that need no watching: finalizers have their own
 // limit, and the others are never repeated once they have succeeded.
 func goalOf(in *plan.Input, action plan.Action) (writeTarget, string) {
-	target := writeTarget{namespace: in.Name, kind: action.Object.Kind, name: action.Object.Name}
+	target := writeTarget{namespace: in.Key(), kind: action.Object.Kind, name: action.Object.Name}
 	if in.Namespace != nil {
 		target.namespaceUID = in.Namespace.UID
 	}
 	switch action.Verb {
 	case plan.CreateCopy, plan.UpdateCopy, plan.ReplaceCopy:
-		r := in.Rules.Get(action.Secret.Rule())
+		r := in.Rules.Get(action.Copy.Rule())
 		return target, fmt.Sprint(r.ID, "@", r.Revision)
 	case plan.DeleteCopy, plan.DisownCopy, plan.RetainCopy, plan.RemoveMetadata:
 		return target, string(action.Verb)
@@ -112,8 +112,8 @@ func fightDelay(undos int) time.Duration {
 	return min(delay, longestFightDelay)
 }
 
-// wrote notes a write that the API server has accepted.
-func (f *fights) wrote(in *plan.Input, action plan.Action, altered bool) {
+// recordWrite notes a write that the API server has accepted.
+func (f *fights) recordWrite(in *plan.Input, action plan.Action, altered bool) {
 	target, goal := goalOf(in, action)
 	if goal == "" {
 		return
@@ -147,14 +147,14 @@ func (f *fights) prune() {
 	}
 }
 
-// contestedNote names the object of a fight, and the cure.
-func contestedNote(action plan.Action) string {
+// contestedMessage names the object of a fight, and the cure.
+func contestedMessage(action plan.Action) string {
 	object, cure := action.Object.Kind+" "+action.Object.Name, "Stop that writer, which metadata.managedFields or the audit log names"
 	switch {
 	case action.Account != nil:
 		cure = "If Argo CD deploys this ServiceAccount, add Berth's pull secret to imagePullSecrets in its manifest, " +
 			"or give the Application ignoreDifferences for /imagePullSecrets and the sync option RespectIgnoreDifferences=true"
-	case action.Secret != nil:
+	case action.Copy != nil:
 		cure += ", or give the rule another target name, or exclude the namespace"
 	case action.Record != nil && action.Verb != plan.CreateNamespace:
 		object = "the annotation " + v1alpha1.AnnotationRecord + " on " + object
@@ -163,7 +163,7 @@ func contestedNote(action plan.Action) string {
 	return fmt.Sprintf("Something keeps undoing Berth's write to %s, so Berth backs off, to one try in %.0f minutes. %s", object, longestFightDelay.Minutes(), cure)
 }
 
-func alteredNote(action plan.Action) string {
+func alteredMessage(action plan.Action) string {
 	return fmt.Sprintf("Admission changes %s %s when Berth writes it, so it is not what the rule asks for; "+
 		"exempt Berth from the mutating webhook or policy, or exclude the namespace", action.Object.Kind, action.Object.Name)
 }

@@ -7,68 +7,69 @@ import (
 	"errors"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/berth-dev/berth/controllers/application"
+	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/metrics"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/status"
-	"github.com/berth-dev/berth/internal/telemetry"
+	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// Reconciler takes one step for the namespace that a request names. The step's
-// writes show in the View, which then asks for the next.
+// Reconciler takes one step for the namespace that a key names. The step's writes
+// show in the View, which then enqueues the namespace for the next step.
 type Reconciler struct {
-	// Client is for the cluster that the namespaces are in.
-	Client  client.Client
 	View    *view.View
-	Ledger  *status.Ledger
-	Events  *telemetry.Recorder
-	Metrics *telemetry.Metrics
+	Results *results.Store
+	Events  *events.Recorder
+	Metrics *metrics.Recorder
 
-	tries    application.Tries
-	setbacks setbacks
-	fights   fights
-	queue    queue
+	finalizerTries finalizerTries
+	retries        retries
+	fights         fights
+	queue          queue
 }
 
 // Reconcile observes, plans, acts and reports.
-func (r *Reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	started, name := time.Now(), request.Name
+func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (reconcile.Result, error) {
+	started := time.Now()
 
-	confirmation, unconfirmed := r.View.Confirmation(ctx, name)
-	in := r.observe(name, confirmation)
+	confirmation, confirmationErr := r.View.TakeConfirmation(ctx, key)
+	in := r.observe(key, confirmation)
 
 	step := plan.Decide(in)
-	if step.Question != "" && unconfirmed == nil {
-		r.View.Ask(in, step)
+	needsConfirmation := step.ConfirmationKey != ""
+	// After a failed read the next request waits for the retry, so that it backs off.
+	if needsConfirmation && confirmationErr == nil {
+		r.View.RequestConfirmation(in, step)
 	}
-	r.queue.wakeAt(name, step.Again)
+	r.queue.addAt(key, step.RequeueAt)
 
 	failures := r.act(ctx, in, step.Actions)
-	if unconfirmed != nil {
-		failures = append(failures, failed(plan.Action{Verb: confirm, Object: in.NamespaceReference()}, unconfirmed))
+	if confirmationErr != nil {
+		failures = append(failures, newFailure(plan.Action{Verb: confirmTeardown, Object: in.NamespaceReference()}, confirmationErr))
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return reconcile.Result{}, nil // The controller is stopping, and the next one starts afresh.
 	}
 
-	setback := r.setbacks.note(name, failures, step.Question != "")
-	r.report(in, step, failures, setback)
-	err := setback.err(failures)
-	r.Metrics.Passed(started, err)
+	retry := r.retries.record(key, failures, needsConfirmation)
+	r.report(in, step, failures, retry)
+	err := retry.err(failures)
+	r.Metrics.ObserveReconcile(started, err)
 	if err == nil && len(failures) > 0 {
-		return reconcile.Result{RequeueAfter: setback.delay()}, nil
+		return reconcile.Result{RequeueAfter: retry.delay()}, nil
 	}
-	return reconcile.Result{Priority: new(int(setback.priority(failures)))}, err
+	return reconcile.Result{Priority: new(retry.priority(failures))}, err
 }
 
-func (r *Reconciler) observe(name string, confirmation *plan.Confirmation) *plan.Input {
-	in := r.View.Observe(name)
-	in.Confirmation, in.Refusal = confirmation, r.setbacks.of(name).refusal
+// observe adds to the View's Input what only the controller knows: how its own writes have fared.
+func (r *Reconciler) observe(key plan.Key, confirmation *plan.Confirmation) *plan.Input {
+	in := r.View.Observe(key)
+	in.Confirmation = confirmation
+	in.Refusal = r.retries.of(key).refusal
 	for i := range in.Applications {
-		in.Applications[i].Tries = r.tries.Of(in.Applications[i].UID)
+		in.Applications[i].FinalizerTries = r.finalizerTries.of(in.Applications[i].UID)
 	}
 	return in
 }

@@ -8,64 +8,92 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
-// report tells the Ledger where the rules stand, and users what holds the namespace up.
-func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, run setback) {
-	copies, warnings, known := step.Copies, step.Warnings, true
+// report stores where the rules stand in a namespace, and sends the Warnings that are new.
+func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, retry retryState) {
+	copies, warnings := step.Copies, step.Warnings
+	copiesKnown := true
 	for _, f := range failures {
-		if !run.tells(f) {
-			known = known && len(f.action.Rules) == 0
+		if !retry.shouldReport(f) {
+			// Until the retry, that copy is neither current nor failed.
+			copiesKnown = copiesKnown && !f.isAboutCopy()
 			continue
 		}
-		for _, id := range f.action.Rules {
-			copies = slices.DeleteFunc(copies, func(c plan.Copy) bool { return c.Rule == id })
-			copies = append(copies, plan.Copy{Rule: id, State: plan.Failed, Reason: f.reason, Message: f.message})
-		}
-		if len(f.action.Rules) == 0 || f.reason == v1alpha1.ReasonContested {
-			reason := v1alpha1.ReasonWriteFailed
-			if f.reason == v1alpha1.ReasonContested {
-				reason = f.reason
-			}
-			for _, about := range concerned(in, f.action) {
-				warnings = append(warnings, plan.Notice{About: about, Warning: true, Reason: reason, Note: f.message})
-			}
-		}
+		copies = withFailedCopies(copies, f)
+		warnings = append(warnings, failureWarnings(in, f)...)
 	}
-	if known {
-		r.Ledger.Report(in, copies)
+	if copiesKnown {
+		r.Results.Record(in, copies)
 	}
-	// Whoever looks at a preview that lacks its Secret looks at the Application.
+	warnings = append(warnings, notSeededWarnings(in, copies)...)
+
+	// A step that failed or waits has not found all that is wrong, so the earlier Warnings still stand.
+	complete := len(failures) == 0 && step.ConfirmationKey == ""
+	r.Events.SetWarnings("namespace/"+in.Cluster+"/"+in.Name, warnings, complete)
+}
+
+// withFailedCopies marks the rules that a failed action served.
+func withFailedCopies(copies []seed.CopyStatus, f failure) []seed.CopyStatus {
+	for _, id := range f.action.Rules {
+		copies = slices.DeleteFunc(copies, func(c seed.CopyStatus) bool { return c.Rule == id })
+		copies = append(copies, seed.CopyStatus{Rule: id, State: seed.Failed, Reason: f.reason, Message: f.message})
+	}
+	return copies
+}
+
+// failureWarnings leaves out a copy that merely failed, which its rule reports.
+func failureWarnings(in *plan.Input, f failure) []plan.Event {
+	reason := v1alpha1.ReasonWriteFailed
+	if f.reason == v1alpha1.ReasonContested {
+		reason = f.reason
+	} else if f.isAboutCopy() {
+		return nil
+	}
+	var warnings []plan.Event
+	for _, object := range affectedBy(in, f.action) {
+		warnings = append(warnings, plan.Event{Regarding: object, Warning: true, Reason: reason, Note: f.message})
+	}
+	return warnings
+}
+
+// notSeededWarnings repeat each failed copy on the Applications, where someone whose preview lacks its Secret looks first.
+func notSeededWarnings(in *plan.Input, copies []seed.CopyStatus) []plan.Event {
+	var warnings []plan.Event
 	for _, c := range copies {
+		if c.State != seed.Failed || c.Reason == v1alpha1.ReasonContested {
+			continue
+		}
 		for _, app := range in.Applications {
-			if c.State == plan.Failed && c.Reason != v1alpha1.ReasonContested && app.DeletionTimestamp == nil && claims(in, app) {
-				warnings = append(warnings, plan.Notice{
-					About: plan.ApplicationReference(app.Application), Warning: true, Reason: v1alpha1.ReasonNotSeeded,
+			if app.DeletionTimestamp == nil && hasClaim(in, app) {
+				warnings = append(warnings, plan.Event{
+					Regarding: plan.ApplicationReference(app.Application), Warning: true, Reason: v1alpha1.ReasonNotSeeded,
 					Note: fmt.Sprintf("Rule %s fails in namespace %s: %s", c.Rule, in.Name, c.Message),
 				})
 			}
 		}
 	}
-	r.Events.Warn("namespace/"+in.Name, warnings, len(failures) == 0 && step.Question == "")
+	return warnings
 }
 
-// concerned are the objects that hear of an action's failure.
-func concerned(in *plan.Input, action plan.Action) []corev1.ObjectReference {
+// affectedBy are the objects that get the Warning about a failed action.
+func affectedBy(in *plan.Input, action plan.Action) []corev1.ObjectReference {
 	if action.Application != nil {
 		return []corev1.ObjectReference{action.Object}
 	}
-	var about []corev1.ObjectReference
+	var objects []corev1.ObjectReference
 	if in.Namespace != nil {
-		about = append(about, in.NamespaceReference())
+		objects = append(objects, in.NamespaceReference())
 	}
 	for _, app := range in.Applications {
-		if claims(in, app) || action.Record.Claim(app.UID) != nil {
-			about = append(about, plan.ApplicationReference(app.Application))
+		if hasClaim(in, app) || action.Record.Claim(app.UID) != nil {
+			objects = append(objects, plan.ApplicationReference(app.Application))
 		}
 	}
-	return about
+	return objects
 }
 
-func claims(in *plan.Input, app plan.Application) bool {
+func hasClaim(in *plan.Input, app plan.Application) bool {
 	return !app.Gone && in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil
 }

@@ -3,7 +3,7 @@ package main
 import (
 	"errors"
 
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // failover times SIGTERM to the leader until the standby has written a copy.

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const (
@@ -86,7 +86,7 @@ func (l *lab) administrator(name string) (testcluster.Identity, error) {
 func newClient(id testcluster.Identity) (client.WithWatch, error) {
 	config := rest.CopyConfig(id.Config)
 	config.DisableCompression, config.WarningHandlerWithContext = true, rest.NoWarnings{}
-	return connection.Client(config)
+	return kube.NewClient(config)
 }
 
 // each calls do for 0 to count-1, on so many workers.

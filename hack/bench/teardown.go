@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // teardown closes many previews at once, and times them until each Application is gone.

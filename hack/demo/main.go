@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func main() {

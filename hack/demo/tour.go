@@ -11,7 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const application = `apiVersion: argoproj.io/v1alpha1

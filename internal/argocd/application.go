@@ -38,9 +38,9 @@ func (a *Application) Operating() bool {
 	return a.Operation != nil || phase == "Running" || phase == "Terminating"
 }
 
-// SparesResources reports whether the Application has Delete=false for all
+// HasSyncDeleteFalse reports whether the Application has Delete=false for all
 // that it deploys, which Argo CD honours from 3.4.
-func (a *Application) SparesResources() bool {
+func (a *Application) HasSyncDeleteFalse() bool {
 	return slices.Contains(a.Spec.SyncPolicy.SyncOptions, "Delete=false")
 }
 
@@ -56,6 +56,18 @@ func (r Resource) TargetNamespace() string {
 		return r.Name
 	}
 	return r.Namespace
+}
+
+// FurtherNamespaces are those that the Application deploys into beside its destination, sorted.
+func (a *Application) FurtherNamespaces() []string {
+	var namespaces []string
+	for _, resource := range a.Status.Resources {
+		if namespace := resource.TargetNamespace(); namespace != "" && namespace != a.Spec.Destination.Namespace {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	slices.Sort(namespaces)
+	return slices.Compact(namespaces)
 }
 
 // IsSecret reports whether the resource is a Secret.
@@ -81,8 +93,8 @@ func (s *ApplicationSet) Lists(finalizer string) bool {
 	return s != nil && (slices.Contains(s.Spec.Template.Metadata.Finalizers, finalizer) || strings.Contains(s.Spec.TemplatePatch, finalizer))
 }
 
-// Legible reports whether the projects' limits can be told at all. While they
+// GlobalProjectsValid reports whether the projects' limits can be told at all. While they
 // cannot, a refusal does not show that a permission was withdrawn.
-func (i *Installation) Legible() bool {
+func (i *Installation) GlobalProjectsValid() bool {
 	return i.Settings.globalProjectsErr == nil
 }

@@ -14,9 +14,9 @@ import (
 func (s *AppProjectSpec) permitsDestination(cluster Cluster, namespace string) bool {
 	allowed := false
 	for _, entry := range s.Destinations {
-		byName := judge(entry.Name, cluster.Name)
-		byServer := judge(entry.Server, cluster.Server)
-		byNamespace := judge(entry.Namespace, namespace)
+		byName := matchDestinationField(entry.Name, cluster.Name)
+		byServer := matchDestinationField(entry.Server, cluster.Server)
+		byNamespace := matchDestinationField(entry.Namespace, namespace)
 		onCluster := byName == fits || byServer == fits
 
 		// A denied name counts whatever the entry's namespace is; a denied server does not.
@@ -37,8 +37,8 @@ const (
 	denied
 )
 
-// judge reads "!pattern" as denying what the pattern matches and fitting all else.
-func judge(pattern, value string) verdict {
+// matchDestinationField reads "!pattern" as denying what the pattern matches and fitting all else.
+func matchDestinationField(pattern, value string) verdict {
 	pattern, negated := strings.CutPrefix(pattern, "!")
 	switch matched := matchGlob(pattern, value); {
 	case matched != negated:

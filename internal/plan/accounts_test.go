@@ -7,6 +7,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 func (w *world) wantPullSecrets(account string, want ...string) {
@@ -30,11 +31,11 @@ func attached(t *testing.T, entries ...string) (*world, *plan.Application) {
 
 func TestTheCopyIsAddedToEachNamedServiceAccount(t *testing.T) {
 	w, _ := attached(t, "theirs")
-	w.wantWrites(plan.Hold, plan.WriteRecord, plan.CreateCopy, plan.SetPullSecrets)
+	w.wantWrites(plan.AddFinalizer, plan.WriteRecord, plan.CreateCopy, plan.SetPullSecrets)
 	w.wantPullSecrets("default", "theirs", "pull")
 
-	w.accounts["ci-build"], w.accounts["other"] = &plan.Account{Name: "ci-build"}, &plan.Account{Name: "other"}
-	w.accounts["default"] = &plan.Account{Name: "default", Added: []string{"pull"}}
+	w.accounts["ci-build"], w.accounts["other"] = &seed.Account{Name: "ci-build"}, &seed.Account{Name: "other"}
+	w.accounts["default"] = &seed.Account{Name: "default", Added: []string{"pull"}}
 	w.settle()
 	w.wantPullSecrets("ci-build", "pull")
 	w.wantPullSecrets("default", "pull")

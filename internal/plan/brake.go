@@ -25,21 +25,21 @@ const (
 	brakeLull = 3 * time.Second
 )
 
-// SetState is a live ApplicationSet, with the Applications that it has or recently had.
-type SetState struct {
-	Set     *argocd.ApplicationSet
-	Members []SetMember
+// AppSetState is a live ApplicationSet, with the Applications that it has or recently had.
+type AppSetState struct {
+	AppSet  *argocd.ApplicationSet
+	Members []AppSetMember
 }
 
-// SetMember is one Application of a set that claims a namespace, or did.
-type SetMember struct {
+// AppSetMember is one Application of a set that claims a namespace, or did.
+type AppSetMember struct {
 	Namespace string
 	// Deleted is zero while the Application lives.
 	Created, Deleted time.Time
 }
 
 // lastDeletions has, for each namespace, when the last of the set's Applications there was deleted.
-func (s *SetState) lastDeletions() map[string]time.Time {
+func (s *AppSetState) lastDeletions() map[string]time.Time {
 	deletions := map[string]time.Time{}
 	for _, member := range s.Members {
 		if member.Deleted.After(deletions[member.Namespace]) {
@@ -51,7 +51,7 @@ func (s *SetState) lastDeletions() map[string]time.Time {
 
 // inUseSince has the namespaces with a live Application that was already there at some
 // time. Such a namespace was not lost then: its Application had been renamed, or had returned.
-func (s *SetState) inUseSince(at time.Time) map[string]bool {
+func (s *AppSetState) inUseSince(at time.Time) map[string]bool {
 	inUse := map[string]bool{}
 	for _, member := range s.Members {
 		if member.Deleted.IsZero() && !member.Created.After(at) {
@@ -62,7 +62,7 @@ func (s *SetState) inUseSince(at time.Time) map[string]bool {
 }
 
 // lostInBurst reports whether the set lost a namespace within brakeWindow of enough others.
-func (s *SetState) lostInBurst(namespace string) bool {
+func (s *AppSetState) lostInBurst(namespace string) bool {
 	deletions := s.lastDeletions()
 	at := deletions[namespace]
 	inUse := s.inUseSince(at)
@@ -91,11 +91,11 @@ func (s *SetState) lostInBurst(namespace string) bool {
 }
 
 // setOf is the live set behind a claim, or nil. An orphaned Application has none.
-func (p *pass) setOf(claim record.Claim) *SetState {
-	if a := p.party(claim.UID); a != nil && a.Set == nil {
+func (p *pass) setOf(claim record.Claim) *AppSetState {
+	if a := p.party(claim.UID); a != nil && a.AppSet == nil {
 		return nil
 	}
-	return p.Sets[claim.ApplicationSet()]
+	return p.AppSets[claim.ApplicationSet()]
 }
 
 // brakeDeadline is when the brake lets a claim's namespace go, or zero if it is not to be applied now.
@@ -125,8 +125,8 @@ func (p *pass) brake(d *draft) (applied bool) {
 			return
 		}
 		claim.BrakedUntil, applied = deadline, true
-		if deadline.After(d.Wishes.NotBefore) {
-			d.Wishes.NotBefore = deadline
+		if deadline.After(d.Retention.NotBefore) {
+			d.Retention.NotBefore = deadline
 		}
 	}
 	for i := range d.Claims {
@@ -166,13 +166,13 @@ func (p *pass) lostAt(claim record.Claim) time.Time {
 // warnOfBrake gives every namespace of a set the same Warning, so that it is sent once.
 func (p *pass) warnOfBrake() {
 	for _, claim := range p.stored.AllClaims() {
-		state := p.Sets[claim.ApplicationSet()]
+		state := p.AppSets[claim.ApplicationSet()]
 		if state == nil || p.reached(claim.BrakedUntil) {
 			continue
 		}
 		set := corev1.ObjectReference{
 			APIVersion: argocd.GroupVersion.String(), Kind: application.ApplicationSetKind,
-			Namespace: state.Set.Namespace, Name: state.Set.Name, UID: state.Set.UID,
+			Namespace: state.AppSet.Namespace, Name: state.AppSet.Name, UID: state.AppSet.UID,
 		}
 		p.warn(set, v1alpha1.ReasonMassDeletion, fmt.Sprintf(
 			"The set lost its Applications in at least half of its namespaces within %.0f minutes, as when its generator returns nothing. "+

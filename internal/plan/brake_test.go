@@ -32,11 +32,11 @@ func TestTheBrakeIsOnlyForABurstOfALiveSet(t *testing.T) {
 	for name, change := range map[string]func(*world, *plan.Application){
 		"the others went over two minutes ago": func(w *world, _ *plan.Application) { w.now = w.now.Add(2*time.Minute + time.Second) },
 		"the set is being deleted":             func(w *world, _ *plan.Application) { w.set = nil },
-		"the Application is an orphan":         func(_ *world, a *plan.Application) { a.Set, a.OwnerReferences = nil, nil },
+		"the Application is an orphan":         func(_ *world, a *plan.Application) { a.AppSet, a.OwnerReferences = nil, nil },
 		"the brake is off":                     func(w *world, _ *plan.Application) { w.policy.BrakePeriod = 0 },
 		"the others were renamed": func(w *world, _ *plan.Application) {
 			for _, peer := range w.peers {
-				w.peers = append(w.peers, plan.SetMember{Namespace: peer.Namespace, Created: peer.Deleted})
+				w.peers = append(w.peers, plan.AppSetMember{Namespace: peer.Namespace, Created: peer.Deleted})
 			}
 		},
 	} {
@@ -126,7 +126,7 @@ func TestPreviewsThatHaveReturnedCountAsTheSetsAgain(t *testing.T) {
 	w.closePeers(20)
 	w.now = w.now.Add(5 * time.Second)
 	for _, peer := range w.peers {
-		w.peers = append(w.peers, plan.SetMember{Namespace: peer.Namespace, Created: w.now})
+		w.peers = append(w.peers, plan.AppSetMember{Namespace: peer.Namespace, Created: w.now})
 	}
 	w.now = w.now.Add(20 * time.Second)
 	w.closePeers(2)

@@ -15,7 +15,7 @@ import (
 // draft is the record as it should become, with what is to be told of the change.
 type draft struct {
 	record.Record
-	notices  []Notice
+	notices  []Event
 	outcomes []Outcome
 	// deletion is why the namespace is to be deleted now, or empty.
 	deletion string
@@ -33,9 +33,9 @@ func (d *draft) clone() *draft {
 // tell addresses Applications and the namespace alike.
 func (p *pass) tell(d *draft, reason, note string, claims ...record.Claim) {
 	for _, claim := range claims {
-		d.notices = append(d.notices, Notice{About: claimantReference(claim), Reason: reason, Note: note})
+		d.notices = append(d.notices, Event{Regarding: claimantReference(claim), Reason: reason, Note: note})
 	}
-	d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: reason, Note: claimants(claims) + ": " + note})
+	d.notices = append(d.notices, Event{Regarding: p.NamespaceReference(), Reason: reason, Note: claimants(claims) + ": " + note})
 }
 
 // tellWarning is tell for a Warning that is sent once, with the write of the record.
@@ -75,7 +75,7 @@ func (p *pass) nextRecord() *draft {
 		}
 	}
 	joiners := p.joiners()
-	if p.stored == nil && p.Namespace.RecordFault == "" && len(joiners) > 0 {
+	if p.stored == nil && p.Namespace.RecordError == "" && len(joiners) > 0 {
 		d.Owned = p.firstOwnership(d, joiners)
 	}
 	for _, a := range joiners {
@@ -86,7 +86,7 @@ func (p *pass) nextRecord() *draft {
 	}
 	if p.stored != nil && p.stored.UID == "" && len(p.stored.Claims) > 0 {
 		// The Namespace had no UID for an Event to name until now.
-		d.notices = append(d.notices, Notice{About: p.NamespaceReference(), Reason: v1alpha1.ReasonClaimed, Note: "Created for " + claimants(p.stored.Claims)})
+		d.notices = append(d.notices, Event{Regarding: p.NamespaceReference(), Reason: v1alpha1.ReasonClaimed, Note: "Created for " + claimants(p.stored.Claims)})
 	}
 	if len(joiners) > 0 {
 		// Only a stored claim makes its Application wait for a Terminating namespace.
@@ -108,7 +108,7 @@ func (p *pass) join(d *draft, a *party) {
 	if d.Pending != nil && a.live() {
 		p.tell(d, v1alpha1.ReasonDeletionCancelled, "This claim cancels the deletion of namespace "+p.Name, a.claim)
 		// The old settings go, but objects that were left behind may still ask to be kept.
-		d.Wishes = record.Wishes{Unlisted: d.Wishes.Unlisted || len(d.Wishes.Objects) > 0}
+		d.Retention = record.Retention{Unlisted: d.Retention.Unlisted || len(d.Retention.Objects) > 0}
 	}
 	if len(d.Claims) == 0 && a.live() {
 		d.Frozen = nil
@@ -138,7 +138,7 @@ func (p *pass) writeRecord(d *draft) (written bool) {
 	})
 	var notes []string
 	for _, notice := range d.notices {
-		if notice.About.Kind == p.NamespaceReference().Kind {
+		if notice.Regarding.Kind == p.NamespaceReference().Kind {
 			notes = append(notes, notice.Note)
 		}
 	}
@@ -146,7 +146,7 @@ func (p *pass) writeRecord(d *draft) (written bool) {
 		notes = []string{"the record gets the new Namespace's UID"}
 	}
 	p.act(Action{
-		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &d.Record, Notices: d.notices, Outcomes: d.outcomes,
+		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &d.Record, Events: d.notices, Outcomes: d.outcomes,
 		Reason: cmp.Or(strings.Join(notes, ". "), "the record is out of date"),
 	})
 	return true

@@ -14,7 +14,7 @@ import (
 
 func TestAPreviewTakesSevenWritesAndFiveEvents(t *testing.T) {
 	w, app := opened(t)
-	w.wantWrites(plan.Hold, plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
+	w.wantWrites(plan.AddFinalizer, plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
 	w.wantEvent("web", v1alpha1.ReasonClaimed, "Deleting the Application deletes it; annotate it berth.dev/on-delete=keep")
 
 	w.restart()
@@ -23,7 +23,7 @@ func TestAPreviewTakesSevenWritesAndFiveEvents(t *testing.T) {
 
 	w.remove(app)
 	w.settle()
-	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.Release)
+	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonDeletingNamespace, "the last Application that claimed it was deleted")
 	w.wantEvent("preview", v1alpha1.ReasonDeletingNamespace, "Application argocd/web")
 	w.wantEvent("web", v1alpha1.ReasonNamespaceDeleted, "is gone")
@@ -68,7 +68,7 @@ func TestARefusedClaimWritesNothingAndSaysWhy(t *testing.T) {
 		"is not a namespace's name": func(w *world, _ *plan.Application) { w.name = "Feature/X" },
 		"--protected-namespaces":    func(w *world, _ *plan.Application) { w.name = "kube-node-lease" },
 		"by berth.dev/protected":    func(w *world, _ *plan.Application) { w.namespace(0).Annotations[v1alpha1.SwitchProtected] = "Yes" },
-		"does not admit":            func(w *world, a *plan.Application) { a.Namespace, w.argo.Homes["team"] = "team", "team" },
+		"does not admit":            func(w *world, a *plan.Application) { a.Namespace, w.argo.AppNamespaces["team"] = "team", "team" },
 	} {
 		t.Run(cause, func(t *testing.T) {
 			w := newWorld(t)
@@ -96,7 +96,7 @@ func TestWithoutTheNamespaceKindBerthNeitherCreatesNorDeletes(t *testing.T) {
 	w.project().ClusterResourceWhitelist = nil
 	app := w.app("web")
 	w.settle()
-	w.wantWrites(plan.Hold)
+	w.wantWrites(plan.AddFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonClaimWaiting, "Namespace kind")
 
 	w.namespace(0)
@@ -125,7 +125,7 @@ func TestAClaimOnATerminatingNamespaceWaitsForAFreshOne(t *testing.T) {
 	w.settle()
 	w.app("reopened")
 	w.wait(5 * time.Second)
-	w.wantWrites(plan.Hold)
+	w.wantWrites(plan.AddFinalizer)
 	w.wantEvent("reopened", v1alpha1.ReasonClaimWaiting, "Terminating")
 
 	w.stuck = false
@@ -149,20 +149,20 @@ func TestAnApplicationDeletedBeforeItsClaim(t *testing.T) {
 	t.Run("creates no namespace", func(t *testing.T) {
 		w, _ := deleted(t)
 		w.settle()
-		w.wantWrites(plan.Release)
+		w.wantWrites(plan.RemoveFinalizer)
 	})
 	t.Run("leaves a namespace that was made since", func(t *testing.T) {
 		w, _ := deleted(t)
 		w.now = w.now.Add(time.Minute)
 		w.namespace(0)
 		w.settle()
-		w.wantWrites(plan.Release)
+		w.wantWrites(plan.RemoveFinalizer)
 	})
 	t.Run("has its claim stored before its teardown, and waits for it", func(t *testing.T) {
 		w, app := deleted(t)
 		w.namespace(time.Minute)
 		in := w.input()
-		in.Confirmation = &plan.Confirmation{Question: plan.Decide(in).Question}
+		in.Confirmation = &plan.Confirmation{Key: plan.Decide(in).ConfirmationKey}
 		w.writes = plan.Decide(in).Actions
 		w.wantWrites(plan.WriteRecord)
 

@@ -102,7 +102,7 @@ func TestAnApplicationThatArgoCDIgnoresStartsNoClaimAndEndsNone(t *testing.T) {
 	}) {
 		t.Run(text, func(t *testing.T) {
 			w := newWorld(t)
-			w.argo.Homes["team-a"], w.project().SourceNamespaces = "team-a", []string{"*"}
+			w.argo.AppNamespaces["team-a"], w.project().SourceNamespaces = "team-a", []string{"*"}
 			limitTo(w, "ops, team-*")
 			first, second := w.app("first"), w.app("second")
 			first.Namespace, second.Namespace = "team-a", "team-a"

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 var (
@@ -54,14 +54,13 @@ type Object struct {
 
 // ReadObject keeps what decisions need of an object's metadata.
 func ReadObject(kind schema.GroupKind, object *metav1.ObjectMeta) Object {
-	located := object.Annotations[v1alpha1.AnnotationLocation] == object.Namespace+"/"+object.Name
 	applied := argocd.HasApplied(object)
 	return Object{
 		ObjectID:        ObjectID{Group: kind.Group, Kind: kind.Kind, Name: object.Name},
 		Created:         object.CreationTimestamp.Time,
 		KeepMark:        argocd.KeepMark(object),
 		IsHook:          argocd.IsHook(object),
-		IsCopy:          kind == schema.GroupKind{Kind: "Secret"} && located && !applied,
+		IsCopy:          kind == schema.GroupKind{Kind: "Secret"} && seed.IsCopy(object) && !applied,
 		HasOwner:        len(object.OwnerReferences) > 0,
 		AppliedByArgoCD: applied,
 		TrackedBy:       argocd.TrackedBy(object),
@@ -129,10 +128,10 @@ func (p *pass) contentsQuery(d *draft, endings []ending) ContentsQuery {
 			kinds = append(kinds, id.groupKind())
 		}
 	}
-	if len(d.Wishes.Survivors) > 0 {
+	if len(d.Retention.Survivors) > 0 {
 		kinds = append(kinds, workloadKinds...)
 	}
-	for _, object := range d.Wishes.Objects {
+	for _, object := range d.Retention.Objects {
 		kinds = append(kinds, schema.GroupKind{Group: object.Group, Kind: object.Kind})
 	}
 	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -27,11 +28,11 @@ func bare(t *testing.T) *world {
 	return w
 }
 
-func (w *world) wantReport(id string, state plan.CopyState, text string) {
+func (w *world) wantReport(id string, state seed.CopyState, text string) {
 	w.t.Helper()
-	if !slices.ContainsFunc(w.last.Copies, func(c plan.Copy) bool {
+	if !slices.ContainsFunc(w.last.Copies, func(c seed.CopyStatus) bool {
 		return c.Rule == rule.SecretSyncID(id) && c.State == state && strings.Contains(c.Message, text) &&
-			(c.Reason == v1alpha1.ReasonConflict) == (state == plan.Failed)
+			(c.Reason == v1alpha1.ReasonConflict) == (state == seed.Failed)
 	}) {
 		w.t.Fatalf("copies = %+v, want %s in state %d with %q", w.last.Copies, id, state, text)
 	}
@@ -41,7 +42,7 @@ func TestACopyNamesItsRuleAndPlaceAndIsOwnedByItsNamespace(t *testing.T) {
 	w := bare(t)
 	w.settle()
 	w.wantWrites(plan.CreateCopy)
-	w.wantReport("pull", plan.Synced, "")
+	w.wantReport("pull", seed.Synced, "")
 	got := w.secrets["pull"]
 	if want := map[string]string{"berth.dev/copy": "true", "app.kubernetes.io/managed-by": "berth"}; !maps.Equal(got.Labels, want) {
 		t.Errorf("labels = %v, want %v", got.Labels, want)
@@ -98,7 +99,7 @@ func TestWhatAChangeDoesToACopy(t *testing.T) {
 			"the selector is bad":           func(w *world) { clear(w.ns.Labels); breakRule(w.pull(), v1alpha1.ReasonInvalidRule) },
 			"a key is missing":              func(w *world) { breakRule(w.pull(), v1alpha1.ReasonKeyMissing); w.pull().DeleteWhenMissing = true },
 			"a broken rule is renamed":      func(w *world) { breakRule(w.pull(), v1alpha1.ReasonKeyConflict); w.pull().Name = "new" },
-			"Berth is removed":              func(w *world) { w.rules = rule.Set{} },
+			"Berth is removed":              func(w *world) { w.rules = rule.Snapshot{} },
 			"Berth is reinstalled":          func(w *world) { w.rules.Rules, w.rules.Origins[0] = nil, "new" },
 			"a retaining rule is deleted":   func(w *world) { w.pull().Retain = true; w.settle(); w.rules.Rules = nil },
 			"it is unlabelled and unwanted": func(w *world) { clear(w.edit("pull").Labels); clear(w.ns.Labels) },
@@ -151,20 +152,20 @@ func TestALabelThatTheRuleDropsGoesAndOthersStay(t *testing.T) {
 func TestASecretThatBerthDidNotMakeIsAConflictUntilItGoes(t *testing.T) {
 	adopt := func(w *world) { w.pull().Adopt = rule.AdoptAny }
 	for name, c := range map[string]struct {
-		arrange func(*world, *plan.Secret)
+		arrange func(*world, *seed.Object)
 		text    string
 	}{
-		"plain": {func(*world, *plan.Secret) {}, "Berth did not make it"},
-		"a clone of a copy": {func(_ *world, s *plan.Secret) {
+		"plain": {func(*world, *seed.Object) {}, "Berth did not make it"},
+		"a clone of a copy": {func(_ *world, s *seed.Object) {
 			s.Labels[v1alpha1.LabelCopy] = "true"
 			s.Annotations = map[string]string{v1alpha1.AnnotationRule: "secretsync/pull", v1alpha1.AnnotationLocation: "other/pull"}
 		}, "Berth did not make it"},
-		"not secret-copier's": {func(w *world, _ *plan.Secret) { w.pull().Adopt = rule.AdoptDeckhouse }, "Berth did not make it"},
-		"a token":             {func(w *world, s *plan.Secret) { adopt(w); s.Type = corev1.SecretTypeServiceAccountToken }, "never taken over"},
-		"Argo CD's":           {func(w *world, s *plan.Secret) { adopt(w); s.Labels[argocd.SecretTypeLabel] = "cluster" }, "never taken over"},
-		"argocd-secret":       {func(w *world, s *plan.Secret) { adopt(w); s.Labels["app.kubernetes.io/part-of"] = "argocd" }, "never taken over"},
-		"being deleted":       {func(w *world, s *plan.Secret) { adopt(w); s.DeletionTimestamp = new(w.stamp()) }, "being deleted"},
-		"another rule's source": {func(w *world, _ *plan.Secret) {
+		"not secret-copier's": {func(w *world, _ *seed.Object) { w.pull().Adopt = rule.AdoptDeckhouse }, "Berth did not make it"},
+		"a token":             {func(w *world, s *seed.Object) { adopt(w); s.Type = corev1.SecretTypeServiceAccountToken }, "never taken over"},
+		"Argo CD's":           {func(w *world, s *seed.Object) { adopt(w); s.Labels[argocd.SecretTypeLabel] = "cluster" }, "never taken over"},
+		"argocd-secret":       {func(w *world, s *seed.Object) { adopt(w); s.Labels["app.kubernetes.io/part-of"] = "argocd" }, "never taken over"},
+		"being deleted":       {func(w *world, s *seed.Object) { adopt(w); s.DeletionTimestamp = new(w.stamp()) }, "being deleted"},
+		"another rule's source": {func(w *world, _ *seed.Object) {
 			adopt(w)
 			w.share("other", forNobody()).Sources[0].Ref = rule.Ref{Kind: rule.KindSecret, Namespace: w.name, Name: "pull"}
 		}, "source of another rule"},
@@ -174,7 +175,7 @@ func TestASecretThatBerthDidNotMakeIsAConflictUntilItGoes(t *testing.T) {
 			c.arrange(w, w.foreign("pull"))
 			w.settle()
 			w.wantWrites()
-			w.wantReport("pull", plan.Failed, c.text)
+			w.wantReport("pull", seed.Failed, c.text)
 
 			clear(w.ns.Labels)
 			w.settle()
@@ -218,7 +219,7 @@ func TestOfTwoRulesWithOneNameTheOlderWins(t *testing.T) {
 	w.share("younger", forNamespaces()).Name = "pull"
 	w.settle()
 	w.wantWrites(plan.CreateCopy)
-	w.wantReport("younger", plan.Failed, "older rule secretsync/pull")
+	w.wantReport("younger", seed.Failed, "older rule secretsync/pull")
 
 	for _, reason := range []string{v1alpha1.ReasonKeyMissing, v1alpha1.ReasonInvalidRule} {
 		breakRule(w.pull(), reason)
@@ -229,12 +230,12 @@ func TestOfTwoRulesWithOneNameTheOlderWins(t *testing.T) {
 	w.rules.Rules = w.rules.Rules[1:]
 	w.settle()
 	w.wantWrites(plan.UpdateCopy)
-	w.wantReport("younger", plan.Synced, "")
+	w.wantReport("younger", seed.Synced, "")
 }
 
 func TestACopyInDoubtIsNeitherRemovedNorWritten(t *testing.T) {
 	for name, doubt := range (changes{
-		"Argo CD cannot be read":       func(w *world, _ *plan.Application) { w.argo.Known = false },
+		"Argo CD cannot be read":       func(w *world, _ *plan.Application) { w.argo.Readable = false },
 		"its settings cannot be read":  func(w *world, _ *plan.Application) { w.garbleGlobalProjects() },
 		"the record cannot be read":    func(w *world, _ *plan.Application) { w.apps, w.ns.UID = nil, w.uid() },
 		"the project has gone already": func(w *world, a *plan.Application) { w.startDeleting(a); clear(w.argo.Installation.Projects) },
@@ -302,7 +303,7 @@ func TestAFrozenCopyThawsWithTheNextClaim(t *testing.T) {
 	w.pull().Content = content("rotated")
 	next := w.app("next")
 	w.settle()
-	w.wantWrites(plan.Hold, plan.WriteRecord, plan.UpdateCopy)
+	w.wantWrites(plan.AddFinalizer, plan.WriteRecord, plan.UpdateCopy)
 	clear(next.Labels)
 	w.settle()
 	w.wantSecrets()

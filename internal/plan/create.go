@@ -36,10 +36,10 @@ func (p *pass) createNamespace() {
 		claim := a.claim
 		claim.CreatedWith = addMetadata(&metadata, initialMetadata(a))
 		d.Claims = append(d.Claims, claim)
-		d.notices = append(d.notices, Notice{About: a.reference(), Reason: v1alpha1.ReasonClaimed, Note: "Created and claimed " + p.prospect(d, claim)})
+		d.notices = append(d.notices, Event{Regarding: a.reference(), Reason: v1alpha1.ReasonClaimed, Note: "Created and claimed " + p.prospect(d, claim)})
 	}
 	p.act(Action{
-		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &d.Record, Metadata: metadata, Notices: d.notices,
+		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &d.Record, Metadata: metadata, Events: d.notices,
 		Reason: "Application " + joiners[creator].claim.Application() + " claims it",
 	})
 }

@@ -58,7 +58,7 @@ func newPass(in *Input) *pass {
 		p.stored = in.Namespace.Record
 		p.room -= len(p.stored.Claims)
 	}
-	if !in.Argo.Known {
+	if !in.Argo.Readable {
 		return p
 	}
 	apps := slices.SortedFunc(slices.Values(in.Applications), func(a, b Application) int { return cmp.Compare(a.UID, b.UID) })
@@ -74,7 +74,7 @@ func newPass(in *Input) *pass {
 }
 
 // seesApplications reports whether parties has every Application that bears on the namespace.
-func (p *pass) seesApplications() bool { return p.Argo.Known && !p.argoNamespaceMistaken }
+func (p *pass) seesApplications() bool { return p.Argo.Readable && !p.argoNamespaceMistaken }
 
 // tend plans for a live namespace.
 func (p *pass) tend() {
@@ -83,7 +83,7 @@ func (p *pass) tend() {
 		p.deleteNamespace(next)
 		return
 	}
-	p.tendCopies()
+	p.planCopies()
 	// Both are writes to the Namespace, under the same resource version.
 	if !p.writeRecord(next) {
 		p.removeDroppedMetadata()
@@ -95,7 +95,7 @@ func (p *pass) warnOfNamespace() {
 	if !p.Namespace.Live() {
 		return
 	}
-	for _, fault := range p.Namespace.Faults {
+	for _, fault := range p.Namespace.InvalidKeys {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonInvalidValue, fault)
 	}
 	ns := p.Namespace
@@ -105,11 +105,11 @@ func (p *pass) warnOfNamespace() {
 	case ns.RecordIsNewer:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth leaves it and the namespace alone; upgrade Berth, or remove the annotation",
-			v1alpha1.AnnotationRecord, ns.RecordFault))
-	case ns.RecordFault != "" && !ns.RecordWasSpent && !decided:
+			v1alpha1.AnnotationRecord, ns.RecordError))
+	case ns.RecordError != "" && !ns.RecordWasSpent && !decided:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth does not own this namespace; label it %s=true to hand it over, or run berth keep %s to leave it so",
-			v1alpha1.AnnotationRecord, ns.RecordFault, v1alpha1.SwitchAdopt, p.Name))
+			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.Name))
 	}
 }
 
@@ -118,7 +118,7 @@ func (p *pass) act(action Action) {
 }
 
 func (p *pass) warn(about corev1.ObjectReference, reason, note string) {
-	p.plan.Warnings = append(p.plan.Warnings, Notice{About: about, Warning: true, Reason: reason, Note: note})
+	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: about, Warning: true, Reason: reason, Note: note})
 }
 
 // reached reports whether a deadline has passed, and else asks to be called again then.
@@ -126,8 +126,8 @@ func (p *pass) reached(deadline time.Time) bool {
 	if !p.Now.Before(deadline) {
 		return true
 	}
-	if p.plan.Again.IsZero() || deadline.Before(p.plan.Again) {
-		p.plan.Again = deadline
+	if p.plan.RequeueAt.IsZero() || deadline.Before(p.plan.RequeueAt) {
+		p.plan.RequeueAt = deadline
 	}
 	return false
 }

@@ -54,7 +54,7 @@ func (e ending) caution() int {
 	switch {
 	case !e.claim.MayDelete:
 		return 2
-	case e.claim.Terms.OnDelete != v1alpha1.OnDeleteForce:
+	case e.claim.Settings.OnDelete != v1alpha1.OnDeleteForce:
 		return 1
 	}
 	return 0
@@ -100,23 +100,23 @@ func (p *pass) endClaims(d *draft) *draft {
 
 	query := p.queryFor(next, endings, deletes)
 	question := questionOf(next, endings, query)
-	if c := p.Confirmation; c != nil && c.Question == question {
+	if c := p.Confirmation; c != nil && c.Key == question {
 		p.conclude(next, endings, c.Contents)
 		return next
 	}
 	if p.Refusal.Reads && p.keepUnconfirmed(d, endings, deletes) {
 		return d
 	}
-	p.doomed, p.plan.Question, p.plan.Query = deletes, question, query
+	p.doomed, p.plan.ConfirmationKey, p.plan.Query = deletes, question, query
 	return d
 }
 
 // queryFor lists no more than the outcome can depend on, since a kind that cannot be read holds the teardown up.
 func (p *pass) queryFor(d *draft, endings []ending, deletes bool) ContentsQuery {
 	if d.Pending != nil {
-		return ContentsQuery{EveryKind: deletes && d.Pending.Claim.Terms.OnDelete != v1alpha1.OnDeleteForce}
+		return ContentsQuery{EveryKind: deletes && d.Pending.Claim.Settings.OnDelete != v1alpha1.OnDeleteForce}
 	}
-	allForced := !slices.ContainsFunc(endings, func(e ending) bool { return e.claim.Terms.OnDelete != v1alpha1.OnDeleteForce })
+	allForced := !slices.ContainsFunc(endings, func(e ending) bool { return e.claim.Settings.OnDelete != v1alpha1.OnDeleteForce })
 	if len(endings) == 0 || deletes && allForced {
 		return ContentsQuery{}
 	}
@@ -130,7 +130,7 @@ func (p *pass) queryFor(d *draft, endings []ending, deletes bool) ContentsQuery 
 // leavesUnlisted reports whether an Application has left, or leaves now, without being
 // torn down. What it deployed stays behind, and may be marked at any time.
 func (p *pass) leavesUnlisted(d *draft, endings []ending) bool {
-	return d.Wishes.Unlisted || slices.ContainsFunc(endings, func(e ending) bool {
+	return d.Retention.Unlisted || slices.ContainsFunc(endings, func(e ending) bool {
 		return e.cause == lapsed && (e.party.Status.ResourcesTrimmed || len(p.deployedHere(e.party)) > 0)
 	})
 }
@@ -180,7 +180,7 @@ func (p *pass) keepUnconfirmed(d *draft, endings []ending, deletes bool) bool {
 		return false
 	}
 	// This counts for the claims that remain, even on an adopted namespace.
-	d.Wishes.Stay = "Berth could not read what Application " + claims[0].Application() + " left behind"
+	d.Retention.StayReason = "Berth could not read what Application " + claims[0].Application() + " left behind"
 	p.keepAfterTimeout(d, why, leaveCopies, claims...)
 	return true
 }
@@ -201,9 +201,9 @@ func (p *pass) conclude(d *draft, endings []ending, contents Contents) {
 			p.keep(d, argoRemovedNote, leaveCopies, e.claim)
 		case lapsed:
 			d.drop(e.claim)
-			d.Wishes.Unlisted = p.leavesUnlisted(d, []ending{e})
+			d.Retention.Unlisted = p.leavesUnlisted(d, []ending{e})
 			// A live Application guards the namespace by targeting it. Of a deleted one, only its wishes are left.
-			if !e.party.live() && len(d.Claims) > 0 && p.remember(&d.Wishes, e, contents) {
+			if !e.party.live() && len(d.Claims) > 0 && p.remember(&d.Retention, e, contents) {
 				p.freeze(d)
 			}
 			p.tell(d, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, e.party.lapse), e.claim)
@@ -226,7 +226,7 @@ func (p *pass) leave(d *draft, leavers []ending, contents Contents) {
 	for _, e := range leavers {
 		d.drop(e.claim)
 		claims = append(claims, e.claim)
-		stays = p.remember(&d.Wishes, e, contents) || stays
+		stays = p.remember(&d.Retention, e, contents) || stays
 		last = record.Pending{Claim: e.claim, Vanished: last.Vanished || e.cause == vanished, DeletedAt: p.lostAt(e.claim)}
 	}
 	if others := slices.Concat(d.Claims, p.arrivals()); len(others) > 0 {
@@ -238,7 +238,7 @@ func (p *pass) leave(d *draft, leavers []ending, contents Contents) {
 		return
 	}
 	if last.Vanished {
-		p.postpone(&d.Wishes, p.Policy.Settle)
+		p.postpone(&d.Retention, p.Policy.Settle)
 	}
 	p.judge(d, last, contents, claims...)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 )
 
-// MaxTries ends a fight with whatever undoes Berth's change to the finalizers.
-const MaxTries = 3
+// MaxFinalizerTries ends a fight with whatever undoes Berth's change to the finalizers.
+const MaxFinalizerTries = 3
 
 // IsFinalizer reports whether a finalizer is one of the two that Berth adds.
 func IsFinalizer(finalizer string) bool {
@@ -28,9 +28,9 @@ func TemplateFinalizer(set *argocd.ApplicationSet) string {
 	return ""
 }
 
-// Released is an Application's finalizers once Berth has let go of it. While it
+// FinalizersAfterRelease is an Application's finalizers once Berth has let go of it. While it
 // lives, those that its set would put back stay.
-func Released(app *argocd.Application, set *argocd.ApplicationSet) []string {
+func FinalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet) []string {
 	return slices.DeleteFunc(slices.Clone(app.Finalizers), func(finalizer string) bool {
 		if app.DeletionTimestamp != nil {
 			return IsFinalizer(finalizer) || finalizer == v1alpha1.CleanerFinalizer
@@ -49,7 +49,7 @@ func (a *party) held() bool {
 
 // needsHold reports whether a finalizer has to be stored before the claim.
 func (a *party) needsHold() bool {
-	return a.live() && !a.held() && !a.claim.Unheld && TemplateFinalizer(a.Set) == ""
+	return a.live() && !a.held() && !a.claim.FinalizerGivenUp && TemplateFinalizer(a.AppSet) == ""
 }
 
 func (p *pass) holdApplications() {
@@ -62,15 +62,15 @@ func (p *pass) holdApplications() {
 		if a.Owner() != nil {
 			finalizer = v1alpha1.GeneratedFinalizer
 		}
-		if a.claim.Unheld {
+		if a.claim.FinalizerGivenUp {
 			p.warn(a.reference(), v1alpha1.ReasonFinalizerStripped, fmt.Sprintf(
 				"Finalizer %s was removed %d times, as a parent Application with self-heal does, and Berth has stopped adding it. "+
 					"%s. Until then the namespace goes --settle after the Application",
-				finalizer, MaxTries, finalizerAdvice(a)))
+				finalizer, MaxFinalizerTries, finalizerAdvice(a)))
 		}
 		if a.needsHold() {
 			p.act(Action{
-				Verb: Hold, Object: a.reference(), Reason: "it claims namespace " + p.Name,
+				Verb: AddFinalizer, Object: a.reference(), Reason: "it claims namespace " + p.Name,
 				Application: a.Application.Application, Finalizers: append(slices.Clone(a.Finalizers), finalizer),
 			})
 		}
@@ -91,7 +91,7 @@ func (p *pass) releaseApplications() {
 		if a.Gone || (!a.here || a.ClaimsElsewhere) && !stranded {
 			continue
 		}
-		if len(Released(a.Application.Application, a.Set)) == len(a.Finalizers) {
+		if len(FinalizersAfterRelease(a.Application.Application, a.AppSet)) == len(a.Finalizers) {
 			continue
 		}
 		if action, ok := p.release(a); ok {
@@ -101,8 +101,8 @@ func (p *pass) releaseApplications() {
 }
 
 func (p *pass) releaseFinalizers(a *party, action Action) {
-	action.Verb, action.Object = Release, a.reference()
-	action.Application, action.Finalizers = a.Application.Application, Released(a.Application.Application, a.Set)
+	action.Verb, action.Object = RemoveFinalizer, a.reference()
+	action.Application, action.Finalizers = a.Application.Application, FinalizersAfterRelease(a.Application.Application, a.AppSet)
 	p.act(action)
 }
 
@@ -113,7 +113,7 @@ func (p *pass) release(a *party) (Action, bool) {
 	case a.live() && (claimed || a.eligible || a.managed && p.Namespace != nil && p.Namespace.RecordIsNewer):
 		return Action{}, false
 	case a.live():
-		return Action{Reason: "it claims no namespace"}, a.Tries.Releases < MaxTries
+		return Action{Reason: "it claims no namespace"}, a.FinalizerTries.Removals < MaxFinalizerTries
 	case !claimed && !p.argoHolds(a.claim):
 		return p.releaseWith(a, v1alpha1.ReasonReleased, "Argo CD is being removed, so Berth deletes nothing"), true
 	case p.argoHolds(a.claim) && p.awaitsArgo(a):
@@ -141,7 +141,7 @@ func (p *pass) releaseWith(a *party, reason, note string) Action {
 		// The outcome was told when it was recorded.
 		return Action{Reason: "its teardown is done"}
 	}
-	return Action{Reason: note, Notices: []Notice{{About: a.reference(), Reason: reason, Note: note + ". The finalizer is released"}}}
+	return Action{Reason: note, Events: []Event{{Regarding: a.reference(), Reason: reason, Note: note + ". The finalizer is released"}}}
 }
 
 // unfinishedNote is for a release that leaves the claim in the record, where it will count as vanished.
@@ -151,8 +151,8 @@ func (p *pass) unfinishedNote(cause string) string {
 }
 
 func (p *pass) giveUp(a *party, note string) Action {
-	return Action{Reason: note, Outcomes: []Outcome{TimedOut}, Notices: []Notice{{
-		About: a.reference(), Warning: true, Reason: v1alpha1.ReasonTeardownTimedOut,
+	return Action{Reason: note, Outcomes: []Outcome{TimedOut}, Events: []Event{{
+		Regarding: a.reference(), Warning: true, Reason: v1alpha1.ReasonTeardownTimedOut,
 		Note: "The finalizer is released after --teardown-timeout. " + note,
 	}}}
 }

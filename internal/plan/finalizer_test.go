@@ -55,7 +55,7 @@ func TestBerthGoesLastEvenWithoutAClaim(t *testing.T) {
 
 			w.remove(app)
 			w.settle()
-			w.wantWrites(plan.Release)
+			w.wantWrites(plan.RemoveFinalizer)
 			w.wantEvent("web", v1alpha1.ReasonReleased, "deletes nothing")
 		})
 	}
@@ -114,7 +114,7 @@ func TestAClaimThatEndsWithItsNamespaceAndCannotBeRenewedIsReleasedOnce(t *testi
 	w.ns.Labels[v1alpha1.SwitchProtected] = "true"
 	w.stuck, w.ns.DeletionTimestamp = true, new(w.stamp())
 	w.settle()
-	w.wantWrites(plan.Release)
+	w.wantWrites(plan.RemoveFinalizer)
 }
 
 func TestARefusedTeardownIsGivenUpAfterTheTimeout(t *testing.T) {
@@ -126,7 +126,7 @@ func TestARefusedTeardownIsGivenUpAfterTheTimeout(t *testing.T) {
 	}
 	w.now = w.now.Add(w.policy.TeardownTimeout)
 	w.run(1)
-	w.wantWrites(plan.Release)
+	w.wantWrites(plan.RemoveFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "a policy denies it")
 }
 
@@ -153,7 +153,7 @@ func TestNamespaceCleanersFinalizerStaysOnALiveApplication(t *testing.T) {
 
 func TestBerthStopsAddingAFinalizerAfterThreeTries(t *testing.T) {
 	w, app := opened(t)
-	for _, want := range []plan.Verb{plan.Hold, plan.Hold, plan.WriteRecord} {
+	for _, want := range []plan.Verb{plan.AddFinalizer, plan.AddFinalizer, plan.WriteRecord} {
 		dropFinalizers(app, v1alpha1.Finalizer)
 		w.settle()
 		w.wantWrites(want)
@@ -197,7 +197,7 @@ func TestAnOldClaimThatCannotBeEndedHoldsNoDeletionForEver(t *testing.T) {
 	app.Spec.Destination.Namespace = "elsewhere"
 	w.remove(app)
 	w.refusal, w.now = plan.Refusal{Message: "denied", Record: true}, w.now.Add(w.policy.TeardownTimeout)
-	if got := verbs(plan.Decide(w.input()).Actions); len(got) != 1 || got[0] != plan.Release {
+	if got := verbs(plan.Decide(w.input()).Actions); len(got) != 1 || got[0] != plan.RemoveFinalizer {
 		t.Fatalf("writes = %q, want a release", got)
 	}
 }

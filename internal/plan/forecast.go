@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 // Forecast is every step that Decide would take from an Input until it has
@@ -22,12 +23,12 @@ func Forecast(in Input, contents func(ContentsQuery) Contents) (Plan, Input) {
 	var actions []Action
 	var step Plan
 	for range maxSteps {
-		if step = Decide(&in); step.Question != "" && len(step.Actions) == 0 {
+		if step = Decide(&in); step.ConfirmationKey != "" && len(step.Actions) == 0 {
 			found := slices.Clone(contents(step.Query))
 			if in.cascaded {
 				found = slices.DeleteFunc(found, func(object Object) bool { return !object.isMarked() })
 			}
-			in.Confirmation = &Confirmation{Question: step.Question, Contents: found}
+			in.Confirmation = &Confirmation{Key: step.ConfirmationKey, Contents: found}
 			step = Decide(&in)
 			in.Confirmation = nil
 		}
@@ -46,7 +47,7 @@ func Forecast(in Input, contents func(ContentsQuery) Contents) (Plan, Input) {
 // After is the Input once an action has succeeded and taken its full effect.
 func (in Input) After(action Action) Input {
 	switch action.Verb {
-	case Hold, Release:
+	case AddFinalizer, RemoveFinalizer:
 		in.setFinalizers(action)
 	case RequestRefresh:
 		in.Applications = slices.Clone(in.Applications)
@@ -58,7 +59,7 @@ func (in Input) After(action Action) Input {
 	case CreateNamespace:
 		in.createNamespace(action)
 		// Kubernetes gives every namespace this one.
-		in.Accounts = []*Account{{Namespace: in.Name, Name: "default"}}
+		in.Accounts = []*seed.Account{{Namespace: in.Name, Name: "default"}}
 	case RemoveMetadata:
 		ns := *in.Namespace
 		ns.Labels = maps.Clone(ns.Labels)
@@ -67,7 +68,7 @@ func (in Input) After(action Action) Input {
 		in.Namespace = &ns
 	case WriteRecord, RestoreRecord:
 		ns := *in.Namespace
-		ns.Record, ns.RecordFault, ns.RecordLost, ns.Labels = action.Record, "", false, map[string]string{}
+		ns.Record, ns.RecordError, ns.RecordLost, ns.Labels = action.Record, "", false, map[string]string{}
 		maps.Copy(ns.Labels, in.Namespace.Labels)
 		ns.Labels[v1alpha1.LabelClaimed] = "true"
 		if !action.Record.Active() {
@@ -75,12 +76,12 @@ func (in Input) After(action Action) Input {
 		}
 		in.Namespace = &ns
 	case DeleteNamespace:
-		in.Namespace, in.Secrets, in.Accounts = nil, nil, nil
+		in.Namespace, in.Objects, in.Accounts = nil, nil, nil
 	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DisownCopy, DeleteCopy:
-		in.setSecret(action)
+		in.setCopy(action)
 	case SetPullSecrets:
-		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *Account) bool { return a.Name == action.Account.Name })
-		in.Accounts = slices.Concat(others, []*Account{action.Account})
+		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *seed.Account) bool { return a.Name == action.Account.Name })
+		in.Accounts = slices.Concat(others, []*seed.Account{action.Account})
 	}
 	return in
 }
@@ -104,25 +105,25 @@ func (in *Input) setFinalizers(action Action) {
 			// The finalizer is this process's own, and no sign of a lost record.
 			app.FinalizerFromBerth = false
 			app.Gone = app.DeletionTimestamp != nil && len(app.Finalizers) == 0
-			if app.Gone && in.Resident == app.Namespace+"/"+app.Name {
-				in.Resident = ""
+			if app.Gone && in.AppStoredHere == app.Namespace+"/"+app.Name {
+				in.AppStoredHere = ""
 			}
 		}
 	}
 }
 
-func (in *Input) setSecret(action Action) {
-	in.Secrets = slices.DeleteFunc(slices.Clone(in.Secrets), func(s *Secret) bool { return s.Name == action.Secret.Name })
-	secret := *action.Secret
+func (in *Input) setCopy(action Action) {
+	in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o.Key() == action.Copy.Key() })
+	secret := *action.Copy
 	if action.Verb == RetainCopy {
 		secret.Annotations = maps.Clone(secret.Annotations)
 		secret.Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
 	}
 	if action.Verb == DisownCopy {
-		secret.ObjectMeta = Disowned(&secret.ObjectMeta)
+		secret.ObjectMeta = seed.Disowned(&secret.ObjectMeta)
 	}
 	if action.Verb != DeleteCopy {
-		in.Secrets = append(in.Secrets, &secret)
+		in.Objects = append(in.Objects, &secret)
 	}
 }
 

@@ -18,11 +18,11 @@ func TestAForecastCoversANamespaceThatDoesNotExistYet(t *testing.T) {
 	app := w.app("web")
 	steps, after := w.forecast(*w.input())
 	w.writes = steps.Actions
-	w.wantWrites(plan.Hold, plan.CreateNamespace, plan.CreateCopy, plan.SetPullSecrets, plan.WriteRecord)
+	w.wantWrites(plan.AddFinalizer, plan.CreateNamespace, plan.CreateCopy, plan.SetPullSecrets, plan.WriteRecord)
 
 	steps, _ = w.forecast(after.Deleting(app.Application))
 	w.writes = steps.Actions
-	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.Release)
+	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer)
 }
 
 func TestAForecastKnowsThatTheCascadeTakesTheWorkloads(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -54,7 +55,7 @@ var applicationEvents = changes{
 	"move to far cluster": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
 	"move to unknown":     func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
 	"lose the project":    func(_ *world, a *plan.Application) { a.Spec.Project = "missing" },
-	"lose the set":        func(_ *world, a *plan.Application) { a.Set = nil },
+	"lose the set":        func(_ *world, a *plan.Application) { a.AppSet = nil },
 	"sync":                func(_ *world, a *plan.Application) { a.Operation = &argocd.Operation{} },
 	"deploy":              func(w *world, a *plan.Application) { w.deploy(a, a.Name) },
 	"deploy a database":   func(w *world, a *plan.Application) { w.deployObject(a, database, a.Name) },
@@ -115,9 +116,9 @@ var clusterEvents = map[string]func(*world){
 	"mistake the flag":   func(w *world) { w.argo.NamespaceMissing = !w.argo.NamespaceMissing },
 	"foreign Secret":     onNamespace(func(w *world) { w.foreign("pull") }),
 	"delete the Secrets": func(w *world) { clear(w.secrets) },
-	"ServiceAccount":     onNamespace(func(w *world) { w.accounts["ci"] = &plan.Account{Name: "ci", PullSecrets: []string{"theirs"}} }),
+	"ServiceAccount":     onNamespace(func(w *world) { w.accounts["ci"] = &seed.Account{Name: "ci", PullSecrets: []string{"theirs"}} }),
 	"remove Argo CD":     func(w *world) { w.argo.CRD = "" },
-	"hide Argo CD":       func(w *world) { w.argo.Known = !w.argo.Known },
+	"hide Argo CD":       func(w *world) { w.argo.Readable = !w.argo.Readable },
 	"garble settings":    func(w *world) { w.garbleGlobalProjects() },
 	"forbid Secrets":     func(w *world) { w.forbid("Secret") },
 	"forbid Namespaces":  func(w *world) { w.project().ClusterResourceWhitelist = nil },
@@ -126,8 +127,8 @@ var clusterEvents = map[string]func(*world){
 
 func (w *world) drawApplication(t *rapid.T) *plan.Application {
 	app := pick(t, "kind", (*world).app, (*world).app, (*world).generated, (*world).unmanaged)(w, fmt.Sprint("app-", w.uids))
-	if app.Set != nil && w.set == nil {
-		w.set = app.Set
+	if app.AppSet != nil && w.set == nil {
+		w.set = app.AppSet
 		w.addPeers(pick(t, "peers", 0, 0, 0, 2, 5))
 		w.closePeers(pick(t, "closed peers", 0, 2))
 	}
@@ -213,7 +214,7 @@ func drawInput(t *rapid.T, w *world) {
 		}
 		if !sometimes(t, "unclaimed") {
 			stored.Claims = append(stored.Claims, record.Claim{
-				Namespace: app.Namespace, Name: app.Name, UID: app.UID, Home: "home", CRD: "crd",
+				Namespace: app.Namespace, Name: app.Name, UID: app.UID, AppNamespaceUID: "home", CRD: "crd",
 				MayDelete: !sometimes(t, "may not delete"), MaySeed: true, Cascade: !sometimes(t, "no cascade"),
 			})
 		}
@@ -225,8 +226,8 @@ func drawInput(t *rapid.T, w *world) {
 		stored.Claims, stored.Pending = nil, &record.Pending{Claim: stored.Claims[0], Vanished: sometimes(t, "vanished")}
 	}
 	if sometimes(t, "wishes") {
-		stored.Wishes = pick(t, "wish", record.Wishes{KeptBy: "argocd/old"}, record.Wishes{Survivors: []string{"Deployment/a", "Deployment/b"}},
-			record.Wishes{NotBefore: w.now.Add(time.Minute)}, record.Wishes{NotBefore: w.now.Add(-time.Minute)})
+		stored.Retention = pick(t, "wish", record.Retention{KeptBy: "argocd/old"}, record.Retention{Survivors: []string{"Deployment/a", "Deployment/b"}},
+			record.Retention{NotBefore: w.now.Add(time.Minute)}, record.Retention{NotBefore: w.now.Add(-time.Minute)})
 		stored.Frozen = []string{"pull"}
 		for _, name := range pick(t, "workloads", nil, []string{"b", "a"}) {
 			w.put(deployment, name)

@@ -6,19 +6,28 @@ package plan
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 )
+
+// Key identifies the unit of work: one namespace on one cluster.
+type Key struct {
+	Cluster, Namespace string
+}
+
+// Key is that of the Input's namespace.
+func (in *Input) Key() Key { return Key{Cluster: in.Cluster, Namespace: in.Name} }
 
 // Input is all that bears on one namespace. Decide changes none of it.
 type Input struct {
 	Now    time.Time
 	Policy *Policy
+	// Cluster is the destination that the namespace is on.
+	Cluster string
 	// Name is empty for the Applications that name no namespace.
 	Name string
 	// Namespace is nil if it does not exist.
@@ -29,14 +38,14 @@ type Input struct {
 	Applications []Application
 	// Deployers are the other Applications that list the namespace, or an object in it, in status.resources.
 	Deployers []*argocd.Application
-	// Sets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
-	Sets map[string]*SetState
-	// Resident names an Application that is stored in the namespace, if any is.
-	Resident string
-	Rules    *rule.Set
-	// Secrets are the copies, and any other Secret under a rule's target name.
-	Secrets  []*Secret
-	Accounts []*Account
+	// AppSets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
+	AppSets map[string]*AppSetState
+	// AppStoredHere names an Application that is stored in the namespace, if any is.
+	AppStoredHere string
+	Rules         *rule.Snapshot
+	// Objects are the copies, and any other object under a rule's target kind and name.
+	Objects  []*seed.Object
+	Accounts []*seed.Account
 	// Confirmation answers the Question of an earlier Plan.
 	Confirmation *Confirmation
 	Refusal      Refusal
@@ -68,29 +77,29 @@ type Policy struct {
 
 // Argo is the state of Argo CD.
 type Argo struct {
-	// Known is false while its objects cannot be read. Claims then stand still.
-	Known bool
+	// Readable is false while its objects cannot be read. Claims then stand still.
+	Readable bool
 	// CRD is the UID of the Application CRD, or empty if Argo CD is absent or going.
 	CRD types.UID
 	// NamespaceMissing says that --argocd-namespace does not exist.
 	NamespaceMissing bool
-	// Homes has the UID of each live namespace that holds a relevant Application.
-	Homes        map[string]types.UID
-	Installation *argocd.Installation
+	// AppNamespaces has the UID of each live namespace that holds a relevant Application.
+	AppNamespaces map[string]types.UID
+	Installation  *argocd.Installation
 }
 
 // Application is an Application and what Berth has seen of it.
 type Application struct {
 	*argocd.Application
-	// Set is its owner, if that exists.
-	Set *argocd.ApplicationSet
-	// FormerSet is the last that was seen of an owner which has been deleted. Its
+	// AppSet is its owner, if that exists.
+	AppSet *argocd.ApplicationSet
+	// DeletedAppSet is the last that was seen of an owner which has been deleted. Its
 	// last words may not have reached the record before it went.
-	FormerSet *argocd.ApplicationSet
+	DeletedAppSet *argocd.ApplicationSet
 	// Gone marks the last known state of an Application that no longer exists.
-	Gone    bool
-	Cascade Cascade
-	Tries   Tries
+	Gone           bool
+	Cascade        Cascade
+	FinalizerTries FinalizerTries
 	// ClaimsElsewhere says that another namespace still records a claim of its.
 	ClaimsElsewhere bool
 	LastClaim       LastClaim
@@ -128,34 +137,14 @@ func (c Cascade) After(app *argocd.Application) Cascade {
 	return c
 }
 
-// Tries counts Berth's recent changes, in a row, to a live Application's finalizers.
-type Tries struct {
-	Holds, Releases int
-}
-
-// Secret is a Secret without its data.
-type Secret struct {
-	metav1.ObjectMeta
-	Type      corev1.SecretType
-	Immutable bool
-	Digest    rule.Digest
-	// AppliedByArgoCD says that Argo CD has written to it.
-	AppliedByArgoCD bool
-}
-
-// Account is a ServiceAccount.
-type Account struct {
-	Namespace, Name string
-	UID             types.UID
-	ResourceVersion string
-	PullSecrets     []string
-	// Added are the entries that Berth put there.
-	Added []string
+// FinalizerTries counts Berth's recent changes, in a row, to a live Application's finalizers.
+type FinalizerTries struct {
+	Adds, Removals int
 }
 
 // Confirmation says that Argo CD's objects were read afresh after Question was
 // asked, and gives what the namespace holds.
 type Confirmation struct {
-	Question string
+	Key      string
 	Contents Contents
 }

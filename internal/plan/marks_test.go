@@ -225,7 +225,7 @@ func TestAStrayKeyKeepsTheNamespaceDespiteForce(t *testing.T) {
 		t.Run(c.key+" on "+c.on, func(t *testing.T) {
 			w, app := inSet(t, 0)
 			app.Annotations[onDelete] = "force"
-			annotations := map[string]map[string]string{"web": app.Annotations, "previews": app.Set.Annotations, "preview": w.ns.Annotations}
+			annotations := map[string]map[string]string{"web": app.Annotations, "previews": app.AppSet.Annotations, "preview": w.ns.Annotations}
 			annotations[c.on][c.key] = c.value
 			w.settle()
 			w.wantEvent(strings.Replace(c.on, "previews", "web", 1), v1alpha1.ReasonInvalidValue, c.advice)

@@ -35,12 +35,12 @@ type Namespace struct {
 	KeepMark string
 	// KeepUntil is zero unless it has berth.dev/keep-until.
 	KeepUntil time.Time
-	// Faults describe the berth.dev/ keys that cannot be read.
-	Faults []string
+	// InvalidKeys describe the berth.dev/ keys that cannot be read.
+	InvalidKeys []string
 
 	// Record is nil if there is none, or if RecordFault says why it does not count.
 	Record      *record.Record
-	RecordFault string
+	RecordError string
 	// RecordLost says that Record is the last that was seen, and no longer on the Namespace.
 	RecordLost bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
@@ -94,6 +94,22 @@ func (n *Namespace) Terminating() bool { return n != nil && !n.Deleted.IsZero() 
 // Live reports whether the namespace exists and is not on its way out.
 func (n *Namespace) Live() bool { return n != nil && n.Deleted.IsZero() }
 
+// LiveUID is the UID of a live namespace, and else empty.
+func (n *Namespace) LiveUID() types.UID {
+	if n.Live() {
+		return n.UID
+	}
+	return ""
+}
+
+// Claims are those in the record, if there is a namespace and it has one.
+func (n *Namespace) Claims() []record.Claim {
+	if n == nil || n.Record == nil {
+		return nil
+	}
+	return n.Record.Claims
+}
+
 // Owned reports whether Berth may delete the namespace.
 func (n *Namespace) Owned() bool { return n.Adopt || n.Record != nil && n.Record.Owned }
 
@@ -105,7 +121,7 @@ func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) 
 		value, err := parse.Bool(text)
 		if err != nil {
 			value = safe
-			n.Faults = append(n.Faults, fmt.Sprintf("%s: %v. It counts as %t until then", key, err, safe))
+			n.InvalidKeys = append(n.InvalidKeys, fmt.Sprintf("%s: %v. It counts as %t until then", key, err, safe))
 		}
 		values = append(values, value)
 	}
@@ -139,7 +155,7 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	}
 	for _, fault := range slices.Concat(faults, onNamespace.strayKeys(object)) {
 		n.KeptBy = cmp.Or(n.KeptBy, fault.key+", which is not understood")
-		n.Faults = append(n.Faults, fault.message)
+		n.InvalidKeys = append(n.InvalidKeys, fault.message)
 	}
 }
 
@@ -155,16 +171,16 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
 		if before != nil && before.UID == n.UID && before.Record != nil {
 			n.Record, n.RecordLost = before.Record, true
 		} else if claimed {
-			n.RecordFault = "it was removed"
+			n.RecordError = "it was removed"
 		}
 		return
 	}
 	stored, err := record.Parse(text)
 	switch {
 	case err != nil:
-		n.RecordFault, n.RecordIsNewer = err.Error(), errors.Is(err, record.ErrNewer)
+		n.RecordError, n.RecordIsNewer = err.Error(), errors.Is(err, record.ErrNewer)
 	case !stored.BelongsTo(n.UID, n.Created):
-		n.RecordFault = "it was written for another Namespace, of which this one is a restore or a clone"
+		n.RecordError = "it was written for another Namespace, of which this one is a restore or a clone"
 		n.RecordWasSpent = !stored.Active() && !stored.Owned
 	default:
 		n.Record = stored

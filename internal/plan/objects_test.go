@@ -13,6 +13,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -49,7 +50,7 @@ func (w *world) namespace(age time.Duration) *corev1.Namespace {
 		Name: w.name, UID: w.uid(), CreationTimestamp: metav1.NewTime(w.stamp().Add(-age)),
 		Labels: map[string]string{}, Annotations: map[string]string{},
 	}}
-	w.accounts["default"] = &plan.Account{Namespace: w.name, Name: "default"}
+	w.accounts["default"] = &seed.Account{Namespace: w.name, Name: "default"}
 	return w.ns
 }
 
@@ -76,7 +77,7 @@ func (w *world) unmanaged(name string) *plan.Application {
 // generated is an Application whose set has the label.
 func (w *world) generated(name string) *plan.Application {
 	app := w.unmanaged(name)
-	app.Set = &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{
+	app.AppSet = &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{
 		Namespace: "argocd", Name: "previews", UID: "set",
 		Labels: map[string]string{v1alpha1.LabelManaged: "true"}, Annotations: map[string]string{},
 	}}
@@ -172,7 +173,7 @@ func inSet(t reporter, others int) (*world, *plan.Application) {
 	t.Helper()
 	w := newWorld(t)
 	app := w.generated("web")
-	w.set = app.Set
+	w.set = app.AppSet
 	w.addPeers(others)
 	w.settle()
 	w.now = w.now.Add(time.Hour)
@@ -181,7 +182,7 @@ func inSet(t reporter, others int) (*world, *plan.Application) {
 
 func (w *world) addPeers(count int) {
 	for range count {
-		w.peers = append(w.peers, plan.SetMember{Namespace: fmt.Sprint("peer-", len(w.peers)), Created: w.stamp().Time})
+		w.peers = append(w.peers, plan.AppSetMember{Namespace: fmt.Sprint("peer-", len(w.peers)), Created: w.stamp().Time})
 	}
 }
 
@@ -224,15 +225,15 @@ func breakRule(r *rule.Rule, reason string) {
 }
 
 // foreign is a Secret that Berth did not make.
-func (w *world) foreign(name string) *plan.Secret {
-	w.secrets[name] = &plan.Secret{Type: corev1.SecretTypeOpaque, Digest: content("foreign").Digest, ObjectMeta: metav1.ObjectMeta{
+func (w *world) foreign(name string) *seed.Object {
+	w.secrets[name] = &seed.Object{Kind: rule.KindSecret, Type: corev1.SecretTypeOpaque, Digest: content("foreign").Digest, ObjectMeta: metav1.ObjectMeta{
 		Namespace: w.name, Name: name, UID: w.uid(), Labels: map[string]string{}, Annotations: map[string]string{},
 	}}
 	return w.secrets[name]
 }
 
 // edit returns a stored Secret that shares no memory with an earlier Plan.
-func (w *world) edit(name string) *plan.Secret {
+func (w *world) edit(name string) *seed.Object {
 	secret := *w.secrets[name]
 	secret.ObjectMeta = *secret.DeepCopy()
 	w.secrets[name] = &secret

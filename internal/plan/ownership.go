@@ -23,14 +23,11 @@ func (p *pass) madeFor(a *party) bool {
 // lostRecordSign says why a namespace without a record may have had one, or is empty.
 // If it is certain enough, the namespace may have been meant to stay.
 func (p *pass) lostRecordSign(joiners []*party) (sign string, keep bool) {
-	for _, secret := range p.sortedSecrets() {
-		r := p.Rules.Get(secret.Rule())
-		if secret.IsCopy() && r != nil && r.ServesApplications() && !r.Targets.SelectsNamespace(p.Name, p.Namespace.Labels) {
-			return "it holds Berth's copy " + secret.Name, true
-		}
+	if object := p.seedInput().CopyForApplications(); object != nil {
+		return "it holds Berth's copy " + object.Name, true
 	}
 	for _, a := range joiners {
-		if !a.held() || a.Tries.Holds > 0 || a.LastClaim.Namespace != "" {
+		if !a.held() || a.FinalizerTries.Adds > 0 || a.LastClaim.Namespace != "" {
 			continue
 		}
 		// A running Berth claims a new namespace within moments.

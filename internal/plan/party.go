@@ -73,7 +73,7 @@ func (p *pass) assess(app *Application) *party {
 		}
 	}
 
-	if a.here && a.live() && p.Argo.Homes[a.Namespace] != "" {
+	if a.here && a.live() && p.Argo.AppNamespaces[a.Namespace] != "" {
 		for _, fault := range slices.Concat(own.faults, setFaults) {
 			p.warn(a.reference(), v1alpha1.ReasonInvalidValue, fault)
 		}
@@ -84,17 +84,17 @@ func (p *pass) assess(app *Application) *party {
 	return a
 }
 
-func (p *pass) claimOf(a *party, terms record.Terms, set *record.Set) record.Claim {
-	claim := record.Claim{Namespace: a.Namespace, Name: a.Name, UID: a.UID, Home: p.Argo.Homes[a.Namespace], CRD: p.Argo.CRD}
+func (p *pass) claimOf(a *party, terms record.Settings, set *record.AppSet) record.Claim {
+	claim := record.Claim{Namespace: a.Namespace, Name: a.Name, UID: a.UID, AppNamespaceUID: p.Argo.AppNamespaces[a.Namespace], CRD: p.Argo.CRD}
 	if a.prior != nil {
 		claim = *a.prior
 		claim.CreatedWith = p.Namespace.stillOn(claim.CreatedWith)
 	}
-	claim.Terms, claim.Set, claim.Spares = terms, set, a.SparesResources()
+	claim.Settings, claim.AppSet, claim.SyncDeleteFalse = terms, set, a.HasSyncDeleteFalse()
 	seen := a.Cascade.After(a.Application.Application)
 	claim.Cascade = claim.Cascade || seen.Seen
 	claim.CascadeOff = claim.Cascade && (seen.Off || claim.CascadeOff && !seen.Seen)
-	claim.Unheld = !a.held() && (claim.Unheld || a.Tries.Holds >= MaxTries)
+	claim.FinalizerGivenUp = !a.held() && (claim.FinalizerGivenUp || a.FinalizerTries.Adds >= MaxFinalizerTries)
 	return claim
 }
 
@@ -126,7 +126,7 @@ func (p *pass) lapseOf(a *party, refusal string) string {
 		return "it is no longer labelled " + v1alpha1.LabelManaged
 	case a.locality == argocd.Remote:
 		return refusal
-	case !p.Argo.Installation.Legible():
+	case !p.Argo.Installation.GlobalProjectsValid():
 		return ""
 	case !a.live() && a.uncertain && !p.suspendedBeforeDeletion(a):
 		// A project or a cluster's name often goes with the Application; the record stands in.
@@ -143,7 +143,7 @@ func (p *pass) namespaceRefusal() string {
 		return fmt.Sprintf("namespace %s is %s; use another namespace", p.Name, protection)
 	}
 	if p.Namespace != nil && p.Namespace.RecordIsNewer {
-		return fmt.Sprintf("the record on namespace %s is never overwritten, since %s; upgrade Berth", p.Name, p.Namespace.RecordFault)
+		return fmt.Sprintf("the record on namespace %s is never overwritten, since %s; upgrade Berth", p.Name, p.Namespace.RecordError)
 	}
 	return ""
 }
@@ -160,7 +160,7 @@ func (p *pass) protection() string {
 
 // argoHolds reports whether the Argo CD under which a claim was made is still there.
 func (p *pass) argoHolds(claim record.Claim) bool {
-	return claim.CRD != "" && claim.CRD == p.Argo.CRD && claim.Home != "" && claim.Home == p.Argo.Homes[claim.Namespace]
+	return claim.CRD != "" && claim.CRD == p.Argo.CRD && claim.AppNamespaceUID != "" && claim.AppNamespaceUID == p.Argo.AppNamespaces[claim.Namespace]
 }
 
 // awaitsArgo reports whether Argo CD still needs the namespace for a deleted Application.

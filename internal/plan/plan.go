@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -17,17 +18,17 @@ type Plan struct {
 	// Actions are to be taken in order.
 	Actions []Action
 	// Warnings hold until a later Plan no longer has them.
-	Warnings []Notice
+	Warnings []Event
 	// Copies has an entry for each rule that targets the namespace, as it will
 	// stand if the Actions succeed.
-	Copies []Copy
-	// Question is set when a claim would end or the namespace be deleted. That
+	Copies []seed.CopyStatus
+	// ConfirmationKey is set when a claim would end or the namespace be deleted. That
 	// step is left out until an Input brings a Confirmation of this Question.
-	Question string
+	ConfirmationKey string
 	// Query says what the Confirmation has to list.
 	Query ContentsQuery
-	// Again is the next deadline, or zero.
-	Again time.Time
+	// RequeueAt is the next deadline, or zero.
+	RequeueAt time.Time
 }
 
 // Verb is a kind of write.
@@ -35,21 +36,22 @@ type Verb string
 
 // The writes that Berth makes, beside Events and status.
 const (
-	Hold            Verb = "add finalizer"
-	Release         Verb = "release finalizer"
+	AddFinalizer    Verb = "add finalizer"
+	RemoveFinalizer Verb = "release finalizer"
 	RequestRefresh  Verb = "request refresh"
 	CreateNamespace Verb = "create namespace"
 	WriteRecord     Verb = "write record"
 	RestoreRecord   Verb = "restore record"
 	RemoveMetadata  Verb = "remove metadata"
 	DeleteNamespace Verb = "delete namespace"
-	CreateCopy      Verb = "create copy"
-	UpdateCopy      Verb = "update copy"
-	ReplaceCopy     Verb = "replace copy"
-	RetainCopy      Verb = "retain copy"
-	DisownCopy      Verb = "disown copy"
-	DeleteCopy      Verb = "delete copy"
-	SetPullSecrets  Verb = "set pull secrets"
+
+	CreateCopy     = Verb(seed.CreateCopy)
+	UpdateCopy     = Verb(seed.UpdateCopy)
+	ReplaceCopy    = Verb(seed.ReplaceCopy)
+	RetainCopy     = Verb(seed.RetainCopy)
+	DisownCopy     = Verb(seed.DisownCopy)
+	DeleteCopy     = Verb(seed.DeleteCopy)
+	SetPullSecrets = Verb(seed.SetPullSecrets)
 )
 
 // Action is one write and its reason.
@@ -57,8 +59,8 @@ type Action struct {
 	Verb   Verb
 	Object corev1.ObjectReference
 	Reason string
-	// Notices are told, and Outcomes counted, once the write has succeeded.
-	Notices  []Notice
+	// Events are told, and Outcomes counted, once the write has succeeded.
+	Events   []Event
 	Outcomes []Outcome
 	// Rules are those whose copies the write serves. It is not to be made once the
 	// write of a copy has failed for each of them.
@@ -72,19 +74,19 @@ type Action struct {
 	// Metadata is what a Namespace is created with, and Keys are what is taken off it.
 	Metadata argocd.NamespaceMetadata
 	Keys     record.MetadataKeys
-	// Secret is the copy to write, with Content, or the one to delete.
-	Secret  *Secret
+	// Copy is the copy to write, with Content, or the one to delete.
+	Copy    *seed.Object
 	Content *rule.Content
 	// Account is the ServiceAccount as it should be.
-	Account *Account
+	Account *seed.Account
 }
 
-// Notice is the matter of one Event.
-type Notice struct {
-	About   corev1.ObjectReference
-	Warning bool
-	Reason  string
-	Note    string
+// Event is the matter of one Event.
+type Event struct {
+	Regarding corev1.ObjectReference
+	Warning   bool
+	Reason    string
+	Note      string
 }
 
 // Outcome is how a claim ended.
@@ -97,25 +99,6 @@ const (
 	Shared   Outcome = "shared"
 	Deferred Outcome = "deferred"
 	TimedOut Outcome = "timed_out"
-)
-
-// Copy is where one rule stands in one namespace that it targets.
-type Copy struct {
-	Rule  string
-	State CopyState
-	// Reason and Message say why it Failed.
-	Reason, Message string
-}
-
-// CopyState says whether a namespace has a rule's content.
-type CopyState int
-
-// The states of a Copy.
-const (
-	Synced CopyState = iota
-	Failed
-	// Held means that the rule has no content to give.
-	Held
 )
 
 // ApplicationReference points an Event at an Application.

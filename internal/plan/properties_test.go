@@ -43,7 +43,7 @@ func forAll(t *testing.T, property func(t *rapid.T, w *world, play func())) {
 			})
 			t.Logf("%d cases: %v", cases, counts)
 			for what, percent := range map[string]int{
-				string(plan.DeleteNamespace): 10, string(plan.Release): 25, string(plan.CreateCopy): 10, string(plan.DeleteCopy): 10,
+				string(plan.DeleteNamespace): 10, string(plan.RemoveFinalizer): 25, string(plan.CreateCopy): 10, string(plan.DeleteCopy): 10,
 				string(plan.Kept): 5, string(plan.Shared): 3, string(plan.Deferred): 5,
 			} {
 				if counts[what]*100 < cases*percent {
@@ -58,7 +58,7 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		kept := map[types.UID]bool{}
 		w.onWrite = func(action plan.Action) {
-			for _, notice := range action.Notices {
+			for _, notice := range action.Events {
 				if notice.Reason == v1alpha1.ReasonNamespaceKept {
 					kept[w.ns.UID] = true
 				}
@@ -71,11 +71,11 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 				t.Fatalf("it is protected")
 			case !r.Active() || w.ns.Labels[v1alpha1.SwitchAdopt] == "" && (!r.Owned || kept[w.ns.UID]):
 				t.Fatalf("it is not Berth's to delete: %+v", r)
-			case r.Wishes.KeptBy != "" || w.now.Before(r.Wishes.NotBefore):
-				t.Fatalf("a wish is passed over: %+v", r.Wishes)
+			case r.Retention.KeptBy != "" || w.now.Before(r.Retention.NotBefore):
+				t.Fatalf("a wish is passed over: %+v", r.Retention)
 			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns).KeepUntil):
 				t.Fatalf("the Namespace asks to stay: %q", w.ns.Annotations)
-			case !w.argo.Known || w.argo.CRD == "" || w.argo.NamespaceMissing:
+			case !w.argo.Readable || w.argo.CRD == "" || w.argo.NamespaceMissing:
 				t.Fatalf("Argo CD is unreadable or gone")
 			case w.rules.SourceIn(w.name) != "":
 				t.Fatalf("it holds a source")
@@ -111,7 +111,7 @@ func TestOnlyForceDeletesWhatAskedToBeKept(t *testing.T) {
 				return
 			}
 			forced := slices.ContainsFunc(w.apps, func(app *plan.Application) bool { return app.Annotations[onDelete] == "force" }) ||
-				slices.ContainsFunc(w.record().AllClaims(), func(claim record.Claim) bool { return claim.Terms.OnDelete == v1alpha1.OnDeleteForce })
+				slices.ContainsFunc(w.record().AllClaims(), func(claim record.Claim) bool { return claim.Settings.OnDelete == v1alpha1.OnDeleteForce })
 			if w.ns.Annotations[helmPolicy] != "" && !forced {
 				t.Fatalf("the Namespace is marked")
 			}
@@ -179,17 +179,17 @@ func TestASettledNamespaceGetsNoWriteAndNoQuestion(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		play()
 		// Until the deadline that it has asked for, also after a restart.
-		if !w.last.Again.IsZero() {
-			w.now = w.last.Again.Add(-time.Millisecond)
+		if !w.last.RequeueAt.IsZero() {
+			w.now = w.last.RequeueAt.Add(-time.Millisecond)
 		} else {
 			w.now = w.now.Add(1000 * time.Hour)
 		}
 		for range 2 {
-			if step := plan.Decide(w.input()); len(step.Actions) > 0 || step.Question != "" {
-				t.Fatalf("writes %q and question %q", verbs(step.Actions), step.Question)
+			if step := plan.Decide(w.input()); len(step.Actions) > 0 || step.ConfirmationKey != "" {
+				t.Fatalf("writes %q and question %q", verbs(step.Actions), step.ConfirmationKey)
 			}
 			// The count of tries is in memory alone, until the record can hold it.
-			if slices.ContainsFunc(w.apps, func(a *plan.Application) bool { return max(a.Tries.Holds, a.Tries.Releases) >= 3 }) {
+			if slices.ContainsFunc(w.apps, func(a *plan.Application) bool { return max(a.FinalizerTries.Adds, a.FinalizerTries.Removals) >= 3 }) {
 				return
 			}
 			w.restart()
@@ -216,10 +216,10 @@ func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		w.onInput = func(in *plan.Input) {
 			other := *in
-			other.Applications, other.Secrets, other.Accounts = shuffle(t, in.Applications), shuffle(t, in.Secrets), shuffle(t, in.Accounts)
+			other.Applications, other.Objects, other.Accounts = shuffle(t, in.Applications), shuffle(t, in.Objects), shuffle(t, in.Accounts)
 			other.Deployers = shuffle(t, in.Deployers)
 			if c := in.Confirmation; c != nil {
-				other.Confirmation = &plan.Confirmation{Question: c.Question, Contents: shuffle(t, c.Contents)}
+				other.Confirmation = &plan.Confirmation{Key: c.Key, Contents: shuffle(t, c.Contents)}
 			}
 			if a, b := plan.Decide(in), plan.Decide(&other); !reflect.DeepEqual(a, b) {
 				t.Fatalf("the plans differ:\n%+v\n%+v", a, b)
@@ -261,12 +261,12 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 			if !slices.Equal(slices.DeleteFunc(slices.Clone(app.Finalizers), berths), slices.DeleteFunc(slices.Clone(action.Finalizers), berths)) {
 				t.Fatalf("finalizers %q become %q", app.Finalizers, action.Finalizers)
 			}
-			if app.DeletionTimestamp != nil && (action.Verb == plan.Hold || app.Finalizing() && w.argo.CRD != "") {
+			if app.DeletionTimestamp != nil && (action.Verb == plan.AddFinalizer || app.Finalizing() && w.argo.CRD != "") {
 				t.Fatalf("%s on a deleted Application with %q", action.Verb, app.Finalizers)
 			}
 		}
 		play()
-		w.argo.Known, w.argo.NamespaceMissing = true, false
+		w.argo.Readable, w.argo.NamespaceMissing = true, false
 		w.remove(w.existing()...)
 		for range 3 {
 			w.wait(time.Hour)
@@ -286,13 +286,13 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 func TestASourceOrAForeignSecretIsNeverWritten(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		w.onWrite = func(action plan.Action) {
-			if action.Secret == nil {
+			if action.Copy == nil {
 				return
 			}
 			if action.Content != nil && w.ns.Labels[v1alpha1.SwitchIsolated] != "" {
 				t.Fatalf("%s in an isolated namespace", action.Verb)
 			}
-			old := w.secrets[action.Secret.Name]
+			old := w.secrets[action.Copy.Name]
 			if old == nil || old.Digest != content("foreign").Digest {
 				return
 			}

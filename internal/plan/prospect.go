@@ -22,7 +22,7 @@ func (p *pass) prospect(d *draft, claim record.Claim) string {
 
 // keepingProspect is empty if nothing that is known now will keep the namespace.
 func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change string) {
-	stay := cmp.Or(staysBecause(claim), d.Wishes.Stay)
+	stay := cmp.Or(staysBecause(claim), d.Retention.StayReason)
 	var namespaceKey string
 	if p.Namespace != nil {
 		namespaceKey = p.Namespace.KeptBy
@@ -33,17 +33,17 @@ func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change st
 	switch {
 	case invalidKeyOf(claim) != "":
 		return "keeps it, since " + invalidKeyOf(claim) + " is not understood", "correct or remove that key to change that"
-	case claim.Terms.OnDelete == v1alpha1.OnDeleteKeep:
+	case claim.Settings.OnDelete == v1alpha1.OnDeleteKeep:
 		return "keeps it", "set " + v1alpha1.AnnotationOnDelete + "=delete in place of keep to change that"
 	case namespaceKey != "":
 		return "keeps it, since the Namespace has " + namespaceKey, "take that off the Namespace to change that"
-	case d.Wishes.KeptBy != "":
-		return "keeps it, as Application " + d.Wishes.KeptBy + " asked", "delete the namespace by hand once it is not needed"
+	case d.Retention.KeptBy != "":
+		return "keeps it, as Application " + d.Retention.KeptBy + " asked", "delete the namespace by hand once it is not needed"
 	case !p.owns(d):
 		return "keeps it, since Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	case !claim.MayDelete:
 		return "keeps it, since the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
-	case stay != "" && claim.Terms.OnDelete != v1alpha1.OnDeleteForce:
+	case stay != "" && claim.Settings.OnDelete != v1alpha1.OnDeleteForce:
 		return "keeps it, since " + stay, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
 	}
 	return "", ""
@@ -57,11 +57,11 @@ func (p *pass) deletingProspect(claim record.Claim) (outcome, change string) {
 	if p.Namespace != nil && p.Namespace.KeepUntil.After(p.Now) {
 		outcome += ", though not before " + p.Namespace.KeepUntil.Format(time.RFC3339)
 	}
-	if claim.Terms.OnDelete == v1alpha1.OnDeleteForce {
+	if claim.Settings.OnDelete == v1alpha1.OnDeleteForce {
 		outcome += ", kept workloads and volumes included"
 	}
 	change = annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
-	if claim.Set != nil {
+	if claim.AppSet != nil {
 		change = fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
 	}
 	if !claim.Cascade {
@@ -74,16 +74,16 @@ func (p *pass) deletingProspect(claim record.Claim) (outcome, change string) {
 // every annotation that its template lacks.
 func annotateAdvice(claim record.Claim, value v1alpha1.OnDelete) string {
 	annotation := v1alpha1.AnnotationOnDelete + "=" + string(value)
-	if claim.Set != nil {
-		return "set " + annotation + " in the template of ApplicationSet " + claim.Set.Name
+	if claim.AppSet != nil {
+		return "set " + annotation + " in the template of ApplicationSet " + claim.AppSet.Name
 	}
 	return "annotate it " + annotation
 }
 
 // invalidKeyOf is the label or annotation that makes a claim keep its namespace by mistake, or empty.
 func invalidKeyOf(claim record.Claim) string {
-	if claim.InvalidKey == "" && claim.Set != nil {
-		return claim.Set.InvalidKey
+	if claim.InvalidKey == "" && claim.AppSet != nil {
+		return claim.AppSet.InvalidKey
 	}
 	return claim.InvalidKey
 }

@@ -72,7 +72,7 @@ func TestANewerRecordIsLeftAlone(t *testing.T) {
 	w.wantEvent("web", v1alpha1.ReasonClaimRefused, "upgrade Berth")
 	w.remove(app)
 	w.settle()
-	w.wantWrites(plan.Release)
+	w.wantWrites(plan.RemoveFinalizer)
 }
 
 func TestTheAdviceClearsTheWarningAboutARestoredRecord(t *testing.T) {

@@ -12,11 +12,11 @@ func TestATeardownThatCannotBeReadIsKeptForGoodAfterTheTimeout(t *testing.T) {
 	w, app := opened(t)
 	w.remove(app)
 	w.refusal = plan.Refusal{Message: "cannot list each Database", Since: w.now, Reads: true}
-	if step := plan.Decide(w.input()); step.Question == "" || len(step.Actions) > 0 {
-		t.Fatalf("before the timeout: question %q and writes %q, want only a question", step.Question, verbs(step.Actions))
+	if step := plan.Decide(w.input()); step.ConfirmationKey == "" || len(step.Actions) > 0 {
+		t.Fatalf("before the timeout: question %q and writes %q, want only a question", step.ConfirmationKey, verbs(step.Actions))
 	}
 	w.wait(w.policy.TeardownTimeout)
-	w.wantWrites(plan.WriteRecord, plan.Release)
+	w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "kept for good")
 
 	w.refusal = plan.Refusal{}

@@ -27,19 +27,19 @@ func TestATemplatesFinalizerIsNeverAddedAndIsReleasedOnDeletionOnly(t *testing.T
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			app := w.generated("web")
-			app.Set.Spec = spec
+			app.AppSet.Spec = spec
 			w.settle()
 			w.wantWrites(plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
 
 			setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
-			clear(app.Set.Labels)
+			clear(app.AppSet.Labels)
 			w.settle()
 			w.wantFate(owned)
 			w.wantHeld(app, true)
 
 			w.remove(app)
 			w.settle()
-			w.wantWrites(plan.Release)
+			w.wantWrites(plan.RemoveFinalizer)
 		})
 	}
 }
@@ -63,10 +63,10 @@ func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
 			t.Run(name+", set "+state, func(t *testing.T) {
 				w := newWorld(t)
 				app := w.generated("web")
-				app.Set.Annotations, app.Annotations = c.set, c.app
+				app.AppSet.Annotations, app.Annotations = c.set, c.app
 				w.settle()
 				if setGoesFirst {
-					app.Set = nil
+					app.AppSet = nil
 					w.restart()
 				}
 				w.remove(app)
@@ -82,13 +82,13 @@ func TestOnlyALabelOptsOut(t *testing.T) {
 		change func(*world, *plan.Application)
 		want   fate
 	}{
-		"the set is unlabelled":                     {func(_ *world, a *plan.Application) { clear(a.Set.Labels) }, owned},
+		"the set is unlabelled":                     {func(_ *world, a *plan.Application) { clear(a.AppSet.Labels) }, owned},
 		"the Application says no":                   {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
-		"the set is missing":                        {func(_ *world, a *plan.Application) { a.Set = nil }, claimed},
-		"the set orphans it":                        {func(_ *world, a *plan.Application) { a.Set, a.OwnerReferences = nil, nil }, claimed},
-		"its label is unreadable":                   {func(_ *world, a *plan.Application) { a.Set.Labels[v1alpha1.LabelManaged] = "ture" }, claimed},
-		"the set is terminating":                    {func(w *world, a *plan.Application) { a.Set.DeletionTimestamp = new(w.stamp()) }, claimed},
-		"the set is unlabelled and deleted at once": {func(_ *world, a *plan.Application) { a.Set.Labels, a.Set, a.FormerSet = nil, nil, a.Set }, owned},
+		"the set is missing":                        {func(_ *world, a *plan.Application) { a.AppSet = nil }, claimed},
+		"the set orphans it":                        {func(_ *world, a *plan.Application) { a.AppSet, a.OwnerReferences = nil, nil }, claimed},
+		"its label is unreadable":                   {func(_ *world, a *plan.Application) { a.AppSet.Labels[v1alpha1.LabelManaged] = "ture" }, claimed},
+		"the set is terminating":                    {func(w *world, a *plan.Application) { a.AppSet.DeletionTimestamp = new(w.stamp()) }, claimed},
+		"the set is unlabelled and deleted at once": {func(_ *world, a *plan.Application) { a.AppSet.Labels, a.AppSet, a.DeletedAppSet = nil, nil, a.AppSet }, owned},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
@@ -106,7 +106,7 @@ func TestASetThatBerthNeverSawMayHaveAskedToKeep(t *testing.T) {
 	w := newWorld(t)
 	w.namespace(0)
 	app := w.generated("web")
-	app.Set, app.Labels[v1alpha1.LabelManaged] = nil, "true"
+	app.AppSet, app.Labels[v1alpha1.LabelManaged] = nil, "true"
 	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
 	w.remove(app)
 	w.settle()
@@ -118,8 +118,8 @@ func TestASetsLastWordsCountThoughNoPassSawThem(t *testing.T) {
 	w := newWorld(t)
 	app := w.generated("web")
 	w.settle()
-	app.Set.Annotations = map[string]string{onDelete: "keep"}
-	app.Set, app.FormerSet = nil, app.Set
+	app.AppSet.Annotations = map[string]string{onDelete: "keep"}
+	app.AppSet, app.DeletedAppSet = nil, app.AppSet
 	w.remove(app)
 	w.settle()
 	w.wantFate(unowned)

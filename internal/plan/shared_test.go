@@ -28,7 +28,7 @@ func TestRow3TheLastOneOutDeletes(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	w.remove(first)
 	w.settle()
-	w.wantWrites(plan.WriteRecord, plan.DeleteCopy, plan.Release)
+	w.wantWrites(plan.WriteRecord, plan.DeleteCopy, plan.RemoveFinalizer)
 	w.wantSecrets("pull")
 	w.wantEvent("first", v1alpha1.ReasonClaimEnded, "stays for Application argocd/second")
 
@@ -41,7 +41,7 @@ func TestRow3ThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	w.remove(first, second)
 	w.settle()
-	w.wantWrites(plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.Release, plan.Release)
+	w.wantWrites(plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer, plan.RemoveFinalizer)
 	w.wantEvent("first", v1alpha1.ReasonDeletingNamespace, "")
 	w.wantEvent("second", v1alpha1.ReasonDeletingNamespace, "")
 }
@@ -129,7 +129,7 @@ func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
 	w.app("renamed")
 	w.remove(old)
 	w.settle()
-	w.wantWrites(plan.Hold, plan.WriteRecord, plan.WriteRecord, plan.Release)
+	w.wantWrites(plan.AddFinalizer, plan.WriteRecord, plan.WriteRecord, plan.RemoveFinalizer)
 	w.wantFate(claimed)
 }
 
@@ -140,7 +140,7 @@ func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing
 	w.settle()
 	w.remove(second)
 	w.settle()
-	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.Release)
+	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer)
 }
 
 func TestRow3RemembersADeletedApplicationWhoseClaimHasLapsed(t *testing.T) {

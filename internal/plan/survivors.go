@@ -81,7 +81,7 @@ func outlivedVanished(object Object, claim record.Claim) bool {
 }
 
 // rememberLeftBehind adds objects to the wishes, and forgets those that no longer exist.
-func rememberLeftBehind(w *record.Wishes, left leftBehind, contents Contents, claim record.Claim) {
+func rememberLeftBehind(w *record.Retention, left leftBehind, contents Contents, claim record.Claim) {
 	earlier := indexWishes(*w)
 	var workloads []string
 	var objects []record.Object
@@ -101,7 +101,7 @@ func rememberLeftBehind(w *record.Wishes, left leftBehind, contents Contents, cl
 	w.Survivors, w.Objects = workloads, objects
 	if len(workloads) > maxSurvivingWorkloads || size > maxLeftObjectBytes {
 		w.Survivors, w.Objects = nil, nil
-		w.Stay = cmp.Or(w.Stay, "the workloads of Application "+claim.Application()+" have outlived it")
+		w.StayReason = cmp.Or(w.StayReason, "the workloads of Application "+claim.Application()+" have outlived it")
 	}
 }
 
@@ -116,7 +116,7 @@ func idsOf(objects []Object) map[ObjectID]bool {
 // remembered has each object in the wishes, and whether it is a survivor.
 type remembered map[ObjectID]bool
 
-func indexWishes(w record.Wishes) remembered {
+func indexWishes(w record.Retention) remembered {
 	index := remembered{}
 	for _, object := range w.Objects {
 		index[ObjectID{Group: object.Group, Kind: object.Kind, Name: object.Name}] = object.Survived
@@ -140,7 +140,7 @@ func (r remembered) lists(object Object) bool {
 }
 
 // firstSurvivor is an object that has outlived its Application, or nil. A workload comes first.
-func firstSurvivor(w record.Wishes, last record.Pending, contents Contents) *Object {
+func firstSurvivor(w record.Retention, last record.Pending, contents Contents) *Object {
 	index := indexWishes(w)
 	survivors := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
 		survived := index.survived(object) || last.Vanished && outlivedVanished(object, last.Claim)
@@ -150,7 +150,7 @@ func firstSurvivor(w record.Wishes, last record.Pending, contents Contents) *Obj
 }
 
 // firstMarked is an object whose mark keeps the namespace, or nil. One that may run Pods comes first.
-func firstMarked(w record.Wishes, contents Contents, anyObjectCounts bool) *Object {
+func firstMarked(w record.Retention, contents Contents, anyObjectCounts bool) *Object {
 	index := indexWishes(w)
 	marked := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
 		counts := anyObjectCounts || object.groupKind() == volumeClaimKind || index.lists(object)

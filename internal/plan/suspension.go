@@ -42,13 +42,13 @@ func (p *pass) suspendedBeforeDeletion(a *party) bool {
 // argoNamespaceIsMistaken reports whether --argocd-namespace does not exist, although
 // the Argo CD of these Applications is intact. That is a wrong flag, not a removal.
 func (p *pass) argoNamespaceIsMistaken() bool {
-	if !p.Argo.Known || !p.Argo.NamespaceMissing || p.Argo.CRD == "" {
+	if !p.Argo.Readable || !p.Argo.NamespaceMissing || p.Argo.CRD == "" {
 		return false
 	}
 	if claims := p.stored.AllClaims(); len(claims) > 0 {
 		return slices.ContainsFunc(claims, p.argoHolds)
 	}
-	return slices.ContainsFunc(p.Applications, func(app Application) bool { return p.Argo.Homes[app.Namespace] != "" })
+	return slices.ContainsFunc(p.Applications, func(app Application) bool { return p.Argo.AppNamespaces[app.Namespace] != "" })
 }
 
 // waitForArgoNamespace only warns, and releases a deleted Application that has waited for too long.

@@ -7,6 +7,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 // disappearances take away something that a claim on the cluster "here" rests on.
@@ -72,7 +73,7 @@ func TestARotationThatASuspensionHoldsBackIsAFailure(t *testing.T) {
 	clear(w.argo.Installation.Projects)
 	w.pull().Content = content("rotated")
 	w.settle()
-	if copies := w.last.Copies; len(copies) != 1 || copies[0].State != plan.Failed || copies[0].Reason != v1alpha1.ReasonClaimSuspended {
+	if copies := w.last.Copies; len(copies) != 1 || copies[0].State != seed.Failed || copies[0].Reason != v1alpha1.ReasonClaimSuspended {
 		t.Errorf("copies = %+v, want one that is failed as suspended", copies)
 	}
 }
@@ -89,7 +90,7 @@ func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w.settle()
 	w.wantWrites()
 	w.wait(w.policy.TeardownTimeout)
-	w.wantWrites(plan.Release)
+	w.wantWrites(plan.RemoveFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "may still delete it")
 
 	w.argo.NamespaceMissing, *w.argo.Installation = false, intact

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -24,16 +25,16 @@ const (
 // arrives during a grace period still counts.
 func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience ...record.Claim) {
 	claim := last.Claim
-	force := claim.Terms.OnDelete == v1alpha1.OnDeleteForce
-	stay := d.Wishes.Stay
-	if survivor := firstSurvivor(d.Wishes, last, contents); stay == "" && survivor != nil {
+	force := claim.Settings.OnDelete == v1alpha1.OnDeleteForce
+	stay := d.Retention.StayReason
+	if survivor := firstSurvivor(d.Retention, last, contents); stay == "" && survivor != nil {
 		stay = survivor.String() + " has outlived its Application"
 		if survivor.isMarked() {
 			stay += ", and is marked to be kept, with " + survivor.KeepMark
 		}
 	}
 	// Once a deletion is pending, no Application is left to say what it deployed.
-	marked := firstMarked(d.Wishes, contents, d.Pending != nil || d.Wishes.Unlisted)
+	marked := firstMarked(d.Retention, contents, d.Pending != nil || d.Retention.Unlisted)
 	switch {
 	case !p.argoHolds(claim):
 		p.keep(d, argoRemovedNote, leaveCopies, audience...)
@@ -45,10 +46,10 @@ func (p *pass) judge(d *draft, last record.Pending, contents Contents, audience 
 		p.keep(d, "it is "+p.protection(), removeCopies, audience...)
 	case p.Namespace.KeptBy != "":
 		p.keep(d, "the Namespace has "+p.Namespace.KeptBy, removeCopies, audience...)
-	case d.Wishes.KeptByKey != "":
-		p.keep(d, fmt.Sprintf("%s is not understood for Application %s", d.Wishes.KeptByKey, d.Wishes.KeptBy), removeCopies, audience...)
-	case d.Wishes.KeptBy != "":
-		p.keep(d, fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, d.Wishes.KeptBy), removeCopies, audience...)
+	case d.Retention.KeptByKey != "":
+		p.keep(d, fmt.Sprintf("%s is not understood for Application %s", d.Retention.KeptByKey, d.Retention.KeptBy), removeCopies, audience...)
+	case d.Retention.KeptBy != "":
+		p.keep(d, fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, d.Retention.KeptBy), removeCopies, audience...)
 	case !claim.MayDelete:
 		p.keep(d, "the AppProject does not permit the Namespace kind", removeCopies, audience...)
 	case marked != nil && !force:
@@ -71,7 +72,7 @@ func (p *pass) keep(d *draft, why string, copiesStay bool, audience ...record.Cl
 	}
 	d.Owned, d.Pending = false, nil
 	if len(d.Claims) == 0 {
-		d.Wishes = record.Wishes{}
+		d.Retention = record.Retention{}
 	}
 	p.tell(d, v1alpha1.ReasonNamespaceKept, note, audience...)
 	d.outcomes = append(d.outcomes, Kept)
@@ -99,7 +100,7 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 	if !p.reached(p.Namespace.KeepUntil) {
 		last.KeepUntil = p.Namespace.KeepUntil
 	}
-	due := p.reached(d.Wishes.NotBefore) && last.KeepUntil.IsZero()
+	due := p.reached(d.Retention.NotBefore) && last.KeepUntil.IsZero()
 	var when string
 	switch {
 	case user != "":
@@ -129,12 +130,12 @@ func (p *pass) deleteOrWait(d *draft, last record.Pending, audience []record.Cla
 
 // scheduleNote says when the namespace will be deleted, and what sets that time.
 func (p *pass) scheduleNote(d *draft, last record.Pending) string {
-	at, why := d.Wishes.NotBefore, "when the grace period ends"
+	at, why := d.Retention.NotBefore, "when the grace period ends"
 	switch {
 	case last.KeepUntil.After(at):
 		at, why = last.KeepUntil, "as its "+v1alpha1.AnnotationKeepUntil+" says"
-	case last.Claim.Set != nil && last.Claim.BrakedUntil.Equal(at):
-		why = "when --brake-period ends, since ApplicationSet " + last.Claim.Set.Name + " lost many Applications at once"
+	case last.Claim.AppSet != nil && last.Claim.BrakedUntil.Equal(at):
+		why = "when --brake-period ends, since ApplicationSet " + last.Claim.AppSet.Name + " lost many Applications at once"
 	case last.Vanished:
 		why = "since the Application vanished without Berth's finalizer"
 	}
@@ -159,7 +160,7 @@ func (p *pass) waitingSince(claim record.Claim) time.Time {
 
 // otherUsers are the Applications that target the namespace or deploy into it, on this cluster or perhaps so.
 func (p *pass) otherUsers() []*argocd.Application {
-	if !p.Argo.Known {
+	if !p.Argo.Readable {
 		return nil
 	}
 	apps := slices.Clone(p.Deployers)
@@ -189,8 +190,8 @@ func (p *pass) otherUser(d *draft) string {
 			}
 		}
 	}
-	if p.Resident != "" {
-		return "it holds Application " + p.Resident
+	if p.AppStoredHere != "" {
+		return "it holds Application " + p.AppStoredHere
 	}
 	if source := p.Rules.SourceIn(p.Name); source != "" {
 		return "it holds " + source
@@ -201,11 +202,9 @@ func (p *pass) otherUser(d *draft) string {
 // deleteNamespace needs no write to the record: after a crash the same Input
 // gives the same answer, and a Terminating namespace shows the outcome.
 func (p *pass) deleteNamespace(d *draft) {
-	for _, secret := range p.sortedSecrets() {
-		// A namespace that will not go keeps what its own rules give it.
-		if secret.deletable() && !p.Refusal.Deletion {
-			p.deleteCopy(secret, "its namespace is to be deleted")
-		}
+	// A namespace whose deletion is refused keeps the copies of the rules that select it.
+	if !p.Refusal.Deletion {
+		p.addWrites(seed.DeleteAll(p.Objects, "its namespace is to be deleted"))
 	}
-	p.act(Action{Verb: DeleteNamespace, Object: p.NamespaceReference(), Reason: d.deletion, Notices: d.notices, Outcomes: []Outcome{Deleted}})
+	p.act(Action{Verb: DeleteNamespace, Object: p.NamespaceReference(), Reason: d.deletion, Events: d.notices, Outcomes: []Outcome{Deleted}})
 }

@@ -51,8 +51,8 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 	for name, removal := range map[string]func(*world){
 		"the CRD is going":      func(w *world) { w.argo.CRD = "" },
 		"the CRD is new":        func(w *world) { w.argo.CRD = "new" },
-		"its namespace is gone": func(w *world) { clear(w.argo.Homes) },
-		"its namespace is new":  func(w *world) { w.argo.Homes["argocd"] = "new" },
+		"its namespace is gone": func(w *world) { clear(w.argo.AppNamespaces) },
+		"its namespace is new":  func(w *world) { w.argo.AppNamespaces["argocd"] = "new" },
 	} {
 		t.Run(name, func(t *testing.T) {
 			row{live: true, fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
@@ -69,7 +69,7 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 		w.argo.CRD = ""
 		w.startDeleting(app)
 		w.settle()
-		w.wantWrites(plan.WriteRecord, plan.Release)
+		w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
 	})
 }
 
@@ -113,7 +113,7 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 		"Deployment/web has outlived": func(w *world, a *plan.Application) { w.deploy(a, "web") },
 		"Delete=false":                func(_ *world, a *plan.Application) { a.Spec.SyncPolicy.SyncOptions = []string{"Delete=false"} },
 		"preserveResourcesOnDeletion": func(_ *world, a *plan.Application) {
-			a.Set = &argocd.ApplicationSet{Spec: argocd.ApplicationSetSpec{SyncPolicy: argocd.SetSyncPolicy{PreserveResourcesOnDeletion: true}}}
+			a.AppSet = &argocd.ApplicationSet{Spec: argocd.ApplicationSetSpec{SyncPolicy: argocd.SetSyncPolicy{PreserveResourcesOnDeletion: true}}}
 		},
 	}
 	row{fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
@@ -268,14 +268,14 @@ func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
 	})
 	t.Run("an Application that lives in its own destination", func(t *testing.T) {
 		w := newWorld(t)
-		w.argo.Homes[w.name] = w.namespace(0).UID
+		w.argo.AppNamespaces[w.name] = w.namespace(0).UID
 		w.project().SourceNamespaces = []string{"*"}
 		app := w.app("web")
 		app.Namespace = w.name
 		w.settle()
 		w.remove(app)
 		w.settle()
-		w.wantWrites(plan.WriteRecord, plan.DeleteCopy, plan.Release, plan.DeleteNamespace)
+		w.wantWrites(plan.WriteRecord, plan.DeleteCopy, plan.RemoveFinalizer, plan.DeleteNamespace)
 	})
 }
 
@@ -331,7 +331,7 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 		w.now = w.now.Add(30 * time.Minute)
 		next := w.app("next")
 		w.settle()
-		w.wantWrites(plan.Hold, plan.WriteRecord, plan.CreateCopy)
+		w.wantWrites(plan.AddFinalizer, plan.WriteRecord, plan.CreateCopy)
 		w.wantEvent("next", v1alpha1.ReasonDeletionCancelled, "")
 		w.remove(next)
 		w.settle()
@@ -341,7 +341,7 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 		w := waiting(t)
 		w.now = w.now.Add(2 * time.Hour)
 		w.app("next")
-		if question := plan.Decide(w.input()).Question; question != "" {
+		if question := plan.Decide(w.input()).ConfirmationKey; question != "" {
 			t.Errorf("the pending deletion is judged: %s", question)
 		}
 	})
@@ -388,13 +388,13 @@ func TestOnlyAnAnswerToTheSameQuestionAllowsADeletion(t *testing.T) {
 	second := w.app("second")
 	w.settle()
 	w.remove(first)
-	earlier := plan.Decide(w.input()).Question
+	earlier := plan.Decide(w.input()).ConfirmationKey
 	w.remove(second)
-	for _, confirmation := range []*plan.Confirmation{nil, {}, {Question: earlier}} {
+	for _, confirmation := range []*plan.Confirmation{nil, {}, {Key: earlier}} {
 		in := w.input()
 		in.Confirmation = confirmation
-		if step := plan.Decide(in); step.Question == "" || len(step.Actions) > 0 {
-			t.Errorf("with %+v: question %q and writes %q, want only a question", confirmation, step.Question, verbs(step.Actions))
+		if step := plan.Decide(in); step.ConfirmationKey == "" || len(step.Actions) > 0 {
+			t.Errorf("with %+v: question %q and writes %q, want only a question", confirmation, step.ConfirmationKey, verbs(step.Actions))
 		}
 	}
 }
@@ -402,17 +402,17 @@ func TestOnlyAnAnswerToTheSameQuestionAllowsADeletion(t *testing.T) {
 func TestAnApplicationThatArrivesWithTheAnswerKeepsTheNamespace(t *testing.T) {
 	w, app := opened(t)
 	w.remove(app)
-	question := plan.Decide(w.input()).Question
+	question := plan.Decide(w.input()).ConfirmationKey
 	w.app("next")
 	in := w.input()
-	in.Confirmation = &plan.Confirmation{Question: question}
+	in.Confirmation = &plan.Confirmation{Key: question}
 	w.writes = nil
 	for _, action := range plan.Decide(in).Actions {
 		w.write(action)
 	}
-	w.wantWrites(plan.Hold, plan.WriteRecord)
+	w.wantWrites(plan.AddFinalizer, plan.WriteRecord)
 	w.settle()
-	w.wantWrites(plan.WriteRecord, plan.Release)
+	w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
 	w.wantFate(claimed)
 }
 
@@ -431,7 +431,7 @@ func TestACrashAfterAnyWriteLeadsToTheSameEnd(t *testing.T) {
 		done := len(w.writes)
 		w.restart()
 		w.settle()
-		w.wantWrites([]plan.Verb{plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.Release}[done:]...)
+		w.wantWrites([]plan.Verb{plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer}[done:]...)
 		w.wantFate(gone)
 	}
 }

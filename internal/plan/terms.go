@@ -28,7 +28,7 @@ const (
 // wording is what one Application or set says to Berth.
 type wording struct {
 	optIn optIn
-	terms record.Terms
+	terms record.Settings
 	// invalidKey is the first label or annotation that cannot be read, or empty.
 	invalidKey string
 	faults     []string
@@ -105,7 +105,7 @@ func readSetting[T comparable](object *metav1.ObjectMeta, key string, read func(
 }
 
 // isManaged reports whether an Application has opted in, itself or through its set.
-func isManaged(own wording, set *record.Set, prior *record.Claim) bool {
+func isManaged(own wording, set *record.AppSet, prior *record.Claim) bool {
 	switch own.optIn {
 	case unsaid:
 		return set != nil && set.Managed
@@ -118,23 +118,23 @@ func isManaged(own wording, set *record.Set, prior *record.Claim) bool {
 
 // inherit reads what an Application's set says, or last said. By going, or by
 // orphaning the Application, a set withdraws nothing.
-func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
-	var before *record.Set
+func inherit(app *Application, prior *record.Claim) (*record.AppSet, []string) {
+	var before *record.AppSet
 	if prior != nil {
-		before = prior.Set
+		before = prior.AppSet
 	}
-	source := cmp.Or(app.Set, app.FormerSet)
+	source := cmp.Or(app.AppSet, app.DeletedAppSet)
 	if source == nil {
 		if owner := app.Owner(); owner != nil && prior == nil && app.DeletionTimestamp != nil {
 			// The set went unseen, and may have asked to keep.
-			return &record.Set{Name: owner.Name, Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep}}, nil
+			return &record.AppSet{Name: owner.Name, Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep}}, nil
 		}
 		return before, nil
 	}
 	w := readWording(&source.ObjectMeta)
-	set := &record.Set{
-		Name: source.Name, Managed: w.optIn == optedIn, Terms: w.terms,
-		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, Garbled: w.invalidKey != "", InvalidKey: w.invalidKey,
+	set := &record.AppSet{
+		Name: source.Name, Managed: w.optIn == optedIn, Settings: w.terms,
+		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, HasInvalidValue: w.invalidKey != "", InvalidKey: w.invalidKey,
 	}
 	if before != nil && w.optIn == garbled {
 		set.Managed = before.Managed
@@ -146,21 +146,21 @@ func inherit(app *Application, prior *record.Claim) (*record.Set, []string) {
 }
 
 // overlay is the Application's own terms, with the set's where it is silent.
-func overlay(own record.Terms, set *record.Set) record.Terms {
+func overlay(own record.Settings, set *record.AppSet) record.Settings {
 	if set == nil {
 		return own
 	}
-	if set.Garbled {
+	if set.HasInvalidValue {
 		own.OnDelete = v1alpha1.OnDeleteKeep
 	}
-	return record.Terms{
-		OnDelete:     cmp.Or(own.OnDelete, set.Terms.OnDelete),
-		GraceSeconds: cmp.Or(own.GraceSeconds, set.Terms.GraceSeconds),
+	return record.Settings{
+		OnDelete:     cmp.Or(own.OnDelete, set.Settings.OnDelete),
+		GraceSeconds: cmp.Or(own.GraceSeconds, set.Settings.GraceSeconds),
 	}
 }
 
 func (p *pass) graceOf(claim record.Claim) time.Duration {
-	if seconds := claim.Terms.GraceSeconds; seconds != nil {
+	if seconds := claim.Settings.GraceSeconds; seconds != nil {
 		return time.Duration(*seconds) * time.Second
 	}
 	return p.Policy.GracePeriod

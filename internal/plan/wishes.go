@@ -10,21 +10,21 @@ import (
 
 // remember adds a departing claim's terms to the wishes, and reports whether it
 // leaves something behind on purpose that may need its copies.
-func (p *pass) remember(w *record.Wishes, e ending, contents Contents) bool {
+func (p *pass) remember(w *record.Retention, e ending, contents Contents) bool {
 	claim := e.claim
-	if claim.Terms.OnDelete == v1alpha1.OnDeleteKeep {
+	if claim.Settings.OnDelete == v1alpha1.OnDeleteKeep {
 		w.KeptBy, w.KeptByKey = claim.Application(), invalidKeyOf(claim)
 	}
 	p.postpone(w, p.graceOf(claim))
 
 	left := p.leftBehindBy(e, contents)
-	forced, why := claim.Terms.OnDelete == v1alpha1.OnDeleteForce, staysBecause(claim)
+	forced, why := claim.Settings.OnDelete == v1alpha1.OnDeleteForce, staysBecause(claim)
 	if forced {
 		// A mark is the object's own request, which the next Application's terms may honour.
 		left.survivors = slices.DeleteFunc(left.survivors, func(object Object) bool { return !object.isMarked() })
 	}
 	if !forced && why != "" {
-		w.Stay = why
+		w.StayReason = why
 		return true
 	}
 	if len(left.survivors)+len(left.marked) > 0 {
@@ -33,7 +33,7 @@ func (p *pass) remember(w *record.Wishes, e ending, contents Contents) bool {
 	return !forced && (len(left.survivors) > 0 || slices.ContainsFunc(left.marked, Object.mayRunPods))
 }
 
-func (p *pass) postpone(w *record.Wishes, by time.Duration) {
+func (p *pass) postpone(w *record.Retention, by time.Duration) {
 	if deadline := p.deadline(by); by > 0 && deadline.After(w.NotBefore) {
 		w.NotBefore = deadline
 	}
@@ -42,9 +42,9 @@ func (p *pass) postpone(w *record.Wishes, by time.Duration) {
 // staysBecause gives the sign that a claim's workloads are to outlive it, or is empty.
 func staysBecause(claim record.Claim) string {
 	switch {
-	case claim.Set != nil && claim.Set.Preserve:
-		return "ApplicationSet " + claim.Set.Name + " has preserveResourcesOnDeletion"
-	case claim.Spares:
+	case claim.AppSet != nil && claim.AppSet.Preserve:
+		return "ApplicationSet " + claim.AppSet.Name + " has preserveResourcesOnDeletion"
+	case claim.SyncDeleteFalse:
 		return "Application " + claim.Application() + " has the sync option Delete=false"
 	case claim.CascadeOff:
 		return "Argo CD's resources finalizer was taken off Application " + claim.Application() + ", as --cascade=false does"

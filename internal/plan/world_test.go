@@ -16,6 +16,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -39,14 +40,14 @@ type world struct {
 	argo     plan.Argo
 	ns       *corev1.Namespace
 	apps     []*plan.Application
-	rules    rule.Set
-	secrets  map[string]*plan.Secret
-	accounts map[string]*plan.Account
+	rules    rule.Snapshot
+	secrets  map[string]*seed.Object
+	accounts map[string]*seed.Account
 	contents plan.Contents
 	refusal  plan.Refusal
 	// set is the live set previews, and peers are its Applications in other namespaces.
 	set          *argocd.ApplicationSet
-	peers        []plan.SetMember
+	peers        []plan.AppSetMember
 	lastVanished time.Time
 	// seen is the Namespace as the controller last saw it.
 	seen *plan.Namespace
@@ -60,7 +61,7 @@ type world struct {
 	// writes and last are those of the latest settle; told holds every Event.
 	writes []plan.Action
 	last   plan.Plan
-	told   []plan.Notice
+	told   []plan.Event
 }
 
 // newWorld has Argo CD, a project that permits everything, and one rule that
@@ -73,14 +74,14 @@ func newWorld(t reporter) *world {
 			AdoptWithin: 10 * time.Minute, BrakePeriod: time.Hour, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
 		},
 		argo: plan.Argo{
-			Known: true, CRD: "crd", Homes: map[string]types.UID{"argocd": "home"},
+			Readable: true, CRD: "crd", AppNamespaces: map[string]types.UID{"argocd": "home"},
 			Installation: &argocd.Installation{
 				Namespace: "argocd", Projects: map[string]*argocd.AppProject{"web": openProject("web")},
 				Clusters: []argocd.Cluster{{Name: "far", Server: farServer}},
 			},
 		},
-		rules:   rule.Set{Origins: []types.UID{"origin"}},
-		secrets: map[string]*plan.Secret{}, accounts: map[string]*plan.Account{},
+		rules:   rule.Snapshot{Origins: []types.UID{"origin"}},
+		secrets: map[string]*seed.Object{}, accounts: map[string]*seed.Account{},
 	}
 	w.share("pull", forApplications())
 	return w
@@ -101,7 +102,7 @@ func (w *world) input() *plan.Input {
 		w.seen = in.Namespace
 	}
 	stored := w.record()
-	in.Sets = w.sets(stored)
+	in.AppSets = w.sets(stored)
 	for _, app := range w.apps {
 		if stored.Claim(app.UID) != nil || !app.Gone && app.Spec.Destination.Namespace == w.name {
 			seen := *app
@@ -114,12 +115,12 @@ func (w *world) input() *plan.Input {
 			app.LastClaim = plan.LastClaim{Namespace: w.name, Seen: w.now}
 		}
 		if !app.Gone && app.Namespace == w.name {
-			in.Resident = app.Namespace + "/" + app.Name
+			in.AppStoredHere = app.Namespace + "/" + app.Name
 		}
 	}
 	if in.Namespace.Live() {
 		for _, name := range slices.Sorted(maps.Keys(w.secrets)) {
-			in.Secrets = append(in.Secrets, w.secrets[name])
+			in.Objects = append(in.Objects, w.secrets[name])
 		}
 		for _, name := range slices.Sorted(maps.Keys(w.accounts)) {
 			in.Accounts = append(in.Accounts, w.accounts[name])
@@ -136,13 +137,13 @@ func (w *world) record() *record.Record {
 }
 
 // sets has the set previews, while it is live.
-func (w *world) sets(stored *record.Record) map[string]*plan.SetState {
-	state := &plan.SetState{Set: w.set, Members: slices.Clone(w.peers)}
+func (w *world) sets(stored *record.Record) map[string]*plan.AppSetState {
+	state := &plan.AppSetState{AppSet: w.set, Members: slices.Clone(w.peers)}
 	if w.set == nil {
 		return nil
 	}
 	for _, claim := range stored.AllClaims() {
-		member := plan.SetMember{Namespace: w.name, Deleted: w.lastVanished}
+		member := plan.AppSetMember{Namespace: w.name, Deleted: w.lastVanished}
 		if i := slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == claim.UID }); stored.Pending != nil {
 			member.Deleted = stored.Pending.DeletedAt
 		} else if i >= 0 {
@@ -151,11 +152,11 @@ func (w *world) sets(stored *record.Record) map[string]*plan.SetState {
 				member.Deleted = deleted.Time
 			}
 		}
-		if claim.Set != nil {
+		if claim.AppSet != nil {
 			state.Members = append(state.Members, member)
 		}
 	}
-	return map[string]*plan.SetState{"argocd/previews": state}
+	return map[string]*plan.AppSetState{"argocd/previews": state}
 }
 
 // list answers a query as the API server would, so an object of a kind that the planner forgets to ask for is missed.
@@ -187,8 +188,8 @@ func (w *world) run(writes int) {
 			w.write(action)
 		}
 		switch {
-		case w.last.Question != "":
-			confirmation = &plan.Confirmation{Question: w.last.Question, Contents: w.list(w.last.Query)}
+		case w.last.ConfirmationKey != "":
+			confirmation = &plan.Confirmation{Key: w.last.ConfirmationKey, Contents: w.list(w.last.Query)}
 		case len(w.last.Actions) > 0:
 		case in.Namespace.Terminating() && !w.stuck:
 			w.ns, w.contents = nil, nil
@@ -198,7 +199,7 @@ func (w *world) run(writes int) {
 			return
 		}
 	}
-	w.t.Fatalf("the planner does not come to rest: question %q after %v", w.last.Question, verbs(w.writes))
+	w.t.Fatalf("the planner does not come to rest: question %q after %v", w.last.ConfirmationKey, verbs(w.writes))
 }
 
 func (w *world) wait(d time.Duration) {
@@ -212,7 +213,7 @@ func (w *world) restart() {
 	w.seen = nil
 	w.apps = slices.DeleteFunc(w.apps, func(app *plan.Application) bool { return app.Gone })
 	for _, app := range w.apps {
-		app.Cascade, app.Tries, app.LastClaim = plan.Cascade{}.After(app.Application), plan.Tries{}, plan.LastClaim{}
+		app.Cascade, app.FinalizerTries, app.LastClaim = plan.Cascade{}.After(app.Application), plan.FinalizerTries{}, plan.LastClaim{}
 	}
 }
 
@@ -221,15 +222,15 @@ func (w *world) write(action plan.Action) {
 	if w.onWrite != nil {
 		w.onWrite(action)
 	}
-	w.writes, w.told = append(w.writes, action), append(w.told, action.Notices...)
+	w.writes, w.told = append(w.writes, action), append(w.told, action.Events...)
 	switch action.Verb {
-	case plan.Hold, plan.Release:
+	case plan.AddFinalizer, plan.RemoveFinalizer:
 		app := w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })]
 		setFinalizers(app, action.Finalizers...)
-		if action.Verb == plan.Hold {
-			app.Tries = plan.Tries{Holds: app.Tries.Holds + 1}
+		if action.Verb == plan.AddFinalizer {
+			app.FinalizerTries = plan.FinalizerTries{Adds: app.FinalizerTries.Adds + 1}
 		} else {
-			app.Tries = plan.Tries{Releases: app.Tries.Releases + 1}
+			app.FinalizerTries = plan.FinalizerTries{Removals: app.FinalizerTries.Removals + 1}
 		}
 	case plan.RequestRefresh:
 		w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })].LastClaim.RefreshRequested = true
@@ -244,21 +245,21 @@ func (w *world) write(action plan.Action) {
 		maps.DeleteFunc(w.ns.Labels, func(key, _ string) bool { return slices.Contains(action.Keys.Labels, key) })
 		maps.DeleteFunc(w.ns.Annotations, func(key, _ string) bool { return slices.Contains(action.Keys.Annotations, key) })
 	case plan.DisownCopy:
-		secret := w.edit(action.Secret.Name)
-		secret.ObjectMeta = plan.Disowned(&secret.ObjectMeta)
+		secret := w.edit(action.Copy.Name)
+		secret.ObjectMeta = seed.Disowned(&secret.ObjectMeta)
 	case plan.DeleteNamespace:
 		w.ns.DeletionTimestamp = new(w.stamp())
 	case plan.CreateCopy, plan.UpdateCopy, plan.ReplaceCopy:
-		old, next := w.secrets[action.Secret.Name], action.Secret
+		old, next := w.secrets[action.Copy.Name], action.Copy
 		if (old == nil) != (action.Verb == plan.CreateCopy) ||
 			action.Verb == plan.UpdateCopy && (old.Type != next.Type || old.Immutable && old.Digest != next.Digest) {
 			w.t.Fatalf("the API server would refuse to %s %s", action.Verb, next.Name)
 		}
 		w.secrets[next.Name] = next
 	case plan.RetainCopy:
-		w.edit(action.Secret.Name).Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
+		w.edit(action.Copy.Name).Annotations[v1alpha1.AnnotationDeletionPolicy] = string(v1alpha1.DeletionRetain)
 	case plan.DeleteCopy:
-		delete(w.secrets, action.Secret.Name)
+		delete(w.secrets, action.Copy.Name)
 	case plan.SetPullSecrets:
 		w.accounts[action.Account.Name] = action.Account
 	}
@@ -345,8 +346,8 @@ func (w *world) wantHeld(app *plan.Application, want bool) {
 func (w *world) wantEvent(about, reason, text string) {
 	w.t.Helper()
 	all := slices.Concat(w.told, w.last.Warnings)
-	if !slices.ContainsFunc(all, func(n plan.Notice) bool {
-		return n.About.Name == about && n.Reason == reason && strings.Contains(n.Note, text)
+	if !slices.ContainsFunc(all, func(n plan.Event) bool {
+		return n.Regarding.Name == about && n.Reason == reason && strings.Contains(n.Note, text)
 	}) {
 		w.t.Fatalf("no %s on %s says %q; Events: %+v", reason, about, text, all)
 	}
@@ -354,7 +355,7 @@ func (w *world) wantEvent(about, reason, text string) {
 
 func (w *world) wantAgain(after time.Duration) {
 	w.t.Helper()
-	if got := w.last.Again.Sub(w.now); (got - after).Abs() >= time.Second {
+	if got := w.last.RequeueAt.Sub(w.now); (got - after).Abs() >= time.Second {
 		w.t.Fatalf("the next pass is asked for after %v, want %v", got, after)
 	}
 }

@@ -44,9 +44,9 @@ type Record struct {
 	Owned     bool      `json:"owned"`
 	Claims    []Claim   `json:"claims,omitempty"`
 	// Ended lists deleted Applications that have had their teardown and still exist.
-	Ended   []types.UID `json:"ended,omitempty"`
-	Wishes  Wishes      `json:"wishes,omitzero"`
-	Pending *Pending    `json:"pending,omitempty"`
+	Ended     []types.UID `json:"ended,omitempty"`
+	Retention Retention   `json:"wishes,omitzero"`
+	Pending   *Pending    `json:"pending,omitempty"`
 	// Frozen names the copies that stay, untouched, for workloads left behind.
 	Frozen []string `json:"frozen,omitempty"`
 }
@@ -56,25 +56,25 @@ type Claim struct {
 	Namespace string    `json:"namespace"`
 	Name      string    `json:"name"`
 	UID       types.UID `json:"uid"`
-	// Home and CRD are the UIDs of the Application's own namespace and of its
+	// AppNamespaceUID and CRD are the UIDs of the Application's own namespace and of its
 	// CRD. A change in either means that Argo CD was removed.
-	Home types.UID `json:"home"`
-	CRD  types.UID `json:"crd"`
+	AppNamespaceUID types.UID `json:"home"`
+	CRD             types.UID `json:"crd"`
 	// What the project permits in the namespace.
 	MayDelete bool `json:"mayDelete,omitempty"`
 	MaySeed   bool `json:"maySeed,omitempty"`
 	MayAttach bool `json:"mayAttach,omitempty"`
-	// Terms are those in force, the set's included.
-	Terms Terms `json:"terms,omitzero"`
-	Set   *Set  `json:"set,omitempty"`
+	// Settings are those in force, the set's included.
+	Settings Settings `json:"terms,omitzero"`
+	AppSet   *AppSet  `json:"set,omitempty"`
 	// Cascade says that the Application once had Argo CD's resources finalizer,
 	// and CascadeOff that it was then seen live without it.
 	Cascade    bool `json:"cascade,omitempty"`
 	CascadeOff bool `json:"cascadeOff,omitempty"`
-	// Spares says that the Application has the sync option Delete=false.
-	Spares bool `json:"spares,omitempty"`
-	// Unheld says that Berth has given up adding its finalizer.
-	Unheld bool `json:"unheld,omitempty"`
+	// SyncDeleteFalse says that the Application has the sync option Delete=false.
+	SyncDeleteFalse bool `json:"spares,omitempty"`
+	// FinalizerGivenUp says that Berth has given up adding its finalizer.
+	FinalizerGivenUp bool `json:"unheld,omitempty"`
 	// InvalidKey is a label or annotation of the Application that Berth cannot
 	// make sense of. Terms then say keep.
 	InvalidKey string `json:"invalidKey,omitempty"`
@@ -97,32 +97,32 @@ type MetadataKeys struct {
 // IsZero reports whether there is no key.
 func (k MetadataKeys) IsZero() bool { return len(k.Labels)+len(k.Annotations) == 0 }
 
-// Terms are the annotations that shape a teardown. Zero values are the defaults.
-type Terms struct {
+// Settings are the annotations that shape a teardown. Zero values are the defaults.
+type Settings struct {
 	OnDelete     v1alpha1.OnDelete `json:"onDelete,omitempty"`
 	GraceSeconds *int64            `json:"graceSeconds,omitempty"`
 }
 
-// Set is what an Application last inherited from its ApplicationSet.
-type Set struct {
-	Name     string `json:"name"`
-	Managed  bool   `json:"managed,omitempty"`
-	Terms    Terms  `json:"terms,omitzero"`
-	Preserve bool   `json:"preserve,omitempty"`
-	// Garbled says that one of its values cannot be read.
-	Garbled bool `json:"garbled,omitempty"`
+// AppSet is what an Application last inherited from its ApplicationSet.
+type AppSet struct {
+	Name     string   `json:"name"`
+	Managed  bool     `json:"managed,omitempty"`
+	Settings Settings `json:"terms,omitzero"`
+	Preserve bool     `json:"preserve,omitempty"`
+	// HasInvalidValue says that one of its values cannot be read.
+	HasInvalidValue bool `json:"garbled,omitempty"`
 	// InvalidKey is the label or annotation that makes it Garbled.
 	InvalidKey string `json:"invalidKey,omitempty"`
 }
 
-// Wishes are what departed claims asked of the teardown.
-type Wishes struct {
+// Retention are what departed claims asked of the teardown.
+type Retention struct {
 	// KeptBy names an Application with on-delete: keep.
 	KeptBy string `json:"keptBy,omitempty"`
 	// KeptByKey is set if that Application did not say keep, but had an invalid label or annotation.
 	KeptByKey string `json:"keptByKey,omitempty"`
-	// Stay says why the workloads were meant to stay, whichever they are.
-	Stay string `json:"stay,omitempty"`
+	// StayReason says why the workloads were meant to stay, whichever they are.
+	StayReason string `json:"stay,omitempty"`
 	// Survivors are workloads, as KIND/NAME. They keep the namespace for as long as one exists.
 	Survivors []string `json:"survivors,omitempty"`
 	// Objects are all else that was left behind and may keep the namespace.
@@ -181,11 +181,11 @@ func Parse(text string) (*Record, error) {
 }
 
 func (c Claim) malformed() bool {
-	return c.Namespace == "" || c.Name == "" || c.UID == "" || c.Home == "" || c.CRD == "" ||
-		c.Terms.malformed() || c.Set != nil && c.Set.Terms.malformed()
+	return c.Namespace == "" || c.Name == "" || c.UID == "" || c.AppNamespaceUID == "" || c.CRD == "" ||
+		c.Settings.malformed() || c.AppSet != nil && c.AppSet.Settings.malformed()
 }
 
-func (t Terms) malformed() bool {
+func (t Settings) malformed() bool {
 	const century = 100 * 365 * 24 * 60 * 60
 	known := []v1alpha1.OnDelete{"", v1alpha1.OnDeleteDelete, v1alpha1.OnDeleteKeep, v1alpha1.OnDeleteForce}
 	return !slices.Contains(known, t.OnDelete) || t.GraceSeconds != nil && (*t.GraceSeconds < 0 || *t.GraceSeconds > century)
@@ -195,7 +195,7 @@ func (t Terms) malformed() bool {
 func (r *Record) Encode() (string, error) {
 	stored := *r
 	stored.Version = Version
-	if len(r.Wishes.Objects) > 0 || r.Wishes.Unlisted || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
+	if len(r.Retention.Objects) > 0 || r.Retention.Unlisted || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
 		stored.Version = LatestVersion
 	}
 	text, err := json.Marshal(&stored)
@@ -240,10 +240,10 @@ func (r *Record) AllClaims() []Claim {
 
 // DeleteAt is when a pending deletion is due.
 func (r *Record) DeleteAt() time.Time {
-	if r.Pending != nil && r.Pending.KeepUntil.After(r.Wishes.NotBefore) {
+	if r.Pending != nil && r.Pending.KeepUntil.After(r.Retention.NotBefore) {
 		return r.Pending.KeepUntil
 	}
-	return r.Wishes.NotBefore
+	return r.Retention.NotBefore
 }
 
 // Claim returns an Application's claim, or nil.
@@ -266,8 +266,8 @@ func (c Claim) Application() string {
 
 // ApplicationSet is the claimant's set as NAMESPACE/NAME, or empty.
 func (c Claim) ApplicationSet() string {
-	if c.Set == nil {
+	if c.AppSet == nil {
 		return ""
 	}
-	return c.Namespace + "/" + c.Set.Name
+	return c.Namespace + "/" + c.AppSet.Name
 }

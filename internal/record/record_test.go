@@ -36,17 +36,17 @@ func fixtures() map[string]*record.Record {
 		"v1-claimed.json": {
 			Version: 1, UID: namespaceUID, CreatedAt: created, Owned: true,
 			Claims: []record.Claim{{
-				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
-				MayDelete: true, MaySeed: true, MayAttach: true, Cascade: true, CascadeOff: true, Spares: true, Unheld: true,
-				Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(3600))},
-				Set: &record.Set{
-					Name: "shop", Managed: true, Preserve: true, Garbled: true,
-					Terms: record.Terms{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(0))},
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
+				MayDelete: true, MaySeed: true, MayAttach: true, Cascade: true, CascadeOff: true, SyncDeleteFalse: true, FinalizerGivenUp: true,
+				Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(3600))},
+				AppSet: &record.AppSet{
+					Name: "shop", Managed: true, Preserve: true, HasInvalidValue: true,
+					Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(0))},
 				},
 			}},
 			Ended: []types.UID{"a6c4f1b9-7e35-4082-9d1b-5f8e3a0c7d05"},
-			Wishes: record.Wishes{
-				KeptBy: "argocd/shop-db", Stay: "ApplicationSet db has preserveResourcesOnDeletion",
+			Retention: record.Retention{
+				KeptBy: "argocd/shop-db", StayReason: "ApplicationSet db has preserveResourcesOnDeletion",
 				Survivors: []string{"StatefulSet/db"}, NotBefore: created.Add(24 * time.Hour),
 			},
 			Frozen: []string{"db-password"},
@@ -54,28 +54,28 @@ func fixtures() map[string]*record.Record {
 		"v1-suspended.json": {
 			Version: 1, UID: namespaceUID, Owned: true,
 			Claims: []record.Claim{{
-				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
-				Set:        &record.Set{Name: "shop", Garbled: true, InvalidKey: "berth.dev/keep"},
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
+				AppSet:     &record.AppSet{Name: "shop", HasInvalidValue: true, InvalidKey: "berth.dev/keep"},
 				InvalidKey: "berth.dev/ondelete", Registered: true,
 				SuspendedUntil: created.Add(10 * time.Minute), BrakedUntil: created.Add(time.Hour),
 				CreatedWith: record.MetadataKeys{Labels: []string{"team"}, Annotations: []string{"owner"}},
 			}},
-			Wishes: record.Wishes{KeptBy: "argocd/shop-db", KeptByKey: "berth.dev/protected", NotBefore: created.Add(time.Hour)},
+			Retention: record.Retention{KeptBy: "argocd/shop-db", KeptByKey: "berth.dev/protected", NotBefore: created.Add(time.Hour)},
 		},
 		"v2-pending.json": {
 			Version: 2, UID: namespaceUID, Owned: true,
-			Wishes: record.Wishes{Objects: []record.Object{
+			Retention: record.Retention{Objects: []record.Object{
 				{Group: "example.com", Kind: "Database", Name: "main", Survived: true}, {Kind: "ConfigMap", Name: "seed"},
 			}, Unlisted: true},
 			Pending: &record.Pending{DeletedAt: created, KeepUntil: created.Add(24 * time.Hour), Claim: record.Claim{
-				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
 			}},
 		},
 		"v1-pending.json": {
-			Version: 1, UID: namespaceUID, Owned: true, Wishes: record.Wishes{NotBefore: created.Add(24 * time.Hour)},
+			Version: 1, UID: namespaceUID, Owned: true, Retention: record.Retention{NotBefore: created.Add(24 * time.Hour)},
 			Pending: &record.Pending{Vanished: true, BlockedUntil: created.Add(10 * time.Minute), Claim: record.Claim{
-				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, Home: homeUID, CRD: crdUID,
-				MayDelete: true, Terms: record.Terms{OnDelete: v1alpha1.OnDeleteForce},
+				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
+				MayDelete: true, Settings: record.Settings{OnDelete: v1alpha1.OnDeleteForce},
 			}},
 		},
 	}
@@ -113,8 +113,8 @@ func TestTheFixturesUseEveryField(t *testing.T) {
 		all.WriteString(fixture(t, name))
 	}
 	for _, kind := range []reflect.Type{
-		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Terms](),
-		reflect.TypeFor[record.Set](), reflect.TypeFor[record.Wishes](), reflect.TypeFor[record.Pending](),
+		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Settings](),
+		reflect.TypeFor[record.AppSet](), reflect.TypeFor[record.Retention](), reflect.TypeFor[record.Pending](),
 		reflect.TypeFor[record.Object](), reflect.TypeFor[record.MetadataKeys](),
 	} {
 		for field := range kind.Fields() {
@@ -130,10 +130,10 @@ func TestVersion2IsWrittenOnlyWhereItsFieldsAreUsed(t *testing.T) {
 		change func(*record.Record)
 		want   string
 	}{
-		"objects alone":    {func(r *record.Record) { r.Wishes.Unlisted, r.Pending.KeepUntil = false, time.Time{} }, `{"version":2,`},
-		"keep-until alone": {func(r *record.Record) { r.Wishes = record.Wishes{} }, `{"version":2,`},
-		"unlisted alone":   {func(r *record.Record) { r.Wishes.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":2,`},
-		"neither":          {func(r *record.Record) { r.Wishes, r.Pending.KeepUntil = record.Wishes{}, time.Time{} }, `{"version":1,`},
+		"objects alone":    {func(r *record.Record) { r.Retention.Unlisted, r.Pending.KeepUntil = false, time.Time{} }, `{"version":2,`},
+		"keep-until alone": {func(r *record.Record) { r.Retention = record.Retention{} }, `{"version":2,`},
+		"unlisted alone":   {func(r *record.Record) { r.Retention.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":2,`},
+		"neither":          {func(r *record.Record) { r.Retention, r.Pending.KeepUntil = record.Retention{}, time.Time{} }, `{"version":1,`},
 	} {
 		r := fixtures()["v2-pending.json"]
 		c.change(r)
@@ -208,9 +208,9 @@ func TestEqualLooksOnlyAtWhatIsStored(t *testing.T) {
 func TestTheFullestRecordFitsInAnAnnotation(t *testing.T) {
 	r, name := fixtures()["v1-claimed.json"], strings.Repeat("n", 253)
 	claim := r.Claims[0]
-	claim.Namespace, claim.Name, claim.Set.Name = name[:63], name, name
+	claim.Namespace, claim.Name, claim.AppSet.Name = name[:63], name, name
 	r.Claims, r.Ended = slices.Repeat([]record.Claim{claim}, record.MaxClaims), slices.Repeat(r.Ended, record.MaxClaims)
-	r.Wishes.Survivors, r.Frozen = slices.Repeat([]string{"StatefulSet/" + name}, 50), slices.Repeat([]string{name}, 50)
+	r.Retention.Survivors, r.Frozen = slices.Repeat([]string{"StatefulSet/" + name}, 50), slices.Repeat([]string{name}, 50)
 	const forOthers = 16 << 10
 	if text, err := r.Encode(); err != nil || len(text) > apivalidation.TotalAnnotationSizeLimitB-forOthers {
 		t.Errorf("it takes %d bytes, %v", len(text), err)
@@ -234,7 +234,7 @@ func FuzzParse(f *testing.F) {
 			t.Fatalf("accepted: %+v", r)
 		}
 		for _, claim := range r.Claims {
-			if grace := claim.Terms.GraceSeconds; claim.UID == "" || grace != nil && time.Duration(*grace)*time.Second < 0 {
+			if grace := claim.Settings.GraceSeconds; claim.UID == "" || grace != nil && time.Duration(*grace)*time.Second < 0 {
 				t.Fatalf("accepted: %+v", claim)
 			}
 		}

@@ -22,7 +22,7 @@ func isDockerKey(key string) bool {
 
 // dockerFormat is the type of pull secret that the sources' docker configs are
 // converted to. It is empty if each is to be copied in its own format.
-func (r *Rule) dockerFormat(materials map[Ref]*Material) corev1.SecretType {
+func (r *Rule) dockerFormat(materials map[Ref]*SourceData) corev1.SecretType {
 	switch {
 	case len(r.Sources) == 1:
 		return ""

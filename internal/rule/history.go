@@ -51,7 +51,7 @@ func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 func (r *Rule) AsDeleted() *Rule {
 	deleted := *r
 	deleted.Deleted = true
-	deleted.Content, deleted.Blind, deleted.Unusable = nil, nil, nil
+	deleted.Content, deleted.ArgoProblem, deleted.Unusable = nil, nil, nil
 	deleted.Problem = &Problem{
 		Reason:  v1alpha1.ReasonSourceMissing,
 		Message: fmt.Sprintf("the Secret was deleted; its copies are removed unless it is created again within %s", RecreationPeriod),
@@ -86,7 +86,7 @@ type HistoryEntry struct {
 
 // HistoryOf lists the labelled Secrets that have named targets, and those whose
 // precedence matters because another rule has the same target name.
-func HistoryOf(set *Set) History {
+func HistoryOf(set *Snapshot) History {
 	history := History{}
 	for _, r := range set.All() {
 		hasRival := slices.Contains(set.Rules, r) &&

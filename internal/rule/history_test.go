@@ -47,7 +47,7 @@ func TestTheHistoryHoldsOnlyWhatARestartNeeds(t *testing.T) {
 	}
 	named := labelled("named", pairs{v1alpha1.AnnotationNamespaces: "a"})
 	first, second := labelled("first", nil), labelled("second", pairs{v1alpha1.AnnotationTargetName: "first"})
-	set := &rule.Set{Rules: []*rule.Rule{named, first, second, labelled("plain", nil)}}
+	set := &rule.Snapshot{Rules: []*rule.Rule{named, first, second, labelled("plain", nil)}}
 
 	history, err := rule.ParseHistory(rule.HistoryOf(set).Encode())
 	g.Expect(err).NotTo(HaveOccurred())

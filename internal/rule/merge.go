@@ -15,7 +15,7 @@ import (
 
 // Resolve gives the rule its Content or its Problem. materials holds each
 // source that exists.
-func (r *Rule) Resolve(materials map[Ref]*Material) {
+func (r *Rule) Resolve(materials map[Ref]*SourceData) {
 	for i := range r.Sources {
 		r.Sources[i].Missing = materials[r.Sources[i].Ref] == nil
 	}
@@ -30,7 +30,7 @@ func (r *Rule) Withdrawn() bool {
 	return r.DeleteWhenMissing && r.Problem != nil && r.Problem.Reason == v1alpha1.ReasonSourceMissing
 }
 
-func (r *Rule) merge(materials map[Ref]*Material) (*Content, *Problem) {
+func (r *Rule) merge(materials map[Ref]*SourceData) (*Content, *Problem) {
 	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]string{}}
 	var types []corev1.SecretType
 	for _, source := range r.Sources {
@@ -75,7 +75,7 @@ type merger struct {
 	from map[string]string
 }
 
-func (m *merger) add(source Source, material *Material) *Problem {
+func (m *merger) add(source Source, material *SourceData) *Problem {
 	if material.IsCopy {
 		return &Problem{v1alpha1.ReasonSourceRefused, source.String() + " is a copy that Berth made; name its source instead"}
 	}
@@ -107,12 +107,12 @@ func (m *merger) add(source Source, material *Material) *Problem {
 
 // converts reports whether a key is a docker config in the other format. A source
 // that already has the right type keeps its extra keys as they are.
-func (m *merger) converts(key string, material *Material) bool {
+func (m *merger) converts(key string, material *SourceData) bool {
 	return m.dockerFormat != "" && material.Type != m.dockerFormat && isDockerKey(key) && key != dockerKeys[m.dockerFormat]
 }
 
 // itemsOf are the keys that a source gives: those it names, or else all.
-func itemsOf(source Source, material *Material) []v1alpha1.Item {
+func itemsOf(source Source, material *SourceData) []v1alpha1.Item {
 	if source.Items != nil {
 		return source.Items
 	}

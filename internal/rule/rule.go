@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"github.com/berth-dev/berth/internal/parse"
 )
@@ -22,10 +23,10 @@ type Rule struct {
 	// Object is the SecretSync or Secret that Events are about.
 	Object  corev1.ObjectReference
 	Created time.Time
-	// Arrival is the resource version at which Object was first seen. It orders
+	// FirstVersion is the resource version at which Object was first seen. It orders
 	// the rules that were created in one second.
-	Arrival    uint64
-	Generation int64
+	FirstVersion string
+	Generation   int64
 	// Origin is the UID of the CRD or the namespace that holds Object.
 	Origin types.UID
 	// Revision is that of the first Set which held the rule in this form.
@@ -53,9 +54,9 @@ type Rule struct {
 	// Content is nil while the rule has a Problem or is still being read.
 	Content *Content
 	Problem *Problem
-	// Blind is set while a rule for Applications cannot see them. Its Message is
+	// ArgoProblem is set while a rule for Applications cannot see them. Its Message is
 	// empty if they are merely being read.
-	Blind *Problem
+	ArgoProblem *Problem
 	// Unusable is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
 	Unusable *Problem
@@ -112,6 +113,9 @@ func (r *Rule) Loading() bool {
 	return r.Content == nil && r.Problem == nil
 }
 
+// AwaitsArgoCD reports whether the rule is for Applications, and those are still being read.
+func (r *Rule) AwaitsArgoCD() bool { return r.ArgoProblem != nil && r.ArgoProblem.Message == "" }
+
 // Reads reports whether a Secret is one of the rule's sources.
 func (r *Rule) Reads(namespace, name string) bool {
 	return slices.ContainsFunc(r.Sources, func(s Source) bool {
@@ -119,8 +123,8 @@ func (r *Rule) Reads(namespace, name string) bool {
 	})
 }
 
-// Set is every rule at one moment.
-type Set struct {
+// Snapshot is every rule at one moment.
+type Snapshot struct {
 	Revision uint64
 	// Rules are in order of precedence, the oldest first.
 	Rules []*Rule
@@ -137,12 +141,23 @@ type Set struct {
 // Sort puts rules in order of precedence.
 func Sort(rules []*Rule) {
 	slices.SortFunc(rules, func(a, b *Rule) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(a.Created.Compare(b.Created), compareFirstVersions(a, b), cmp.Compare(a.ID, b.ID))
 	})
 }
 
+// compareFirstVersions may compare a Secret's resource version with a SecretSync's.
+// Kubernetes gives that no meaning, but it follows time where one etcd stores both, and
+// it only breaks a tie. A rule that is known from the stored history alone comes first.
+func compareFirstVersions(a, b *Rule) int {
+	order, err := resourceversion.CompareResourceVersion(a.FirstVersion, b.FirstVersion)
+	if err != nil {
+		return cmp.Compare(a.FirstVersion, b.FirstVersion)
+	}
+	return order
+}
+
 // Get returns the rule with an ID, or nil.
-func (s *Set) Get(id string) *Rule {
+func (s *Snapshot) Get(id string) *Rule {
 	for _, r := range s.Rules {
 		if r.ID == id {
 			return r
@@ -152,13 +167,13 @@ func (s *Set) Get(id string) *Rule {
 }
 
 // Loading reports whether any rule still waits for its first look at the cluster.
-func (s *Set) Loading() bool { return slices.ContainsFunc(s.Rules, (*Rule).Loading) }
+func (s *Snapshot) Loading() bool { return slices.ContainsFunc(s.Rules, (*Rule).Loading) }
 
 // All is the rules and the ignored Secrets: everything that gets a report.
-func (s *Set) All() []*Rule { return slices.Concat(s.Rules, s.Ignored) }
+func (s *Snapshot) All() []*Rule { return slices.Concat(s.Rules, s.Ignored) }
 
 // SourceIn describes a source that a namespace holds, or is empty.
-func (s *Set) SourceIn(namespace string) string {
+func (s *Snapshot) SourceIn(namespace string) string {
 	for _, r := range s.Rules {
 		for _, source := range r.Sources {
 			if source.Namespace == namespace && !source.Missing {

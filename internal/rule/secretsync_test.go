@@ -81,7 +81,7 @@ func TestRulesAreSortedByAgeAndThenByID(t *testing.T) {
 
 func TestANamespaceHoldsASourceUnlessThatIsKnownToBeMissing(t *testing.T) {
 	r := fromSpec(spec{SourceNamespace: "db", SourceSecretName: "creds"})
-	set := rule.Set{Rules: []*rule.Rule{r}}
+	set := rule.Snapshot{Rules: []*rule.Rule{r}}
 	if got := set.SourceIn("db"); got != "Secret db/creds, a source of secretsync/registry" || set.SourceIn("other") != "" {
 		t.Errorf("before it is read: %q", got)
 	}

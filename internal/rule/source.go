@@ -33,8 +33,8 @@ type Source struct {
 	Missing bool
 }
 
-// Material is what a source holds.
-type Material struct {
+// SourceData is what a source holds.
+type SourceData struct {
 	Type   corev1.SecretType
 	Data   map[string][]byte
 	IsCopy bool

@@ -14,8 +14,8 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// Home is where config installs Berth.
-const Home = "berth-system"
+// DefaultNamespace is where config installs Berth.
+const DefaultNamespace = "berth-system"
 
 // Settings shape Berth's decisions.
 type Settings struct {
@@ -36,8 +36,8 @@ type Settings struct {
 // Default is what Berth does with no flag.
 func Default() *Settings {
 	return &Settings{
-		ArgoCD: true, ArgoNamespace: "argocd", Namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), Home),
-		SourceNamespaces: []string{Home}, Projects: []string{"*"},
+		ArgoCD: true, ArgoNamespace: "argocd", Namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), DefaultNamespace),
+		SourceNamespaces: []string{DefaultNamespace}, Projects: []string{"*"},
 		AdoptWithin: 10 * time.Minute, BrakePeriod: time.Hour, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
 	}
 }
@@ -68,7 +68,7 @@ func (s *Settings) Deckhouse() bool { return slices.Contains(s.Compat, deckhouse
 func (s *Settings) Policy() *plan.Policy {
 	return &plan.Policy{
 		Projects:    s.Projects,
-		Protected:   slices.Concat([]string{"default", "kube-*", s.ArgoNamespace, s.Namespace, Home}, s.SourceNamespaces, s.Protected),
+		Protected:   slices.Concat([]string{"default", "kube-*", s.ArgoNamespace, s.Namespace, DefaultNamespace}, s.SourceNamespaces, s.Protected),
 		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, BrakePeriod: s.BrakePeriod,
 		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
 	}

@@ -3,130 +3,129 @@ package view
 import (
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/util/retry"
-
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-const (
-	readTimeout = time.Minute
-	// freshFor is how long a pass may wait in the queue and still use an answer.
-	freshFor = 5 * time.Second
-)
+// confirmationTTL is how long a namespace may wait in the queue and still use a result.
+const confirmationTTL = 5 * time.Second
 
-// confirmer reads Argo CD's objects afresh for the namespaces that are about to
-// take a step which cannot be undone. One read serves all that asked before it
-// began, and no worker waits for it.
-type confirmer struct {
-	view *View
-	wake signal
-
-	mu       sync.Mutex
-	asked    map[string]question
-	answered map[string]answer
+// RequestConfirmation has the step that a Plan left out confirmed. The namespace is enqueued again once it is.
+func (v *View) RequestConfirmation(in *plan.Input, step plan.Plan) {
+	v.confirmer.request(in.Key(), confirmationRequest{key: step.ConfirmationKey, query: step.Query, appNamespaces: appNamespacesOf(in)})
 }
 
-type question struct {
-	text  string
-	query plan.ContentsQuery
-	homes []string
-}
-
-type answer struct {
-	question question
-	at       time.Time
-	err      error
-}
-
-func newConfirmer(v *View) *confirmer {
-	return &confirmer{view: v, wake: newSignal(), asked: map[string]question{}, answered: map[string]answer{}}
-}
-
-// Ask has a Plan's Question confirmed. The namespace gets another pass once it is.
-func (v *View) Ask(in *plan.Input, step plan.Plan) {
-	c := v.confirmer
-	c.mu.Lock()
-	c.asked[in.Name] = question{text: step.Question, query: step.Query, homes: homesOf(in)}
-	c.mu.Unlock()
-	c.wake.raise()
-}
-
-// Confirmation returns a namespace's answer, once, or nil, or why there is none. Call it before Observe.
-func (v *View) Confirmation(ctx context.Context, name string) (*plan.Confirmation, error) {
-	c := v.confirmer
-	c.mu.Lock()
-	a, ok := c.answered[name]
-	delete(c.answered, name)
-	c.mu.Unlock()
-	if !ok || a.err != nil || time.Since(a.at) > freshFor {
-		return nil, a.err
+// TakeConfirmation returns a namespace's confirmation, or nil if it has none, or why the reads
+// for it failed. It gives each one once. Call it before Observe, since it updates the View.
+func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confirmation, error) {
+	request, err := v.confirmer.take(key)
+	if request == nil {
+		return nil, err
 	}
-	contents, err := v.Contents(ctx, name, a.question.query)
-	if err == nil {
-		_, err = v.RefreshNamespace(ctx, name)
-	}
+	d := v.destinations[key.Cluster]
+	contents, err := d.Contents(ctx, key.Namespace, request.query)
 	if err != nil {
 		return nil, err
 	}
-	return &plan.Confirmation{Question: a.question.text, Contents: contents}, nil
+	if _, err := d.Namespaces.Refresh(ctx, key.Namespace); err != nil {
+		return nil, err
+	}
+	return &plan.Confirmation{Key: request.key, Contents: contents}, nil
+}
+
+// confirmer reads Argo CD's objects from the API server for the namespaces that are about
+// to take a step which cannot be undone. One read serves all the requests that were made
+// before it began, and no worker waits for it.
+type confirmer struct {
+	refresh func(ctx context.Context, appNamespaces []string) error
+	// done is called for each namespace once its result can be taken.
+	done      func(plan.Key)
+	requested feed.Signal
+
+	mu       sync.Mutex
+	requests map[plan.Key]confirmationRequest
+	results  map[plan.Key]confirmationResult
+}
+
+type confirmationRequest struct {
+	key   string
+	query plan.ContentsQuery
+	// appNamespaces are those that the namespace's Applications are stored in.
+	appNamespaces []string
+}
+
+type confirmationResult struct {
+	request confirmationRequest
+	at      time.Time
+	err     error
+}
+
+func newConfirmer(refresh func(context.Context, []string) error, done func(plan.Key)) *confirmer {
+	return &confirmer{
+		refresh: refresh, done: done, requested: feed.NewSignal(),
+		requests: map[plan.Key]confirmationRequest{}, results: map[plan.Key]confirmationResult{},
+	}
+}
+
+func (c *confirmer) request(key plan.Key, request confirmationRequest) {
+	c.mu.Lock()
+	c.requests[key] = request
+	c.mu.Unlock()
+	c.requested.Notify()
+}
+
+// take returns the request that a recent read has served, or else nil and any error of that read.
+func (c *confirmer) take(key plan.Key) (*confirmationRequest, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	result, exists := c.results[key]
+	delete(c.results, key)
+	if !exists || result.err != nil || time.Since(result.at) > confirmationTTL {
+		return nil, result.err
+	}
+	return &result.request, nil
 }
 
 func (c *confirmer) run(ctx context.Context) {
-	for c.wake.wait(ctx) {
+	for c.requested.Wait(ctx) {
 		c.mu.Lock()
-		batch := maps.Clone(c.asked)
+		batch := maps.Clone(c.requests)
 		c.mu.Unlock()
 		if len(batch) == 0 {
 			continue
 		}
 		started := time.Now()
-		c.answer(batch, c.read(ctx, batch))
+		c.finish(batch, c.read(ctx, batch))
 		// Resting as long as the read took lets the next batch gather.
-		pause(ctx, min(time.Since(started), freshFor))
+		feed.Sleep(ctx, min(time.Since(started), confirmationTTL))
 	}
 }
 
-func (c *confirmer) read(ctx context.Context, batch map[string]question) error {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+func (c *confirmer) read(ctx context.Context, batch map[plan.Key]confirmationRequest) error {
+	ctx, cancel := context.WithTimeout(ctx, kube.ReadTimeout)
 	defer cancel()
-	if err := c.view.argo.refresh(ctx); err != nil {
-		return err
+	var appNamespaces []string
+	for _, request := range batch {
+		appNamespaces = append(appNamespaces, request.appNamespaces...)
 	}
-	homes := []string{c.view.settings.ArgoNamespace}
-	for _, q := range batch {
-		homes = append(homes, q.homes...)
-	}
-	slices.Sort(homes)
-	for _, home := range slices.Compact(homes) {
-		if _, err := c.view.RefreshNamespace(ctx, home); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.refresh(ctx, appNamespaces)
 }
 
-// insist repeats at once a read that failed by chance. A confirmation takes over
-// a dozen reads, and on a shaky connection would seldom get all through in a row.
-func insist(read func() error) error {
-	return retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) }, read)
-}
-
-func (c *confirmer) answer(batch map[string]question, err error) {
+func (c *confirmer) finish(batch map[plan.Key]confirmationRequest, err error) {
 	c.mu.Lock()
-	for name, q := range batch {
-		c.answered[name] = answer{question: q, at: time.Now(), err: err}
-		if c.asked[name].text == q.text {
-			delete(c.asked, name)
+	for key, request := range batch {
+		c.results[key] = confirmationResult{request: request, at: time.Now(), err: err}
+		// A request for another step, made during the read, needs a read of its own.
+		if c.requests[key].key == request.key {
+			delete(c.requests, key)
 		}
 	}
 	c.mu.Unlock()
-	for name := range batch {
-		c.view.touch(name, Urgent)
+	for key := range batch {
+		c.done(key)
 	}
 }

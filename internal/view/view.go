@@ -1,168 +1,174 @@
-// Package view is Berth's read side. It follows the few objects that bear on a
-// decision, and hands the planner one namespace's Input at a time.
+// Package view is Berth's read side. It joins the hub and the destinations: it hands
+// the planner one namespace's Input at a time, says which namespaces a change affects,
+// and reads from the API server again before a step that cannot be undone.
 package view
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"iter"
 	"maps"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/internal/connection"
-	"github.com/berth-dev/berth/internal/feed"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/view/feed"
+	"github.com/berth-dev/berth/internal/view/hub"
 )
 
-// Priority orders the namespaces that are due for a pass.
-type Priority int
+// InCluster names the destination that is the hub's own cluster. It is the only one that Berth serves.
+const InCluster = "in-cluster"
 
-// A rotation over every namespace must not hold up a new preview or a teardown.
-const (
-	Failing Priority = -200
-	Bulk    Priority = -100
-	Repair  Priority = 0
-	Urgent  Priority = 100
-)
+// LocalKey is the key of a namespace on the hub's own cluster.
+func LocalKey(namespace string) plan.Key { return plan.Key{Cluster: InCluster, Namespace: namespace} }
 
-// View follows a cluster. Its methods are safe for concurrent use.
-type View struct {
-	client   client.WithWatch
-	objects  *connection.ObjectLister
-	settings *settings.Settings
-	policy   *plan.Policy
-	resync   time.Duration
-
-	namespaces *feed.Feed[*corev1.Namespace, plan.Namespace]
-	argo       *argo
-	rules      *rulebook
-	targets    *targets
-	confirmer  *confirmer
-
-	onNamespace atomic.Pointer[func(string, Priority)]
-	onRule      atomic.Pointer[func(string)]
-	running     sync.WaitGroup
-	// progress is raised whenever the View may have become ready.
-	progress signal
-	ready    chan struct{}
+// Options are what a View is built from.
+type Options struct {
+	Client   client.WithWatch
+	Lister   *kube.ObjectLister
+	Settings *settings.Settings
+	// Resync is how often everything is read and checked again, or zero for never.
+	Resync time.Duration
+	// WaitForRecreatedSources is explained in hub.Options.
+	WaitForRecreatedSources bool
 }
 
-// New makes a View that reads everything again each resync, or never for 0.
-func New(c client.WithWatch, objects *connection.ObjectLister, s *settings.Settings, resync time.Duration) *View {
-	v := &View{client: c, objects: objects, settings: s, policy: s.Policy(), resync: resync, progress: newSignal(), ready: make(chan struct{})}
-	v.namespaces = v.newNamespaces()
-	v.rules = newRulebook(v)
-	v.argo = newArgo(v)
-	v.targets = newTargets(v)
-	v.confirmer = newConfirmer(v)
+// View follows the hub and the destinations. Its methods are safe for concurrent use.
+type View struct {
+	Hub *hub.Hub
+
+	destinations map[string]*destination.Destination
+	settings     *settings.Settings
+	policy       *plan.Policy
+	group        *feed.Group
+
+	lastClaims lastClaims
+	departures departures
+	confirmer  *confirmer
+
+	namespaceHandler atomic.Pointer[func(plan.Key, Urgency)]
+	ruleHandler      atomic.Pointer[func(string)]
+	// mayBeReady is notified whenever something more has been read.
+	mayBeReady feed.Signal
+	ready      chan struct{}
+}
+
+// New makes a View, which reads nothing until it is started.
+func New(options Options) *View {
+	v := &View{
+		settings: options.Settings, policy: options.Settings.Policy(), group: &feed.Group{Resync: options.Resync},
+		mayBeReady: feed.NewSignal(), ready: make(chan struct{}),
+	}
+	local := destination.New(options.Client, options.Lister, v.group, destinationListener{view: v, cluster: InCluster})
+	v.destinations = map[string]*destination.Destination{InCluster: local}
+	v.Hub = hub.New(hub.Options{
+		Client: options.Client, Settings: options.Settings, Group: v.group,
+		Namespaces: local.Namespaces, Targets: local, Listener: hubListener{view: v},
+		WaitForRecreatedSources: options.WaitForRecreatedSources,
+	})
+	v.confirmer = newConfirmer(v.Hub.ArgoCD.Refresh, func(key plan.Key) { v.enqueue(key, Urgent) })
 	return v
 }
 
-// Start follows the cluster until ctx ends.
+// Start follows the clusters until ctx ends.
 func (v *View) Start(ctx context.Context) error {
-	v.follow(ctx, v.namespaces)
-	v.targets.start(ctx)
-	v.argo.start(ctx)
-	v.rules.start(ctx)
-	v.running.Go(func() { v.confirmer.run(ctx) })
-	for v.progress.wait(ctx) {
-		if v.loaded() {
+	for _, d := range v.destinations {
+		d.Start(ctx)
+	}
+	v.Hub.Start(ctx)
+	v.group.Go(func() { v.confirmer.run(ctx) })
+
+	for v.mayBeReady.Wait(ctx) {
+		if v.destinationState().Listed && v.Hub.Loaded() {
 			close(v.ready)
 			break
 		}
 	}
-	for v.resync > 0 && pause(ctx, v.resync) {
-		v.touchAll(Bulk)
+	for v.group.Resync > 0 && feed.Sleep(ctx, v.group.Resync) {
+		v.enqueueAll(Bulk)
 	}
-	v.running.Wait()
+	v.group.Wait()
 	return nil
 }
 
 // NeedLeaderElection is false, so that a standby is ready to act at once.
 func (v *View) NeedLeaderElection() bool { return false }
 
-// Ready is closed once everything has been read. Argo CD's objects and single
-// sources that cannot be read hold up only what depends on them.
+// Ready is closed once everything has been read.
 func (v *View) Ready() <-chan struct{} { return v.ready }
 
-func (v *View) loaded() bool {
-	return v.namespaces.State().Listed && v.targets.state().Listed && v.argo.state().Answered() && v.rules.loaded()
+// Err is why part of a cluster cannot be read, single sources aside.
+func (v *View) Err() error { return cmp.Or(v.destinationState().Err, v.Hub.Err()) }
+
+func (v *View) destinationState() feed.State {
+	state := feed.State{Listed: true}
+	for _, d := range v.destinations {
+		state = feed.CombineStates(state, d.State())
+	}
+	return state
 }
 
-// Err is why part of the cluster cannot be read, single sources aside.
-func (v *View) Err() error {
-	for _, state := range []feed.State{v.namespaces.State(), v.targets.state(), v.rules.state(), v.argo.state()} {
-		if state.Err != nil && !errors.Is(state.Err, errArgoOff) {
-			return state.Err
-		}
+// Destination is the cluster that a key of this View names.
+func (v *View) Destination(cluster string) *destination.Destination { return v.destinations[cluster] }
+
+// Rules are the rules as they now stand.
+func (v *View) Rules() *rule.Snapshot { return v.Hub.Rules.Current() }
+
+// Namespace returns one, or nil.
+func (v *View) Namespace(key plan.Key) *plan.Namespace {
+	if d := v.destinations[key.Cluster]; d != nil {
+		return d.Namespaces.Get(key.Namespace)
 	}
 	return nil
 }
 
-// Names are the namespaces that exist or that an Application names, sorted.
-func (v *View) Names() []string {
-	names := map[string]struct{}{}
-	for _, ns := range v.namespaces.All() {
-		names[ns.Name] = struct{}{}
-	}
-	for _, app := range v.argo.applications.All() {
-		names[app.Spec.Destination.Namespace] = struct{}{}
-	}
-	return slices.Sorted(maps.Keys(names))
+// Namespaces are those of every destination.
+func (v *View) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] {
+	return v.selectNamespaces((*destination.Namespaces).All)
 }
 
-// Observe is the planner's Input for one namespace.
-func (v *View) Observe(name string) *plan.Input {
-	in := &plan.Input{Now: time.Now(), Policy: v.policy, Name: name, Rules: v.Rules(), Namespace: v.namespaces.Get("", name)}
-	v.argo.observe(in)
-	if in.Namespace.Live() {
-		in.Secrets, in.Accounts = v.targets.secretsIn(name), v.targets.accountsIn(name)
-	}
-	return in
-}
-
-// OnNamespace registers the one listener for namespaces that need a pass, and
-// tells it of all of them.
-func (v *View) OnNamespace(listener func(name string, priority Priority)) {
-	v.onNamespace.Store(&listener)
-	for _, app := range v.argo.applications.All() {
-		if app.DeletionTimestamp != nil {
-			v.argo.touch(app, Urgent)
-		}
-	}
-	v.touchAll(Bulk)
-}
-
-// OnRule registers the one listener for rules that have changed, and tells it of all of them.
-func (v *View) OnRule(listener func(id string)) {
-	v.onRule.Store(&listener)
-	for _, r := range v.Rules().All() {
-		listener(r.ID)
-	}
-}
-
-func (v *View) touch(name string, priority Priority) {
-	if listener := v.onNamespace.Load(); listener != nil {
-		(*listener)(name, priority)
-	}
-}
-
-func (v *View) touchAll(priority Priority) {
-	if v.onNamespace.Load() != nil {
-		for _, name := range v.Names() {
-			v.touch(name, priority)
+// selectNamespaces puts the same question to every destination.
+func (v *View) selectNamespaces(query func(*destination.Namespaces) []*plan.Namespace) iter.Seq2[plan.Key, *plan.Namespace] {
+	return func(yield func(plan.Key, *plan.Namespace) bool) {
+		for cluster, d := range v.destinations {
+			for _, ns := range query(d.Namespaces) {
+				if !yield(plan.Key{Cluster: cluster, Namespace: ns.Name}, ns) {
+					return
+				}
+			}
 		}
 	}
 }
 
-func (v *View) touchRule(id string) {
-	if listener := v.onRule.Load(); listener != nil {
-		(*listener)(id)
+func (v *View) claimedBy(application types.UID) iter.Seq2[plan.Key, *plan.Namespace] {
+	return v.selectNamespaces(func(n *destination.Namespaces) []*plan.Namespace { return n.ClaimedBy(application) })
+}
+
+// Keys are those of the namespaces that exist or that an Application names, sorted.
+func (v *View) Keys() []plan.Key {
+	keys := map[plan.Key]struct{}{}
+	for key := range v.Namespaces() {
+		keys[key] = struct{}{}
 	}
+	for _, app := range v.Hub.ArgoCD.Applications() {
+		keys[destinationKey(app)] = struct{}{}
+	}
+	return slices.SortedFunc(maps.Keys(keys), func(a, b plan.Key) int {
+		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Namespace, b.Namespace))
+	})
+}
+
+// destinationKey is the key under which an Application is planned. One for a cluster
+// that Berth does not serve is planned with the local namespace of that name, and refused there.
+func destinationKey(app *argocd.Application) plan.Key {
+	return LocalKey(app.Spec.Destination.Namespace)
 }

@@ -9,9 +9,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-dev/berth/internal/doctor"
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/internal/cli/doctor"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // findings are doctor's, each as "CHECK: OBJECT: MESSAGE".

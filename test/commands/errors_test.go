@@ -14,8 +14,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 var everyCommand = [][]string{{"status"}, {"explain", "default"}, {"plan"}, {"leftovers"}, {"doctor"}, {"release", "--dry-run"}}

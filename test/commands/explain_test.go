@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -69,7 +69,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
 				c.arrange(k, name)
 			}
 
-			explanation, _ := ask[report.Explanation](k, "explain", name)
+			explanation, _ := ask[inspect.Explanation](k, "explain", name)
 			k.Expect(explanation.Applications[0]).To(And(
 				HaveField("Name", name), HaveField("Claim", "Claimed"), HaveField("OnDelete", c.outcome), HaveField("Reason", ContainSubstring(c.reason))))
 

@@ -11,9 +11,9 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-dev/berth/internal/keep"
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/internal/cli/keep"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const (

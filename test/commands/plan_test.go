@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -82,9 +82,9 @@ func TestPlanListsExactlyTheWritesThatTheControllerThenMakes(t *testing.T) {
 	}
 }
 
-func expectPlanComesTrue(k *kit.Kit) report.Plan {
+func expectPlanComesTrue(k *kit.Kit) inspect.Plan {
 	k.T.Helper()
-	plan, _ := ask[report.Plan](k, "plan")
+	plan, _ := ask[inspect.Plan](k, "plan")
 	var planned []string
 	for _, write := range plan.Writes {
 		k.Expect(requests).To(HaveKey(write.Action))

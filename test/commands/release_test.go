@@ -8,9 +8,9 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/release"
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/internal/cli/uninstall"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func TestReleaseTakesOnlyBerthsFinalizersOff(t *testing.T) {
@@ -42,7 +42,7 @@ func TestReleaseTakesOnlyBerthsFinalizersOff(t *testing.T) {
 		}
 		return testcluster.Pass
 	})
-	result, code := ask[release.Result](k, "release", "--kubeconfig="+proxy.Identity.Kubeconfig)
+	result, code := ask[uninstall.Result](k, "release", "--kubeconfig="+proxy.Identity.Kubeconfig)
 	k.Expect(code).To(Equal(1))
 	k.Expect(result.Released).To(HaveExactElements(HaveField("Name", "generated"), HaveField("Name", "plain"), HaveField("Name", "stuck")))
 	k.Expect(result.Failed).To(ConsistOf(HaveField("Name", "elsewhere")))

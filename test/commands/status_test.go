@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/report"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -48,7 +48,7 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 			row("secret/berth-system/labelled", "labelled", "0/1", "0", "Pending"),
 		))
 		k.Expect(table(k, 0, "explain", "full")).To(row("tls", "secretsync/tls", "Failed", ".*ResourceQuota none"))
-		status, code := ask[report.Status](k, "status")
+		status, code := ask[inspect.Status](k, "status")
 		k.Expect(code).To(Equal(1))
 		k.Expect(status.Healthy).To(BeFalse())
 		k.Expect(status.Rules).To(ContainElement(And(HaveField("Desired", 2), HaveField("Failures", ConsistOf(HaveField("Namespace", "full"))))))

@@ -10,8 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // budgets lets so many writes through for each round. The controller never hears that the last

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // withdraw takes away the controller's right to read a resource, until giveBack is called.

@@ -20,8 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/install/manifest"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const home = "berth-system"

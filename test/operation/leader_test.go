@@ -9,8 +9,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func leads(k *kit.Kit, c *kit.Controller) func() bool {

@@ -12,8 +12,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/install/manifest"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const withImage = "--set=image.repository=berth,image.tag=test"

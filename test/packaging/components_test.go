@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/install/manifest"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func TestTheSelectorRoleIsTheFullOneWithoutApplications(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/install/manifest"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const home = "berth-system"

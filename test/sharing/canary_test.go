@@ -17,8 +17,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 const canary = "canary7Qx9Zk2Lw5Vb8Nm3Tr6Yp1Hd4"

@@ -49,7 +49,7 @@ func TestAGeneratorThatReturnsNothingForAWhileCostsNoNamespace(t *testing.T) {
 	for _, app := range apps {
 		k.ExpectKept(app.Name)
 		k.AwaitEvent(app, "Normal DeletionScheduled", "blip")
-		k.Expect(k.Record(app.Name).Wishes.NotBefore).To(BeTemporally("~", closed.Add(time.Hour), kit.Patience))
+		k.Expect(k.Record(app.Name).Retention.NotBefore).To(BeTemporally("~", closed.Add(time.Hour), kit.Patience))
 	}
 	k.AwaitEvent(set, "Warning MassDeletion")
 
@@ -137,7 +137,7 @@ func TestTheLongerOfTheBrakeAndTheGracePeriodCounts(t *testing.T) {
 		k.Expect(k.Times("delete namespaces " + app.Name)).To(HaveEach(BeTemporally(">=", closed.Add(10*time.Second))))
 	}
 	k.ExpectKept("braked-long")
-	k.Expect(k.Record("braked-long").Wishes.NotBefore).To(BeTemporally("~", closed.Add(24*time.Hour), kit.Patience))
+	k.Expect(k.Record("braked-long").Retention.NotBefore).To(BeTemporally("~", closed.Add(24*time.Hour), kit.Patience))
 }
 
 func TestABrakePeriodOfZeroTurnsTheBrakeOff(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/testcluster"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
@@ -22,7 +22,7 @@ func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
 	k.ExpectNoSecret("patient", pull)
 	k.AwaitEvent(patient, "Normal DeletionScheduled", "grace period")
 	k.Expect(k.Scrape(first).Sum("berth_teardowns_total", `outcome="deferred"`)).To(BeEquivalentTo(2))
-	deadline := k.Record("patient").Wishes.NotBefore
+	deadline := k.Record("patient").Retention.NotBefore
 	k.Expect(deadline).To(BeTemporally("~", closed.Add(24*time.Hour), kit.Patience))
 	first.Kill()
 
@@ -32,7 +32,7 @@ func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
 	deletion := requests[slices.IndexFunc(requests, func(r testcluster.Request) bool { return kit.Describe(r) == "delete namespaces grace" })]
 	k.Expect(deletion.Time).To(BeTemporally(">=", closed.Add(8*time.Second)))
 	k.ExpectKept("patient")
-	k.Expect(k.Record("patient").Wishes.NotBefore).To(Equal(deadline))
+	k.Expect(k.Record("patient").Retention.NotBefore).To(Equal(deadline))
 	k.Expect(k.Scrape(second).Sum("berth_namespaces", `state="pending"`)).To(BeEquivalentTo(1))
 }
 

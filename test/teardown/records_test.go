@@ -36,10 +36,10 @@ func TestALostRecordComesBackWithItsOwnership(t *testing.T) {
 func TestALostRecordComesBackWithItsScheduledDeletion(t *testing.T) {
 	k := onOne(t)
 	k.Close(seeded(k, "restored-pending", kit.Annotated("berth.dev/grace-period=1d")))
-	deadline := k.Record("restored-pending").Wishes.NotBefore
+	deadline := k.Record("restored-pending").Retention.NotBefore
 	k.ReplaceNamespace("restored-pending")
 	k.Eventually(k.Record).WithArguments("restored-pending").ShouldNot(BeNil())
-	k.Expect(k.Record("restored-pending").Wishes.NotBefore).To(Equal(deadline))
+	k.Expect(k.Record("restored-pending").Retention.NotBefore).To(Equal(deadline))
 }
 
 func TestARecordOfANewerVersionIsNeverWritten(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"github.com/berth-dev/berth/internal/testcluster"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // Set holds YAML documents by KIND/NAME.

@@ -1,0 +1,47 @@
+package namespace
+
+import (
+	"context"
+
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// removeFinalizer first reads the Namespace from the API server. A lagging cache could show it
+// as gone or without its claim, and then nothing would wait for the teardown any more.
+func (r *Reconciler) removeFinalizer(ctx context.Context, in *plan.Input, action plan.Action) error {
+	current, err := r.View.Destination(in.Cluster).Namespaces.Refresh(ctx, in.Name)
+	if err != nil {
+		return err
+	}
+	if resourceVersionOf(current) != resourceVersionOf(in.Namespace) {
+		return errOutdated
+	}
+	return r.setFinalizers(ctx, action)
+}
+
+// resourceVersionOf is empty for a namespace that does not exist.
+func resourceVersionOf(ns *plan.Namespace) string {
+	if ns == nil {
+		return ""
+	}
+	return ns.ResourceVersion
+}
+
+func (r *Reconciler) setFinalizers(ctx context.Context, action plan.Action) error {
+	app, err := kube.SetFinalizers(ctx, r.View.Hub.Client, action.Application, action.Finalizers)
+	if err != nil {
+		return err
+	}
+	r.finalizerTries.count(action)
+	r.View.Hub.ArgoCD.PutApplication(app)
+	return nil
+}
+
+func (r *Reconciler) requestRefresh(ctx context.Context, action plan.Action) error {
+	if err := kube.RequestRefresh(ctx, r.View.Hub.Client, action.Application); err != nil {
+		return err
+	}
+	r.View.RecordRefreshRequest(action.Application.UID)
+	return nil
+}

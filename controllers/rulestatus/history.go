@@ -1,0 +1,92 @@
+package rulestatus
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view/hub"
+)
+
+const (
+	slowestHistoryRetry = 30 * time.Second
+	historyWriteTimeout = 30 * time.Second
+	// Below this delay between tries, a failure that is no refusal may be a stale read or a hiccup.
+	lastingHistoryRetry = 2 * time.Second
+)
+
+// storeSourceHistory keeps the ConfigMap with the history of the labelled Secrets
+// current, until ctx ends. No copy waits for it.
+func (r *Reconciler) storeSourceHistory(ctx context.Context) error {
+	delay := gather
+	for ctx.Err() == nil {
+		err := r.writeSourceHistory(ctx)
+		if err == nil {
+			delay = gather
+			r.Events.SetWarnings(hub.SourceHistoryName, nil, true)
+			select {
+			case <-r.View.Hub.Rules.SourceHistoryChanged():
+			case <-ctx.Done():
+			}
+			continue
+		}
+		if apierrors.IsForbidden(err) || delay > lastingHistoryRetry {
+			r.warnOfUnstoredHistory(err)
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		}
+		delay = min(2*delay, slowestHistoryRetry)
+	}
+	return nil
+}
+
+func (r *Reconciler) writeSourceHistory(ctx context.Context) error {
+	configMap := r.View.Hub.Rules.PendingSourceHistory()
+	if configMap == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, historyWriteTimeout)
+	defer cancel()
+	var err error
+	if configMap.ResourceVersion == "" {
+		err = r.View.Hub.Client.Create(ctx, configMap)
+	} else {
+		err = r.View.Hub.Client.Update(ctx, configMap)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write ConfigMap %s/%s: %w", configMap.Namespace, configMap.Name, err)
+	}
+	r.View.Hub.Rules.PutSourceHistory(configMap)
+	return nil
+}
+
+// warnOfUnstoredHistory warns on the ConfigMap, and on each Secret that relies on it.
+func (r *Reconciler) warnOfUnstoredHistory(err error) {
+	configMap := r.View.Hub.Rules.PendingSourceHistory()
+	if configMap == nil {
+		return
+	}
+	objects := []corev1.ObjectReference{
+		{APIVersion: "v1", Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name, UID: configMap.UID},
+	}
+	for _, current := range r.View.Rules().Rules {
+		if current.NamedTargets {
+			objects = append(objects, current.Object)
+		}
+	}
+	note := fmt.Sprintf("Copies are still written, but after a restart Berth may not notice that a Secret has lost its targets. "+
+		"Run berth doctor to check its rights. Cause: %v", err)
+	var warnings []plan.Event
+	for _, object := range objects {
+		warnings = append(warnings, plan.Event{Regarding: object, Warning: true, Reason: v1alpha1.ReasonWriteFailed, Note: note})
+	}
+	r.Events.SetWarnings(hub.SourceHistoryName, warnings, true)
+}

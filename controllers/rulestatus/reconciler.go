@@ -1,0 +1,121 @@
+// Package rulestatus reports on rules: the status of a SecretSync, and Events and
+// metrics for a SecretSync and a labelled Secret alike.
+package rulestatus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/metrics"
+	"github.com/berth-dev/berth/internal/results"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view"
+)
+
+const (
+	// gather lets the reports of many namespaces arrive before they are summed up.
+	gather = 100 * time.Millisecond
+	// pace spaces out the writes that change only counts, as when previews arrive one by one.
+	pace = 2 * time.Second
+)
+
+// Reconciler reports on the rule that an ID names. It has one worker.
+type Reconciler struct {
+	View    *view.View
+	Results *results.Store
+	Events  *events.Recorder
+	Metrics *metrics.Recorder
+
+	started time.Time
+	told    map[string]told
+	objects ruleObjects
+	log     logr.Logger
+}
+
+// Reconcile reports a rule's state, and the copies that it has lost.
+func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result, error) {
+	rules := r.View.Rules()
+	r.objects.observe(id, rules.Get(id))
+	wait := r.reportRemovals(id)
+	result, err := r.reportState(ctx, id, rules)
+	if err == nil && result.IsZero() {
+		result.RequeueAfter = wait
+	}
+	return result, err
+}
+
+// reportState reports once every namespace has, so that a restart shows no dip.
+func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Snapshot) (reconcile.Result, error) {
+	current := rules.Get(id)
+	if current == nil {
+		r.reportGone(id, rules.Ignored)
+		return reconcile.Result{}, nil
+	}
+	// After a restart, a deleted Secret may be known only from a forged copy.
+	if current.Deleted && current.Object.UID == "" {
+		return reconcile.Result{}, nil
+	}
+	if current.Loading() || current.AwaitsArgoCD() {
+		return reconcile.Result{}, nil
+	}
+	tally := r.Results.Tally(current, r.View)
+	if tally == nil {
+		return reconcile.Result{RequeueAfter: gather}, nil
+	}
+
+	summary := results.Summarize(current, tally)
+	r.Metrics.SetRule(id, summary.Ready, summary.Synced, summary.Failed, summary.Held)
+	if current.Deleted {
+		return reconcile.Result{}, nil // A rotation by delete and create deserves no Warning.
+	}
+	r.tell(current, summary)
+	if current.Object.Kind != v1alpha1.SecretSyncKind {
+		return reconcile.Result{}, nil
+	}
+	return r.writeStatus(ctx, current, summary)
+}
+
+func (r *Reconciler) writeStatus(ctx context.Context, current *rule.Rule, summary results.Summary) (reconcile.Result, error) {
+	sync := r.View.Hub.Rules.SecretSync(current.Object.Name)
+	if sync == nil || sync.UID != current.Object.UID || sync.Generation != current.Generation {
+		return reconcile.Result{}, nil // The rule is about to follow.
+	}
+	next, changed := summary.Status(sync.Status, sync.Generation, r.Results.LastWrite(current.ID), time.Now())
+	if !changed {
+		return reconcile.Result{}, nil
+	}
+	last := r.told[current.ID]
+	if wait := pace - time.Since(last.statusAt); wait > 0 && slices.EqualFunc(sync.Status.Conditions, next.Conditions, sameVerdict) {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+
+	// The status subresource takes nothing else from the object, so a trimmed one will do.
+	updated := sync.DeepCopy()
+	updated.Status = next
+	switch err := r.View.Hub.Client.Status().Update(ctx, updated); {
+	case apierrors.IsConflict(err):
+		return reconcile.Result{RequeueAfter: gather}, nil
+	case apierrors.IsNotFound(err) || errors.Is(err, context.Canceled):
+		return reconcile.Result{}, nil
+	case err != nil:
+		return reconcile.Result{}, fmt.Errorf("cannot write the status of SecretSync %s: %w", sync.Name, err)
+	}
+	r.View.Hub.Rules.PutSecretSync(updated)
+	last.statusAt = time.Now()
+	r.told[current.ID] = last
+	return reconcile.Result{}, nil
+}
+
+func sameVerdict(a, b metav1.Condition) bool {
+	return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
+}

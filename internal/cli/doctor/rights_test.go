@@ -1,0 +1,68 @@
+package doctor
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/settings"
+)
+
+func TestTheNeedsAreTheShippedRoles(t *testing.T) {
+	g := NewWithT(t)
+	controller := &installed.Controller{Settings: settings.Default(), LeaderElect: true, SecureMetrics: true}
+	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
+
+	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
+	controller.Settings.ArgoCD, controller.LeaderElect = false, false
+	inRole := []string{"create configmaps", "update configmaps/berth-sources"}
+	g.Expect(needed(controller)).To(ConsistOf(slices.Concat(granted(g, "components/selector-mode/selector-role.yaml"), inRole)))
+}
+
+func needed(controller *installed.Controller) []string {
+	var rights []string
+	for _, n := range needs(controller) {
+		n.namespace = ""
+		for _, verb := range n.verbs {
+			rights = append(rights, verb+" "+n.String())
+		}
+	}
+	return rights
+}
+
+func granted(g Gomega, file string) []string {
+	text, err := os.ReadFile("../../../config/" + file)
+	g.Expect(err).NotTo(HaveOccurred())
+	var rights []string
+	for document := range strings.SplitSeq(string(text), "---\n") {
+		var role rbacv1.Role
+		g.Expect(yaml.Unmarshal([]byte(document), &role)).To(Succeed())
+		for _, rule := range role.Rules {
+			rights = slices.Concat(rights, spellOut(rule))
+		}
+	}
+	return rights
+}
+
+func spellOut(rule rbacv1.PolicyRule) []string {
+	if len(rule.ResourceNames) == 0 {
+		rule.ResourceNames = []string{""}
+	}
+	var rights []string
+	for _, group := range rule.APIGroups {
+		for _, resource := range rule.Resources {
+			for _, name := range rule.ResourceNames {
+				for _, verb := range rule.Verbs {
+					rights = append(rights, verb+" "+need{group: group, resource: resource, name: name}.String())
+				}
+			}
+		}
+	}
+	return rights
+}

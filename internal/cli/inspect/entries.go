@@ -1,0 +1,81 @@
+package inspect
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Object names something in the cluster.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// ObjectOf drops what a reader has no use for.
+func ObjectOf(ref corev1.ObjectReference) Object {
+	return Object{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+// String is KIND NAMESPACE/NAME.
+func (o Object) String() string {
+	return o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+}
+
+// Write is one change that the controller would make.
+type Write struct {
+	Action string `json:"action"`
+	Object Object `json:"object"`
+	Reason string `json:"reason"`
+}
+
+// Warning is a cause for a Warning Event that still stands.
+type Warning struct {
+	Reason  string `json:"reason"`
+	Object  Object `json:"object"`
+	Message string `json:"message"`
+}
+
+func writesOf(forecasts ...*Forecast) []Write {
+	writes := []Write{}
+	for _, f := range forecasts {
+		for _, action := range f.Actions {
+			writes = append(writes, Write{Action: string(action.Verb), Object: ObjectOf(action.Object), Reason: action.Reason})
+		}
+	}
+	return writes
+}
+
+func warningsOf(forecasts ...*Forecast) []Warning {
+	warnings, seen := []Warning{}, map[plan.Event]bool{}
+	for _, f := range forecasts {
+		for _, notice := range f.Warnings {
+			// Every namespace of an ApplicationSet gives the same Warning about it.
+			if !seen[notice] {
+				seen[notice] = true
+				warnings = append(warnings, Warning{Reason: notice.Reason, Object: ObjectOf(notice.Regarding), Message: notice.Note})
+			}
+		}
+	}
+	return warnings
+}
+
+// The phases of a namespace.
+const (
+	PhaseActive      = "Active"
+	PhaseTerminating = "Terminating"
+	PhaseMissing     = "Missing"
+)
+
+func phaseOf(ns *plan.Namespace) string {
+	switch {
+	case ns == nil:
+		return PhaseMissing
+	case ns.Terminating():
+		return PhaseTerminating
+	}
+	return PhaseActive
+}

@@ -1,0 +1,140 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/view"
+)
+
+// Explanation is all that Berth does, or would do, for one namespace.
+type Explanation struct {
+	Settings     installed.Source `json:"settings"`
+	Namespace    Namespace        `json:"namespace"`
+	Secrets      []Secret         `json:"secrets"`
+	Applications []Application    `json:"applications"`
+	Writes       []Write          `json:"writes"`
+	Warnings     []Warning        `json:"warnings"`
+}
+
+// Namespace is how Berth regards a namespace.
+type Namespace struct {
+	Name  string `json:"name"`
+	Phase string `json:"phase"`
+	// State and Deadline are those of a ClaimedNamespace, and empty for any other.
+	State     string    `json:"state"`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	Owned     bool      `json:"owned"`
+	Protected bool      `json:"protected"`
+	Isolated  bool      `json:"isolated"`
+}
+
+// Secret says whether a rule's copy is in the namespace, and why.
+type Secret struct {
+	Name   string `json:"name"`
+	Rule   string `json:"rule"`
+	State  string `json:"state"`
+	Reason string `json:"reason"`
+}
+
+// The states of a Secret.
+const (
+	CopySynced      = "Synced"
+	CopyPending     = "Pending"
+	CopyFailed      = "Failed"
+	CopyHeld        = "Held"
+	CopyLeft        = "Left"
+	CopyNotTargeted = "NotTargeted"
+)
+
+// Explain tells of Secrets and deletions as they will be once the outstanding writes are made.
+func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, error) {
+	in := s.View.Observe(view.LocalKey(name))
+	if in.Namespace == nil && len(in.Applications) == 0 {
+		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; check the name and --context", name)
+	}
+	f, err := s.forecast(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	applications, err := s.applications(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return &Explanation{
+		Settings: s.Controller.Source, Namespace: namespaceOf(in), Secrets: s.secrets(f),
+		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f),
+	}, nil
+}
+
+func namespaceOf(in *plan.Input) Namespace {
+	entry := Namespace{Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
+	if ns := in.Namespace; ns != nil {
+		entry.Owned, entry.Protected, entry.Isolated = ns.Owned(), entry.Protected || ns.Protected, ns.Isolated
+		if ns.Record.Active() {
+			claimed := claimedNamespace(ns)
+			entry.State, entry.Deadline = claimed.State, claimed.Deadline
+		}
+	}
+	return entry
+}
+
+func (s *Snapshot) secrets(f *Forecast) []Secret {
+	secrets, standings := []Secret{}, s.standings(f)
+	for _, m := range plan.Matches(&f.After) {
+		secret := Secret{Name: m.Rule.Name, Rule: m.Rule.ID, State: CopyNotTargeted, Reason: m.Why}
+		problem := cmp.Or(m.Rule.Problem, s.unreadable(m.Rule))
+		i := slices.IndexFunc(standings, func(c copyState) bool { return c.Rule == m.Rule.ID })
+		switch {
+		case problem != nil && (m.Targets || m.Rule.Targets == nil):
+			secret.State, secret.Reason = CopyHeld, problem.Message
+		case i < 0:
+		case standings[i].State == seed.Failed:
+			secret.State, secret.Reason = CopyFailed, standings[i].Message
+		case standings[i].due != nil:
+			secret.State, secret.Reason = CopyPending, standings[i].due.Reason
+		default:
+			secret.State = CopySynced
+		}
+		secrets = append(secrets, secret)
+	}
+	secrets = withLeftCopies(secrets, &f.After)
+	// What the namespace gets comes before what it does not.
+	slices.SortFunc(secrets, func(a, b Secret) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule))
+	})
+	return secrets
+}
+
+func rank(s Secret) int {
+	if s.State == CopyNotTargeted {
+		return 1
+	}
+	return 0
+}
+
+// withLeftCopies adds the copies that stay although no rule writes them.
+func withLeftCopies(secrets []Secret, in *plan.Input) []Secret {
+	for _, secret := range in.Objects {
+		i := slices.IndexFunc(secrets, func(s Secret) bool { return s.Name == secret.Name && s.Rule == secret.Rule() })
+		if !secret.IsCopy() || i >= 0 && secrets[i].State != CopyNotTargeted {
+			continue
+		}
+		left := Secret{Name: secret.Name, Rule: secret.Rule(), State: CopyLeft, Reason: "no rule writes this copy any more, and it stays as it is"}
+		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, secret.Name) {
+			left.Reason = "it stays as it is, for what a deleted Application left behind"
+		}
+		if i >= 0 {
+			secrets[i] = left
+		} else {
+			secrets = append(secrets, left)
+		}
+	}
+	return secrets
+}

@@ -1,0 +1,135 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Leftovers are the namespaces that Argo CD or Berth made and that no Application uses.
+type Leftovers struct {
+	Settings   installed.Source `json:"settings"`
+	Namespaces []Leftover       `json:"namespaces"`
+}
+
+// Leftover is one such namespace.
+type Leftover struct {
+	Name string `json:"name"`
+	// MadeBy is Berth or Argo CD.
+	MadeBy  string    `json:"madeBy"`
+	Created time.Time `json:"created"`
+	// Scheduled says that Berth has a teardown ahead for it.
+	Scheduled bool `json:"scheduled"`
+}
+
+// The values of Leftover.MadeBy.
+const (
+	madeByBerth  = "Berth"
+	madeByArgoCD = "Argo CD"
+)
+
+// Leftovers needs a Survey that serves Argo CD, or no Application would count.
+// It fails if no Application that is stored in this cluster deploys to it.
+func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
+	usage, err := s.namespaceUsage(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Leftovers{Settings: s.Controller.Source, Namespaces: []Leftover{}}
+	protected := s.Controller.Settings.Policy().Protected
+	for _, ns := range s.View.Namespaces() {
+		maker := makerOf(ns)
+		inUse := usage.namespaces[ns.Name] || s.View.Rules().SourceIn(ns.Name) != ""
+		mustStay := ns.AsksToStay(time.Now()) || protected.Match(ns.Name)
+		if maker == "" || !ns.Live() || inUse || mustStay {
+			continue
+		}
+		report.Namespaces = append(report.Namespaces, Leftover{Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active()})
+	}
+	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })
+	if usage.localApplications == 0 {
+		return nil, fmt.Errorf("cannot tell which namespaces are left over: %s, so another cluster's Argo CD may be deploying to them; "+
+			"check the Applications of that Argo CD%s", s.whyNoLocalApplication(usage), createdByBerthHint(report.Namespaces))
+	}
+	return report, nil
+}
+
+func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage) string {
+	switch {
+	case !s.View.Hub.ArgoCD.Installed():
+		return "this cluster has no Application CRD"
+	case usage.applications == 0:
+		return "this cluster has no Application"
+	}
+	return "no Application in this cluster deploys to it (if one does under another server, pass --local-servers)"
+}
+
+// createdByBerthHint names the namespaces that Berth created. They are not listed as
+// leftovers, since a record shows who created a namespace and not who deploys to it now.
+func createdByBerthHint(candidates []Leftover) string {
+	const most = 5
+	var names []string
+	for _, ns := range candidates {
+		if ns.MadeBy == madeByBerth {
+			names = append(names, ns.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	text := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		text += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return ". Berth itself created " + text + "; see 'berth explain NAMESPACE'"
+}
+
+func makerOf(ns *plan.Namespace) string {
+	switch {
+	case ns.Record != nil && !ns.Record.CreatedAt.IsZero():
+		return madeByBerth
+	case ns.ByArgoCD:
+		return madeByArgoCD
+	}
+	return ""
+}
+
+// namespaceUsage is what the Applications that are stored in this cluster use of it.
+type namespaceUsage struct {
+	namespaces   map[string]bool
+	applications int
+	// localApplications counts those whose destination is surely this cluster.
+	localApplications int
+}
+
+// namespaceUsage goes beyond destinations: an Application can deploy a
+// Namespace, or into one, that it does not name, and people delete what this lists.
+func (s *Snapshot) namespaceUsage(ctx context.Context) (namespaceUsage, error) {
+	usage := namespaceUsage{namespaces: map[string]bool{}}
+	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
+		usage.applications++
+		usage.namespaces[app.Namespace] = true
+		locality, _ := s.View.Hub.ArgoCD.Installation().Locate(app.Spec.Destination)
+		if locality == argocd.Remote {
+			return
+		}
+		if locality == argocd.Local {
+			usage.localApplications++
+		}
+		usage.namespaces[app.Spec.Destination.Namespace] = true
+		for _, resource := range app.Status.Resources {
+			usage.namespaces[resource.Namespace] = true
+			if resource.Group == "" && resource.Kind == "Namespace" {
+				usage.namespaces[resource.Name] = true
+			}
+		}
+	})
+	return usage, err
+}

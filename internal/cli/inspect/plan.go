@@ -1,0 +1,69 @@
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/results"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// The actions that the planner has no verb for.
+const (
+	WriteStatus        = "write status"
+	WriteSourceHistory = "write source history"
+)
+
+// Plan is every write that the controller would make now, Events aside.
+type Plan struct {
+	Settings installed.Source `json:"settings"`
+	// Writes are in order within a namespace. Status comes last.
+	Writes   []Write   `json:"writes"`
+	Warnings []Warning `json:"warnings"`
+}
+
+// Plan supposes that each write succeeds.
+func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
+	forecasts, err := s.Forecasts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: warningsOf(forecasts...)}
+	if configMap := s.View.Hub.Rules.PendingSourceHistory(); configMap != nil {
+		report.Writes = append(report.Writes, Write{
+			Action: WriteSourceHistory, Object: Object{Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
+			Reason: "it lists the labelled Secrets that name their targets or share a target name",
+		})
+	}
+	now := time.Now()
+	tallies, written := map[string]*results.Tally{}, map[string]time.Time{}
+	for _, r := range s.View.Rules().All() {
+		tallies[r.ID] = &results.Tally{}
+	}
+	for _, f := range forecasts {
+		for _, c := range f.Copies {
+			tallies[c.Rule].Add(f.Now.Name, c)
+		}
+		for _, action := range f.Actions {
+			if action.Content != nil {
+				written[action.Copy.Rule()] = now
+			}
+		}
+	}
+	for _, r := range s.View.Rules().All() {
+		summary := results.Summarize(r, tallies[r.ID])
+		if !summary.Ready {
+			report.Warnings = append(report.Warnings, Warning{Reason: summary.Reason, Object: ObjectOf(r.Object), Message: summary.Message})
+		}
+		if r.Object.Kind != v1alpha1.SecretSyncKind {
+			continue
+		}
+		sync := s.View.Hub.Rules.SecretSync(r.Object.Name)
+		if _, changed := summary.Status(sync.Status, sync.Generation, written[r.ID], now); changed {
+			report.Writes = append(report.Writes, Write{Action: WriteStatus, Object: ObjectOf(r.Object), Reason: summary.Message})
+		}
+	}
+	return report, nil
+}

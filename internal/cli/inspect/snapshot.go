@@ -1,0 +1,102 @@
+// Package inspect gathers what status, explain, plan and leftovers show. It puts
+// the controller's own questions to the controller's own planner, and only
+// arranges the answers. Its structs are the commands' JSON.
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
+)
+
+// Snapshot is one look at a cluster through the controller's eyes.
+type Snapshot struct {
+	View       *view.View
+	Controller *installed.Controller
+	client     client.Reader
+}
+
+// Open reads the cluster. The Survey is good until ctx ends.
+func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, controller *installed.Controller) (*Snapshot, error) {
+	ctx, fail := context.WithCancelCause(ctx)
+	v := view.New(view.Options{Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings})
+	go func() {
+		if err := v.Start(ctx); err != nil {
+			fail(err)
+		}
+	}()
+	select {
+	case <-v.Ready():
+	case <-ctx.Done():
+	}
+	if err := context.Cause(ctx); err != nil {
+		return nil, fmt.Errorf("cannot read the cluster: %w", err)
+	}
+	return &Snapshot{View: v, Controller: controller, client: c}, nil
+}
+
+// Forecast is what lies ahead of one namespace.
+type Forecast struct {
+	// Plan has every write, and the warnings and copies that stand after them.
+	plan.Plan
+	Now   *plan.Input
+	After plan.Input
+}
+
+func (s *Snapshot) forecast(ctx context.Context, in *plan.Input) (*Forecast, error) {
+	steps, after, err := s.View.Forecast(ctx, in)
+	return &Forecast{Plan: steps, Now: in, After: after}, err
+}
+
+// Forecasts has one entry for each namespace that exists or that an Application names, by name.
+func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
+	var all []*Forecast
+	for _, key := range s.View.Keys() {
+		f, err := s.forecast(ctx, s.View.Observe(key))
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, f)
+	}
+	return all, s.followMoves(ctx, all)
+}
+
+// followMoves adds the steps that wait for a write in another namespace: an
+// Application that has moved is released only once its old claim has ended.
+func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
+	claims := map[types.UID][]string{}
+	for _, f := range all {
+		if ns := f.After.Namespace; ns.Live() && ns.Record != nil {
+			for _, claim := range ns.Record.Claims {
+				claims[claim.UID] = append(claims[claim.UID], ns.Name)
+			}
+		}
+	}
+	for _, f := range all {
+		in, freed := f.After, false
+		in.Applications = slices.Clone(in.Applications)
+		for i, app := range in.Applications {
+			if app.ClaimsElsewhere && !slices.ContainsFunc(claims[app.UID], func(name string) bool { return name != in.Name }) {
+				in.Applications[i].ClaimsElsewhere, freed = false, true
+			}
+		}
+		if !freed {
+			continue
+		}
+		more, err := s.forecast(ctx, &in)
+		if err != nil {
+			return err
+		}
+		more.Actions = slices.Concat(f.Actions, more.Actions)
+		f.Plan, f.After = more.Plan, more.After
+	}
+	return nil
+}

@@ -1,0 +1,165 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/results"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Status is the rules and the claimed namespaces as they stand.
+type Status struct {
+	Settings installed.Source `json:"settings"`
+	// Healthy says that every rule is ready, with no warning and no write outstanding.
+	Healthy       bool               `json:"healthy"`
+	Rules         []Rule             `json:"rules"`
+	Namespaces    []ClaimedNamespace `json:"namespaces"`
+	Warnings      []Warning          `json:"warnings"`
+	PendingWrites int                `json:"pendingWrites"`
+}
+
+// Rule is one SecretSync or labelled Secret.
+type Rule struct {
+	Name string `json:"name"`
+	// Secret is the name of its copies.
+	Secret  string `json:"secret"`
+	Ready   bool   `json:"ready"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// The four counts after Desired add up to it.
+	Desired  int                `json:"desired"`
+	Synced   int                `json:"synced"`
+	Pending  int                `json:"pending"`
+	Failed   int                `json:"failed"`
+	Held     int                `json:"held"`
+	Failures []v1alpha1.Failure `json:"failures"`
+}
+
+// ClaimedNamespace has a claim, or a deletion ahead.
+type ClaimedNamespace struct {
+	Name string `json:"name"`
+	// State is Claimed, Scheduled, Blocked or Terminating.
+	State        string   `json:"state"`
+	Owned        bool     `json:"owned"`
+	Applications []string `json:"applications"`
+	// Deadline is when a Scheduled namespace is deleted, or a Blocked one kept for good.
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// The states of a ClaimedNamespace, beside PhaseTerminating.
+const (
+	StateClaimed   = "Claimed"
+	StateScheduled = "Scheduled"
+	StateBlocked   = "Blocked"
+)
+
+// Status counts an outstanding write as a fault. A controller makes each within
+// moments, and of most that it cannot make there is no lasting trace.
+func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
+	forecasts, err := s.Forecasts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report := &Status{Settings: s.Controller.Source, Rules: s.rules(forecasts), Namespaces: []ClaimedNamespace{}, Warnings: warningsOf(forecasts...)}
+	for _, f := range forecasts {
+		report.PendingWrites += len(f.Actions)
+		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
+			report.Namespaces = append(report.Namespaces, claimedNamespace(ns))
+		}
+	}
+	if s.View.Hub.Rules.PendingSourceHistory() != nil {
+		report.PendingWrites++
+	}
+	report.Healthy = report.PendingWrites == 0 && len(report.Warnings) == 0 && !slices.ContainsFunc(report.Rules, func(r Rule) bool { return !r.Ready })
+	return report, nil
+}
+
+func (s *Snapshot) rules(forecasts []*Forecast) []Rule {
+	all := s.View.Rules().All()
+	tallies, pending := map[string]*results.Tally{}, map[string]int{}
+	for _, r := range all {
+		tallies[r.ID] = &results.Tally{}
+	}
+	for _, f := range forecasts {
+		for _, c := range s.standings(f) {
+			if c.due != nil {
+				pending[c.Rule]++
+			} else {
+				tallies[c.Rule].Add(f.Now.Name, c.CopyStatus)
+			}
+		}
+	}
+	rules := make([]Rule, len(all))
+	for i, r := range all {
+		rules[i] = s.ruleOf(*r, tallies[r.ID], pending[r.ID])
+	}
+	rules = append(rules, goneRules(forecasts)...)
+	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
+	return rules
+}
+
+// goneRules are the rules that no longer exist and still have copies to remove.
+func goneRules(forecasts []*Forecast) []Rule {
+	byID := map[string]Rule{}
+	for _, f := range forecasts {
+		for _, action := range f.Actions {
+			if action.Verb != plan.DeleteCopy || f.Now.Rules.Get(action.Copy.Rule()) != nil {
+				continue
+			}
+			id := action.Copy.Rule()
+			object, valid := rule.ObjectOf(id)
+			if !valid {
+				continue
+			}
+			gone, listed := byID[id]
+			if !listed {
+				gone = Rule{Name: id, Secret: action.Copy.Name, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
+				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; if that lasts, see the Events of %s",
+					f.Now.Name, ObjectOf(object))
+			}
+			gone.Desired++
+			gone.Pending++
+			byID[id] = gone
+		}
+	}
+	return slices.Collect(maps.Values(byID))
+}
+
+func (s *Snapshot) ruleOf(r rule.Rule, tally *results.Tally, pending int) Rule {
+	r.Problem = cmp.Or(r.Problem, s.unreadable(&r))
+	sum := results.Summarize(&r, tally)
+	if sum.Ready && pending > 0 {
+		sum.Ready, sum.Reason = false, CopyPending
+		sum.Message = fmt.Sprintf("Not written yet; if that lasts, see doctor and the Events of %s", ObjectOf(r.Object))
+	}
+	return Rule{
+		Name: r.ID, Secret: r.Name, Ready: sum.Ready, Reason: sum.Reason, Message: sum.Message,
+		Desired: sum.Desired + pending, Synced: sum.Synced, Pending: pending, Failed: sum.Failed, Held: sum.Held,
+		Failures: append([]v1alpha1.Failure{}, sum.Failures...),
+	}
+}
+
+func claimedNamespace(ns *plan.Namespace) ClaimedNamespace {
+	entry := ClaimedNamespace{Name: ns.Name, State: StateClaimed, Owned: ns.Owned(), Applications: []string{}}
+	for _, claim := range ns.Record.Claims {
+		entry.Applications = append(entry.Applications, claim.Application())
+	}
+	slices.Sort(entry.Applications)
+	switch pending := ns.Record.Pending; {
+	case ns.Terminating():
+		entry.State = PhaseTerminating
+	case pending != nil && !pending.BlockedUntil.IsZero():
+		entry.State, entry.Deadline = StateBlocked, pending.BlockedUntil
+	case pending != nil:
+		entry.State, entry.Deadline = StateScheduled, ns.Record.DeleteAt()
+	}
+	return entry
+}

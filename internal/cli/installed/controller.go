@@ -1,0 +1,126 @@
+package installed
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/settings"
+)
+
+// IgnoreFlag has a command go by its own flags alone.
+const IgnoreFlag = "ignore-deployment"
+
+const homeFlag = "berth-namespace"
+
+// Controller is the controller as it is installed, with a command's own flags laid over it.
+type Controller struct {
+	// Deployment is nil if there is none, or if it is ignored.
+	Deployment *appsv1.Deployment
+	Settings   *settings.Settings
+	Source     Source
+	// These are the flags of run that decide which rights it needs, and whether it writes.
+	LeaderElect, SecureMetrics, DryRun bool
+}
+
+// Source says where the settings came from.
+type Source struct {
+	// Deployment is NAMESPACE/NAME, or empty where the defaults stand in.
+	Deployment string `json:"deployment"`
+	// Args are the settings taken from the Deployment.
+	Args []string `json:"args"`
+	// Overrides are the settings given to the command.
+	Overrides []string `json:"overrides"`
+	// Unverified says that Deployment was taken on its label alone, since the user may not list ClusterRoleBindings.
+	Unverified bool `json:"unverified,omitempty"`
+	// Ignored has, where the defaults stand in, the labelled Deployments outside Berth's namespace.
+	Ignored []string `json:"ignored,omitempty"`
+}
+
+// Flags are the settings on a command line.
+type Flags struct {
+	settings *settings.Settings
+	set      *pflag.FlagSet
+	ignore   bool
+}
+
+// Bind adds the settings, and IgnoreFlag, to a command's flags.
+func Bind(flags *pflag.FlagSet) *Flags {
+	f := &Flags{settings: settings.Default(), set: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	f.settings.Bind(f.set)
+	flags.AddFlagSet(f.set)
+	flags.BoolVar(&f.ignore, IgnoreFlag, false, "Take no settings from the installed Deployment")
+	return f
+}
+
+// Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
+func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
+	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			found.Source.Overrides = append(found.Source.Overrides, "--"+flag.Name+"="+flag.Value.String())
+		}
+	})
+	if f.ignore {
+		return found, nil
+	}
+	install, err := finder.Find(ctx, f.settings.Namespace, f.set.Changed(homeFlag))
+	if err != nil {
+		return nil, err
+	}
+	if len(install.Deployments) == 0 {
+		found.Source.Ignored = namesOf(install.Ignored)
+		return found, nil
+	}
+	if len(install.Deployments) > 1 {
+		return nil, fmt.Errorf("there are several Deployments of Berth (%s); choose one with --%s, or pass --%s",
+			strings.Join(namesOf(install.Deployments), ", "), homeFlag, IgnoreFlag)
+	}
+	found.Deployment = &install.Deployments[0]
+	found.Source.Deployment = client.ObjectKeyFromObject(found.Deployment).String()
+	found.Source.Unverified = install.Unverified
+	env, err := environmentOf(ctx, finder.Client, found.Deployment)
+	if err != nil {
+		return nil, err
+	}
+	return found, f.readArgs(found, env)
+}
+
+func (f *Flags) readArgs(found *Controller, env environment) error {
+	if !f.set.Changed(homeFlag) {
+		found.Settings.Namespace = cmp.Or(env["POD_NAMESPACE"], settings.DefaultNamespace)
+	}
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.Usage = func() {}
+	found.Settings.Bind(flags)
+	settings.BoolVar(flags, &found.LeaderElect, "leader-elect", "")
+	settings.BoolVar(flags, &found.SecureMetrics, "metrics-secure", "")
+	settings.BoolVar(flags, &found.DryRun, "dry-run", "")
+
+	args := slices.Concat(container(found.Deployment).Command, container(found.Deployment).Args)
+	for i, arg := range args {
+		args[i] = env.expand(arg)
+	}
+	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
+		switch isSetting := f.set.Lookup(flag.Name) != nil; {
+		case f.set.Changed(flag.Name), !isSetting && strings.Contains(value, "$("):
+			return nil
+		case strings.Contains(value, "$("):
+			return fmt.Errorf("--%s=%s names a variable that only its Pod can read", flag.Name, value)
+		case isSetting:
+			found.Source.Args = append(found.Source.Args, "--"+flag.Name+"="+value)
+		}
+		return flags.Set(flag.Name, value)
+	})
+	if err != nil {
+		return fmt.Errorf("cannot take the settings from Deployment %s: %w; correct it there, or give that flag here", found.Source.Deployment, err)
+	}
+	return nil
+}

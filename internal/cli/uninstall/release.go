@@ -1,0 +1,141 @@
+// Package uninstall takes Berth's finalizers off all Applications, for an
+// uninstall. It needs nothing of the install, and deletes nothing.
+package uninstall
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+const workers = 8
+
+// Result is the JSON of the command.
+type Result struct {
+	DryRun bool `json:"dryRun"`
+	// Released has the Applications that lost a finalizer.
+	Released []Holder `json:"released"`
+	// Failed has those that could not be changed.
+	Failed []Holder `json:"failed"`
+	// ApplicationSets list a finalizer of Berth's, which their live Applications keep.
+	ApplicationSets []Holder `json:"applicationSets"`
+	Warnings        []string `json:"warnings"`
+}
+
+// Holder is an Application or a set, with the finalizers in question.
+type Holder struct {
+	Namespace  string   `json:"namespace"`
+	Name       string   `json:"name"`
+	Finalizers []string `json:"finalizers"`
+	Error      string   `json:"error,omitempty"`
+}
+
+// Complete reports whether no Application is left with a finalizer of Berth's, or will get one from its set.
+func (r *Result) Complete() bool { return len(r.Failed)+len(r.ApplicationSets) == 0 }
+
+type releaser struct {
+	client client.Client
+	sets   map[types.UID]*argocd.ApplicationSet
+	dryRun bool
+}
+
+// All releases every Application, and goes on past one that fails.
+func All(ctx context.Context, c client.Client, finder installed.Finder, dryRun bool) (*Result, error) {
+	r := releaser{client: c, sets: map[types.UID]*argocd.ApplicationSet{}, dryRun: dryRun}
+	result := &Result{DryRun: dryRun, Released: []Holder{}, Failed: []Holder{}, ApplicationSets: []Holder{}}
+	var sets argocd.ApplicationSetList
+	if err := client.IgnoreNotFound(c.List(ctx, &sets)); err != nil {
+		return nil, fmt.Errorf("cannot list ApplicationSets: %w", err)
+	}
+	for _, set := range sets.Items {
+		r.sets[set.UID] = &set
+		if finalizer := plan.TemplateFinalizer(&set); finalizer != "" {
+			result.ApplicationSets = append(result.ApplicationSets, Holder{Namespace: set.Namespace, Name: set.Name, Finalizers: []string{finalizer}})
+		}
+	}
+
+	var (
+		mu      sync.Mutex
+		running errgroup.Group
+		refusal error
+	)
+	running.SetLimit(workers)
+	err := inspect.EachApplication(ctx, c, func(app *argocd.Application) {
+		running.Go(func() error {
+			taken, err := r.release(ctx, app)
+			holder := Holder{Namespace: app.Namespace, Name: app.Name, Finalizers: taken}
+			mu.Lock()
+			defer mu.Unlock()
+			if err != nil {
+				holder.Error = err.Error()
+				result.Failed = append(result.Failed, holder)
+				if apierrors.IsForbidden(err) {
+					refusal = fmt.Errorf("cannot release any Application: %w", err)
+				}
+			} else if len(taken) > 0 {
+				result.Released = append(result.Released, holder)
+			}
+			return nil
+		})
+	})
+	_ = running.Wait() // Each failure is in the result.
+	if len(result.Released) > 0 {
+		refusal = nil
+	}
+	if err := cmp.Or(err, ctx.Err(), refusal); err != nil {
+		return nil, err
+	}
+	for _, holders := range [][]Holder{result.Released, result.Failed, result.ApplicationSets} {
+		slices.SortFunc(holders, func(a, b Holder) int {
+			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		})
+	}
+	result.Warnings = warnings(ctx, finder)
+	return result, nil
+}
+
+// release returns the finalizers that it took off, or tried to.
+func (r *releaser) release(ctx context.Context, app *argocd.Application) (taken []string, err error) {
+	// Argo CD writes often to an Application that is syncing.
+	backoff := retry.DefaultRetry
+	backoff.Steps = 20
+	key, outdated := client.ObjectKeyFromObject(app), false
+	err = retry.RetryOnConflict(backoff, func() error {
+		if outdated {
+			app = &argocd.Application{}
+			if err := r.client.Get(ctx, key, app); err != nil {
+				return err
+			}
+		}
+		outdated = true
+		var set *argocd.ApplicationSet
+		if owner := app.Owner(); owner != nil {
+			set = r.sets[owner.UID]
+		}
+		rest := plan.FinalizersAfterRelease(app, set)
+		taken = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(rest, f) })
+		if len(taken) == 0 || r.dryRun {
+			return nil
+		}
+		_, err := kube.SetFinalizers(ctx, r.client, app, rest)
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return taken, err
+}

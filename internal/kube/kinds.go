@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"sync"
+
+	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	appsv1 "k8s.io/api/apps/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+)
+
+// Kinds that Berth reads by their metadata alone.
+var (
+	CRD              = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
+	AdmissionBinding = schema.GroupVersionKind{Group: "admissionregistration.k8s.io", Version: "v1", Kind: "ValidatingAdmissionPolicyBinding"}
+)
+
+// Scheme has the types that Berth decodes.
+var Scheme = sync.OnceValue(func() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(
+		corev1.AddToScheme, appsv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
+		authorizationv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
+	utilruntime.Must(builder.AddToScheme(scheme))
+	return scheme
+})
+
+func codecs() serializer.CodecFactory { return serializer.NewCodecFactory(Scheme()) }
+
+// Mapper is fixed, so that Berth starts without discovery: a CRD that comes
+// later, or a broken aggregated API, makes no difference to it.
+var Mapper = sync.OnceValue(func() meta.RESTMapper {
+	core := corev1.SchemeGroupVersion
+	mapper := meta.NewDefaultRESTMapper(nil)
+	for _, kind := range []schema.GroupVersionKind{
+		CRD, AdmissionBinding, core.WithKind("Namespace"), v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
+		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
+	} {
+		mapper.Add(kind, meta.RESTScopeRoot)
+	}
+	for _, kind := range []schema.GroupVersionKind{
+		appsv1.SchemeGroupVersion.WithKind("Deployment"), core.WithKind("Secret"), core.WithKind("ConfigMap"), core.WithKind("ServiceAccount"),
+		eventsv1.SchemeGroupVersion.WithKind("Event"), coordinationv1.SchemeGroupVersion.WithKind("Lease"),
+		argocd.GroupVersion.WithKind(application.ApplicationKind), argocd.GroupVersion.WithKind(application.ApplicationSetKind),
+		argocd.GroupVersion.WithKind(application.AppProjectKind),
+	} {
+		mapper.Add(kind, meta.RESTScopeNamespace)
+	}
+	return mapper
+})

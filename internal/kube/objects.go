@@ -1,0 +1,198 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	objectPageSize   = 100
+	concurrentLists  = 4
+	discoveryTimeout = 30 * time.Second
+)
+
+// ObjectLister lists the metadata of objects of any kind in a namespace. It is
+// the only user of discovery, and asks only when it meets a kind that it does not know.
+type ObjectLister struct {
+	discovery discovery.DiscoveryInterface
+	metadata  metadata.Interface
+
+	mu     sync.Mutex
+	served servedKinds
+}
+
+// servedKinds is one answer from discovery.
+type servedKinds struct {
+	askedAt time.Time
+	// resources has an empty entry for a kind that deleting a namespace does not touch.
+	resources map[schema.GroupKind]schema.GroupVersionResource
+	// brokenGroups did not answer, so nobody can tell which kinds they have.
+	brokenGroups map[string]error
+}
+
+// NewObjectLister makes an ObjectLister, and sends no request yet.
+func NewObjectLister(config *rest.Config) (*ObjectLister, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = discoveryTimeout
+	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
+	metadataClient, metadataErr := metadata.NewForConfig(config)
+	return &ObjectLister{discovery: discoveryClient, metadata: metadataClient}, errors.Join(discoveryErr, metadataErr)
+}
+
+// Visitor is called for one object at a time.
+type Visitor func(schema.GroupKind, *metav1.ObjectMeta)
+
+// List visits the objects of some kinds. A kind that is no longer served has none.
+func (l *ObjectLister) List(ctx context.Context, namespace string, kinds []schema.GroupKind, visit Visitor) error {
+	if len(kinds) == 0 {
+		return nil
+	}
+	served, err := l.discover(func(known servedKinds) bool { return known.hasAll(kinds) })
+	if err != nil {
+		return err
+	}
+	for _, kind := range kinds {
+		if _, known := served.resources[kind]; !known && served.brokenGroups[kind.Group] != nil {
+			return fmt.Errorf("cannot list each %s in namespace %s: API group %s does not answer: %w", kind.Kind, namespace, kind.Group, served.brokenGroups[kind.Group])
+		}
+	}
+	return l.list(ctx, namespace, served, kinds, visit)
+}
+
+// ListEveryKind visits all that deleting the namespace would delete, Events aside.
+func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visit Visitor) error {
+	served, err := l.discover(func(servedKinds) bool { return false })
+	if err != nil {
+		return err
+	}
+	var broken []string
+	for group := range served.brokenGroups {
+		broken = append(broken, group)
+	}
+	if len(broken) > 0 {
+		group := slices.Min(broken)
+		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w", namespace, group, served.brokenGroups[group])
+	}
+	var kinds []schema.GroupKind
+	for kind := range served.resources {
+		isEvent := kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
+		if !isEvent {
+			kinds = append(kinds, kind)
+		}
+	}
+	return l.list(ctx, namespace, served, kinds, visit)
+}
+
+func (s servedKinds) hasAll(kinds []schema.GroupKind) bool {
+	return !slices.ContainsFunc(kinds, func(kind schema.GroupKind) bool {
+		_, known := s.resources[kind]
+		return !known
+	})
+}
+
+// discover asks the API server unless the last answer is enough. Callers that
+// arrive while it asks share the next answer.
+func (l *ObjectLister) discover(enough func(servedKinds) bool) (servedKinds, error) {
+	called := time.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if enough(l.served) || l.served.askedAt.After(called) {
+		return l.served, nil
+	}
+	served := servedKinds{askedAt: time.Now(), resources: map[schema.GroupKind]schema.GroupVersionResource{}, brokenGroups: map[string]error{}}
+	lists, err := l.discovery.ServerPreferredResources()
+	failures, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
+	if err != nil && !partial {
+		return served, fmt.Errorf("cannot discover the kinds that the cluster serves: %w", err)
+	}
+	for version, failure := range failures {
+		served.brokenGroups[version.Group] = failure
+	}
+	for _, list := range lists {
+		version, err := schema.ParseGroupVersion(list.GroupVersion)
+		if err != nil {
+			return served, err
+		}
+		for _, resource := range list.APIResources {
+			kind := schema.GroupKind{Group: version.Group, Kind: resource.Kind}
+			stored := resource.Namespaced && slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "delete")
+			if stored && !strings.Contains(resource.Name, "/") {
+				served.resources[kind] = version.WithResource(resource.Name)
+			} else if _, known := served.resources[kind]; !known {
+				served.resources[kind] = schema.GroupVersionResource{}
+			}
+		}
+	}
+	l.served = served
+	return served, nil
+}
+
+func (l *ObjectLister) list(ctx context.Context, namespace string, served servedKinds, kinds []schema.GroupKind, visit Visitor) error {
+	var visiting sync.Mutex
+	var lists errgroup.Group
+	lists.SetLimit(concurrentLists)
+	// The first failure in the kinds' order is reported, so that the message stays the same from try to try.
+	kinds = slices.SortedFunc(slices.Values(kinds), func(a, b schema.GroupKind) int { return strings.Compare(a.String(), b.String()) })
+	failures := make([]error, len(kinds))
+	for i, kind := range kinds {
+		resource := served.resources[kind]
+		if resource.Empty() {
+			continue
+		}
+		lists.Go(func() error {
+			err := l.listResource(ctx, namespace, resource, func(object *metav1.ObjectMeta) {
+				visiting.Lock()
+				defer visiting.Unlock()
+				visit(kind, object)
+			})
+			if err != nil {
+				failures[i] = fmt.Errorf("cannot list each %s in namespace %s: %w", kind.Kind, namespace, err)
+			}
+			return err
+		})
+	}
+	if lists.Wait() == nil {
+		return nil
+	}
+	return failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
+}
+
+func (l *ObjectLister) listResource(ctx context.Context, namespace string, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta)) error {
+	options := metav1.ListOptions{Limit: objectPageSize}
+	for {
+		page, err := l.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
+		if apierrors.IsNotFound(err) {
+			// The kind is gone, or has moved to another version. The next try asks discovery which.
+			l.forget()
+		}
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			visit(&page.Items[i].ObjectMeta)
+		}
+		options.Continue = page.Continue
+		if options.Continue == "" {
+			return nil
+		}
+	}
+}
+
+func (l *ObjectLister) forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.served = servedKinds{}
+}

@@ -1,0 +1,71 @@
+package metrics
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+var (
+	namespacesSeries = prometheus.NewDesc("berth_namespaces", "Namespaces with a claim or a deletion ahead, by state.", []string{"state"}, nil)
+	brakedSeries     = prometheus.NewDesc("berth_braked_namespaces", "Namespaces whose deletion waits for --brake-period.", nil, nil)
+	readableSeries   = prometheus.NewDesc("berth_cluster_readable", "1 if Berth can read all that it follows, single sources aside, else 0.", nil, nil)
+)
+
+// ClusterCollector gives the series that are read off the view at each scrape.
+type ClusterCollector struct {
+	Namespaces func() iter.Seq2[plan.Key, *plan.Namespace]
+	Err        func() error
+	// Elected keeps a standby from counting the namespaces a second time.
+	Elected <-chan struct{}
+}
+
+// Describe is part of prometheus.Collector.
+func (c ClusterCollector) Describe(series chan<- *prometheus.Desc) {
+	series <- namespacesSeries
+	series <- brakedSeries
+	series <- readableSeries
+}
+
+// Collect is part of prometheus.Collector.
+func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
+	samples <- prometheus.MustNewConstMetric(readableSeries, prometheus.GaugeValue, truth(c.Err() == nil))
+	select {
+	case <-c.Elected:
+	default:
+		return
+	}
+	counts := map[string]float64{"owned": 0, "unowned": 0, "pending": 0, "terminating": 0, "stuck": 0}
+	braked := 0.0
+	for _, ns := range c.Namespaces() {
+		braked += truth(ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked))
+		if ns.Record.Active() {
+			counts[stateOf(ns)]++
+		}
+	}
+	samples <- prometheus.MustNewConstMetric(brakedSeries, prometheus.GaugeValue, braked)
+	for state, count := range counts {
+		samples <- prometheus.MustNewConstMetric(namespacesSeries, prometheus.GaugeValue, count, state)
+	}
+}
+
+func isBraked(claim record.Claim) bool { return claim.BrakedUntil.After(time.Now()) }
+
+func stateOf(ns *plan.Namespace) string {
+	switch {
+	case ns.Terminating() && len(ns.Blockers) > 0 && time.Since(ns.Deleted) > time.Minute:
+		return "stuck"
+	case ns.Terminating():
+		return "terminating"
+	case ns.Record.Pending != nil:
+		return "pending"
+	case ns.Owned():
+		return "owned"
+	}
+	return "unowned"
+}

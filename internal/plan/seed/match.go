@@ -1,0 +1,83 @@
+package seed
+
+import (
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Match says whether a rule targets a namespace.
+type Match struct {
+	Rule    *rule.Rule
+	Targets bool
+	// Why is fixed text, since it is made for every rule on every pass.
+	Why string
+	// MayAttach says that the copy may be added to ServiceAccounts too.
+	MayAttach bool
+}
+
+// Match says whether a rule targets the namespace, and why.
+func (in *Input) Match(r *rule.Rule) Match {
+	ns, targets := &in.Namespace, r.Targets
+	switch {
+	case ns.Isolated:
+		return Match{Rule: r, Why: "the namespace is marked " + v1alpha1.SwitchIsolated}
+	case targets == nil:
+		return Match{Rule: r, Why: "the rule cannot be read"}
+	case targets.Exclude.Match(ns.Name):
+		return Match{Rule: r, Why: "the rule excludes the namespace"}
+	case r.Reads(ns.Name, r.Name):
+		return Match{Rule: r, Why: "the source itself is here"}
+	case targets.SelectsNamespace(ns.Name, ns.Labels):
+		return Match{Rule: r, Targets: true, MayAttach: true, Why: "the rule selects the namespace"}
+	}
+
+	m := Match{Rule: r, Why: "the rule does not select the namespace"}
+	if targets.Applications != nil {
+		m.Why = "the rule selects neither the namespace nor an Application that may seed it"
+	}
+	for _, app := range in.Applications {
+		if targets.SelectsApplication(app.Project, app.Labels) {
+			m.Targets = true
+			m.MayAttach = m.MayAttach || app.MayAttach
+			m.Why = "the rule selects an Application that claims the namespace"
+		}
+	}
+	return m
+}
+
+// matchInDoubt reports whether it cannot be told if a rule targets the namespace.
+func (in *Input) matchInDoubt(r *rule.Rule) bool {
+	if in.Namespace.Isolated {
+		return false
+	}
+	if r.Targets == nil {
+		return true
+	}
+	return in.ClaimsInDoubt && r.ServesApplications() && !r.Targets.Exclude.Match(in.Namespace.Name)
+}
+
+// UntargetedCopies are the copies whose rule is gone, or does not target the namespace.
+func (in *Input) UntargetedCopies() []Key {
+	var keys []Key
+	for _, object := range in.Objects {
+		r := in.Rules.Get(object.Rule())
+		if object.IsCopy() && (r == nil || !in.Match(r).Targets) {
+			keys = append(keys, object.Key())
+		}
+	}
+	return keys
+}
+
+// CopyForApplications is a copy that the namespace can only have got on behalf of an Application, or nil.
+func (in *Input) CopyForApplications() *Object {
+	for _, object := range sortedByKey(in.Objects) {
+		r := in.Rules.Get(object.Rule())
+		if !object.IsCopy() || r == nil || !r.ServesApplications() {
+			continue
+		}
+		if !r.Targets.SelectsNamespace(in.Namespace.Name, in.Namespace.Labels) {
+			return object
+		}
+	}
+	return nil
+}

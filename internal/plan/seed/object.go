@@ -1,0 +1,81 @@
+package seed
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Key identifies a seeded object inside its namespace.
+type Key struct {
+	Kind, Name string
+}
+
+// SecretKey is the key of a Secret.
+func SecretKey(name string) Key { return Key{Kind: rule.KindSecret, Name: name} }
+
+// TargetKey is the key of a rule's copies.
+func TargetKey(r *rule.Rule) Key { return SecretKey(r.Name) }
+
+// Object is a copy, or another object under a copy's key. It has a digest in place of its data.
+type Object struct {
+	metav1.ObjectMeta
+	Kind      string
+	Type      corev1.SecretType
+	Immutable bool
+	Digest    rule.Digest
+	// AppliedByArgoCD says that Argo CD has written to it.
+	AppliedByArgoCD bool
+}
+
+// Account is a ServiceAccount.
+type Account struct {
+	Namespace, Name string
+	UID             types.UID
+	ResourceVersion string
+	PullSecrets     []string
+	// Added are the entries that Berth put there.
+	Added []string
+}
+
+// Key is the object's kind and name.
+func (o *Object) Key() Key { return Key{Kind: o.Kind, Name: o.Name} }
+
+// IsCopy reports whether Berth made the object under this very name.
+func (o *Object) IsCopy() bool { return IsCopy(&o.ObjectMeta) }
+
+// IsCopy reports whether metadata has Berth's mark with its own namespace and name.
+// The mark holds no UID, so a restored copy still counts, and a clone does not.
+func IsCopy(object *metav1.ObjectMeta) bool {
+	return object.Annotations[v1alpha1.AnnotationLocation] == object.Namespace+"/"+object.Name
+}
+
+// Rule is the ID of the rule that a copy came from.
+func (o *Object) Rule() string { return o.Annotations[v1alpha1.AnnotationRule] }
+
+// mayDelete asks more than IsCopy. A copy that has lost its label is repaired while
+// a rule wants it, but it is never deleted: someone may have meant to keep it.
+func (o *Object) mayDelete() bool {
+	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil
+}
+
+// origin is the UID of the CRD or the namespace that held the copy's rule.
+func (o *Object) origin() types.UID { return types.UID(o.Annotations[v1alpha1.AnnotationOrigin]) }
+
+func (o *Object) isRetained() bool {
+	return o.Annotations[v1alpha1.AnnotationDeletionPolicy] == string(v1alpha1.DeletionRetain)
+}
+
+func (o *Object) reference() corev1.ObjectReference {
+	return corev1.ObjectReference{APIVersion: "v1", Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, UID: o.UID}
+}
+
+// isDeckhouseCopy reports whether Deckhouse's secret-copier made the object.
+func (o *Object) isDeckhouseCopy() bool {
+	_, labelled := o.Labels[v1alpha1.LabelDeckhouseEnabled]
+	stamped := o.Annotations["secret-copier.deckhouse.io/created-at"] != "" || o.Annotations["secret-copier.deckhouse.io/updated-at"] != ""
+	return labelled && stamped
+}

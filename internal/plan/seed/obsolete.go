@@ -1,0 +1,76 @@
+package seed
+
+import (
+	"slices"
+
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// removeObsoleteCopies deletes the copies that nothing accounts for. It returns
+// those that stay although no rule is writing them.
+func (p *planner) removeObsoleteCopies() (untouched []Key) {
+	for _, object := range sortedByKey(p.Objects) {
+		winner := p.winners[object.Key()]
+		isWritten := winner.Targets && winner.Rule.Content != nil
+		if !object.IsCopy() || isWritten || p.yielded[object.Key()] != "" {
+			continue
+		}
+		if reason := p.whyObsolete(object); reason != "" && object.mayDelete() {
+			p.write(deletion(object, reason))
+			continue
+		}
+		untouched = append(untouched, object.Key())
+		if p.ruleSaysRetain(object.Rule()) && !object.isRetained() {
+			p.write(Write{Verb: RetainCopy, Object: object.reference(), Copy: object, Reason: "its SecretSync says Retain"})
+		}
+	}
+	return untouched
+}
+
+func (p *planner) ruleSaysRetain(id string) bool {
+	if r := p.Rules.Get(id); r != nil {
+		return r.Retain
+	}
+	return slices.Contains(p.Rules.Retained, id)
+}
+
+// whyObsolete says why a copy that no rule is writing should go, or is empty.
+func (p *planner) whyObsolete(object *Object) string {
+	r := p.Rules.Get(object.Rule())
+	switch {
+	case slices.Contains(p.Frozen, object.Key()) && !p.Namespace.Isolated:
+		return ""
+	case r == nil:
+		return p.whyOrphanIsObsolete(object)
+	case p.Namespace.Isolated:
+		return p.Match(r).Why
+	case r.Targets == nil || r.Reads(p.Namespace.Name, object.Name):
+		return ""
+	case r.Withdrawn():
+		return "its source is missing, and the rule says onSourceMissing: Delete"
+	}
+
+	switch match := p.Match(r); {
+	case !match.Targets && p.matchInDoubt(r):
+		return ""
+	case !match.Targets:
+		return match.Why
+	case TargetKey(r) != object.Key() && p.isServed(r):
+		return "the rule has another target name"
+	}
+	return ""
+}
+
+// whyOrphanIsObsolete is for a copy whose rule is gone. If the rule's CRD or namespace
+// has gone with it, that was an uninstall and no request to remove the copies.
+func (p *planner) whyOrphanIsObsolete(object *Object) string {
+	deletedByUser := slices.Contains(p.Rules.Origins, object.origin())
+	if !deletedByUser || object.isRetained() || p.ruleSaysRetain(object.Rule()) {
+		return ""
+	}
+	return "its rule " + object.Rule() + " is gone"
+}
+
+func (p *planner) isServed(r *rule.Rule) bool {
+	return slices.ContainsFunc(p.served, func(match Match) bool { return match.Rule == r })
+}

@@ -1,0 +1,165 @@
+// Package seed decides which copies a namespace should hold, and which entries its
+// ServiceAccounts should have. It knows nothing of claims or teardowns: package plan
+// tells it which Applications the namespace is seeded for. Like plan, it is pure.
+package seed
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Input is all that bears on the copies in one live namespace. Nothing here changes it.
+type Input struct {
+	Namespace Namespace
+	Rules     *rule.Snapshot
+	// Objects are the copies, and any other object under a rule's target key.
+	Objects  []*Object
+	Accounts []*Account
+
+	// Applications are those on whose behalf the namespace gets copies.
+	Applications []Application
+	// ClaimsInDoubt says that some claim is starting, ending or cannot be judged. Copies
+	// that it may account for are neither removed nor, since a tenant can forge a copy's marks, updated.
+	ClaimsInDoubt bool
+	// ClaimSuspended says that the doubt lasts, because a part of Argo CD is missing.
+	ClaimSuspended bool
+	// DeletionLikely says that the namespace is about to be deleted, so a missing copy must not come back.
+	DeletionLikely bool
+	// Frozen copies stay as they are, for workloads that outlived their Application.
+	Frozen []Key
+	// Deployed has the objects that an Application deploys itself, each with that Application.
+	Deployed map[Key]string
+}
+
+// Namespace is what rules select a namespace by.
+type Namespace struct {
+	Name     string
+	UID      types.UID
+	Labels   map[string]string
+	Isolated bool
+}
+
+// Application is what rules select an Application by.
+type Application struct {
+	Project string
+	Labels  map[string]string
+	// MayAttach says that its project permits the ServiceAccount kind.
+	MayAttach bool
+}
+
+// Plan is the writes that bring a namespace in line with the rules.
+type Plan struct {
+	// Writes are to be made in order.
+	Writes []Write
+	// Copies has an entry for each rule that targets the namespace, as it will stand if the Writes succeed.
+	Copies []CopyStatus
+}
+
+// Verb is a kind of write.
+type Verb string
+
+// The writes of copies and ServiceAccounts.
+const (
+	CreateCopy     Verb = "create copy"
+	UpdateCopy     Verb = "update copy"
+	ReplaceCopy    Verb = "replace copy"
+	RetainCopy     Verb = "retain copy"
+	DisownCopy     Verb = "disown copy"
+	DeleteCopy     Verb = "delete copy"
+	SetPullSecrets Verb = "set pull secrets"
+)
+
+// Write is one write and its reason.
+type Write struct {
+	Verb   Verb
+	Object corev1.ObjectReference
+	Reason string
+	// Rules are those whose copies the write serves.
+	Rules []string
+	// Copy is the copy to write, with Content, or the one to change or delete.
+	Copy    *Object
+	Content *rule.Content
+	// Account is the ServiceAccount as it should be.
+	Account *Account
+}
+
+// CopyStatus is where one rule stands in one namespace that it targets.
+type CopyStatus struct {
+	Rule  string
+	State CopyState
+	// Reason and Message say why it Failed.
+	Reason, Message string
+}
+
+// CopyState says whether a namespace has a rule's content.
+type CopyState int
+
+// The states of a copy.
+const (
+	Synced CopyState = iota
+	Failed
+	// Stalled means that the rule is broken, and has no content to give.
+	Stalled
+)
+
+// planner is the state of one call of Decide.
+type planner struct {
+	*Input
+	plan Plan
+	// yielded has the keys that are left to an Application, each with who deploys it.
+	yielded map[Key]string
+	// winners has the rule that gets each key.
+	winners map[Key]Match
+	// served are the rules whose copy is in place once the writes are made.
+	served []Match
+}
+
+// Decide returns the writes for one namespace.
+func Decide(in *Input) Plan {
+	p := &planner{Input: in, winners: map[Key]Match{}}
+	p.yieldToApplications()
+	for _, r := range in.Rules.Rules {
+		p.planRule(r)
+	}
+	untouched := p.removeObsoleteCopies()
+	p.planAccounts(untouched)
+	return p.plan
+}
+
+// DeleteAll is the writes that remove every copy among some objects.
+func DeleteAll(objects []*Object, reason string) []Write {
+	var writes []Write
+	for _, object := range sortedByKey(objects) {
+		if object.mayDelete() {
+			writes = append(writes, deletion(object, reason))
+		}
+	}
+	return writes
+}
+
+func deletion(object *Object, reason string) Write {
+	return Write{Verb: DeleteCopy, Object: object.reference(), Copy: object, Reason: reason, Rules: []string{object.Rule()}}
+}
+
+func (p *planner) write(w Write) { p.plan.Writes = append(p.plan.Writes, w) }
+
+// object is nil if there is none under the key.
+func (in *Input) object(key Key) *Object {
+	for _, object := range in.Objects {
+		if object.Key() == key {
+			return object
+		}
+	}
+	return nil
+}
+
+func sortedByKey(objects []*Object) []*Object {
+	return slices.SortedFunc(slices.Values(objects), func(a, b *Object) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+}

@@ -1,0 +1,41 @@
+package seed
+
+import (
+	"fmt"
+	"maps"
+)
+
+// yieldToApplications gives up each copy whose key an Application uses for an object of its own.
+func (p *planner) yieldToApplications() {
+	p.yielded = map[Key]string{}
+	maps.Copy(p.yielded, p.Deployed)
+	for _, object := range sortedByKey(p.Objects) {
+		if !object.IsCopy() || object.DeletionTimestamp != nil {
+			continue
+		}
+		if object.AppliedByArgoCD && p.yielded[object.Key()] == "" {
+			p.yielded[object.Key()] = "Argo CD"
+		}
+		if deployer := p.yielded[object.Key()]; deployer != "" {
+			p.yield(object, deployer)
+		}
+	}
+}
+
+// yield deletes an untouched copy, whose type could stand in Argo CD's way. One that
+// has been written over is the Application's by now, and only loses Berth's part.
+func (p *planner) yield(object *Object, deployer string) {
+	reason := deployer + " deploys a " + object.Kind + " of this name"
+	r := p.Rules.Get(object.Rule())
+	hasOtherData := r != nil && r.Content != nil && r.Content.Digest != object.Digest
+	if !object.AppliedByArgoCD && !hasOtherData && object.mayDelete() {
+		p.write(deletion(object, reason))
+		return
+	}
+	p.write(Write{Verb: DisownCopy, Object: object.reference(), Copy: object, Reason: reason, Rules: []string{object.Rule()}})
+}
+
+func yieldedMessage(key Key, deployer string) string {
+	return fmt.Sprintf("%s deploys %s %s itself, so Berth leaves it alone; take it out of the manifests, or use another target name",
+		deployer, key.Kind, key.Name)
+}

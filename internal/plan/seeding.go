@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Matches says for each rule whether it targets a live namespace, and why.
+func Matches(in *Input) []seed.Match {
+	if !in.Namespace.Live() {
+		return nil
+	}
+	seeding := newPass(in).seedInput()
+	matches := make([]seed.Match, len(in.Rules.Rules))
+	for i, r := range in.Rules.Rules {
+		matches[i] = seeding.Match(r)
+	}
+	return matches
+}
+
+// planCopies plans the copies that the stored record and the rules call for.
+func (p *pass) planCopies() {
+	p.warnOfForbiddenKinds()
+	seeding := p.seedInput()
+	seeding.Deployed = p.deployedSecrets()
+	seeding.DeletionLikely = p.doomed && !p.Refusal.Deletion
+	copies := seed.Decide(seeding)
+	p.addWrites(copies.Writes)
+	p.plan.Copies = copies.Copies
+}
+
+func (p *pass) addWrites(writes []seed.Write) {
+	for _, w := range writes {
+		p.act(Action{Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason, Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account})
+	}
+}
+
+// seedInput describes a live namespace to package seed. It goes by the stored
+// record, so that no copy is written before its claim is.
+func (p *pass) seedInput() *seed.Input {
+	ns := p.Namespace
+	in := &seed.Input{
+		Namespace:      seed.Namespace{Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated},
+		Rules:          p.Rules,
+		Objects:        p.Objects,
+		Accounts:       p.Accounts,
+		ClaimsInDoubt:  ns.RecordError != "" || len(p.arrivals()) > 0,
+		ClaimSuspended: p.suspended(),
+	}
+	if p.stored == nil {
+		return in
+	}
+	// The record names only Secrets.
+	for _, name := range p.stored.Frozen {
+		in.Frozen = append(in.Frozen, seed.SecretKey(name))
+	}
+	// A vanished Application may yet return, so its copies stay until the deletion.
+	if pending := p.stored.Pending; pending != nil && pending.Vanished && pending.BlockedUntil.IsZero() {
+		in.ClaimsInDoubt = true
+	}
+	for _, claim := range p.stored.Claims {
+		app := p.party(claim.UID)
+		_, isOver := p.endingOf(claim)
+		// In a teardown the record stands in for a missing project. It cannot do so
+		// for a rule that selects by project, since spec.project can still be changed.
+		if isOver || !app.permitted {
+			in.ClaimsInDoubt = true
+		} else if app.claim.MaySeed && p.protection() == "" {
+			in.Applications = append(in.Applications, app.forSeeding())
+		}
+	}
+	return in
+}
+
+func (a *party) forSeeding() seed.Application {
+	return seed.Application{Project: a.Project(), Labels: a.Labels, MayAttach: a.claim.MayAttach}
+}
+
+// deployedSecrets has the Secrets that an Application deploys into the namespace, each
+// with that Application. Whoever writes an Application can write its status too, so
+// that counts only where the AppProject permits Secrets.
+func (p *pass) deployedSecrets() map[seed.Key]string {
+	isSecretHere := func(r argocd.Resource) bool { return r.IsSecret() && r.Namespace == p.Name }
+	deployed := map[seed.Key]string{}
+	for _, app := range p.otherUsers() {
+		if !slices.ContainsFunc(app.Status.Resources, isSecretHere) {
+			continue
+		}
+		deployingHere := *app
+		deployingHere.Spec.Destination.Namespace = p.Name
+		if !p.Argo.Installation.Permit(&deployingHere).Secrets {
+			continue
+		}
+		for _, resource := range app.Status.Resources {
+			if isSecretHere(resource) {
+				deployed[seed.SecretKey(resource.Name)] = "Application " + app.Namespace + "/" + app.Name
+			}
+		}
+	}
+	return deployed
+}
+
+// warnOfForbiddenKinds tells a live claimant what its project keeps it from getting.
+func (p *pass) warnOfForbiddenKinds() {
+	for _, app := range p.parties {
+		if app.prior == nil || !app.eligible || !app.live() {
+			continue
+		}
+		if kind := p.forbiddenKind(app); kind != "" {
+			p.warn(app.reference(), v1alpha1.ReasonNotSeeded, fmt.Sprintf(
+				"AppProject %q does not permit the %s kind, so Berth writes none in namespace %s for this Application; permit the kind to change that",
+				app.Project(), kind, p.Name))
+		}
+	}
+}
+
+// forbiddenKind is a kind that Berth would write for an Application if its project permitted it, or empty.
+func (p *pass) forbiddenKind(app *party) string {
+	if !app.claim.MaySeed {
+		return "Secret"
+	}
+	if app.claim.MayAttach {
+		return ""
+	}
+	alone := p.seedInput()
+	alone.Applications = []seed.Application{app.forSeeding()}
+	wouldAttach := slices.ContainsFunc(p.Rules.Rules, func(r *rule.Rule) bool {
+		match := alone.Match(r)
+		return r.ServiceAccounts != nil && match.Targets && !match.MayAttach
+	})
+	if wouldAttach {
+		return "ServiceAccount"
+	}
+	return ""
+}
+
+// freeze marks the copies that no remaining claim and no other target needs.
+func (p *pass) freeze(d *draft) {
+	frozen := slices.Clone(d.Frozen)
+	for _, key := range p.seedInput().UntargetedCopies() {
+		frozen = append(frozen, key.Name)
+	}
+	slices.Sort(frozen)
+	d.Frozen = slices.Compact(frozen)
+}

@@ -1,0 +1,58 @@
+package destination
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+type accountFeed = feed.Feed[*corev1.ServiceAccount, seed.Account]
+
+func (d *Destination) newMarkedAccountFeed() *accountFeed {
+	return d.newAccountFeed(v1alpha1.MarkPullSecrets)
+}
+
+func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
+	return feed.New(d.Client,
+		feed.Source{
+			Description: "ServiceAccounts", LabelSelector: labelSelector,
+			NewList: func() client.ObjectList { return &corev1.ServiceAccountList{} },
+		},
+		feed.Handlers[*corev1.ServiceAccount, seed.Account]{
+			Trim:  trimAccount,
+			Index: func(account *seed.Account) []string { return []string{account.Namespace} },
+			Changed: func(before, after *seed.Account) {
+				d.listener.AccountChanged(feed.Latest(before, after).Namespace, before == nil)
+			},
+			IgnoreOwnWrites: true,
+			StateChanged:    d.listener.StateChanged,
+		})
+}
+
+func trimAccount(account *corev1.ServiceAccount) *seed.Account {
+	trimmed := &seed.Account{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
+	for _, entry := range account.ImagePullSecrets {
+		trimmed.PullSecrets = append(trimmed.PullSecrets, entry.Name)
+	}
+	added := parse.List(account.Annotations[v1alpha1.MarkPullSecrets])
+	trimmed.Added = slices.Compact(slices.Sorted(slices.Values(added)))
+	return trimmed
+}
+
+func (d *Destination) accountsIn(namespace string) []*seed.Account {
+	accounts := d.markedAccounts.ByIndex(namespace)
+	d.allAccounts.Each(func(f *accountFeed) { accounts = append(accounts, f.ByIndex(namespace)...) })
+	return newestOfEach(accounts, func(account *seed.Account) (string, string) { return account.Name, account.ResourceVersion })
+}
+
+// PutAccount shows the result of a write at once.
+func (d *Destination) PutAccount(account *corev1.ServiceAccount) {
+	d.markedAccounts.Put(account)
+	d.allAccounts.Each(func(f *accountFeed) { f.Put(account) })
+}

@@ -1,0 +1,43 @@
+package destination
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// ContentsError says that a kind in a namespace cannot be read. Unlike an outage,
+// that can last while all else works, as with an aggregated API that is down.
+type ContentsError struct {
+	Cause error
+}
+
+func (e *ContentsError) Error() string { return e.Cause.Error() }
+func (e *ContentsError) Unwrap() error { return e.Cause }
+
+// Contents reads what a namespace holds. Nothing of it is cached, since only a teardown needs it.
+func (d *Destination) Contents(ctx context.Context, namespace string, query plan.ContentsQuery) (plan.Contents, error) {
+	var contents plan.Contents
+	visit := func(kind schema.GroupKind, object *metav1.ObjectMeta) {
+		if object.DeletionTimestamp == nil {
+			contents = append(contents, plan.ReadObject(kind, object))
+		}
+	}
+	err := retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsForbidden(err) }, func() error {
+		contents = nil
+		if query.EveryKind {
+			return d.lister.ListEveryKind(ctx, namespace, visit)
+		}
+		return d.lister.List(ctx, namespace, query.Kinds, visit)
+	})
+	if err != nil {
+		return nil, &ContentsError{Cause: err}
+	}
+	return contents, nil
+}

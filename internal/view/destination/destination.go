@@ -1,0 +1,78 @@
+// Package destination follows one cluster that Berth seeds: its namespaces, the copies
+// in them and their ServiceAccounts. It knows nothing of Argo CD's objects, and of a
+// rule only what it writes.
+package destination
+
+import (
+	"context"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// Listener is notified of what happens on a destination. Its methods must not block.
+type Listener interface {
+	// NamespaceSeen gets each state of a Namespace before the Destination shows it.
+	NamespaceSeen(ns *plan.Namespace)
+	// NamespaceChanged gets nil as before for a new Namespace, and as after for one that is gone.
+	NamespaceChanged(before, after *plan.Namespace)
+	// ObjectChanged is called when someone else changes a copy, or an object under a copy's name.
+	ObjectChanged(namespace string)
+	// AccountChanged is called when someone else creates, changes or deletes a ServiceAccount.
+	AccountChanged(namespace string, created bool)
+	// StateChanged is called when something has become readable, or has stopped being so.
+	StateChanged()
+}
+
+// Destination is one cluster. Its methods are safe for concurrent use.
+type Destination struct {
+	// Client writes to the cluster.
+	Client     client.WithWatch
+	Namespaces *Namespaces
+
+	lister   *kube.ObjectLister
+	group    *feed.Group
+	listener Listener
+
+	copies *secretFeed
+	// sameNameSecrets has, for each target name, the other Secrets of that name. With
+	// them a conflict is known without a write, and clears the moment it is over.
+	sameNameSecrets *feed.OnDemand[string, *secretFeed]
+	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
+	markedAccounts *accountFeed
+	// allAccounts has every ServiceAccount, but only while a rule names one.
+	allAccounts *feed.OnDemand[struct{}, *accountFeed]
+}
+
+// New makes a Destination whose feeds will run in group.
+func New(c client.WithWatch, lister *kube.ObjectLister, group *feed.Group, listener Listener) *Destination {
+	d := &Destination{Client: c, Namespaces: newNamespaces(c, listener), lister: lister, group: group, listener: listener}
+	d.copies = d.newCopyFeed()
+	d.sameNameSecrets = feed.NewOnDemand(group, d.newSameNameFeed)
+	d.markedAccounts = d.newMarkedAccountFeed()
+	d.allAccounts = feed.NewOnDemand(group, func(struct{}) *accountFeed { return d.newAccountFeed("") })
+	return d
+}
+
+// Start follows the cluster in the background until ctx ends.
+func (d *Destination) Start(ctx context.Context) {
+	d.group.Run(ctx, d.Namespaces.feed, d.copies, d.markedAccounts)
+}
+
+// State covers all that is followed whatever the rules are.
+func (d *Destination) State() feed.State {
+	return feed.CombineStates(d.Namespaces.State(), d.copies.State(), d.markedAccounts.State())
+}
+
+// Observe returns a namespace, which may be nil, and what Berth writes in it.
+func (d *Destination) Observe(name string) (*plan.Namespace, []*seed.Object, []*seed.Account) {
+	ns := d.Namespaces.Get(name)
+	if !ns.Live() {
+		return ns, nil, nil
+	}
+	return ns, d.objectsIn(name), d.accountsIn(name)
+}

@@ -1,0 +1,79 @@
+package view
+
+import (
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// destinationListener maps each change on one destination to the namespaces that it affects.
+type destinationListener struct {
+	view    *View
+	cluster string
+}
+
+func (l destinationListener) key(namespace string) plan.Key {
+	return plan.Key{Cluster: l.cluster, Namespace: namespace}
+}
+
+func (l destinationListener) NamespaceSeen(ns *plan.Namespace) { l.view.lastClaims.record(ns) }
+
+func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
+	l.view.enqueue(l.key(feed.Latest(before, after).Name), Urgent)
+	if l.cluster == InCluster {
+		l.hubNamespaceChanged(before, after)
+	}
+	for _, claim := range before.Claims() {
+		if !after.Live() || after.Record.Claim(claim.UID) == nil {
+			l.claimEnded(claim)
+		}
+	}
+}
+
+// hubNamespaceChanged is for the namespaces that hold Argo CD, its Applications or the rules.
+func (l destinationListener) hubNamespaceChanged(before, after *plan.Namespace) {
+	v, name := l.view, feed.Latest(before, after).Name
+	lifeChanged := before.LiveUID() != after.LiveUID()
+	if name == v.settings.ArgoNamespace && (lifeChanged || before == nil || after == nil) {
+		v.enqueueAll(Repair)
+	}
+	if !lifeChanged {
+		return
+	}
+	for _, app := range v.Hub.ArgoCD.StoredIn(name) {
+		v.enqueueFor(app, Urgent)
+	}
+	if v.Hub.Rules.IsSourceNamespace(name) {
+		v.Hub.Rules.Rebuild()
+	}
+}
+
+// claimEnded enqueues the Application's destination, whose plan releases the finalizer.
+// That is another namespace if the Application has moved.
+func (l destinationListener) claimEnded(claim record.Claim) {
+	if app := l.view.Hub.ArgoCD.Claimant(claim); app != nil {
+		l.view.enqueue(destinationKey(app), Urgent)
+		return
+	}
+	l.view.lastClaims.forget(claim.UID)
+	l.view.forgetGoneApplications()
+}
+
+func (l destinationListener) ObjectChanged(namespace string) {
+	l.view.enqueue(l.key(namespace), Repair)
+}
+
+func (l destinationListener) AccountChanged(namespace string, created bool) {
+	// A Pod takes its ServiceAccount's pull secrets once, when it is created, so a new
+	// account cannot wait. While a rule is loading, a list shows every account as new.
+	if created && !l.view.Rules().Loading() {
+		l.view.enqueue(l.key(namespace), Urgent)
+	} else {
+		l.view.enqueue(l.key(namespace), Bulk)
+	}
+}
+
+func (l destinationListener) StateChanged() {
+	l.view.Hub.Rules.Rebuild()
+	l.view.mayBeReady.Notify()
+}

@@ -1,0 +1,68 @@
+package view
+
+import (
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Urgency says what kind of change makes a namespace due for a reconcile. The controller turns it into a priority.
+type Urgency int
+
+// The kinds of change, from the least to the most urgent.
+const (
+	// Bulk is a change that affects many namespaces at once, such as a rotation.
+	Bulk Urgency = iota
+	// Repair is drift in one namespace.
+	Repair
+	// Urgent is something that a person waits for: a new preview or a teardown.
+	Urgent
+)
+
+// OnNamespace registers the one handler for namespaces that are due, and calls it for all of them.
+func (v *View) OnNamespace(handler func(plan.Key, Urgency)) {
+	v.namespaceHandler.Store(&handler)
+	for _, app := range v.Hub.ArgoCD.Applications() {
+		if app.DeletionTimestamp != nil {
+			v.enqueueFor(app, Urgent)
+		}
+	}
+	v.enqueueAll(Bulk)
+}
+
+// OnRule registers the one handler for rules that have changed, and calls it for all of them.
+func (v *View) OnRule(handler func(id string)) {
+	v.ruleHandler.Store(&handler)
+	for _, r := range v.Rules().All() {
+		handler(r.ID)
+	}
+}
+
+func (v *View) enqueue(key plan.Key, urgency Urgency) {
+	if handler := v.namespaceHandler.Load(); handler != nil {
+		(*handler)(key, urgency)
+	}
+}
+
+func (v *View) enqueueAll(urgency Urgency) {
+	if v.namespaceHandler.Load() == nil {
+		return
+	}
+	for _, key := range v.Keys() {
+		v.enqueue(key, urgency)
+	}
+}
+
+// enqueueFor enqueues each namespace that an Application targets, claims, or keeps from a pending deletion.
+func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
+	target := destinationKey(app)
+	v.enqueue(target, urgency)
+	for key := range v.claimedBy(app.UID) {
+		v.enqueue(key, urgency)
+	}
+	for _, name := range app.FurtherNamespaces() {
+		key := plan.Key{Cluster: target.Cluster, Namespace: name}
+		if ns := v.Namespace(key); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+			v.enqueue(key, urgency)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package feed
+
+import (
+	"context"
+	"sync"
+)
+
+// OnDemand runs a feed for each key that is needed at present. Its user calls Need
+// for every such key and then StopUnneeded, round after round.
+type OnDemand[K comparable, F Runner] struct {
+	group   *Group
+	newFeed func(K) F
+
+	mu    sync.RWMutex
+	feeds map[K]*runningFeed[F]
+}
+
+type runningFeed[F Runner] struct {
+	feed F
+	stop func()
+	// needed says that Need was called for it in this round.
+	needed bool
+}
+
+// NewOnDemand makes an OnDemand that runs no feed yet.
+func NewOnDemand[K comparable, F Runner](group *Group, newFeed func(K) F) *OnDemand[K, F] {
+	return &OnDemand[K, F]{group: group, newFeed: newFeed, feeds: map[K]*runningFeed[F]{}}
+}
+
+// Need returns the feed for a key, and starts it if it is not running.
+func (o *OnDemand[K, F]) Need(ctx context.Context, key K) F {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	running := o.feeds[key]
+	if running == nil {
+		running = &runningFeed[F]{feed: o.newFeed(key)}
+		running.stop = o.group.RunUntilStopped(ctx, running.feed)
+		o.feeds[key] = running
+	}
+	running.needed = true
+	return running.feed
+}
+
+// StopUnneeded stops the feeds that were not needed since its last call.
+func (o *OnDemand[K, F]) StopUnneeded() {
+	var stops []func()
+	o.mu.Lock()
+	for key, running := range o.feeds {
+		if !running.needed {
+			stops = append(stops, running.stop)
+			delete(o.feeds, key)
+		}
+		running.needed = false
+	}
+	o.mu.Unlock()
+	for _, stop := range stops {
+		stop()
+	}
+}
+
+// Each visits the feeds that run.
+func (o *OnDemand[K, F]) Each(visit func(F)) {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	for _, running := range o.feeds {
+		visit(running.feed)
+	}
+}

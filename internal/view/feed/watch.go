@@ -1,0 +1,162 @@
+package feed
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 10 * time.Second
+	// watchTimeout bounds how long a watch can stay silently broken, or outlive a withdrawn right.
+	watchTimeout = 5 * time.Minute
+	listTimeout  = 2 * time.Minute
+	// maxFirstListFailures is how many first lists may fail, other than by a 403, before
+	// the objects count as unreadable. A new CRD takes a moment to be served.
+	maxFirstListFailures = 5
+)
+
+// Run follows the objects until ctx ends. It lists them again after any error, and every resync if that is not zero.
+func (f *Feed[O, T]) Run(ctx context.Context, resync time.Duration) {
+	backoff, failedLists := minBackoff, 0
+	for ctx.Err() == nil {
+		started := time.Now()
+		listedAt, err := f.relist(ctx)
+		if err == nil {
+			failedLists = 0
+			f.setState(State{Listed: true})
+			err = f.watchUntilResync(ctx, listedAt, resync)
+		} else if ctx.Err() == nil {
+			failedLists++
+			f.recordListError(err, failedLists)
+		}
+
+		if err == nil || time.Since(started) > maxBackoff {
+			backoff = minBackoff
+		}
+		if err != nil && ctx.Err() == nil {
+			logReadError(ctx, err, backoff)
+		}
+		Sleep(ctx, wait.Jitter(backoff, 0.2))
+		backoff = min(2*backoff, maxBackoff)
+	}
+}
+
+func (f *Feed[O, T]) recordListError(err error, failedLists int) {
+	listed := f.State().Listed
+	if apierrors.IsForbidden(err) || !listed && failedLists >= maxFirstListFailures {
+		f.setState(State{Listed: listed, Err: err})
+	}
+}
+
+// logReadError keeps the first few failures at the debug level, since watches end all the time.
+func logReadError(ctx context.Context, err error, backoff time.Duration) {
+	log := logr.FromContextOrDiscard(ctx)
+	if apierrors.IsForbidden(err) || backoff >= time.Second {
+		log.Error(err, "Cannot read from the cluster; going on with what was last seen")
+	} else {
+		log.V(1).Info("Reading again", "cause", err.Error())
+	}
+}
+
+// Reset empties a Feed that no longer runs.
+func (f *Feed[O, T]) Reset() {
+	f.listing.Lock()
+	defer f.listing.Unlock()
+	f.setState(State{})
+
+	var changes []change[T]
+	f.mu.Lock()
+	for key, stored := range f.items {
+		f.seen(stored.value, true)
+		changes = append(changes, f.remove(key))
+	}
+	f.version = ""
+	f.mu.Unlock()
+	f.notify(changes...)
+}
+
+func (f *Feed[O, T]) relist(ctx context.Context) (version, error) {
+	f.listing.Lock()
+	defer f.listing.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	return f.list(ctx, f.source.ListFromCache && !f.State().Listed)
+}
+
+// watchUntilResync opens one watch after another, until one fails or it is time to list again.
+func (f *Feed[O, T]) watchUntilResync(ctx context.Context, from version, resync time.Duration) error {
+	if resync > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, wait.Jitter(resync, 0.1))
+		defer cancel()
+	}
+	for ctx.Err() == nil {
+		// A busy API server ends watches that fall behind, so the next one follows closely.
+		earliestNext := time.Now().Add(minBackoff)
+		reached, err := f.watch(ctx, from)
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("cannot watch %s: %w", f.source.Description, err)
+		}
+		from = reached
+		Sleep(ctx, time.Until(earliestNext))
+	}
+	return nil
+}
+
+// watch applies events until the server ends the watch, and returns the version that it has reached.
+func (f *Feed[O, T]) watch(ctx context.Context, from version) (version, error) {
+	timeout := wait.Jitter(watchTimeout, 0.5)
+	// The server should end the watch. This is for a connection that has died silently.
+	ctx, cancel := context.WithTimeout(ctx, timeout+maxBackoff)
+	defer cancel()
+	watcher, err := f.client.Watch(ctx, f.source.NewList(), f.listOptions(metav1.ListOptions{
+		ResourceVersion: string(from), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds())),
+	}))
+	if err != nil {
+		return from, err
+	}
+	defer watcher.Stop()
+
+	reached := from
+	for event := range watcher.ResultChan() {
+		object, ok := event.Object.(O)
+		if event.Type == watch.Error || !ok {
+			return reached, apierrors.FromObject(event.Object)
+		}
+		reached = versionOf(object)
+		if event.Type != watch.Bookmark {
+			f.applyEvent(object, event.Type == watch.Deleted)
+		}
+	}
+	return reached, nil
+}
+
+func (f *Feed[O, T]) applyEvent(object O, deleted bool) {
+	key, eventVersion := client.ObjectKeyFromObject(object), versionOf(object)
+	value := f.handlers.Trim(object)
+
+	var c change[T]
+	f.mu.Lock()
+	f.seen(value, deleted)
+	// A Refresh may have brought a later state of all items, and a Put one of this item.
+	if eventVersion.after(f.version) {
+		f.version = eventVersion
+		switch storedVersion := f.items[key].version; {
+		case deleted && !storedVersion.after(eventVersion):
+			c = f.remove(key)
+		case eventVersion.after(storedVersion):
+			c = f.store(key, value, eventVersion)
+		}
+	}
+	f.mu.Unlock()
+	f.notify(c)
+}

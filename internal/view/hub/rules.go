@@ -1,0 +1,190 @@
+package hub
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// Rules follows the SecretSyncs, the labelled Secrets and their sources. One goroutine
+// builds a new snapshot of all rules whenever anything in them may have changed.
+type Rules struct {
+	client      client.WithWatch
+	settings    *settings.Settings
+	group       *feed.Group
+	namespaces  Namespaces
+	targets     Targets
+	listener    Listener
+	argoCDState func() feed.State
+
+	secretSyncs *feed.CustomResources[*v1alpha1.SecretSync, v1alpha1.SecretSync]
+	shared      *labelledFeed
+	deckhouse   *labelledFeed
+	sources     *feed.OnDemand[rule.Ref, sourceFeed]
+	history     *sourceHistory
+	retained    retainedSecretSyncs
+
+	outdated feed.Signal
+	current  atomic.Pointer[rule.Snapshot]
+
+	// The rest belongs to the goroutine that builds the snapshots.
+
+	// originsChecked is false from when a rule goes until its origin has been read from the API server.
+	originsChecked     bool
+	waitsForRecreation bool
+	// recreationDeadlines has, for each deleted labelled Secret, the time until which its copies stay.
+	recreationDeadlines map[string]time.Time
+}
+
+func newRules(options Options, argoCDState func() feed.State) *Rules {
+	r := &Rules{
+		client: options.Client, settings: options.Settings, group: options.Group,
+		namespaces: options.Namespaces, targets: options.Targets, listener: options.Listener,
+		argoCDState: argoCDState, waitsForRecreation: options.WaitForRecreatedSources, outdated: feed.NewSignal(),
+	}
+	r.current.Store(&rule.Snapshot{})
+	r.secretSyncs = feed.NewCustomResources(r.client, v1alpha1.SecretSyncCRD,
+		feed.Source{Description: "SecretSyncs", NewList: func() client.ObjectList { return &v1alpha1.SecretSyncList{} }},
+		feed.Handlers[*v1alpha1.SecretSync, v1alpha1.SecretSync]{
+			Trim: trimSecretSync, Seen: r.retained.record, Changed: r.secretSyncChanged, StateChanged: r.Rebuild,
+		})
+	r.shared = r.newLabelledFeed(feed.Source{Description: "Secrets labelled " + v1alpha1.LabelShare, LabelSelector: v1alpha1.LabelShare})
+	r.deckhouse = r.newLabelledFeed(feed.Source{
+		Description: "secret-copier's sources", Namespace: metav1.NamespaceDefault, LabelSelector: v1alpha1.LabelDeckhouseEnabled,
+	})
+	r.sources = feed.NewOnDemand(r.group, r.newSourceFeed)
+	r.history = newSourceHistory(r.client, r.settings.Namespace, r.Rebuild)
+	return r
+}
+
+func (r *Rules) start(ctx context.Context) {
+	r.secretSyncs.Start(ctx, r.group)
+	r.group.Run(ctx, r.shared, r.history)
+	if r.settings.Deckhouse() {
+		r.group.Run(ctx, r.deckhouse)
+	}
+	r.group.Go(func() {
+		for r.outdated.Wait(ctx) {
+			listed := feed.CombineStates(r.state(), r.namespaces.State(), r.targets.CopiesState()).Listed
+			if listed && r.history.State().Answered() {
+				r.buildSnapshot(ctx)
+			}
+		}
+	})
+}
+
+// Rebuild asks for a new snapshot, and does not wait for it.
+func (r *Rules) Rebuild() { r.outdated.Notify() }
+
+// Current is the latest snapshot.
+func (r *Rules) Current() *rule.Snapshot { return r.current.Load() }
+
+// HasSecretSyncs reports whether the SecretSync CRD is installed.
+func (r *Rules) HasSecretSyncs() bool { return r.secretSyncs.CRD() != "" }
+
+// SecretSync returns one SecretSync, or nil. Its metadata is trimmed.
+func (r *Rules) SecretSync(name string) *v1alpha1.SecretSync { return r.secretSyncs.Get("", name) }
+
+// PutSecretSync shows the result of a write at once.
+func (r *Rules) PutSecretSync(sync *v1alpha1.SecretSync) { r.secretSyncs.Put(sync) }
+
+func (r *Rules) state() feed.State {
+	state := feed.CombineStates(r.secretSyncs.State(), r.shared.State())
+	if r.settings.Deckhouse() {
+		return feed.CombineStates(state, r.deckhouse.State())
+	}
+	return state
+}
+
+func (r *Rules) loaded() bool {
+	snapshot := r.Current()
+	return snapshot.Revision > 0 && !snapshot.Loading() && !slices.ContainsFunc(snapshot.Rules, (*rule.Rule).AwaitsArgoCD)
+}
+
+func (r *Rules) secretSyncChanged(before, after *v1alpha1.SecretSync) {
+	sameSpec := before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation
+	if sameSpec {
+		r.listener.RuleChanged(rule.SecretSyncID(after.Name))
+	} else {
+		r.Rebuild()
+	}
+}
+
+func (r *Rules) buildSnapshot(ctx context.Context) {
+	previous := r.Current()
+	next := &rule.Snapshot{Revision: previous.Revision + 1}
+
+	// These are read before the SecretSyncs, so that they do not vouch for a list that was made earlier.
+	crd, secretSyncsListed := r.secretSyncs.CRD(), r.secretSyncs.State().Listed
+	r.addSecretSyncs(ctx, next)
+	r.addLabelledSecrets(ctx, next, r.previousRules(previous))
+	keepPrecedence(previous, next)
+	next.Retained = r.retained.recent()
+
+	if slices.ContainsFunc(previous.Rules, func(old *rule.Rule) bool { return next.Get(old.ID) == nil }) {
+		r.originsChecked = false
+	}
+	next.Origins = r.liveSourceNamespaces(ctx)
+	crdIsLive := crd != "" && crd == r.secretSyncs.LiveCRD()
+	if secretSyncsListed && r.originsChecked && crdIsLive {
+		next.Origins = append(next.Origins, crd)
+	}
+
+	changedRules := setRevisions(previous.Rules, next.Rules, next.Revision)
+	changedIgnored := setRevisions(previous.Ignored, next.Ignored, next.Revision)
+	r.history.update(next)
+	r.current.Store(next)
+
+	r.listener.RulesRebuilt(len(changedRules) > 0 || !slices.Equal(previous.Origins, next.Origins))
+	for _, id := range slices.Concat(changedRules, changedIgnored) {
+		r.listener.RuleChanged(id)
+	}
+	r.sources.StopUnneeded()
+	r.targets.StopUnneeded()
+}
+
+// keepPrecedence sorts the rules. One that was there before keeps its place, and so does a labelled Secret that was recreated.
+func keepPrecedence(previous, next *rule.Snapshot) {
+	for _, current := range next.Rules {
+		old := previous.Get(current.ID)
+		if old != nil && (old.Object.UID == current.Object.UID || current.Object.Kind == rule.KindSecret) {
+			current.FirstVersion = old.FirstVersion
+		}
+	}
+	rule.Sort(next.Rules)
+	rule.Sort(next.Ignored)
+}
+
+// setRevisions gives each rule the revision at which it last changed, and returns the
+// IDs of those that are new, changed or gone.
+func setRevisions(previous, next []*rule.Rule, revision uint64) (changed []string) {
+	unmatched := map[string]*rule.Rule{}
+	for _, old := range previous {
+		unmatched[old.ID] = old
+	}
+	for _, current := range next {
+		old := unmatched[current.ID]
+		delete(unmatched, current.ID)
+		if old != nil {
+			current.Revision = old.Revision
+		}
+		if !reflect.DeepEqual(old, current) {
+			current.Revision = revision
+			changed = append(changed, current.ID)
+		}
+	}
+	for id := range unmatched {
+		changed = append(changed, id)
+	}
+	return changed
+}

@@ -1,0 +1,104 @@
+package view
+
+import (
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// hubListener maps each change on the hub to the namespaces that it affects, as the
+// event handlers of a controller-runtime controller do.
+type hubListener struct {
+	view *View
+}
+
+func (l hubListener) ApplicationSeen(app *argocd.Application, gone bool) {
+	l.view.recordDeparture(app, gone)
+}
+
+func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
+	v := l.view
+	if before != nil && after != nil && !l.affectsDecisions(before, after) {
+		return
+	}
+	l.enqueueChangedResources(before, after)
+	for _, app := range []*argocd.Application{before, after} {
+		if app != nil {
+			v.enqueueFor(app, Urgent)
+		}
+	}
+
+	isGone := before != nil && (after == nil || after.UID != before.UID)
+	if !isGone {
+		return
+	}
+	v.forgetGoneApplications()
+	// The namespace that the Application was stored in may have been waiting for it to go.
+	if ns := v.Namespace(LocalKey(before.Namespace)); ns != nil && ns.Record.Active() {
+		v.enqueue(LocalKey(ns.Name), Urgent)
+	}
+}
+
+// affectsDecisions reports whether a write to an Application can change a plan. A sync
+// can only for an Application that is being deleted, or whose namespace is missing.
+func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
+	same := *before
+	same.ResourceVersion = after.ResourceVersion
+	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
+	syncMatters := after.DeletionTimestamp != nil || !l.view.Namespace(destinationKey(after)).Live()
+	if !syncMatters || before.Operating() == after.Operating() {
+		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
+	}
+	return !reflect.DeepEqual(&same, after)
+}
+
+// enqueueChangedResources enqueues each namespace in which an Application has started or stopped deploying something.
+func (l hubListener) enqueueChangedResources(before, after *argocd.Application) {
+	resourcesOf := func(app *argocd.Application) sets.Set[argocd.Resource] {
+		if app == nil {
+			return nil
+		}
+		return sets.New(app.Status.Resources...)
+	}
+	cluster := destinationKey(feed.Latest(before, after)).Cluster
+	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
+		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
+		if ns := l.view.Namespace(key); ns != nil && (resource.IsSecret() || ns.Record.Active()) {
+			l.view.enqueue(key, Repair)
+		}
+	}
+}
+
+func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
+	for _, app := range l.view.Hub.ArgoCD.GeneratedBy(set) {
+		l.view.enqueueFor(app, Urgent)
+	}
+}
+
+func (l hubListener) InstallationChanged() {
+	for _, app := range l.view.Hub.ArgoCD.Applications() {
+		l.view.enqueueFor(app, Repair)
+	}
+}
+
+func (l hubListener) ArgoCDStateChanged() {
+	l.view.mayBeReady.Notify()
+	l.view.enqueueAll(Bulk)
+}
+
+func (l hubListener) RulesRebuilt(affectsCopies bool) {
+	if affectsCopies {
+		l.view.enqueueAll(Bulk)
+	}
+	l.view.mayBeReady.Notify()
+}
+
+func (l hubListener) RuleChanged(id string) {
+	if handler := l.view.ruleHandler.Load(); handler != nil {
+		(*handler)(id)
+	}
+}

@@ -1,0 +1,64 @@
+package view
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// lastClaims remembers where each Application last had a claim, also once that
+// namespace is gone. The zero value is ready for concurrent use.
+type lastClaims struct {
+	mu            sync.Mutex
+	byApplication map[types.UID]plan.LastClaim
+}
+
+func (l *lastClaims) record(ns *plan.Namespace) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.byApplication == nil {
+		l.byApplication = map[types.UID]plan.LastClaim{}
+	}
+	for _, claim := range ns.Claims() {
+		l.byApplication[claim.UID] = plan.LastClaim{Namespace: ns.Name, Seen: time.Now()}
+	}
+}
+
+func (l *lastClaims) get(application types.UID) plan.LastClaim {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.byApplication[application]
+}
+
+func (l *lastClaims) forget(applications ...types.UID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, application := range applications {
+		delete(l.byApplication, application)
+	}
+}
+
+// RecordRefreshRequest notes that Argo CD has been asked to refresh an Application whose namespace is gone.
+func (v *View) RecordRefreshRequest(application types.UID) {
+	l := &v.lastClaims
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if last, known := l.byApplication[application]; known {
+		last.RefreshRequested = true
+		l.byApplication[application] = last
+	}
+}
+
+// forgetGoneApplications drops all that is remembered of the Applications that are gone and in no record.
+func (v *View) forgetGoneApplications() {
+	hasClaim := func(application types.UID) bool {
+		for range v.claimedBy(application) {
+			return true
+		}
+		return false
+	}
+	v.lastClaims.forget(v.Hub.ArgoCD.ForgetGone(hasClaim)...)
+}

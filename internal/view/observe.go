@@ -1,0 +1,111 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+)
+
+// Observe is the planner's Input for one namespace.
+func (v *View) Observe(key plan.Key) *plan.Input {
+	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
+	in.Namespace, in.Objects, in.Accounts = v.destinations[key.Cluster].Observe(key.Namespace)
+	v.addApplications(in)
+	return in
+}
+
+// addApplications fills in Argo CD's part of an Input. It stays empty for a namespace that has nothing to do with Argo CD.
+func (v *View) addApplications(in *plan.Input) {
+	argo := v.Hub.ArgoCD
+	targeting, deployers := argo.Targeting(in.Name), argo.DeployingInto(in.Name)
+	hasRecord := in.Namespace != nil && in.Namespace.Record != nil
+	if len(targeting) == 0 && len(deployers) == 0 && !hasRecord {
+		return
+	}
+	readable := argo.State().Listed
+
+	for _, app := range targeting {
+		in.Applications = append(in.Applications, v.describe(app, in.Key()))
+	}
+	v.addFormerTargeters(in)
+	in.Deployers = slices.DeleteFunc(deployers, func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
+	if len(targeting) > 0 || hasRecord && in.Namespace.Record.Active() {
+		in.AppStoredHere = v.firstAppStoredIn(in.Key())
+	}
+	v.addAppSets(in)
+	in.Argo = argo.Observe(readable, appNamespacesOf(in))
+}
+
+// addFormerTargeters adds the Applications that have a claim on the namespace, but have moved or are gone.
+func (v *View) addFormerTargeters(in *plan.Input) {
+	for _, claim := range in.Namespace.Claims() {
+		if hasApplication(in, claim.UID) {
+			continue
+		}
+		if app := v.Hub.ArgoCD.Claimant(claim); app != nil {
+			in.Applications = append(in.Applications, v.describe(app, in.Key()))
+		} else if last := v.Hub.ArgoCD.LastState(claim.UID); last != nil {
+			gone := v.describe(last, in.Key())
+			gone.Gone = true
+			in.Applications = append(in.Applications, gone)
+		}
+	}
+}
+
+func hasApplication(in *plan.Input, uid types.UID) bool {
+	return slices.ContainsFunc(in.Applications, func(app plan.Application) bool { return app.UID == uid })
+}
+
+func (v *View) describe(app *argocd.Application, here plan.Key) plan.Application {
+	described := v.Hub.ArgoCD.Describe(app)
+	described.LastClaim = v.lastClaims.get(app.UID)
+	for key, ns := range v.claimedBy(app.UID) {
+		if key != here && ns.Live() {
+			described.ClaimsElsewhere = true
+		}
+	}
+	return described
+}
+
+// firstAppStoredIn is NAMESPACE/NAME of an Application that deleting a namespace would delete, or empty.
+func (v *View) firstAppStoredIn(key plan.Key) string {
+	apps := v.Hub.ArgoCD.StoredIn(key.Namespace)
+	if key.Cluster != InCluster || len(apps) == 0 {
+		return ""
+	}
+	first := slices.MinFunc(apps, func(a, b *argocd.Application) int { return cmp.Compare(a.Name, b.Name) })
+	return first.Namespace + "/" + first.Name
+}
+
+// appNamespacesOf are the namespaces that an Input's Applications are stored in, or were.
+func appNamespacesOf(in *plan.Input) []string {
+	var names []string
+	for _, app := range in.Applications {
+		names = append(names, app.Namespace)
+	}
+	if in.Namespace != nil {
+		for _, claim := range in.Namespace.Record.AllClaims() {
+			names = append(names, claim.Namespace)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Forecast is every step that the controller would take from an Input, and the Input after them.
+func (v *View) Forecast(ctx context.Context, in *plan.Input) (plan.Plan, plan.Input, error) {
+	var err error
+	steps, after := plan.Forecast(*in, func(query plan.ContentsQuery) (contents plan.Contents) {
+		if err == nil {
+			contents, err = v.destinations[in.Cluster].Contents(ctx, in.Name, query)
+		}
+		return contents
+	})
+	return steps, after, err
+}
