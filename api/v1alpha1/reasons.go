@@ -20,6 +20,11 @@ const (
 	ReasonReleased          = "Released"
 )
 
+// Reasons of Normal Events on a rule.
+const (
+	ReasonCopiesRemoved = "CopiesRemoved"
+)
+
 // Reasons of Warning Events on an Application and its Namespace.
 const (
 	ReasonClaimRefused      = "ClaimRefused"
@@ -39,7 +44,6 @@ const ReasonMassDeletion = "MassDeletion"
 
 // Reasons of a rule's conditions and Events.
 const (
-	ReasonCopiesRemoved    = "CopiesRemoved"
 	ReasonSynced           = "Synced"
 	ReasonCopiesFailed     = "CopiesFailed"
 	ReasonInvalidRule      = "InvalidRule"

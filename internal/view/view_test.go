@@ -1,0 +1,197 @@
+package view_test
+
+import (
+	"maps"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/test/memoryapi"
+)
+
+// enqueued has the highest urgency with which each namespace was enqueued.
+type enqueued map[string]view.Urgency
+
+type fixture struct {
+	*WithT
+	*view.View
+	server *memoryapi.Server
+
+	mu    sync.Mutex
+	queue enqueued
+}
+
+// start gives a View of a cluster with Argo CD, and the namespaces argocd and berth-system.
+func start(t *testing.T) *fixture {
+	t.Helper()
+	f := &fixture{WithT: NewWithT(t), server: &memoryapi.Server{}, queue: enqueued{}}
+	f.server.InstallArgoCD()
+	f.server.Store(memoryapi.Namespace("berth-system"))
+	f.View = view.New(view.Options{Client: f.server, Settings: settings.Default()})
+	go func() { f.Expect(f.Start(t.Context())).To(Succeed()) }()
+	<-f.Ready()
+	synctest.Wait()
+	f.OnNamespace(func(key plan.Key, urgency view.Urgency) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.queue[key.Namespace] = max(f.queue[key.Namespace], urgency)
+	})
+	f.Expect(f.takeQueue()).To(Equal(enqueued{"argocd": view.Bulk, "berth-system": view.Bulk}))
+	return f
+}
+
+func (f *fixture) takeQueue() enqueued {
+	synctest.Wait()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	taken := maps.Clone(f.queue)
+	clear(f.queue)
+	return taken
+}
+
+// preview stores an Application and the namespace that it has claimed. set may be nil.
+func (f *fixture) preview(name string, set *argocd.ApplicationSet) *argocd.Application {
+	app := memoryapi.Application(name)
+	claim := record.Claim{Namespace: app.Namespace, Name: name, AppNamespaceUID: "argocd", CRD: "crd"}
+	if set != nil {
+		app.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, argocd.GroupVersion.WithKind("ApplicationSet"))}
+		claim.AppSet = &record.AppSet{Name: set.Name}
+	}
+	f.server.Store(app)
+	claim.UID = app.UID
+
+	ns := memoryapi.Namespace(name)
+	f.server.Store(ns)
+	text, err := (&record.Record{UID: ns.UID, Claims: []record.Claim{claim}}).Encode()
+	f.Expect(err).NotTo(HaveOccurred())
+	ns.Annotations = map[string]string{v1alpha1.AnnotationRecord: text}
+	f.server.Store(ns)
+	f.takeQueue()
+	return app
+}
+
+func (f *fixture) observe(namespace string) *plan.Input {
+	synctest.Wait()
+	return f.Observe(view.LocalKey(namespace))
+}
+
+func TestARotationEnqueuesEveryNamespaceBehindNewPreviews(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		f.server.Store(memoryapi.SharedSecret("pull"))
+		f.server.Store(memoryapi.Application("new"))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"argocd": view.Bulk, "berth-system": view.Repair, "new": view.Urgent}))
+	})
+}
+
+func TestAMovedApplicationIsPartOfBothNamespaces(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		app := f.preview("old", nil)
+		app.Spec.Destination.Namespace = "new"
+		f.server.Store(app)
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"old": view.Urgent, "new": view.Urgent}))
+		f.Expect(f.observe("old").Applications).To(ConsistOf(HaveField("ClaimsElsewhere", false)))
+		f.Expect(f.observe("new").Applications).To(ConsistOf(HaveField("ClaimsElsewhere", true)))
+
+		f.server.Remove(memoryapi.Namespace("old"))
+		f.Expect(f.takeQueue()).To(HaveKey("new"), "its plan releases the finalizer")
+	})
+}
+
+func TestASyncEnqueuesANamespaceOnlyWhileThatIsMissing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		app := f.preview("web", nil)
+		app.Operation = &argocd.Operation{}
+		app.Status.Resources = []argocd.Resource{{Kind: "ConfigMap", Namespace: "web", Name: "settings"}}
+		f.server.Store(app)
+		f.Expect(f.takeQueue()).To(BeEmpty())
+
+		f.server.Remove(memoryapi.Namespace("web"))
+		f.takeQueue()
+		f.Expect(f.observe("web").Applications[0].LastClaim.Namespace).To(Equal("web"))
+		app.Operation = nil
+		f.server.Store(app)
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"web": view.Urgent}))
+	})
+}
+
+func TestAnApplicationThatDeploysIntoAClaimedNamespaceIsPartOfItsInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		f.preview("web", nil)
+		other := memoryapi.Application("other")
+		other.Status.Resources = []argocd.Resource{{Kind: "PersistentVolumeClaim", Namespace: "web", Name: "data"}}
+		f.server.Store(other)
+		f.Expect(f.takeQueue()).To(HaveKey("web"))
+		f.Expect(f.observe("web").Deployers).To(ConsistOf(HaveField("Name", "other")))
+	})
+}
+
+func TestAVanishedApplicationIsKnownForAsLongAsItsClaimIs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		app := f.preview("web", nil)
+		f.server.Remove(app)
+		f.Expect(f.observe("web").Applications).To(ConsistOf(HaveField("Gone", true)))
+		f.server.Remove(memoryapi.Namespace("web"))
+		synctest.Wait()
+		f.Expect(f.Hub.ArgoCD.LastState(app.UID)).To(BeNil())
+	})
+}
+
+func TestASetsLossesAreRememberedOnceTheirNamespacesAreGone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		set := &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "previews"}}
+		f.server.Store(set)
+		first, second := f.preview("first", set), f.preview("second", set)
+		f.preview("third", set)
+		f.Expect(f.observe("second").AppSets).To(BeEmpty(), "a live claim has no need of its set")
+
+		firstLost := time.Now()
+		f.server.Remove(first)
+		synctest.Wait()
+		f.server.Remove(memoryapi.Namespace("first"))
+		time.Sleep(time.Minute)
+		second.DeletionTimestamp = new(metav1.Now())
+		f.server.Store(second)
+		f.Expect(f.observe("second").AppSets["argocd/previews"].Members).To(ConsistOf(
+			plan.AppSetMember{Namespace: "first", Deleted: firstLost},
+			plan.AppSetMember{Namespace: "second", Deleted: second.DeletionTimestamp.Time},
+			plan.AppSetMember{Namespace: "third"}))
+
+		f.server.Remove(set)
+		f.Expect(f.observe("second").AppSets).To(BeEmpty())
+	})
+}
+
+func TestAConfirmationShowsAnApplicationThatTheWatchHasMissed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		f.preview("web", nil)
+		f.server.PauseWatches()
+		late := memoryapi.Application("late")
+		late.Spec.Destination.Namespace = "web"
+		f.server.Store(late)
+
+		in := f.observe("web")
+		f.Expect(in.Applications).To(HaveLen(1))
+		f.RequestConfirmation(in, plan.Plan{ConfirmationKey: "teardown"})
+		f.Expect(f.takeQueue()).To(HaveKeyWithValue("web", view.Urgent))
+		f.Expect(f.TakeConfirmation(t.Context(), in.Key())).To(HaveField("Key", "teardown"))
+		f.Expect(f.observe("web").Applications).To(HaveLen(2))
+		f.Expect(f.TakeConfirmation(t.Context(), in.Key())).To(BeNil(), "it is given once")
+	})
+}
