@@ -36,6 +36,91 @@ linters:
   settings:
     depguard:
       rules:
+        # Each layer lists the packages of this module that it may import.
+        api:
+          list-mode: lax
+          files: ["**/api/v1alpha1/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+        values:
+          list-mode: lax
+          files: ["**/internal/parse/*.go", "**/internal/record/*.go", "**/internal/argocd/*.go", "**/internal/rule/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+        seed:
+          list-mode: lax
+          files: ["**/internal/plan/seed/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/rule
+        decisions-and-services:
+          list-mode: lax
+          files: ["**/internal/plan/*.go", "**/internal/settings/*.go", "**/internal/kube/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/rule
+            - github.com/berth-dev/berth/internal/plan
+        feed:
+          list-mode: lax
+          files: ["**/internal/view/feed/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/internal/kube
+        hub-and-destination:
+          list-mode: lax
+          files: ["**/internal/view/hub/*.go", "**/internal/view/destination/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/rule
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/settings
+            - github.com/berth-dev/berth/internal/kube
+            - github.com/berth-dev/berth/internal/view/feed
+        view:
+          list-mode: lax
+          files: ["**/internal/view/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/rule
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/settings
+            - github.com/berth-dev/berth/internal/kube
+            - github.com/berth-dev/berth/internal/view
+        controllers:
+          list-mode: lax
+          files: ["**/controllers/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-dev/berth/internal/cli, desc: the controller and the commands share only what lies below both}
+            - {pkg: github.com/berth-dev/berth/test, desc: the product imports no test code}
+        commands:
+          list-mode: lax
+          files: ["**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-dev/berth/controllers, desc: the controller and the commands share only what lies below both}
+            - {pkg: github.com/berth-dev/berth/test, desc: the product imports no test code}
+        printer:
+          list-mode: lax
+          files: ["**/internal/cli/printer/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth/internal/cli, desc: the printer knows no command}]
         pure-decisions:
           list-mode: lax
           files:
