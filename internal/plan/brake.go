@@ -22,7 +22,7 @@ const (
 	// The ApplicationSet controller deletes one Application after another, so the
 	// first of a burst looks like a single one. A namespace goes only once its set
 	// has lost no Application for this long.
-	brakeLull = 3 * time.Second
+	brakeQuietPeriod = 3 * time.Second
 )
 
 // AppSetState is a live ApplicationSet, with the Applications that it has or recently had.
@@ -90,23 +90,23 @@ func (s *AppSetState) lostInBurst(namespace string) bool {
 	return false
 }
 
-// setOf is the live set behind a claim, or nil. An orphaned Application has none.
-func (p *pass) setOf(claim record.Claim) *AppSetState {
-	if a := p.party(claim.UID); a != nil && a.AppSet == nil {
+// appSetOf is the live set behind a claim, or nil. An orphaned Application has none.
+func (p *planner) appSetOf(claim record.Claim) *AppSetState {
+	if app := p.findApp(claim.UID); app != nil && app.AppSet == nil {
 		return nil
 	}
 	return p.AppSets[claim.ApplicationSet()]
 }
 
 // brakeDeadline is when the brake lets a claim's namespace go, or zero if it is not to be applied now.
-func (p *pass) brakeDeadline(claim record.Claim, pending *record.Pending) time.Time {
-	set, a := p.setOf(claim), p.party(claim.UID)
-	applies := p.Policy.BrakePeriod > 0 && claim.BrakedUntil.IsZero() && set != nil && (a == nil || !a.live())
+func (p *planner) brakeDeadline(claim record.Claim, pending *record.Pending) time.Time {
+	set, app := p.appSetOf(claim), p.findApp(claim.UID)
+	applies := p.Policy.BrakePeriod > 0 && claim.BrakedUntil.IsZero() && set != nil && (app == nil || !app.live())
 	if !applies || !set.lostInBurst(p.Name) {
 		return time.Time{}
 	}
 	if pending == nil {
-		return p.deadline(p.Policy.BrakePeriod)
+		return p.deadlineAfter(p.Policy.BrakePeriod)
 	}
 	// The burst has shown itself only since this deletion was scheduled.
 	if deadline := pending.DeletedAt.Add(p.Policy.BrakePeriod); p.Now.Before(deadline) {
@@ -115,32 +115,32 @@ func (p *pass) brakeDeadline(claim record.Claim, pending *record.Pending) time.T
 	return time.Time{}
 }
 
-// brake postpones the deletion for each claim that ends in a burst, and reports
+// applyBrake postpones the deletion for each claim that ends in a burst, and reports
 // whether there was one. It does not wait for the claim's end: by then the set's
 // other Applications may be back, and a restart would have lost sight of the burst.
-func (p *pass) brake(d *draft) (applied bool) {
+func (p *planner) applyBrake(update *recordUpdate) (applied bool) {
 	apply := func(claim *record.Claim) {
-		deadline := p.brakeDeadline(*claim, d.Pending)
+		deadline := p.brakeDeadline(*claim, update.Pending)
 		if deadline.IsZero() {
 			return
 		}
 		claim.BrakedUntil, applied = deadline, true
-		if deadline.After(d.Retention.NotBefore) {
-			d.Retention.NotBefore = deadline
+		if deadline.After(update.Retention.NotBefore) {
+			update.Retention.NotBefore = deadline
 		}
 	}
-	for i := range d.Claims {
-		apply(&d.Claims[i])
+	for i := range update.Claims {
+		apply(&update.Claims[i])
 	}
-	if d.Pending != nil {
-		apply(&d.Pending.Claim)
+	if update.Pending != nil {
+		apply(&update.Pending.Claim)
 	}
 	return applied
 }
 
 // burstMayFollow reports whether it is too early to rule out that a claim ends in a burst.
-func (p *pass) burstMayFollow(claim record.Claim) bool {
-	set, lostAt := p.setOf(claim), p.lostAt(claim)
+func (p *planner) burstMayFollow(claim record.Claim) bool {
+	set, lostAt := p.appSetOf(claim), p.lostAt(claim)
 	if p.Policy.BrakePeriod == 0 || lostAt.IsZero() || !claim.BrakedUntil.IsZero() {
 		return false
 	}
@@ -152,22 +152,22 @@ func (p *pass) burstMayFollow(claim record.Claim) bool {
 			latest = member.Deleted
 		}
 	}
-	return len(namespaces) >= brakeMinNamespaces && !p.reached(latest.Add(brakeLull)) && !p.reached(lostAt.Add(brakeWindow))
+	return len(namespaces) >= brakeMinNamespaces && !p.deadlinePassed(latest.Add(brakeQuietPeriod)) && !p.deadlinePassed(lostAt.Add(brakeWindow))
 }
 
 // lostAt is when the claim's set lost the namespace, or zero.
-func (p *pass) lostAt(claim record.Claim) time.Time {
-	if set := p.setOf(claim); set != nil {
+func (p *planner) lostAt(claim record.Claim) time.Time {
+	if set := p.appSetOf(claim); set != nil {
 		return set.lastDeletions()[p.Name].Truncate(time.Second).UTC()
 	}
 	return time.Time{}
 }
 
 // warnOfBrake gives every namespace of a set the same Warning, so that it is sent once.
-func (p *pass) warnOfBrake() {
+func (p *planner) warnOfBrake() {
 	for _, claim := range p.stored.AllClaims() {
 		state := p.AppSets[claim.ApplicationSet()]
-		if state == nil || p.reached(claim.BrakedUntil) {
+		if state == nil || p.deadlinePassed(claim.BrakedUntil) {
 			continue
 		}
 		set := corev1.ObjectReference{

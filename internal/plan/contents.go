@@ -96,12 +96,12 @@ func (c Contents) sorted() Contents {
 }
 
 // deployedHere has the entries of an Application's status.resources that may lie in the namespace.
-func (p *pass) deployedHere(a *party) map[ObjectID]argocd.Resource {
+func (p *planner) deployedHere(app *appState) map[ObjectID]argocd.Resource {
 	deployed := map[ObjectID]argocd.Resource{}
-	if a == nil {
+	if app == nil {
 		return deployed
 	}
-	for _, resource := range a.Status.Resources {
+	for _, resource := range app.Status.Resources {
 		if resource.Namespace != p.Name && resource.Namespace != "" {
 			continue
 		}
@@ -117,21 +117,21 @@ func (p *pass) deployedHere(a *party) map[ObjectID]argocd.Resource {
 	return deployed
 }
 
-// contentsQuery asks for the kinds that can bear on the end of some claims.
-func (p *pass) contentsQuery(d *draft, endings []ending) ContentsQuery {
+// queryForDeployedKinds asks for the kinds that can bear on the end of some claims.
+func (p *planner) queryForDeployedKinds(update *recordUpdate, endedClaims []endedClaim) ContentsQuery {
 	kinds := []schema.GroupKind{volumeClaimKind}
-	for _, e := range endings {
-		if e.cause == vanished {
+	for _, ended := range endedClaims {
+		if ended.cause == vanished {
 			return ContentsQuery{EveryKind: true}
 		}
-		for id := range p.deployedHere(e.party) {
+		for id := range p.deployedHere(ended.app) {
 			kinds = append(kinds, id.groupKind())
 		}
 	}
-	if len(d.Retention.Survivors) > 0 {
+	if len(update.Retention.Survivors) > 0 {
 		kinds = append(kinds, workloadKinds...)
 	}
-	for _, object := range d.Retention.Objects {
+	for _, object := range update.Retention.Objects {
 		kinds = append(kinds, schema.GroupKind{Group: object.Group, Kind: object.Kind})
 	}
 	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })

@@ -12,8 +12,8 @@ import (
 // initialMetadata is the managedNamespaceMetadata that a new namespace gets, since
 // admission may allow some of it only at creation. Where just the administrator's
 // flag lets Berth create the namespace, the Application has no say in its labels.
-func initialMetadata(a *party) argocd.NamespaceMetadata {
-	if !a.claim.MayDelete || a.namespaceByFlag {
+func initialMetadata(app *appState) argocd.NamespaceMetadata {
+	if !app.claim.MayDelete || app.namespaceByFlag {
 		return argocd.NamespaceMetadata{}
 	}
 	// The admission policy trusts Berth with these keys, and not the Application's author.
@@ -24,7 +24,7 @@ func initialMetadata(a *party) argocd.NamespaceMetadata {
 		}
 		return entries
 	}
-	wanted := a.Spec.SyncPolicy.ManagedNamespaceMetadata
+	wanted := app.Spec.SyncPolicy.ManagedNamespaceMetadata
 	return argocd.NamespaceMetadata{Labels: withoutGuarded(wanted.Labels), Annotations: withoutGuarded(wanted.Annotations)}
 }
 
@@ -46,23 +46,23 @@ func addMetadata(into *argocd.NamespaceMetadata, more argocd.NamespaceMetadata) 
 // removeDroppedMetadata takes off what Berth created the namespace with and its
 // Applications no longer list. Argo CD cannot: to server-side apply, Berth is one
 // of the managers of those keys.
-func (p *pass) removeDroppedMetadata() {
+func (p *planner) removeDroppedMetadata() {
 	var dropped record.MetadataKeys
-	for _, a := range p.parties {
-		if a.live() && a.permitted {
-			dropped.Labels = append(dropped.Labels, a.claim.CreatedWith.Labels...)
-			dropped.Annotations = append(dropped.Annotations, a.claim.CreatedWith.Annotations...)
+	for _, app := range p.apps {
+		if app.live() && app.permitted {
+			dropped.Labels = append(dropped.Labels, app.claim.CreatedWith.Labels...)
+			dropped.Annotations = append(dropped.Annotations, app.claim.CreatedWith.Annotations...)
 		}
 	}
-	for _, a := range p.parties {
-		if a.here && !a.Gone {
-			wanted := a.Spec.SyncPolicy.ManagedNamespaceMetadata
+	for _, app := range p.apps {
+		if app.targetsNamespace && !app.Gone {
+			wanted := app.Spec.SyncPolicy.ManagedNamespaceMetadata
 			dropped.Labels = keysMissingFrom(dropped.Labels, wanted.Labels)
 			dropped.Annotations = keysMissingFrom(dropped.Annotations, wanted.Annotations)
 		}
 	}
 	if !dropped.IsZero() {
-		p.act(Action{
+		p.addAction(Action{
 			Verb: RemoveMetadata, Object: p.NamespaceReference(), Keys: dropped,
 			Reason: "managedNamespaceMetadata no longer lists a label or an annotation that the namespace was created with",
 		})

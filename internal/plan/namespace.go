@@ -133,7 +133,7 @@ func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) 
 
 // readKeepRequests reads on-delete and keep-until. A key or a value that cannot be read means keep.
 func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
-	var faults []keyFault
+	var keyErrors []keyError
 	for _, text := range valuesOf(object, v1alpha1.AnnotationOnDelete) {
 		switch v1alpha1.OnDelete(parse.Word(text)) {
 		case v1alpha1.OnDeleteKeep:
@@ -141,21 +141,21 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 		case v1alpha1.OnDeleteDelete:
 		default:
 			err := fmt.Errorf("%s means nothing on a Namespace; use keep, or set it on the Application", parse.Quote(text))
-			faults = append(faults, newKeyFault(v1alpha1.AnnotationOnDelete, err))
+			keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationOnDelete, err))
 		}
 	}
 	for _, text := range valuesOf(object, v1alpha1.AnnotationKeepUntil) {
 		until, err := parse.Deadline(text)
 		if err != nil {
-			faults = append(faults, newKeyFault(v1alpha1.AnnotationKeepUntil, err))
+			keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationKeepUntil, err))
 		}
 		if until.After(n.KeepUntil) {
 			n.KeepUntil = until
 		}
 	}
-	for _, fault := range slices.Concat(faults, onNamespace.strayKeys(object)) {
-		n.KeptBy = cmp.Or(n.KeptBy, fault.key+", which is not understood")
-		n.InvalidKeys = append(n.InvalidKeys, fault.message)
+	for _, keyErr := range slices.Concat(keyErrors, namespaceKeys.unknownKeys(object)) {
+		n.KeptBy = cmp.Or(n.KeptBy, keyErr.key+", which is not understood")
+		n.InvalidKeys = append(n.InvalidKeys, keyErr.message)
 	}
 }
 

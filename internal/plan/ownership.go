@@ -9,42 +9,42 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-func (p *pass) owns(d *draft) bool {
-	return d.Owned || p.Namespace != nil && p.Namespace.Adopt
+func (p *planner) owns(update *recordUpdate) bool {
+	return update.Owned || p.Namespace != nil && p.Namespace.Adopt
 }
 
-// madeFor reports whether the namespace came into being with an Application or its claim.
-func (p *pass) madeFor(a *party) bool {
+// createdFor reports whether the namespace came into being with an Application or its claim.
+func (p *planner) createdFor(app *appState) bool {
 	within := p.Policy.AdoptWithin
 	near := func(t time.Time) bool { return p.Namespace.Created.Sub(t).Abs() <= within }
-	return within > 0 && (near(a.CreationTimestamp.Time) || near(p.Now))
+	return within > 0 && (near(app.CreationTimestamp.Time) || near(p.Now))
 }
 
 // lostRecordSign says why a namespace without a record may have had one, or is empty.
 // If it is certain enough, the namespace may have been meant to stay.
-func (p *pass) lostRecordSign(joiners []*party) (sign string, keep bool) {
+func (p *planner) lostRecordSign(claimants []*appState) (sign string, keep bool) {
 	if object := p.seedInput().CopyForApplications(); object != nil {
 		return "it holds Berth's copy " + object.Name, true
 	}
-	for _, a := range joiners {
-		if !a.held() || a.FinalizerTries.Adds > 0 || a.LastClaim.Namespace != "" {
+	for _, app := range claimants {
+		if !app.hasFinalizer() || app.FinalizerTries.Adds > 0 || app.LastClaim.Namespace != "" {
 			continue
 		}
 		// A running Berth claims a new namespace within moments.
-		replaced, isNew := a.Replaces() || p.Namespace.Replaced, p.Now.Sub(p.Namespace.Created) < time.Minute
+		replaced, isNew := app.Replaces() || p.Namespace.Replaced, p.Now.Sub(p.Namespace.Created) < time.Minute
 		// A crash between the finalizer and the record looks the same.
-		if a.FinalizerFromBerth || replaced && !isNew {
-			return "Application " + a.claim.Application() + " already has Berth's finalizer", replaced
+		if app.FinalizerFromBerth || replaced && !isNew {
+			return "Application " + app.claim.Application() + " already has Berth's finalizer", replaced
 		}
 	}
 	return "", false
 }
 
 // firstOwnership decides whether Berth owns a namespace that gets its first record now.
-func (p *pass) firstOwnership(d *draft, joiners []*party) bool {
-	sign, keep := p.lostRecordSign(joiners)
+func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bool {
+	sign, keep := p.lostRecordSign(claimants)
 	if sign == "" {
-		return slices.ContainsFunc(joiners, p.madeFor)
+		return slices.ContainsFunc(claimants, p.createdFor)
 	}
 	note := fmt.Sprintf("Namespace %s has no %s, although %s. If the record was removed while Berth was not running, as by a sync with Replace=true, "+
 		"what earlier Applications asked for is lost. ", p.Name, v1alpha1.AnnotationRecord, sign)
@@ -53,10 +53,10 @@ func (p *pass) firstOwnership(d *draft, joiners []*party) bool {
 	} else {
 		note += "To rule out its deletion, run berth keep " + p.Name
 	}
-	claims := make([]record.Claim, len(joiners))
-	for i, a := range joiners {
-		claims[i] = a.claim
+	claims := make([]record.Claim, len(claimants))
+	for i, app := range claimants {
+		claims[i] = app.claim
 	}
-	p.tellWarning(d, v1alpha1.ReasonRecordIgnored, note, claims...)
-	return !keep && slices.ContainsFunc(joiners, p.madeFor)
+	p.addWarningEvents(update, v1alpha1.ReasonRecordIgnored, note, claims...)
+	return !keep && slices.ContainsFunc(claimants, p.createdFor)
 }

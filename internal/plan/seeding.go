@@ -15,7 +15,7 @@ func Matches(in *Input) []seed.Match {
 	if !in.Namespace.Live() {
 		return nil
 	}
-	seeding := newPass(in).seedInput()
+	seeding := newPlanner(in).seedInput()
 	matches := make([]seed.Match, len(in.Rules.Rules))
 	for i, r := range in.Rules.Rules {
 		matches[i] = seeding.Match(r)
@@ -24,33 +24,33 @@ func Matches(in *Input) []seed.Match {
 }
 
 // planCopies plans the copies that the stored record and the rules call for.
-func (p *pass) planCopies() {
+func (p *planner) planCopies() {
 	p.warnOfForbiddenKinds()
 	seeding := p.seedInput()
 	seeding.Deployed = p.deployedSecrets()
-	seeding.DeletionLikely = p.doomed && !p.Refusal.Deletion
+	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
 	copies := seed.Decide(seeding)
 	p.addWrites(copies.Writes)
 	p.plan.Copies = copies.Copies
 }
 
-func (p *pass) addWrites(writes []seed.Write) {
+func (p *planner) addWrites(writes []seed.Write) {
 	for _, w := range writes {
-		p.act(Action{Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason, Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account})
+		p.addAction(Action{Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason, Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account})
 	}
 }
 
 // seedInput describes a live namespace to package seed. It goes by the stored
 // record, so that no copy is written before its claim is.
-func (p *pass) seedInput() *seed.Input {
+func (p *planner) seedInput() *seed.Input {
 	ns := p.Namespace
 	in := &seed.Input{
 		Namespace:      seed.Namespace{Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated},
 		Rules:          p.Rules,
 		Objects:        p.Objects,
 		Accounts:       p.Accounts,
-		ClaimsInDoubt:  ns.RecordError != "" || len(p.arrivals()) > 0,
-		ClaimSuspended: p.suspended(),
+		ClaimsInDoubt:  ns.RecordError != "" || len(p.unrecordedClaims()) > 0,
+		ClaimSuspended: p.anyClaimSuspended(),
 	}
 	if p.stored == nil {
 		return in
@@ -64,27 +64,27 @@ func (p *pass) seedInput() *seed.Input {
 		in.ClaimsInDoubt = true
 	}
 	for _, claim := range p.stored.Claims {
-		app := p.party(claim.UID)
-		_, isOver := p.endingOf(claim)
+		app := p.findApp(claim.UID)
+		_, isOver := p.claimEnded(claim)
 		// In a teardown the record stands in for a missing project. It cannot do so
 		// for a rule that selects by project, since spec.project can still be changed.
 		if isOver || !app.permitted {
 			in.ClaimsInDoubt = true
-		} else if app.claim.MaySeed && p.protection() == "" {
+		} else if app.claim.MaySeed && p.protectionReason() == "" {
 			in.Applications = append(in.Applications, app.forSeeding())
 		}
 	}
 	return in
 }
 
-func (a *party) forSeeding() seed.Application {
-	return seed.Application{Project: a.Project(), Labels: a.Labels, MayAttach: a.claim.MayAttach}
+func (app *appState) forSeeding() seed.Application {
+	return seed.Application{Project: app.Project(), Labels: app.Labels, MayAttach: app.claim.MayAttach}
 }
 
 // deployedSecrets has the Secrets that an Application deploys into the namespace, each
 // with that Application. Whoever writes an Application can write its status too, so
 // that counts only where the AppProject permits Secrets.
-func (p *pass) deployedSecrets() map[seed.Key]string {
+func (p *planner) deployedSecrets() map[seed.Key]string {
 	isSecretHere := func(r argocd.Resource) bool { return r.IsSecret() && r.Namespace == p.Name }
 	deployed := map[seed.Key]string{}
 	for _, app := range p.otherUsers() {
@@ -106,9 +106,9 @@ func (p *pass) deployedSecrets() map[seed.Key]string {
 }
 
 // warnOfForbiddenKinds tells a live claimant what its project keeps it from getting.
-func (p *pass) warnOfForbiddenKinds() {
-	for _, app := range p.parties {
-		if app.prior == nil || !app.eligible || !app.live() {
+func (p *planner) warnOfForbiddenKinds() {
+	for _, app := range p.apps {
+		if app.storedClaim == nil || !app.eligible || !app.live() {
 			continue
 		}
 		if kind := p.forbiddenKind(app); kind != "" {
@@ -120,7 +120,7 @@ func (p *pass) warnOfForbiddenKinds() {
 }
 
 // forbiddenKind is a kind that Berth would write for an Application if its project permitted it, or empty.
-func (p *pass) forbiddenKind(app *party) string {
+func (p *planner) forbiddenKind(app *appState) string {
 	if !app.claim.MaySeed {
 		return "Secret"
 	}
@@ -139,12 +139,12 @@ func (p *pass) forbiddenKind(app *party) string {
 	return ""
 }
 
-// freeze marks the copies that no remaining claim and no other target needs.
-func (p *pass) freeze(d *draft) {
-	frozen := slices.Clone(d.Frozen)
+// freezeCopies marks the copies that no remaining claim and no other target needs.
+func (p *planner) freezeCopies(update *recordUpdate) {
+	frozen := slices.Clone(update.Frozen)
 	for _, key := range p.seedInput().UntargetedCopies() {
 		frozen = append(frozen, key.Name)
 	}
 	slices.Sort(frozen)
-	d.Frozen = slices.Compact(frozen)
+	update.Frozen = slices.Compact(frozen)
 }

@@ -11,18 +11,18 @@ import (
 
 const permitNamespacesAdvice = "add the kind to clusterResourceWhitelist, or the project to --manage-namespaces-for"
 
-// prospect says what deleting an Application will do, and how to change that.
-func (p *pass) prospect(d *draft, claim record.Claim) string {
-	outcome, change := p.keepingProspect(d, claim)
+// describeOnDelete says what deleting an Application will do, and how to change that.
+func (p *planner) describeOnDelete(update *recordUpdate, claim record.Claim) string {
+	outcome, change := p.describeKeep(update, claim)
 	if outcome == "" {
-		outcome, change = p.deletingProspect(claim)
+		outcome, change = p.describeDelete(claim)
 	}
 	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, change)
 }
 
-// keepingProspect is empty if nothing that is known now will keep the namespace.
-func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change string) {
-	stay := cmp.Or(staysBecause(claim), d.Retention.StayReason)
+// describeKeep is empty if nothing that is known now will keep the namespace.
+func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcome, change string) {
+	stay := cmp.Or(stayReasonOf(claim), update.Retention.StayReason)
 	var namespaceKey string
 	if p.Namespace != nil {
 		namespaceKey = p.Namespace.KeptBy
@@ -37,9 +37,9 @@ func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change st
 		return "keeps it", "set " + v1alpha1.AnnotationOnDelete + "=delete in place of keep to change that"
 	case namespaceKey != "":
 		return "keeps it, since the Namespace has " + namespaceKey, "take that off the Namespace to change that"
-	case d.Retention.KeptBy != "":
-		return "keeps it, as Application " + d.Retention.KeptBy + " asked", "delete the namespace by hand once it is not needed"
-	case !p.owns(d):
+	case update.Retention.KeptBy != "":
+		return "keeps it, as Application " + update.Retention.KeptBy + " asked", "delete the namespace by hand once it is not needed"
+	case !p.owns(update):
 		return "keeps it, since Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	case !claim.MayDelete:
 		return "keeps it, since the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
@@ -49,9 +49,9 @@ func (p *pass) keepingProspect(d *draft, claim record.Claim) (outcome, change st
 	return "", ""
 }
 
-func (p *pass) deletingProspect(claim record.Claim) (outcome, change string) {
+func (p *planner) describeDelete(claim record.Claim) (outcome, change string) {
 	outcome = "deletes it"
-	if grace := p.graceOf(claim); grace > 0 {
+	if grace := p.gracePeriodOf(claim); grace > 0 {
 		outcome += " after " + grace.String()
 	}
 	if p.Namespace != nil && p.Namespace.KeepUntil.After(p.Now) {

@@ -18,45 +18,45 @@ import (
 // finalizer, copies follow the record, and a release follows the outcome. So a
 // crash between any two writes loses nothing.
 func Decide(in *Input) Plan {
-	p := newPass(in)
+	p := newPlanner(in)
 	p.warnOfNamespace()
-	p.holdApplications()
+	p.addFinalizers()
 	switch {
 	case in.Namespace == nil:
 		// Those that waited for the old namespace hear that it is gone before a new one hides that.
-		p.releaseApplications()
+		p.removeFinalizers()
 		p.createNamespace()
 		return p.plan
 	case in.Namespace.Terminating():
-		p.awaitRemoval()
+		p.planTerminatingNamespace()
 	default:
-		p.tend()
+		p.planLiveNamespace()
 	}
-	p.releaseApplications()
+	p.removeFinalizers()
 	return p.plan
 }
 
-// pass is the state of one call of Decide.
-type pass struct {
+// planner is the state of one call of Decide.
+type planner struct {
 	*Input
 	// stored is the record on the Namespace, or nil.
 	stored *record.Record
-	// room is how many more claims the record can take.
-	room int
-	// parties are in a fixed order, whatever that of the Input.
-	parties []*party
-	// doomed says that the answer to the Question may be to delete the namespace.
-	doomed bool
+	// freeClaimSlots is how many more claims the record can take.
+	freeClaimSlots int
+	// apps are in a fixed order, whatever that of the Input.
+	apps []*appState
+	// deletionLikely says that the answer to the Question may be to delete the namespace.
+	deletionLikely bool
 	// argoNamespaceMistaken keeps every claim as it is.
 	argoNamespaceMistaken bool
 	plan                  Plan
 }
 
-func newPass(in *Input) *pass {
-	p := &pass{Input: in, room: record.MaxClaims}
+func newPlanner(in *Input) *planner {
+	p := &planner{Input: in, freeClaimSlots: record.MaxClaims}
 	if in.Namespace != nil && in.Namespace.Record != nil {
 		p.stored = in.Namespace.Record
-		p.room -= len(p.stored.Claims)
+		p.freeClaimSlots -= len(p.stored.Claims)
 	}
 	if !in.Argo.Readable {
 		return p
@@ -68,18 +68,18 @@ func newPass(in *Input) *pass {
 		return p
 	}
 	for i := range apps {
-		p.parties = append(p.parties, p.assess(&apps[i]))
+		p.apps = append(p.apps, p.evaluateApp(&apps[i]))
 	}
 	return p
 }
 
 // seesApplications reports whether parties has every Application that bears on the namespace.
-func (p *pass) seesApplications() bool { return p.Argo.Readable && !p.argoNamespaceMistaken }
+func (p *planner) seesApplications() bool { return p.Argo.Readable && !p.argoNamespaceMistaken }
 
-// tend plans for a live namespace.
-func (p *pass) tend() {
+// planLiveNamespace plans for a live namespace.
+func (p *planner) planLiveNamespace() {
 	next := p.nextRecord()
-	if next.deletion != "" {
+	if next.deleteReason != "" {
 		p.deleteNamespace(next)
 		return
 	}
@@ -91,7 +91,7 @@ func (p *pass) tend() {
 	p.warnOfBrake()
 }
 
-func (p *pass) warnOfNamespace() {
+func (p *planner) warnOfNamespace() {
 	if !p.Namespace.Live() {
 		return
 	}
@@ -113,16 +113,16 @@ func (p *pass) warnOfNamespace() {
 	}
 }
 
-func (p *pass) act(action Action) {
+func (p *planner) addAction(action Action) {
 	p.plan.Actions = append(p.plan.Actions, action)
 }
 
-func (p *pass) warn(about corev1.ObjectReference, reason, note string) {
+func (p *planner) warn(about corev1.ObjectReference, reason, note string) {
 	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: about, Warning: true, Reason: reason, Note: note})
 }
 
-// reached reports whether a deadline has passed, and else asks to be called again then.
-func (p *pass) reached(deadline time.Time) bool {
+// deadlinePassed reports whether a deadline has passed, and else asks to be called again then.
+func (p *planner) deadlinePassed(deadline time.Time) bool {
 	if !p.Now.Before(deadline) {
 		return true
 	}
@@ -133,18 +133,18 @@ func (p *pass) reached(deadline time.Time) bool {
 }
 
 // timedOut reports whether a wait that began at since has used up --teardown-timeout.
-func (p *pass) timedOut(since time.Time) bool {
-	return p.Policy.TeardownTimeout > 0 && p.reached(since.Add(p.Policy.TeardownTimeout))
+func (p *planner) timedOut(since time.Time) bool {
+	return p.Policy.TeardownTimeout > 0 && p.deadlinePassed(since.Add(p.Policy.TeardownTimeout))
 }
 
 // refusalTimedOut is timedOut for a step that the API server refuses. A wait that
 // was over before the refusals began, as after a restart, gets a minute more.
-func (p *pass) refusalTimedOut(since time.Time) bool {
+func (p *planner) refusalTimedOut(since time.Time) bool {
 	const leastRefusal = time.Minute
-	return p.Refusal.Message != "" && p.timedOut(since) && p.reached(p.Refusal.Since.Add(min(leastRefusal, p.Policy.TeardownTimeout)))
+	return p.Refusal.Message != "" && p.timedOut(since) && p.deadlinePassed(p.Refusal.Since.Add(min(leastRefusal, p.Policy.TeardownTimeout)))
 }
 
-// deadline is a time for the record: in whole seconds, and never early.
-func (p *pass) deadline(after time.Duration) time.Time {
+// deadlineAfter is a time for the record: in whole seconds, and never early.
+func (p *planner) deadlineAfter(after time.Duration) time.Time {
 	return p.Now.Add(after + time.Second - 1).Truncate(time.Second).UTC()
 }

@@ -23,16 +23,16 @@ type leftBehind struct {
 	marked []Object
 }
 
-func (p *pass) leftBehindBy(e ending, contents Contents) leftBehind {
+func (p *planner) leftBehindBy(ended endedClaim, contents Contents) leftBehind {
 	var left leftBehind
-	deployed := p.deployedHere(e.party)
+	deployed := p.deployedHere(ended.app)
 	for _, object := range contents {
 		resource, listed := deployed[object.ObjectID]
 		var survived bool
-		if e.party == nil || e.party.Gone {
-			listed, survived = true, outlivedVanished(object, e.claim)
+		if ended.app == nil || ended.app.Gone {
+			listed, survived = true, outlivedVanished(object, ended.claim)
 		} else {
-			survived = listed && !resource.Hook && e.claim.Cascade && outlivedCascade(object, e.party)
+			survived = listed && !resource.Hook && ended.claim.Cascade && outlivedCascade(object, ended.app)
 		}
 		if survived {
 			left.survivors = append(left.survivors, object)
@@ -55,15 +55,15 @@ func cascadeDeletes(object Object) bool {
 	return object.isWorkload() || !object.isMarked() && !object.HasOwner
 }
 
-func outlivedCascade(object Object, a *party) bool {
-	return cascadeDeletes(object) && !a.cascadeAssumed && !createdSinceDeletion(object, a)
+func outlivedCascade(object Object, app *appState) bool {
+	return cascadeDeletes(object) && !app.cascadeAssumed && !createdSinceDeletion(object, app)
 }
 
 // createdSinceDeletion reports whether something has made an object anew since the
 // Application's deletion began. Both times are in whole seconds. If they are equal,
 // the object is new only if Argo CD's last sync was over before that second.
-func createdSinceDeletion(object Object, a *party) bool {
-	deleted, lastSync := a.DeletionTimestamp.Time, a.Status.OperationState.FinishedAt
+func createdSinceDeletion(object Object, app *appState) bool {
+	deleted, lastSync := app.DeletionTimestamp.Time, app.Status.OperationState.FinishedAt
 	if object.Created.Equal(deleted) {
 		return lastSync != nil && lastSync.Time.Before(deleted)
 	}
@@ -81,8 +81,8 @@ func outlivedVanished(object Object, claim record.Claim) bool {
 }
 
 // rememberLeftBehind adds objects to the wishes, and forgets those that no longer exist.
-func rememberLeftBehind(w *record.Retention, left leftBehind, contents Contents, claim record.Claim) {
-	earlier := indexWishes(*w)
+func rememberLeftBehind(retention *record.Retention, left leftBehind, contents Contents, claim record.Claim) {
+	earlier := indexRetention(*retention)
 	var workloads []string
 	var objects []record.Object
 	size := 0
@@ -98,10 +98,10 @@ func rememberLeftBehind(w *record.Retention, left leftBehind, contents Contents,
 			size += syntax + len(object.Group) + len(object.Kind) + len(object.Name)
 		}
 	}
-	w.Survivors, w.Objects = workloads, objects
+	retention.Survivors, retention.Objects = workloads, objects
 	if len(workloads) > maxSurvivingWorkloads || size > maxLeftObjectBytes {
-		w.Survivors, w.Objects = nil, nil
-		w.StayReason = cmp.Or(w.StayReason, "the workloads of Application "+claim.Application()+" have outlived it")
+		retention.Survivors, retention.Objects = nil, nil
+		retention.StayReason = cmp.Or(retention.StayReason, "the workloads of Application "+claim.Application()+" have outlived it")
 	}
 }
 
@@ -113,15 +113,15 @@ func idsOf(objects []Object) map[ObjectID]bool {
 	return ids
 }
 
-// remembered has each object in the wishes, and whether it is a survivor.
-type remembered map[ObjectID]bool
+// retainedObjects has each object in the wishes, and whether it is a survivor.
+type retainedObjects map[ObjectID]bool
 
-func indexWishes(w record.Retention) remembered {
-	index := remembered{}
-	for _, object := range w.Objects {
+func indexRetention(retention record.Retention) retainedObjects {
+	index := retainedObjects{}
+	for _, object := range retention.Objects {
 		index[ObjectID{Group: object.Group, Kind: object.Kind, Name: object.Name}] = object.Survived
 	}
-	for _, survivor := range w.Survivors {
+	for _, survivor := range retention.Survivors {
 		kind, name, _ := strings.Cut(survivor, "/")
 		for _, workload := range workloadKinds {
 			if workload.Kind == kind {
@@ -132,34 +132,34 @@ func indexWishes(w record.Retention) remembered {
 	return index
 }
 
-func (r remembered) survived(object Object) bool { return r[object.ObjectID] }
+func (r retainedObjects) survived(object Object) bool { return r[object.ObjectID] }
 
-func (r remembered) lists(object Object) bool {
+func (r retainedObjects) lists(object Object) bool {
 	_, listed := r[object.ObjectID]
 	return listed
 }
 
 // firstSurvivor is an object that has outlived its Application, or nil. A workload comes first.
-func firstSurvivor(w record.Retention, last record.Pending, contents Contents) *Object {
-	index := indexWishes(w)
+func firstSurvivor(retention record.Retention, last record.Pending, contents Contents) *Object {
+	index := indexRetention(retention)
 	survivors := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
 		survived := index.survived(object) || last.Vanished && outlivedVanished(object, last.Claim)
 		return !survived
 	})
-	return first(survivors, Object.isWorkload)
+	return firstPreferred(survivors, Object.isWorkload)
 }
 
 // firstMarked is an object whose mark keeps the namespace, or nil. One that may run Pods comes first.
-func firstMarked(w record.Retention, contents Contents, anyObjectCounts bool) *Object {
-	index := indexWishes(w)
+func firstMarked(retention record.Retention, contents Contents, anyObjectCounts bool) *Object {
+	index := indexRetention(retention)
 	marked := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
 		counts := anyObjectCounts || object.groupKind() == volumeClaimKind || index.lists(object)
 		return !counts || !object.isMarked()
 	})
-	return first(marked, Object.mayRunPods)
+	return firstPreferred(marked, Object.mayRunPods)
 }
 
-func first(objects []Object, preferred func(Object) bool) *Object {
+func firstPreferred(objects []Object, preferred func(Object) bool) *Object {
 	if len(objects) == 0 {
 		return nil
 	}

@@ -18,36 +18,36 @@ import (
 type optIn int
 
 const (
-	unsaid optIn = iota
+	optInUnset optIn = iota
 	optedIn
 	optedOut
-	// garbled starts no claim and ends none.
-	garbled
+	// optInInvalid starts no claim and ends none.
+	optInInvalid
 )
 
-// wording is what one Application or set says to Berth.
-type wording struct {
+// appSettings is what one Application or set says to Berth.
+type appSettings struct {
 	optIn optIn
-	terms record.Settings
+	teardown record.Settings
 	// invalidKey is the first label or annotation that cannot be read, or empty.
 	invalidKey string
-	faults     []string
+	warnings     []string
 }
 
-// readWording reads the labels and annotations. Any key or value that cannot be read means keep.
-func readWording(object *metav1.ObjectMeta) wording {
-	var w wording
-	var faults []keyFault
+// readAppSettings reads the labels and annotations. Any key or value that cannot be read means keep.
+func readAppSettings(object *metav1.ObjectMeta) appSettings {
+	var w appSettings
+	var faults []keyError
 	note := func(key string, err error) {
 		if err != nil {
-			faults = append(faults, newKeyFault(key, err))
+			faults = append(faults, newKeyError(key, err))
 		}
 	}
 	for _, key := range []string{v1alpha1.LabelManaged, v1alpha1.LabelCleanerManaged} {
-		if text, ok := object.Labels[key]; ok && w.optIn == unsaid {
+		if text, ok := object.Labels[key]; ok && w.optIn == optInUnset {
 			switch managed, err := parse.Bool(text); {
 			case err != nil:
-				w.optIn = garbled
+				w.optIn = optInInvalid
 				note(key, err)
 			case managed:
 				w.optIn = optedIn
@@ -63,18 +63,18 @@ func readWording(object *metav1.ObjectMeta) wording {
 	onDelete, err := readSetting(object, v1alpha1.AnnotationOnDelete, parseOnDelete)
 	note(v1alpha1.AnnotationOnDelete, err)
 	if onDelete != nil {
-		w.terms.OnDelete = *onDelete
+		w.teardown.OnDelete = *onDelete
 	}
 	grace, err := readSetting(object, v1alpha1.AnnotationGracePeriod, parse.Duration)
 	note(v1alpha1.AnnotationGracePeriod, err)
 	if grace != nil {
-		w.terms.GraceSeconds = new(int64((*grace + time.Second - 1) / time.Second))
+		w.teardown.GraceSeconds = new(int64((*grace + time.Second - 1) / time.Second))
 	}
 
-	for _, fault := range slices.Concat(faults, onApplication.strayKeys(object)) {
-		w.terms.OnDelete = v1alpha1.OnDeleteKeep
+	for _, fault := range slices.Concat(faults, applicationKeys.unknownKeys(object)) {
+		w.teardown.OnDelete = v1alpha1.OnDeleteKeep
 		w.invalidKey = cmp.Or(w.invalidKey, fault.key)
-		w.faults = append(w.faults, fault.message)
+		w.warnings = append(w.warnings, fault.message)
 	}
 	return w
 }
@@ -105,20 +105,20 @@ func readSetting[T comparable](object *metav1.ObjectMeta, key string, read func(
 }
 
 // isManaged reports whether an Application has opted in, itself or through its set.
-func isManaged(own wording, set *record.AppSet, prior *record.Claim) bool {
+func isManaged(own appSettings, set *record.AppSet, prior *record.Claim) bool {
 	switch own.optIn {
-	case unsaid:
+	case optInUnset:
 		return set != nil && set.Managed
-	case garbled:
+	case optInInvalid:
 		return prior != nil
 	default:
 		return own.optIn == optedIn
 	}
 }
 
-// inherit reads what an Application's set says, or last said. By going, or by
+// inheritFromAppSet reads what an Application's set says, or last said. By going, or by
 // orphaning the Application, a set withdraws nothing.
-func inherit(app *Application, prior *record.Claim) (*record.AppSet, []string) {
+func inheritFromAppSet(app *Application, prior *record.Claim) (*record.AppSet, []string) {
 	var before *record.AppSet
 	if prior != nil {
 		before = prior.AppSet
@@ -131,22 +131,22 @@ func inherit(app *Application, prior *record.Claim) (*record.AppSet, []string) {
 		}
 		return before, nil
 	}
-	w := readWording(&source.ObjectMeta)
+	w := readAppSettings(&source.ObjectMeta)
 	set := &record.AppSet{
-		Name: source.Name, Managed: w.optIn == optedIn, Settings: w.terms,
+		Name: source.Name, Managed: w.optIn == optedIn, Settings: w.teardown,
 		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, HasInvalidValue: w.invalidKey != "", InvalidKey: w.invalidKey,
 	}
-	if before != nil && w.optIn == garbled {
+	if before != nil && w.optIn == optInInvalid {
 		set.Managed = before.Managed
 	}
-	for i, fault := range w.faults {
-		w.faults[i] = fmt.Sprintf("On ApplicationSet %s, %s", source.Name, fault)
+	for i, fault := range w.warnings {
+		w.warnings[i] = fmt.Sprintf("On ApplicationSet %s, %s", source.Name, fault)
 	}
-	return set, w.faults
+	return set, w.warnings
 }
 
-// overlay is the Application's own terms, with the set's where it is silent.
-func overlay(own record.Settings, set *record.AppSet) record.Settings {
+// effectiveSettings is the Application's own terms, with the set's where it is silent.
+func effectiveSettings(own record.Settings, set *record.AppSet) record.Settings {
 	if set == nil {
 		return own
 	}
@@ -159,7 +159,7 @@ func overlay(own record.Settings, set *record.AppSet) record.Settings {
 	}
 }
 
-func (p *pass) graceOf(claim record.Claim) time.Duration {
+func (p *planner) gracePeriodOf(claim record.Claim) time.Duration {
 	if seconds := claim.Settings.GraceSeconds; seconds != nil {
 		return time.Duration(*seconds) * time.Second
 	}
