@@ -25,58 +25,67 @@ const (
 	optInInvalid
 )
 
-// appSettings is what one Application or set says to Berth.
+// appSettings are the berth.dev/ labels and annotations of one Application or ApplicationSet.
 type appSettings struct {
-	optIn optIn
+	optIn    optIn
 	teardown record.Settings
 	// invalidKey is the first label or annotation that cannot be read, or empty.
 	invalidKey string
-	warnings     []string
+	// warnings has a message for each of those.
+	warnings []string
 }
 
 // readAppSettings reads the labels and annotations. Any key or value that cannot be read means keep.
 func readAppSettings(object *metav1.ObjectMeta) appSettings {
-	var w appSettings
-	var faults []keyError
-	note := func(key string, err error) {
+	var settings appSettings
+	var keyErrors []keyError
+	check := func(key string, err error) {
 		if err != nil {
-			faults = append(faults, newKeyError(key, err))
+			keyErrors = append(keyErrors, newKeyError(key, err))
 		}
 	}
+
 	for _, key := range []string{v1alpha1.LabelManaged, v1alpha1.LabelCleanerManaged} {
-		if text, ok := object.Labels[key]; ok && w.optIn == optInUnset {
-			switch managed, err := parse.Bool(text); {
-			case err != nil:
-				w.optIn = optInInvalid
-				note(key, err)
-			case managed:
-				w.optIn = optedIn
-			default:
-				w.optIn = optedOut
-			}
+		if text, ok := object.Labels[key]; ok {
+			value, err := parseOptIn(text)
+			check(key, err)
+			settings.optIn = value
+			break
 		}
 	}
 	if _, misplaced := object.Annotations[v1alpha1.LabelManaged]; misplaced {
-		note(v1alpha1.LabelManaged, errors.New("it is an annotation here and counts only as a label; move it"))
+		check(v1alpha1.LabelManaged, errors.New("it is an annotation here and counts only as a label; move it"))
 	}
 
 	onDelete, err := readSetting(object, v1alpha1.AnnotationOnDelete, parseOnDelete)
-	note(v1alpha1.AnnotationOnDelete, err)
+	check(v1alpha1.AnnotationOnDelete, err)
 	if onDelete != nil {
-		w.teardown.OnDelete = *onDelete
+		settings.teardown.OnDelete = *onDelete
 	}
 	grace, err := readSetting(object, v1alpha1.AnnotationGracePeriod, parse.Duration)
-	note(v1alpha1.AnnotationGracePeriod, err)
+	check(v1alpha1.AnnotationGracePeriod, err)
 	if grace != nil {
-		w.teardown.GraceSeconds = new(int64((*grace + time.Second - 1) / time.Second))
+		secondsRoundedUp := int64((*grace + time.Second - 1) / time.Second)
+		settings.teardown.GraceSeconds = &secondsRoundedUp
 	}
 
-	for _, fault := range slices.Concat(faults, applicationKeys.unknownKeys(object)) {
-		w.teardown.OnDelete = v1alpha1.OnDeleteKeep
-		w.invalidKey = cmp.Or(w.invalidKey, fault.key)
-		w.warnings = append(w.warnings, fault.message)
+	for _, keyErr := range slices.Concat(keyErrors, applicationKeys.unknownKeys(object)) {
+		settings.teardown.OnDelete = v1alpha1.OnDeleteKeep
+		settings.invalidKey = cmp.Or(settings.invalidKey, keyErr.key)
+		settings.warnings = append(settings.warnings, keyErr.message)
 	}
-	return w
+	return settings
+}
+
+func parseOptIn(text string) (optIn, error) {
+	managed, err := parse.Bool(text)
+	switch {
+	case err != nil:
+		return optInInvalid, err
+	case managed:
+		return optedIn, nil
+	}
+	return optedOut, nil
 }
 
 func parseOnDelete(text string) (v1alpha1.OnDelete, error) {
@@ -105,47 +114,53 @@ func readSetting[T comparable](object *metav1.ObjectMeta, key string, read func(
 }
 
 // isManaged reports whether an Application has opted in, itself or through its set.
-func isManaged(own appSettings, set *record.AppSet, prior *record.Claim) bool {
+func isManaged(own appSettings, set *record.AppSet, storedClaim *record.Claim) bool {
 	switch own.optIn {
 	case optInUnset:
 		return set != nil && set.Managed
 	case optInInvalid:
-		return prior != nil
+		return storedClaim != nil
 	default:
 		return own.optIn == optedIn
 	}
 }
 
-// inheritFromAppSet reads what an Application's set says, or last said. By going, or by
-// orphaning the Application, a set withdraws nothing.
-func inheritFromAppSet(app *Application, prior *record.Claim) (*record.AppSet, []string) {
-	var before *record.AppSet
-	if prior != nil {
-		before = prior.AppSet
+// inheritFromAppSet returns the settings of an Application's ApplicationSet, and warnings for the invalid
+// ones. If the set has been deleted or has orphaned the Application, its last known settings still apply.
+func inheritFromAppSet(app *Application, storedClaim *record.Claim) (set *record.AppSet, warnings []string) {
+	var storedSet *record.AppSet
+	if storedClaim != nil {
+		storedSet = storedClaim.AppSet
 	}
-	source := cmp.Or(app.AppSet, app.DeletedAppSet)
-	if source == nil {
-		if owner := app.Owner(); owner != nil && prior == nil && app.DeletionTimestamp != nil {
-			// The set went unseen, and may have asked to keep.
+	appSet := cmp.Or(app.AppSet, app.DeletedAppSet)
+	if appSet == nil {
+		owner := app.Owner()
+		if owner != nil && storedClaim == nil && app.DeletionTimestamp != nil {
+			// The set was deleted before Berth saw it, and may have said keep.
 			return &record.AppSet{Name: owner.Name, Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep}}, nil
 		}
-		return before, nil
+		return storedSet, nil
 	}
-	w := readAppSettings(&source.ObjectMeta)
-	set := &record.AppSet{
-		Name: source.Name, Managed: w.optIn == optedIn, Settings: w.teardown,
-		Preserve: source.Spec.SyncPolicy.PreserveResourcesOnDeletion, HasInvalidValue: w.invalidKey != "", InvalidKey: w.invalidKey,
+
+	settings := readAppSettings(&appSet.ObjectMeta)
+	set = &record.AppSet{
+		Name:            appSet.Name,
+		Managed:         settings.optIn == optedIn,
+		Settings:        settings.teardown,
+		Preserve:        appSet.Spec.SyncPolicy.PreserveResourcesOnDeletion,
+		HasInvalidValue: settings.invalidKey != "",
+		InvalidKey:      settings.invalidKey,
 	}
-	if before != nil && w.optIn == optInInvalid {
-		set.Managed = before.Managed
+	if storedSet != nil && settings.optIn == optInInvalid {
+		set.Managed = storedSet.Managed
 	}
-	for i, fault := range w.warnings {
-		w.warnings[i] = fmt.Sprintf("On ApplicationSet %s, %s", source.Name, fault)
+	for _, warning := range settings.warnings {
+		warnings = append(warnings, fmt.Sprintf("On ApplicationSet %s, %s", appSet.Name, warning))
 	}
-	return set, w.warnings
+	return set, warnings
 }
 
-// effectiveSettings is the Application's own terms, with the set's where it is silent.
+// effectiveSettings returns the Application's own settings, with the ApplicationSet's as defaults.
 func effectiveSettings(own record.Settings, set *record.AppSet) record.Settings {
 	if set == nil {
 		return own
@@ -158,6 +173,8 @@ func effectiveSettings(own record.Settings, set *record.AppSet) record.Settings 
 		GraceSeconds: cmp.Or(own.GraceSeconds, set.Settings.GraceSeconds),
 	}
 }
+
+func isForced(claim record.Claim) bool { return claim.Settings.OnDelete == v1alpha1.OnDeleteForce }
 
 func (p *planner) gracePeriodOf(claim record.Claim) time.Duration {
 	if seconds := claim.Settings.GraceSeconds; seconds != nil {

@@ -3,8 +3,8 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -13,93 +13,125 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// appState is an Application and where it stands with the namespace.
+// appState is an Application, evaluated against the namespace that is being planned.
 type appState struct {
 	*Application
-	// storedClaim is its stored claim, or nil.
+	// storedClaim is its claim in the stored record, or nil.
 	storedClaim *record.Claim
-	// claim is what the record should say of it now.
+	// claim is what the record should say about it now.
 	claim record.Claim
-	// targetsNamespace says that its destination has this namespace's name.
-	targetsNamespace     bool
-	locality argocd.Locality
-	managed  bool
-	// eligible says that it passes every check for a new claim.
-	eligible bool
+	// targetsNamespace says that its destination has this namespace's name, on whichever cluster.
+	targetsNamespace bool
+	locality         argocd.Locality
+	// managed says that it has opted in, itself or through its ApplicationSet.
+	managed bool
 	// permitted says that its project is known to permit the destination.
 	permitted bool
-	// refusalUncertain says that a refusal may come from a missing AppProject or cluster
-	// Secret, and suspended that its claim waits for that to come back.
-	refusalUncertain, suspended bool
+	// eligible says that it passes every check for a new claim.
+	eligible bool
+	// refusalUncertain says that it may be refused only because an AppProject or a cluster Secret is missing.
+	refusalUncertain bool
+	// suspended says that its claim waits for that object to come back.
+	suspended bool
 	// namespaceByFlag says that only --manage-namespaces-for permits the Namespace kind.
 	namespaceByFlag bool
-	// endReason is why its stored claim has lost its ground, or empty.
+	// endReason says why its stored claim is no longer valid, or is empty.
 	endReason string
 }
 
-func (p *planner) evaluateApp(app *Application) *appState {
-	a := &appState{Application: app, storedClaim: p.stored.Claim(app.UID), targetsNamespace: app.Spec.Destination.Namespace == p.Name}
+// evaluateApp works out an Application's claim, and whether it may start or keep that claim.
+func (p *planner) evaluateApp(input *Application) *appState {
+	app := &appState{
+		Application:      input,
+		storedClaim:      p.stored.Claim(input.UID),
+		targetsNamespace: input.Spec.Destination.Namespace == p.Name,
+	}
 	own := readAppSettings(&app.ObjectMeta)
-	set, setFaults := inheritFromAppSet(app, a.storedClaim)
-	a.managed = isManaged(own, set, a.storedClaim)
-	a.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
-	a.claim = p.desiredClaim(a, effectiveSettings(own.teardown, set), set)
-	a.claim.InvalidKey = own.invalidKey
+	set, setWarnings := inheritFromAppSet(input, app.storedClaim)
+	app.managed = isManaged(own, set, app.storedClaim)
+	app.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
+	app.claim = p.desiredClaim(app, own, set)
 
 	var refusal string
-	if a.targetsNamespace && a.managed {
-		refusal = p.checkProject(a)
+	if app.targetsNamespace && app.managed {
+		refusal = p.checkProject(app)
 	}
-	a.endReason = p.endReasonOf(a, refusal)
-	if a.endReason != "" && a.refusalUncertain && a.live() && p.sameArgoInstall(a.claim) {
-		a.suspended = p.suspend(a, refusal)
-	} else if !a.refusalUncertain {
-		a.claim.SuspendedUntil = time.Time{}
+	app.endReason = p.endReasonOf(app, refusal)
+	p.updateSuspension(app, refusal)
+	if app.suspended {
+		app.endReason, refusal = "", ""
 	}
-	if a.suspended {
-		a.endReason, refusal = "", ""
+	if app.permitted {
+		app.eligible, refusal = p.checkEligibility(app)
 	}
-	if a.permitted {
-		refusal = p.namespaceRefusal()
-	}
-	if a.permitted && refusal == "" && a.storedClaim == nil {
-		refusal = p.Argo.Installation.Ignores(app.Application)
-	}
-	a.eligible = a.permitted && refusal == "" && !a.Gone && p.sameArgoInstall(a.claim)
-	if a.eligible && a.storedClaim == nil && !p.teardownDone(a) {
-		if p.freeClaimSlots--; p.freeClaimSlots < 0 {
-			a.eligible = false
-			refusal = fmt.Sprintf("namespace %s has %d claims, the most that its record holds; use another namespace", p.Name, record.MaxClaims)
-		}
-	}
-
-	if a.targetsNamespace && a.live() && p.Argo.AppNamespaces[a.Namespace] != "" {
-		for _, fault := range slices.Concat(own.warnings, setFaults) {
-			p.warn(a.reference(), v1alpha1.ReasonInvalidValue, fault)
-		}
-		if refusal != "" {
-			p.warn(a.reference(), v1alpha1.ReasonClaimRefused, "Berth leaves the destination alone: "+refusal)
-		}
-	}
-	return a
+	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings), refusal)
+	return app
 }
 
-func (p *planner) desiredClaim(app *appState, terms record.Settings, set *record.AppSet) record.Claim {
-	claim := record.Claim{Namespace: app.Namespace, Name: app.Name, UID: app.UID, AppNamespaceUID: p.Argo.AppNamespaces[app.Namespace], CRD: p.Argo.CRD}
+// checkEligibility makes the checks that follow those of the project, and reserves a slot in
+// the record for a new claim. The refusal is empty where the user has nothing to correct.
+func (p *planner) checkEligibility(app *appState) (eligible bool, refusal string) {
+	isNew := app.storedClaim == nil
+	refusal = p.namespaceRefusal()
+	if refusal == "" && isNew {
+		refusal = p.Argo.Installation.Ignores(app.Application.Application)
+	}
+	if refusal != "" || app.Gone || !p.sameArgoInstall(app.claim) {
+		return false, refusal
+	}
+	if !isNew || p.teardownDone(app) {
+		return true, ""
+	}
+	if p.freeClaimSlots <= 0 {
+		return false, fmt.Sprintf("namespace %s has %d claims, the most that its record holds; use another namespace", p.Name, record.MaxClaims)
+	}
+	p.freeClaimSlots--
+	return true, ""
+}
+
+// warnOfApp warns of invalid settings and of a refused claim. Only the plan for the
+// Application's destination does so, and only while an Event can be stored beside it.
+func (p *planner) warnOfApp(app *appState, invalidSettings []string, refusal string) {
+	appNamespaceIsLive := p.Argo.AppNamespaces[app.Namespace] != ""
+	if !app.targetsNamespace || !app.live() || !appNamespaceIsLive {
+		return
+	}
+	for _, message := range invalidSettings {
+		p.warn(app.reference(), v1alpha1.ReasonInvalidValue, message)
+	}
+	if refusal != "" {
+		p.warn(app.reference(), v1alpha1.ReasonClaimRefused, "Berth leaves the destination alone: "+refusal)
+	}
+}
+
+// desiredClaim returns the stored claim, or a new one, updated from the Application's current state.
+func (p *planner) desiredClaim(app *appState, own appSettings, set *record.AppSet) record.Claim {
+	claim := record.Claim{
+		Namespace: app.Namespace, Name: app.Name, UID: app.UID,
+		AppNamespaceUID: p.Argo.AppNamespaces[app.Namespace], CRD: p.Argo.CRD,
+	}
 	if app.storedClaim != nil {
 		claim = *app.storedClaim
 		claim.CreatedWith = p.Namespace.stillOn(claim.CreatedWith)
 	}
-	claim.Settings, claim.AppSet, claim.SyncDeleteFalse = terms, set, app.HasSyncDeleteFalse()
-	seen := app.Cascade.After(app.Application.Application)
-	claim.Cascade = claim.Cascade || seen.Seen
-	claim.CascadeOff = claim.Cascade && (seen.Off || claim.CascadeOff && !seen.Seen)
-	claim.FinalizerGivenUp = !app.hasFinalizer() && (claim.FinalizerGivenUp || app.FinalizerTries.Adds >= MaxFinalizerTries)
+	claim.Settings = effectiveSettings(own.teardown, set)
+	claim.InvalidKey = own.invalidKey
+	claim.AppSet = set
+	claim.SyncDeleteFalse = app.HasSyncDeleteFalse()
+
+	// The stored history stands until this process has seen the resources finalizer itself.
+	observed := app.Cascade.After(app.Application.Application)
+	stillOff := claim.CascadeOff && !observed.Seen
+	claim.Cascade = claim.Cascade || observed.Seen
+	claim.CascadeOff = claim.Cascade && (observed.Off || stillOff)
+
+	outOfTries := claim.FinalizerGivenUp || app.FinalizerTries.Adds >= MaxFinalizerTries
+	claim.FinalizerGivenUp = outOfTries && !app.hasFinalizer()
 	return claim
 }
 
-// checkProject notes in the claim what the project allows, or returns why it allows nothing.
-func (p *planner) checkProject(app *appState) string {
+// checkProject stores in the claim what the AppProject permits, or returns why it permits nothing.
+func (p *planner) checkProject(app *appState) (refusal string) {
 	permission := p.Argo.Installation.Permit(app.Application.Application)
 	switch {
 	case p.Name == "" && app.locality == argocd.Local:
@@ -111,11 +143,16 @@ func (p *planner) checkProject(app *appState) string {
 	case !p.Policy.Projects.Match(app.Project()):
 		return fmt.Sprintf("AppProject %q is not among Berth's --projects; add it there, or use another project", app.Project())
 	}
-	app.permitted, app.namespaceByFlag, app.claim.Registered = true, permission.NamespaceByFlag, permission.Registered
-	app.claim.MayDelete, app.claim.MaySeed, app.claim.MayAttach = permission.Namespace, permission.Secrets, permission.ServiceAccounts
+	app.permitted = true
+	app.namespaceByFlag = permission.NamespaceByFlag
+	app.claim.Registered = permission.Registered
+	app.claim.MayDelete = permission.Namespace
+	app.claim.MaySeed = permission.Secrets
+	app.claim.MayAttach = permission.ServiceAccounts
 	return ""
 }
 
+// endReasonOf says why a stored claim is no longer valid, or is empty. refusal is the result of checkProject.
 func (p *planner) endReasonOf(app *appState, refusal string) string {
 	switch {
 	case app.storedClaim == nil:
@@ -129,12 +166,14 @@ func (p *planner) endReasonOf(app *appState, refusal string) string {
 	case !p.Argo.Installation.GlobalProjectsValid():
 		return ""
 	case !app.live() && app.refusalUncertain && !p.suspendedBeforeDeletion(app):
-		// A project or a cluster's name often goes with the Application; the record stands in.
+		// An AppProject or a cluster Secret is often deleted together with its Application.
+		// The teardown then uses the permissions in the record.
 		return ""
 	}
 	return refusal
 }
 
+// namespaceRefusal says why no Application may claim the namespace, or is empty.
 func (p *planner) namespaceRefusal() string {
 	if !IsNamespaceName(p.Name) {
 		return parse.Quote(p.Name) + " is not a namespace's name; use at most 63 lower-case letters, digits and dashes"
@@ -148,6 +187,7 @@ func (p *planner) namespaceRefusal() string {
 	return ""
 }
 
+// protectionReason says how the namespace is protected, or is empty.
 func (p *planner) protectionReason() string {
 	switch {
 	case p.Policy.Protected.Match(p.Name):
@@ -158,16 +198,26 @@ func (p *planner) protectionReason() string {
 	return ""
 }
 
-// sameArgoInstall reports whether the Argo CD under which a claim was made is still there.
+// sameArgoInstall reports whether the Argo CD under which a claim was made is still installed.
 func (p *planner) sameArgoInstall(claim record.Claim) bool {
-	return claim.CRD != "" && claim.CRD == p.Argo.CRD && claim.AppNamespaceUID != "" && claim.AppNamespaceUID == p.Argo.AppNamespaces[claim.Namespace]
+	sameCRD := claim.CRD != "" && claim.CRD == p.Argo.CRD
+	sameAppNamespace := claim.AppNamespaceUID != "" && claim.AppNamespaceUID == p.Argo.AppNamespaces[claim.Namespace]
+	return sameCRD && sameAppNamespace
 }
 
 // waitsForArgo reports whether Argo CD still needs the namespace for a deleted Application.
+// A cascade or a delete hook may take any time; a sync gets --teardown-timeout.
 func (p *planner) waitsForArgo(app *appState) bool {
-	return app.deleting() && (app.Finalizing() || app.Operating() && !p.timedOut(app.DeletionTimestamp.Time))
+	if !app.deleting() {
+		return false
+	}
+	if app.Finalizing() {
+		return true
+	}
+	return app.Operating() && !p.timedOut(app.DeletionTimestamp.Time)
 }
 
+// findApp returns the Application with a UID, or nil.
 func (p *planner) findApp(uid types.UID) *appState {
 	for _, app := range p.apps {
 		if app.UID == uid {
@@ -182,7 +232,7 @@ func (p *planner) teardownDone(app *appState) bool {
 	return p.stored != nil && slices.Contains(p.stored.Ended, app.UID)
 }
 
-// unrecordedClaims are the live Applications whose claims are yet to be recorded.
+// unrecordedClaims returns the claims of live Applications that are not in the record yet.
 func (p *planner) unrecordedClaims() []record.Claim {
 	var claims []record.Claim
 	for _, app := range p.apps {
@@ -195,3 +245,7 @@ func (p *planner) unrecordedClaims() []record.Claim {
 
 func (app *appState) live() bool     { return !app.Gone && app.DeletionTimestamp == nil }
 func (app *appState) deleting() bool { return !app.Gone && app.DeletionTimestamp != nil }
+
+func (app *appState) reference() corev1.ObjectReference {
+	return ApplicationReference(app.Application.Application)
+}

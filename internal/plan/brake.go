@@ -49,7 +49,7 @@ func (s *AppSetState) lastDeletions() map[string]time.Time {
 	return deletions
 }
 
-// inUseSince has the namespaces with a live Application that was already there at some
+// inUseSince returns the namespaces with a live Application that already existed at the given
 // time. Such a namespace was not lost then: its Application had been renamed, or had returned.
 func (s *AppSetState) inUseSince(at time.Time) map[string]bool {
 	inUse := map[string]bool{}
@@ -61,7 +61,8 @@ func (s *AppSetState) inUseSince(at time.Time) map[string]bool {
 	return inUse
 }
 
-// lostInBurst reports whether the set lost a namespace within brakeWindow of enough others.
+// lostInBurst reports whether the set lost a namespace in a mass deletion: within one
+// brakeWindow it lost at least brakeMinNamespaces, and at least half of those that it had.
 func (s *AppSetState) lostInBurst(namespace string) bool {
 	deletions := s.lastDeletions()
 	at := deletions[namespace]
@@ -78,7 +79,8 @@ func (s *AppSetState) lostInBurst(namespace string) bool {
 	slices.SortFunc(times, time.Time.Compare)
 	for i, start := range times {
 		end := start.Add(brakeWindow)
-		if at.Before(start) || at.After(end) || i > 0 && start.Equal(times[i-1]) {
+		alreadyChecked := i > 0 && start.Equal(times[i-1])
+		if at.Before(start) || at.After(end) || alreadyChecked {
 			continue
 		}
 		inWindow := sort.Search(len(times), func(j int) bool { return times[j].After(end) }) - i
@@ -98,17 +100,19 @@ func (p *planner) appSetOf(claim record.Claim) *AppSetState {
 	return p.AppSets[claim.ApplicationSet()]
 }
 
-// brakeDeadline is when the brake lets a claim's namespace go, or zero if it is not to be applied now.
+// brakeDeadline returns the time until which the brake delays the deletion, or zero if it is not to be applied now.
 func (p *planner) brakeDeadline(claim record.Claim, pending *record.Pending) time.Time {
-	set, app := p.appSetOf(claim), p.findApp(claim.UID)
-	applies := p.Policy.BrakePeriod > 0 && claim.BrakedUntil.IsZero() && set != nil && (app == nil || !app.live())
-	if !applies || !set.lostInBurst(p.Name) {
+	set := p.appSetOf(claim)
+	app := p.findApp(claim.UID)
+	appIsLive := app != nil && app.live()
+	alreadyBraked := !claim.BrakedUntil.IsZero()
+	if p.Policy.BrakePeriod <= 0 || alreadyBraked || set == nil || appIsLive || !set.lostInBurst(p.Name) {
 		return time.Time{}
 	}
 	if pending == nil {
 		return p.deadlineAfter(p.Policy.BrakePeriod)
 	}
-	// The burst has shown itself only since this deletion was scheduled.
+	// The burst was detected only after this deletion had been scheduled.
 	if deadline := pending.DeletedAt.Add(p.Policy.BrakePeriod); p.Now.Before(deadline) {
 		return deadline
 	}
@@ -152,7 +156,10 @@ func (p *planner) burstMayFollow(claim record.Claim) bool {
 			latest = member.Deleted
 		}
 	}
-	return len(namespaces) >= brakeMinNamespaces && !p.deadlinePassed(latest.Add(brakeQuietPeriod)) && !p.deadlinePassed(lostAt.Add(brakeWindow))
+	if len(namespaces) < brakeMinNamespaces {
+		return false
+	}
+	return !p.deadlinePassed(latest.Add(brakeQuietPeriod)) && !p.deadlinePassed(lostAt.Add(brakeWindow))
 }
 
 // lostAt is when the claim's set lost the namespace, or zero.
@@ -163,7 +170,7 @@ func (p *planner) lostAt(claim record.Claim) time.Time {
 	return time.Time{}
 }
 
-// warnOfBrake gives every namespace of a set the same Warning, so that it is sent once.
+// warnOfBrake gives every namespace of a set the same Warning, so that deduplication leaves one Event.
 func (p *planner) warnOfBrake() {
 	for _, claim := range p.stored.AllClaims() {
 		state := p.AppSets[claim.ApplicationSet()]

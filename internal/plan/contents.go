@@ -14,7 +14,7 @@ import (
 
 var (
 	volumeClaimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	// workloadKinds have a place of their own in version 1 of the record.
+	// workloadKinds are those that the record stores in Retention.Survivors.
 	workloadKinds = []schema.GroupKind{
 		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"},
 		{Group: "apps", Kind: "DaemonSet"}, {Group: "batch", Kind: "CronJob"},
@@ -29,7 +29,7 @@ type ContentsQuery struct {
 	Kinds []schema.GroupKind
 }
 
-// Contents are the objects that answer a ContentsQuery, but for those that are being deleted.
+// Contents are the objects that answer a ContentsQuery, except those that are being deleted.
 type Contents []Object
 
 // ObjectID names an object inside the namespace.
@@ -55,12 +55,13 @@ type Object struct {
 // ReadObject keeps what decisions need of an object's metadata.
 func ReadObject(kind schema.GroupKind, object *metav1.ObjectMeta) Object {
 	applied := argocd.HasApplied(object)
+	isSecret := kind == schema.GroupKind{Kind: "Secret"}
 	return Object{
 		ObjectID:        ObjectID{Group: kind.Group, Kind: kind.Kind, Name: object.Name},
 		Created:         object.CreationTimestamp.Time,
 		KeepMark:        argocd.KeepMark(object),
 		IsHook:          argocd.IsHook(object),
-		IsCopy:          kind == schema.GroupKind{Kind: "Secret"} && seed.IsCopy(object) && !applied,
+		IsCopy:          isSecret && seed.IsCopy(object) && !applied,
 		HasOwner:        len(object.OwnerReferences) > 0,
 		AppliedByArgoCD: applied,
 		TrackedBy:       argocd.TrackedBy(object),
@@ -115,25 +116,4 @@ func (p *planner) deployedHere(app *appState) map[ObjectID]argocd.Resource {
 		deployed[id] = resource
 	}
 	return deployed
-}
-
-// queryForDeployedKinds asks for the kinds that can bear on the end of some claims.
-func (p *planner) queryForDeployedKinds(update *recordUpdate, endedClaims []endedClaim) ContentsQuery {
-	kinds := []schema.GroupKind{volumeClaimKind}
-	for _, ended := range endedClaims {
-		if ended.cause == vanished {
-			return ContentsQuery{EveryKind: true}
-		}
-		for id := range p.deployedHere(ended.app) {
-			kinds = append(kinds, id.groupKind())
-		}
-	}
-	if len(update.Retention.Survivors) > 0 {
-		kinds = append(kinds, workloadKinds...)
-	}
-	for _, object := range update.Retention.Objects {
-		kinds = append(kinds, schema.GroupKind{Group: object.Group, Kind: object.Kind})
-	}
-	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })
-	return ContentsQuery{Kinds: slices.Compact(kinds)}
 }

@@ -12,31 +12,35 @@ import (
 
 // createNamespace plans for a namespace that does not exist.
 func (p *planner) createNamespace() {
-	update := &recordUpdate{Record: record.Record{Version: record.Version, CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
 	claimants := p.newClaimants()
 	if len(claimants) == 0 {
 		return
 	}
+	// MayDelete stands for the Namespace kind, so it permits the creation too.
 	creator := slices.IndexFunc(claimants, func(app *appState) bool { return app.claim.MayDelete })
 	if creator < 0 {
 		p.warnEach(claimants, v1alpha1.ReasonClaimWaiting, fmt.Sprintf(
-			"Namespace %s does not exist, and the AppProject does not permit the Namespace kind; create the namespace, %s", p.Name, permitNamespacesAdvice))
+			"Namespace %s does not exist, and the AppProject does not permit the Namespace kind; create the namespace, %s",
+			p.Name, permitNamespacesAdvice))
 		return
 	}
 	if i := slices.IndexFunc(p.apps, p.syncMayRecreate); i >= 0 {
 		p.warnEach(claimants, v1alpha1.ReasonClaimWaiting, fmt.Sprintf(
-			"Namespace %s was deleted, and a sync of Application %s is running, which may create it as a hook; Berth claims it once it is back or the sync has ended",
+			"Namespace %s was deleted, and a sync of Application %s is running, which may create it as a hook; "+
+				"Berth claims it once it is back or the sync has ended",
 			p.Name, p.apps[i].claim.Application()))
 		p.requestRefresh(p.apps[i])
 		return
 	}
 
+	update := &recordUpdate{Record: record.Record{Version: record.Version, CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
 	metadata := argocd.NamespaceMetadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	for _, app := range claimants {
 		claim := app.claim
 		claim.CreatedWith = addMetadata(&metadata, initialMetadata(app))
 		update.Claims = append(update.Claims, claim)
-		update.events = append(update.events, Event{Regarding: app.reference(), Reason: v1alpha1.ReasonClaimed, Note: "Created and claimed " + p.describeOnDelete(update, claim)})
+		note := "Created and claimed " + p.describeOnDelete(update, claim)
+		update.events = append(update.events, Event{Regarding: app.reference(), Reason: v1alpha1.ReasonClaimed, Note: note})
 	}
 	p.addAction(Action{
 		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &update.Record, Metadata: metadata, Events: update.events,
@@ -65,5 +69,7 @@ func (p *planner) warnEach(apps []*appState, reason, note string) {
 // namespace, as it does if the Namespace is a hook. The first creation never waits:
 // a sync without CreateNamespace keeps retrying until the namespace is there.
 func (p *planner) syncMayRecreate(app *appState) bool {
-	return app.targetsNamespace && app.live() && app.Operating() && app.LastClaim.Namespace == p.Name && !p.timedOut(app.LastClaim.Seen)
+	syncing := app.targetsNamespace && app.live() && app.Operating()
+	claimedBefore := app.LastClaim.Namespace == p.Name
+	return syncing && claimedBefore && !p.timedOut(app.LastClaim.Seen)
 }

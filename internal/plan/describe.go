@@ -13,21 +13,21 @@ const permitNamespacesAdvice = "add the kind to clusterResourceWhitelist, or the
 
 // describeOnDelete says what deleting an Application will do, and how to change that.
 func (p *planner) describeOnDelete(update *recordUpdate, claim record.Claim) string {
-	outcome, change := p.describeKeep(update, claim)
+	outcome, advice := p.describeKeep(update, claim)
 	if outcome == "" {
-		outcome, change = p.describeDelete(claim)
+		outcome, advice = p.describeDelete(claim)
 	}
-	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, change)
+	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, advice)
 }
 
-// describeKeep is empty if nothing that is known now will keep the namespace.
-func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcome, change string) {
-	stay := cmp.Or(stayReasonOf(claim), update.Retention.StayReason)
+// describeKeep returns empty strings if nothing that is known now will keep the namespace.
+func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcome, advice string) {
+	stayReason := cmp.Or(stayReasonOf(claim), update.Retention.StayReason)
 	var namespaceKey string
 	if p.Namespace != nil {
 		namespaceKey = p.Namespace.KeptBy
-		if stay == "" && p.Namespace.KeepMark != "" {
-			stay = "the Namespace has " + p.Namespace.KeepMark
+		if stayReason == "" && p.Namespace.KeepMark != "" {
+			stayReason = "the Namespace has " + p.Namespace.KeepMark
 		}
 	}
 	switch {
@@ -43,13 +43,13 @@ func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcom
 		return "keeps it, since Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	case !claim.MayDelete:
 		return "keeps it, since the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
-	case stay != "" && claim.Settings.OnDelete != v1alpha1.OnDeleteForce:
-		return "keeps it, since " + stay, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
+	case stayReason != "" && !isForced(claim):
+		return "keeps it, since " + stayReason, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
 	}
 	return "", ""
 }
 
-func (p *planner) describeDelete(claim record.Claim) (outcome, change string) {
+func (p *planner) describeDelete(claim record.Claim) (outcome, advice string) {
 	outcome = "deletes it"
 	if grace := p.gracePeriodOf(claim); grace > 0 {
 		outcome += " after " + grace.String()
@@ -57,17 +57,17 @@ func (p *planner) describeDelete(claim record.Claim) (outcome, change string) {
 	if p.Namespace != nil && p.Namespace.KeepUntil.After(p.Now) {
 		outcome += ", though not before " + p.Namespace.KeepUntil.Format(time.RFC3339)
 	}
-	if claim.Settings.OnDelete == v1alpha1.OnDeleteForce {
+	if isForced(claim) {
 		outcome += ", kept workloads and volumes included"
 	}
-	change = annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
+	advice = annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
 	if claim.AppSet != nil {
-		change = fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
+		advice = fmt.Sprintf("to prevent that, annotate the namespace %s, as berth keep %s does", keepAnnotation, p.Name)
 	}
 	if !claim.Cascade {
-		change += ". That also holds for a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"
+		advice += ". That also holds for a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"
 	}
-	return outcome, change
+	return outcome, advice
 }
 
 // annotateAdvice says where to set on-delete. A set strips from its Applications

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/record"
@@ -14,12 +13,17 @@ import (
 type endCause int
 
 const (
+	// argoRemoved means that Argo CD was removed or reinstalled.
 	argoRemoved endCause = iota
+	// withdrawn means that the Application opted out, changed its destination or lost its project's permission.
 	withdrawn
+	// deleted means that the Application has a deletion timestamp, and Argo CD has finished with it.
 	deleted
+	// vanished means that the Application went without waiting for Berth's finalizer.
 	vanished
 )
 
+// endedClaim is a claim that is due to be removed from the record.
 type endedClaim struct {
 	claim record.Claim
 	cause endCause
@@ -27,43 +31,54 @@ type endedClaim struct {
 	app *appState
 }
 
-// claimEnded says whether a claim is over.
-func (p *planner) claimEnded(claim record.Claim) (endedClaim, bool) {
-	a := p.findApp(claim.UID)
-	ended := endedClaim{claim: claim, app: a}
-	switch {
-	case !p.sameArgoInstall(claim):
-		ended.cause = argoRemoved
-	case a != nil && p.waitsForArgo(a):
-		return ended, false
-	case a != nil && a.endReason != "":
-		ended.cause = withdrawn
-	case a == nil || a.Gone:
-		ended.cause = vanished
-	case a.deleting():
-		ended.cause = deleted
-	default:
-		return ended, false
+// endClaims applies the brake, removes the claims that have ended and reconsiders a pending deletion.
+// It does so only with a matching Confirmation. Without one, it asks for one and changes nothing.
+func (p *planner) endClaims(current *recordUpdate) *recordUpdate {
+	// An Application that is about to claim cancels a pending deletion.
+	if current.Pending != nil && len(p.unrecordedClaims()) > 0 {
+		return current
 	}
-	return ended, true
+	next := current.clone()
+	braked := p.applyBrake(next)
+	endedClaims := p.endedClaims(next)
+	if len(endedClaims) == 0 && current.Pending == nil && !braked {
+		return current
+	}
+
+	// A dry run, as if the namespace were empty, shows whether there is anything to confirm.
+	dryRun := next.clone()
+	p.applyEndedClaims(dryRun, endedClaims, nil)
+	wouldDelete := dryRun.deleteReason != ""
+	if !wouldDelete && dryRun.Equal(&current.Record) {
+		return current
+	}
+	if wouldDelete && slices.ContainsFunc(endedClaims, func(ended endedClaim) bool { return p.burstMayFollow(ended.claim) }) {
+		return current
+	}
+
+	query := p.queryFor(next, endedClaims, wouldDelete)
+	key := confirmationKey(next, endedClaims, query)
+	if p.Confirmation != nil && p.Confirmation.Key == key {
+		p.applyEndedClaims(next, endedClaims, p.Confirmation.Contents)
+		return next
+	}
+	if p.Refusal.Reads {
+		kept := p.keepUnconfirmed(current, endedClaims, wouldDelete)
+		if kept {
+			return current
+		}
+	}
+	p.deletionLikely = wouldDelete
+	p.plan.ConfirmationKey = key
+	p.plan.Query = query
+	return current
 }
 
-// caution ranks claims that leave together. The last one's terms decide, so the
-// one that would delete least goes last.
-func (ended endedClaim) caution() int {
-	switch {
-	case !ended.claim.MayDelete:
-		return 2
-	case ended.claim.Settings.OnDelete != v1alpha1.OnDeleteForce:
-		return 1
-	}
-	return 0
-}
-
+// endedClaims returns the claims that have ended, the most cautious one last.
 func (p *planner) endedClaims(update *recordUpdate) []endedClaim {
 	var endedClaims []endedClaim
 	for _, claim := range update.Claims {
-		if ended, over := p.claimEnded(claim); over {
+		if ended, ok := p.claimEnded(claim); ok {
 			endedClaims = append(endedClaims, ended)
 		}
 	}
@@ -73,124 +88,46 @@ func (p *planner) endedClaims(update *recordUpdate) []endedClaim {
 	return endedClaims
 }
 
-// endClaims applies the brake, ends the claims that are over and judges a pending
-// deletion. It takes these steps only on a view that was confirmed for those very steps.
-func (p *planner) endClaims(update *recordUpdate) *recordUpdate {
-	// An Application that is about to claim cancels a pending deletion.
-	if update.Pending != nil && len(p.unrecordedClaims()) > 0 {
-		return update
+// claimEnded reports whether a claim has ended, and why.
+func (p *planner) claimEnded(claim record.Claim) (endedClaim, bool) {
+	app := p.findApp(claim.UID)
+	ended := endedClaim{claim: claim, app: app}
+	switch {
+	case !p.sameArgoInstall(claim):
+		ended.cause = argoRemoved
+	case app != nil && p.waitsForArgo(app):
+		return ended, false
+	case app != nil && app.endReason != "":
+		ended.cause = withdrawn
+	case app == nil || app.Gone:
+		ended.cause = vanished
+	case app.deleting():
+		ended.cause = deleted
+	default:
+		return ended, false
 	}
-	next := update.clone()
-	braked := p.applyBrake(next)
-	endedClaims := p.endedClaims(next)
-	if len(endedClaims) == 0 && update.Pending == nil && !braked {
-		return update
-	}
-
-	// What would happen to an empty namespace shows whether anything has to be confirmed.
-	trial := next.clone()
-	p.applyEndedClaims(trial, endedClaims, nil)
-	deletes := trial.deleteReason != ""
-	if !deletes && trial.Equal(&update.Record) {
-		return update
-	}
-	if deletes && slices.ContainsFunc(endedClaims, func(ended endedClaim) bool { return p.burstMayFollow(ended.claim) }) {
-		return update
-	}
-
-	query := p.queryFor(next, endedClaims, deletes)
-	question := confirmationKey(next, endedClaims, query)
-	if c := p.Confirmation; c != nil && c.Key == question {
-		p.applyEndedClaims(next, endedClaims, c.Contents)
-		return next
-	}
-	if p.Refusal.Reads && p.keepUnconfirmed(update, endedClaims, deletes) {
-		return update
-	}
-	p.deletionLikely, p.plan.ConfirmationKey, p.plan.Query = deletes, question, query
-	return update
+	return ended, true
 }
 
-// queryFor lists no more than the outcome can depend on, since a kind that cannot be read holds the teardown up.
-func (p *planner) queryFor(update *recordUpdate, endedClaims []endedClaim, deletes bool) ContentsQuery {
-	if update.Pending != nil {
-		return ContentsQuery{EveryKind: deletes && update.Pending.Claim.Settings.OnDelete != v1alpha1.OnDeleteForce}
+// caution ranks claims that end together: the higher it is, the less the claim would
+// delete. The settings of the most cautious one decide the teardown.
+func (e endedClaim) caution() int {
+	switch {
+	case !e.claim.MayDelete:
+		return 2
+	case !isForced(e.claim):
+		return 1
 	}
-	allForced := !slices.ContainsFunc(endedClaims, func(ended endedClaim) bool { return ended.claim.Settings.OnDelete != v1alpha1.OnDeleteForce })
-	if len(endedClaims) == 0 || deletes && allForced {
-		return ContentsQuery{}
-	}
-	// With a grace period, every kind is listed when that ends.
-	if deletes && p.leavesUnlisted(update, endedClaims) {
-		return ContentsQuery{EveryKind: true}
-	}
-	return p.queryForDeployedKinds(update, endedClaims)
+	return 0
 }
 
-// leavesUnlisted reports whether an Application has left, or leaves now, without being
-// torn down. What it deployed stays behind, and may be marked at any time.
-func (p *planner) leavesUnlisted(update *recordUpdate, endedClaims []endedClaim) bool {
-	return update.Retention.Unlisted || slices.ContainsFunc(endedClaims, func(ended endedClaim) bool {
-		return ended.cause == withdrawn && (ended.app.Status.ResourcesTrimmed || len(p.deployedHere(ended.app)) > 0)
-	})
-}
-
-// confirmationKey identifies a step, so that a Confirmation serves no other.
-func confirmationKey(update *recordUpdate, endedClaims []endedClaim, query ContentsQuery) string {
-	var parts []string
-	for _, ended := range endedClaims {
-		parts = append(parts, fmt.Sprintf("%s:%d", ended.claim.UID, ended.cause))
-	}
-	for _, claim := range update.AllClaims() {
-		if !claim.BrakedUntil.IsZero() {
-			parts = append(parts, "braked:"+string(claim.UID))
-		}
-	}
-	if update.Pending != nil {
-		parts = append(parts, "pending:"+string(update.Pending.Claim.UID))
-	}
-	return strings.Join(append(parts, fmt.Sprint(query)), ",")
-}
-
-// keepUnconfirmed keeps the namespace for good if the reads before its teardown have
-// failed for all of --teardown-timeout, and reports whether it did. That needs no
-// confirmation, since keeping destroys nothing.
-func (p *planner) keepUnconfirmed(update *recordUpdate, endedClaims []endedClaim, deletes bool) bool {
-	why := "Berth still could not read what it needs for the teardown when --teardown-timeout ended. " + p.Refusal.Message
-	if update.Pending != nil {
-		timedOut := deletes && p.refusalTimedOut(p.Refusal.Since)
-		if timedOut {
-			p.keepAfterTimeout(update, why, leaveCopies, update.Pending.Claim)
-		}
-		return timedOut
-	}
-	var claims []record.Claim
-	for _, ended := range endedClaims {
-		switch {
-		case ended.cause == deleted && p.refusalTimedOut(ended.app.DeletionTimestamp.Time):
-			update.Ended = append(update.Ended, ended.claim.UID)
-		case ended.cause == vanished && p.refusalTimedOut(p.Refusal.Since):
-		default:
-			continue
-		}
-		claims = append(claims, ended.claim)
-		update.removeClaim(ended.claim)
-	}
-	if len(claims) == 0 {
-		return false
-	}
-	// This counts for the claims that remain, even on an adopted namespace.
-	update.Retention.StayReason = "Berth could not read what Application " + claims[0].Application() + " left behind"
-	p.keepAfterTimeout(update, why, leaveCopies, claims...)
-	return true
-}
-
+// applyEndedClaims removes ended claims from the record, and decides the teardown if one is due.
 func (p *planner) applyEndedClaims(update *recordUpdate, endedClaims []endedClaim, contents Contents) {
 	if update.Pending != nil {
 		p.decideTeardown(update, *update.Pending, contents, update.Pending.Claim)
 		return
 	}
-	var leavers []endedClaim
+	var deletedClaims []endedClaim
 	for _, ended := range endedClaims {
 		if ended.app != nil && ended.app.deleting() {
 			update.Ended = append(update.Ended, ended.claim.UID)
@@ -200,49 +137,67 @@ func (p *planner) applyEndedClaims(update *recordUpdate, endedClaims []endedClai
 			update.removeClaim(ended.claim)
 			p.keep(update, argoRemovedNote, leaveCopies, ended.claim)
 		case withdrawn:
-			update.removeClaim(ended.claim)
-			update.Retention.Unlisted = p.leavesUnlisted(update, []endedClaim{ended})
-			// A live Application guards the namespace by targeting it. Of a deleted one, only its wishes are left.
-			if !ended.app.live() && len(update.Claims) > 0 && p.addToRetention(&update.Retention, ended, contents) {
-				p.freezeCopies(update)
-			}
-			p.addEvents(update, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, ended.app.endReason), ended.claim)
-			update.outcomes = append(update.outcomes, Kept)
+			p.endWithdrawnClaim(update, ended, contents)
 		case deleted, vanished:
-			leavers = append(leavers, ended)
+			deletedClaims = append(deletedClaims, ended)
 		}
 	}
-	if len(leavers) > 0 {
-		p.endDeletedClaims(update, leavers, contents)
+	if len(deletedClaims) > 0 {
+		p.endDeletedClaims(update, deletedClaims, contents)
 	}
 }
 
-// endDeletedClaims remembers what deleted Applications asked for. If they are the last ones
-// out, the namespace is judged, and all of them are told the same.
-func (p *planner) endDeletedClaims(update *recordUpdate, leavers []endedClaim, contents Contents) {
-	var claims []record.Claim
-	var last record.Pending
-	stays := false
-	for _, ended := range leavers {
-		update.removeClaim(ended.claim)
-		claims = append(claims, ended.claim)
-		stays = p.addToRetention(&update.Retention, ended, contents) || stays
-		last = record.Pending{Claim: ended.claim, Vanished: last.Vanished || ended.cause == vanished, DeletedAt: p.lostAt(ended.claim)}
-	}
-	if others := slices.Concat(update.Claims, p.unrecordedClaims()); len(others) > 0 {
-		if stays {
+// endWithdrawnClaim removes a claim without a teardown.
+func (p *planner) endWithdrawnClaim(update *recordUpdate, ended endedClaim, contents Contents) {
+	update.removeClaim(ended.claim)
+	update.Retention.Unlisted = p.leavesUnlisted(update, []endedClaim{ended})
+	// A live Application that still targets the namespace blocks its deletion by itself.
+	// A deleted one cannot, so its settings are stored for the remaining claims' teardown.
+	if !ended.app.live() && len(update.Claims) > 0 {
+		needsCopies := p.addToRetention(&update.Retention, ended, contents)
+		if needsCopies {
 			p.freezeCopies(update)
 		}
-		p.addEvents(update, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s stays for %s", p.Name, describeClaimants(others)), claims...)
+	}
+	note := fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, ended.app.endReason)
+	p.addEvents(update, v1alpha1.ReasonClaimEnded, note, ended.claim)
+	update.outcomes = append(update.outcomes, Kept)
+}
+
+// endDeletedClaims removes the claims of deleted Applications and stores their settings. If no
+// other claim remains, it decides the teardown. All of these Applications get the same Events.
+func (p *planner) endDeletedClaims(update *recordUpdate, deletedClaims []endedClaim, contents Contents) {
+	var claims []record.Claim
+	var needsCopies, anyVanished bool
+	for _, ended := range deletedClaims {
+		update.removeClaim(ended.claim)
+		claims = append(claims, ended.claim)
+		leftWorkloads := p.addToRetention(&update.Retention, ended, contents)
+		needsCopies = needsCopies || leftWorkloads
+		anyVanished = anyVanished || ended.cause == vanished
+	}
+
+	remaining := slices.Concat(update.Claims, p.unrecordedClaims())
+	if len(remaining) > 0 {
+		if needsCopies {
+			p.freezeCopies(update)
+		}
+		p.addEvents(update, v1alpha1.ReasonClaimEnded, fmt.Sprintf("Namespace %s stays for %s", p.Name, describeClaimants(remaining)), claims...)
 		update.outcomes = append(update.outcomes, slices.Repeat([]Outcome{Shared}, len(claims))...)
 		return
 	}
-	if last.Vanished {
+	if anyVanished {
 		p.postpone(&update.Retention, p.Policy.Settle)
 	}
-	p.decideTeardown(update, last, contents, claims...)
+	mostCautious := claims[len(claims)-1]
+	deletion := record.Pending{Claim: mostCautious, Vanished: anyVanished, DeletedAt: p.lostAt(mostCautious)}
+	p.decideTeardown(update, deletion, contents, claims...)
 }
 
-func (update *recordUpdate) removeClaim(claim record.Claim) {
-	update.Claims = slices.DeleteFunc(update.Claims, func(c record.Claim) bool { return c.UID == claim.UID })
+// leavesUnlisted reports whether a claim was withdrawn, now or earlier, while its Application had objects
+// here. No status.resources lists those any more, so a mark on any object has to keep the namespace.
+func (p *planner) leavesUnlisted(update *recordUpdate, endedClaims []endedClaim) bool {
+	return update.Retention.Unlisted || slices.ContainsFunc(endedClaims, func(ended endedClaim) bool {
+		return ended.cause == withdrawn && (ended.app.Status.ResourcesTrimmed || len(p.deployedHere(ended.app)) > 0)
+	})
 }

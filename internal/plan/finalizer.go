@@ -4,13 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 )
 
-// MaxFinalizerTries ends a fight with whatever undoes Berth's change to the finalizers.
+// MaxFinalizerTries is how often Berth repeats a change to the finalizers that something else keeps undoing.
 const MaxFinalizerTries = 3
 
 // IsFinalizer reports whether a finalizer is one of the two that Berth adds.
@@ -18,7 +16,7 @@ func IsFinalizer(finalizer string) bool {
 	return finalizer == v1alpha1.Finalizer || finalizer == v1alpha1.GeneratedFinalizer
 }
 
-// TemplateFinalizer is the finalizer of Berth's that a set lists, or empty.
+// TemplateFinalizer returns Berth's finalizer if an ApplicationSet's template lists it, or is empty.
 func TemplateFinalizer(set *argocd.ApplicationSet) string {
 	for _, finalizer := range []string{v1alpha1.Finalizer, v1alpha1.GeneratedFinalizer} {
 		if set.Lists(finalizer) {
@@ -28,8 +26,8 @@ func TemplateFinalizer(set *argocd.ApplicationSet) string {
 	return ""
 }
 
-// FinalizersAfterRelease is an Application's finalizers once Berth has let go of it. While it
-// lives, those that its set would put back stay.
+// FinalizersAfterRelease returns an Application's finalizers without Berth's. A live
+// Application keeps those that its ApplicationSet lists, since the set would put them back.
 func FinalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet) []string {
 	return slices.DeleteFunc(slices.Clone(app.Finalizers), func(finalizer string) bool {
 		if app.DeletionTimestamp != nil {
@@ -37,10 +35,6 @@ func FinalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet)
 		}
 		return IsFinalizer(finalizer) && !set.Lists(finalizer)
 	})
-}
-
-func (app *appState) reference() corev1.ObjectReference {
-	return ApplicationReference(app.Application.Application)
 }
 
 func (app *appState) hasFinalizer() bool {
@@ -52,10 +46,12 @@ func (app *appState) needsFinalizer() bool {
 	return app.live() && !app.hasFinalizer() && !app.claim.FinalizerGivenUp && TemplateFinalizer(app.AppSet) == ""
 }
 
+// addFinalizers adds Berth's finalizer to each live Application that claims the namespace, or is about to.
 func (p *planner) addFinalizers() {
 	for _, app := range p.apps {
-		claims := app.eligible || app.storedClaim != nil && p.Namespace.Live() && app.endReason == "" && p.sameArgoInstall(app.claim)
-		if !claims || !app.live() {
+		keepsClaim := p.claimsLiveNamespace(app) && app.endReason == "" && p.sameArgoInstall(app.claim)
+		wantsFinalizer := app.live() && (app.eligible || keepsClaim)
+		if !wantsFinalizer {
 			continue
 		}
 		finalizer := v1alpha1.Finalizer
@@ -77,21 +73,27 @@ func (p *planner) addFinalizers() {
 	}
 }
 
+// claimsLiveNamespace reports whether an Application has a stored claim, on a namespace that is not Terminating.
+func (p *planner) claimsLiveNamespace(app *appState) bool {
+	return app.storedClaim != nil && p.Namespace.Live()
+}
+
 func finalizerAdvice(app *appState) string {
 	if owner := app.Owner(); owner != nil {
-		return fmt.Sprintf("List %s and %s under spec.template.metadata.finalizers in ApplicationSet %s", argocd.ResourcesFinalizer, v1alpha1.Finalizer, owner.Name)
+		return fmt.Sprintf("List %s and %s under spec.template.metadata.finalizers in ApplicationSet %s",
+			argocd.ResourcesFinalizer, v1alpha1.Finalizer, owner.Name)
 	}
 	return "List it under metadata.finalizers in this Application's manifest"
 }
 
+// removeFinalizers removes Berth's finalizer from each Application that no longer needs it.
 func (p *planner) removeFinalizers() {
 	for _, app := range p.apps {
-		// The destination's pass releases, unless an old claim that cannot be ended holds that up.
-		stranded := app.deleting() && app.storedClaim != nil && p.Namespace.Live() && p.Refusal.Message != ""
-		if app.Gone || (!app.targetsNamespace || app.ClaimsElsewhere) && !stranded {
+		if app.Gone || !p.isResponsibleFor(app) {
 			continue
 		}
-		if len(FinalizersAfterRelease(app.Application.Application, app.AppSet)) == len(app.Finalizers) {
+		nothingToRemove := len(FinalizersAfterRelease(app.Application.Application, app.AppSet)) == len(app.Finalizers)
+		if nothingToRemove {
 			continue
 		}
 		if action, ok := p.release(app); ok {
@@ -100,32 +102,54 @@ func (p *planner) removeFinalizers() {
 	}
 }
 
+// isResponsibleFor reports whether this namespace's plan may remove an Application's finalizer. That is
+// normally left to the plan for its destination, which waits until no other namespace has a claim of it.
+// If the API server keeps such an old claim from ending, the old namespace's plan has to time out instead.
+func (p *planner) isResponsibleFor(app *appState) bool {
+	if app.targetsNamespace && !app.ClaimsElsewhere {
+		return true
+	}
+	return app.deleting() && p.claimsLiveNamespace(app) && p.Refusal.Message != ""
+}
+
+// removeFinalizer completes an action that has only its reason, Events and outcomes, and adds it to the Plan.
 func (p *planner) removeFinalizer(app *appState, action Action) {
-	action.Verb, action.Object = RemoveFinalizer, app.reference()
-	action.Application, action.Finalizers = app.Application.Application, FinalizersAfterRelease(app.Application.Application, app.AppSet)
+	action.Verb = RemoveFinalizer
+	action.Object = app.reference()
+	action.Application = app.Application.Application
+	action.Finalizers = FinalizersAfterRelease(app.Application.Application, app.AppSet)
 	p.addAction(action)
 }
 
-// release says whether Berth is done with an Application, and why.
+// release reports whether an Application's finalizer can be removed now. The Action says why.
 func (p *planner) release(app *appState) (Action, bool) {
-	claimed := app.storedClaim != nil && p.Namespace.Live()
+	if app.live() {
+		return p.releaseLive(app)
+	}
+	return p.releaseDeleted(app)
+}
+
+func (p *planner) releaseLive(app *appState) (Action, bool) {
+	// A record from a newer release may hold a claim that this one cannot see.
+	mayHaveClaim := app.managed && p.Namespace != nil && p.Namespace.RecordIsNewer
+	if p.claimsLiveNamespace(app) || app.eligible || mayHaveClaim {
+		return Action{}, false
+	}
+	return Action{Reason: "it claims no namespace"}, app.FinalizerTries.Removals < MaxFinalizerTries
+}
+
+func (p *planner) releaseDeleted(app *appState) (Action, bool) {
+	claimed := p.claimsLiveNamespace(app)
+	argoInstalled := p.sameArgoInstall(app.claim)
 	switch {
-	case app.live() && (claimed || app.eligible || app.managed && p.Namespace != nil && p.Namespace.RecordIsNewer):
-		return Action{}, false
-	case app.live():
-		return Action{Reason: "it claims no namespace"}, app.FinalizerTries.Removals < MaxFinalizerTries
-	case !claimed && !p.sameArgoInstall(app.claim):
+	case !claimed && !argoInstalled:
 		return p.releaseWithEvent(app, v1alpha1.ReasonReleased, "Argo CD is being removed, so Berth deletes nothing"), true
-	case p.sameArgoInstall(app.claim) && p.waitsForArgo(app):
+	case argoInstalled && p.waitsForArgo(app):
 		return Action{}, false
-	case claimed || p.Namespace.Live() && p.startsClaim(app):
-		// Where the record can be written, it takes the outcome first.
-		recordable := (p.Refusal.Deletion || p.Refusal.Reads) && !p.Refusal.Record && app.endReason == "" && p.sameArgoInstall(app.claim)
-		if recordable || !p.refusalTimedOut(app.DeletionTimestamp.Time) {
-			return Action{}, false
-		}
-		return p.releaseAfterTimeout(app, p.unfinishedNote(p.Refusal.Message)), true
+	case claimed, p.Namespace.Live() && p.startsClaim(app):
+		return p.releaseDuringTeardown(app)
 	case app.storedClaim != nil:
+		// The namespace is Terminating.
 		if !p.timedOut(p.Namespace.Deleted) {
 			return Action{}, false
 		}
@@ -136,18 +160,30 @@ func (p *planner) release(app *appState) (Action, bool) {
 	return p.releaseWithEvent(app, v1alpha1.ReasonReleased, "It has no claim on a namespace, so Berth deletes nothing"), true
 }
 
+// releaseDuringTeardown gives up on a teardown that the API server has refused for all of --teardown-timeout.
+// It does so only if the timeout cannot be stored in the record first, as keepAfterTimeout does.
+func (p *planner) releaseDuringTeardown(app *appState) (Action, bool) {
+	recordIsWritable := (p.Refusal.Deletion || p.Refusal.Reads) && !p.Refusal.Record
+	timeoutWillBeRecorded := recordIsWritable && app.endReason == "" && p.sameArgoInstall(app.claim)
+	if timeoutWillBeRecorded || !p.refusalTimedOut(app.DeletionTimestamp.Time) {
+		return Action{}, false
+	}
+	return p.releaseAfterTimeout(app, p.unfinishedNote(p.Refusal.Message)), true
+}
+
 func (p *planner) releaseWithEvent(app *appState, reason, note string) Action {
 	if p.teardownDone(app) {
-		// The outcome was told when it was recorded.
+		// The Event was emitted when the outcome was written to the record.
 		return Action{Reason: "its teardown is done"}
 	}
-	return Action{Reason: note, Events: []Event{{Regarding: app.reference(), Reason: reason, Note: note + ". The finalizer is released"}}}
+	event := Event{Regarding: app.reference(), Reason: reason, Note: note + ". The finalizer is released"}
+	return Action{Reason: note, Events: []Event{event}}
 }
 
 // unfinishedNote is for a release that leaves the claim in the record, where it will count as vanished.
 func (p *planner) unfinishedNote(cause string) string {
-	return fmt.Sprintf("The teardown of namespace %s is only put off: once the fault has cleared, Berth may still delete it, after --settle. "+
-		"To prevent that, run berth keep %[1]s. The fault: %s", p.Name, cause)
+	return fmt.Sprintf("The teardown of namespace %s is only put off: once the fault has cleared, "+
+		"Berth may still delete it, after --settle. To prevent that, run berth keep %[1]s. The fault: %s", p.Name, cause)
 }
 
 func (p *planner) releaseAfterTimeout(app *appState, note string) Action {

@@ -1,6 +1,3 @@
-// Package plan makes every decision, for one namespace at a time. It has no
-// client, context, logger or clock: the controller, its dry run and the
-// commands that explain all pass an Input to Decide and get the same answer.
 package plan
 
 import (
@@ -19,10 +16,10 @@ type Key struct {
 	Cluster, Namespace string
 }
 
-// Key is that of the Input's namespace.
+// Key returns the key of the Input's namespace.
 func (in *Input) Key() Key { return Key{Cluster: in.Cluster, Namespace: in.Name} }
 
-// Input is all that bears on one namespace. Decide changes none of it.
+// Input is everything that Decide needs to know about one namespace. Decide never modifies it.
 type Input struct {
 	Now    time.Time
 	Policy *Policy
@@ -46,21 +43,22 @@ type Input struct {
 	// Objects are the copies, and any other object under a rule's target kind and name.
 	Objects  []*seed.Object
 	Accounts []*seed.Account
-	// Confirmation answers the Question of an earlier Plan.
+	// Confirmation is the result of the uncached reads that an earlier Plan asked for, or nil.
 	Confirmation *Confirmation
-	Refusal      Refusal
+	// Refusal is set while a step of the teardown keeps failing.
+	Refusal Refusal
 
 	// cascaded tells Forecast that Argo CD will have deleted the workloads of an
-	// Application that is to vanish, which would else count as survivors.
+	// Application that has no finalizer of Berth's. They would otherwise count as survivors.
 	cascaded bool
 }
 
-// Refusal says that the API server keeps turning down a step of the teardown.
+// Refusal says that the API server keeps rejecting a step of the teardown.
 type Refusal struct {
-	// Message is empty if it does not.
+	// Message is the API server's error, or empty if nothing is being rejected.
 	Message string
 	Since   time.Time
-	// These say which steps: the reads before the teardown, the deletion, the write of the record.
+	// These say which steps fail: the reads before the teardown, the deletion, the write of the record.
 	Reads, Deletion, Record bool
 }
 
@@ -77,9 +75,9 @@ type Policy struct {
 
 // Argo is the state of Argo CD.
 type Argo struct {
-	// Readable is false while its objects cannot be read. Claims then stand still.
+	// Readable is false while its objects cannot be read. No claim starts or ends meanwhile.
 	Readable bool
-	// CRD is the UID of the Application CRD, or empty if Argo CD is absent or going.
+	// CRD is the UID of the Application CRD, or empty if Argo CD is absent or being removed.
 	CRD types.UID
 	// NamespaceMissing says that --argocd-namespace does not exist.
 	NamespaceMissing bool
@@ -93,17 +91,17 @@ type Application struct {
 	*argocd.Application
 	// AppSet is its owner, if that exists.
 	AppSet *argocd.ApplicationSet
-	// DeletedAppSet is the last that was seen of an owner which has been deleted. Its
-	// last words may not have reached the record before it went.
+	// DeletedAppSet is the last known state of an owner that has been deleted. It may
+	// have settings that were not yet written to the record.
 	DeletedAppSet *argocd.ApplicationSet
 	// Gone marks the last known state of an Application that no longer exists.
 	Gone           bool
 	Cascade        Cascade
 	FinalizerTries FinalizerTries
-	// ClaimsElsewhere says that another namespace still records a claim of its.
+	// ClaimsElsewhere says that another namespace still records a claim of this Application.
 	ClaimsElsewhere bool
 	LastClaim       LastClaim
-	// FinalizerFromBerth says that Berth has written to it, as managedFields shows.
+	// FinalizerFromBerth says that managedFields shows a write by Berth.
 	FinalizerFromBerth bool
 
 	// cascadeAssumed tells Forecast that Argo CD will have deleted what it deployed.
@@ -119,16 +117,16 @@ type LastClaim struct {
 	RefreshRequested bool
 }
 
-// Cascade is the history of Argo CD's resources finalizer on an Application,
-// which a work queue would merge away.
+// Cascade is the history of Argo CD's resources finalizer on an Application. It is
+// tracked from watch events, because a reconcile sees only the latest state.
 type Cascade struct {
-	// Seen says that it was there at some time.
+	// Seen says that the Application had the finalizer at some time.
 	Seen bool
 	// Off says that the Application has been live without it since.
 	Off bool
 }
 
-// After is the history once one more state of the Application is known.
+// After returns the history updated with a newer state of the Application.
 func (c Cascade) After(app *argocd.Application) Cascade {
 	if argocd.Cascades(app.Finalizers) {
 		return Cascade{Seen: true}
@@ -137,13 +135,13 @@ func (c Cascade) After(app *argocd.Application) Cascade {
 	return c
 }
 
-// FinalizerTries counts Berth's recent changes, in a row, to a live Application's finalizers.
+// FinalizerTries counts Berth's recent consecutive changes to a live Application's finalizers.
 type FinalizerTries struct {
 	Adds, Removals int
 }
 
-// Confirmation says that Argo CD's objects were read afresh after Question was
-// asked, and gives what the namespace holds.
+// Confirmation says that Argo CD's objects were read from the API server, bypassing the
+// cache, after a Plan asked for that. Key is that Plan's ConfirmationKey.
 type Confirmation struct {
 	Key      string
 	Contents Contents

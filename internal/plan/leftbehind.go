@@ -8,7 +8,7 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// These bound the record. If more is left behind, that keeps the namespace outright.
+// These limit the size of the record. If more is left behind, the namespace is kept without a list of the objects.
 const (
 	maxSurvivingWorkloads = 50
 	maxLeftObjectBytes    = 32 << 10
@@ -52,7 +52,8 @@ func cascadeDeletes(object Object) bool {
 	if object.IsHook || object.IsCopy || object.isInEveryNamespace() {
 		return false
 	}
-	return object.isWorkload() || !object.isMarked() && !object.HasOwner
+	spared := object.isMarked() || object.HasOwner
+	return object.isWorkload() || !spared
 }
 
 func outlivedCascade(object Object, app *appState) bool {
@@ -70,17 +71,19 @@ func createdSinceDeletion(object Object, app *appState) bool {
 	return object.Created.After(deleted)
 }
 
-// outlivedVanished goes by the object alone, since status.resources is gone.
+// outlivedVanished reports whether an object outlived the cascade of an Application that no longer
+// exists. It goes by the object's own metadata, since status.resources is gone.
 func outlivedVanished(object Object, claim record.Claim) bool {
 	if !claim.Cascade || !cascadeDeletes(object) {
 		return false
 	}
 	tracked := object.TrackedBy == claim.Name || object.TrackedBy == claim.Namespace+"_"+claim.Name
 	// A StatefulSet passes its labels on to its volumes, which no cascade deletes.
-	return object.isWorkload() || object.AppliedByArgoCD || tracked && object.groupKind() != volumeClaimKind
+	deployed := tracked && object.groupKind() != volumeClaimKind
+	return object.isWorkload() || object.AppliedByArgoCD || deployed
 }
 
-// rememberLeftBehind adds objects to the wishes, and forgets those that no longer exist.
+// rememberLeftBehind adds objects to the Retention, and forgets those that no longer exist.
 func rememberLeftBehind(retention *record.Retention, left leftBehind, contents Contents, claim record.Claim) {
 	earlier := indexRetention(*retention)
 	var workloads []string
@@ -94,8 +97,8 @@ func rememberLeftBehind(retention *record.Retention, left leftBehind, contents C
 			workloads = append(workloads, object.String())
 		case survived || marked[object.ObjectID] || earlier.lists(object):
 			objects = append(objects, record.Object{Group: object.Group, Kind: object.Kind, Name: object.Name, Survived: survived})
-			const syntax = len(`{"group":"","kind":"","name":"","survived":true},`)
-			size += syntax + len(object.Group) + len(object.Kind) + len(object.Name)
+			const jsonOverhead = len(`{"group":"","kind":"","name":"","survived":true},`)
+			size += jsonOverhead + len(object.Group) + len(object.Kind) + len(object.Name)
 		}
 	}
 	retention.Survivors, retention.Objects = workloads, objects
@@ -113,7 +116,7 @@ func idsOf(objects []Object) map[ObjectID]bool {
 	return ids
 }
 
-// retainedObjects has each object in the wishes, and whether it is a survivor.
+// retainedObjects maps each object in a Retention to whether it is a survivor.
 type retainedObjects map[ObjectID]bool
 
 func indexRetention(retention record.Retention) retainedObjects {
@@ -140,11 +143,11 @@ func (r retainedObjects) lists(object Object) bool {
 }
 
 // firstSurvivor is an object that has outlived its Application, or nil. A workload comes first.
-func firstSurvivor(retention record.Retention, last record.Pending, contents Contents) *Object {
+func firstSurvivor(retention record.Retention, deletion record.Pending, contents Contents) *Object {
 	index := indexRetention(retention)
 	survivors := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
-		survived := index.survived(object) || last.Vanished && outlivedVanished(object, last.Claim)
-		return !survived
+		outlivedLastApp := deletion.Vanished && outlivedVanished(object, deletion.Claim)
+		return !index.survived(object) && !outlivedLastApp
 	})
 	return firstPreferred(survivors, Object.isWorkload)
 }
@@ -159,6 +162,7 @@ func firstMarked(retention record.Retention, contents Contents, anyObjectCounts 
 	return firstPreferred(marked, Object.mayRunPods)
 }
 
+// firstPreferred returns the first preferred object, or else the first object, or nil.
 func firstPreferred(objects []Object, preferred func(Object) bool) *Object {
 	if len(objects) == 0 {
 		return nil

@@ -16,7 +16,7 @@ func initialMetadata(app *appState) argocd.NamespaceMetadata {
 	if !app.claim.MayDelete || app.namespaceByFlag {
 		return argocd.NamespaceMetadata{}
 	}
-	// The admission policy trusts Berth with these keys, and not the Application's author.
+	// The admission policy lets only Berth set these keys. An Application's author must not set them through Berth.
 	withoutGuarded := func(entries map[string]string) map[string]string {
 		entries = maps.Clone(entries)
 		for _, key := range []string{v1alpha1.AnnotationRecord, v1alpha1.LabelClaimed, v1alpha1.SwitchAdopt} {
@@ -69,7 +69,7 @@ func (p *planner) removeDroppedMetadata() {
 	}
 }
 
-// stillOn has those of the keys that the namespace still has. The record forgets the others.
+// stillOn returns those of the keys that the namespace still has.
 func (n *Namespace) stillOn(keys record.MetadataKeys) record.MetadataKeys {
 	if keys.IsZero() {
 		return record.MetadataKeys{}

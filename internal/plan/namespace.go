@@ -38,21 +38,21 @@ type Namespace struct {
 	// InvalidKeys describe the berth.dev/ keys that cannot be read.
 	InvalidKeys []string
 
-	// Record is nil if there is none, or if RecordFault says why it does not count.
+	// Record is nil if there is none, or if RecordError says why it does not count.
 	Record      *record.Record
 	RecordError string
-	// RecordLost says that Record is the last that was seen, and no longer on the Namespace.
+	// RecordLost says that the annotation has been removed, and Record is its last known value.
 	RecordLost bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
 	RecordIsNewer bool
 	// RecordWasSpent says that the ignored record neither owned nor claimed anything.
 	RecordWasSpent bool
-	// AnnotationKeys has those of the annotations that the record says Berth created it with.
+	// AnnotationKeys lists the annotations that Berth created it with and that it still has.
 	AnnotationKeys []string
 	// Replaced says that Argo CD replaces the Namespace object at each sync.
 	Replaced bool
 
-	// Blockers are what holds up its deletion.
+	// Blockers describe the conditions and finalizers that keep it Terminating.
 	Blockers []string
 	// ByArgoCD says that Argo CD has written the Namespace object.
 	ByArgoCD bool
@@ -88,10 +88,10 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace) *Namespace 
 // IsNamespaceName reports whether a Namespace could have a name.
 func IsNamespaceName(name string) bool { return len(validation.IsDNS1123Label(name)) == 0 }
 
-// Terminating reports whether the namespace exists and is on its way out.
+// Terminating reports whether the namespace exists and has a deletion timestamp.
 func (n *Namespace) Terminating() bool { return n != nil && !n.Deleted.IsZero() }
 
-// Live reports whether the namespace exists and is not on its way out.
+// Live reports whether the namespace exists and is not Terminating.
 func (n *Namespace) Live() bool { return n != nil && n.Deleted.IsZero() }
 
 // LiveUID is the UID of a live namespace, and else empty.
@@ -111,10 +111,10 @@ func (n *Namespace) Claims() []record.Claim {
 }
 
 // Owned reports whether Berth may delete the namespace.
-func (n *Namespace) Owned() bool { return n.Adopt || n.Record != nil && n.Record.Owned }
+func (n *Namespace) Owned() bool { return n.Adopt || (n.Record != nil && n.Record.Owned) }
 
-// readSwitch gives the safe value if the label and the annotation disagree, or
-// if either cannot be read.
+// readSwitch reads a boolean that may be a label or an annotation, and is false if absent.
+// It returns the safe value if the two disagree, or if either cannot be read.
 func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) bool {
 	var values []bool
 	for _, text := range valuesOf(&object.ObjectMeta, key) {
@@ -159,16 +159,17 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	}
 }
 
-// AsksToStay reports whether the Namespace's own labels or annotations speak against its deletion.
+// AsksToStay reports whether the Namespace's own labels or annotations forbid its deletion now.
 func (n *Namespace) AsksToStay(now time.Time) bool {
 	return n.Protected || n.KeptBy != "" || n.KeepMark != "" || n.KeepUntil.After(now)
 }
 
 func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
 	text, present := object.Annotations[v1alpha1.AnnotationRecord]
-	_, claimed := object.Labels[v1alpha1.LabelClaimed]
 	if !present {
-		if before != nil && before.UID == n.UID && before.Record != nil {
+		hadRecord := before != nil && before.UID == n.UID && before.Record != nil
+		_, claimed := object.Labels[v1alpha1.LabelClaimed]
+		if hadRecord {
 			n.Record, n.RecordLost = before.Record, true
 		} else if claimed {
 			n.RecordError = "it was removed"

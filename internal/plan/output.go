@@ -12,18 +12,18 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Plan is the next step for a namespace. Its writes change the Input, and the
-// Plan for that Input is the step after.
+// Plan is the next step for a namespace. Once its writes have been made, Decide
+// is called again with the new state, until it returns no more Actions.
 type Plan struct {
 	// Actions are to be taken in order.
 	Actions []Action
-	// Warnings hold until a later Plan no longer has them.
+	// Warnings describe current problems. Each applies until a later Plan no longer lists it.
 	Warnings []Event
 	// Copies has an entry for each rule that targets the namespace, as it will
 	// stand if the Actions succeed.
 	Copies []seed.CopyStatus
-	// ConfirmationKey is set when a claim would end or the namespace be deleted. That
-	// step is left out until an Input brings a Confirmation of this Question.
+	// ConfirmationKey is set when a claim would end or the namespace would be deleted.
+	// That step is left out until an Input has a Confirmation with this key.
 	ConfirmationKey string
 	// Query says what the Confirmation has to list.
 	Query ContentsQuery
@@ -59,11 +59,11 @@ type Action struct {
 	Verb   Verb
 	Object corev1.ObjectReference
 	Reason string
-	// Events are told, and Outcomes counted, once the write has succeeded.
+	// Events are emitted, and Outcomes counted, once the write has succeeded.
 	Events   []Event
 	Outcomes []Outcome
-	// Rules are those whose copies the write serves. It is not to be made once the
-	// write of a copy has failed for each of them.
+	// Rules are those whose copies the write serves. The write must be skipped
+	// if each of them has already had a copy fail.
 	Rules []string
 
 	// Application gets Finalizers as its whole list.
@@ -71,7 +71,7 @@ type Action struct {
 	Finalizers  []string
 	// Record is the Namespace's new record.
 	Record *record.Record
-	// Metadata is what a Namespace is created with, and Keys are what is taken off it.
+	// Metadata is what a Namespace is created with, and Keys are the labels and annotations to remove from it.
 	Metadata argocd.NamespaceMetadata
 	Keys     record.MetadataKeys
 	// Copy is the copy to write, with Content, or the one to delete.
@@ -81,7 +81,7 @@ type Action struct {
 	Account *seed.Account
 }
 
-// Event is the matter of one Event.
+// Event is the content of one Kubernetes Event.
 type Event struct {
 	Regarding corev1.ObjectReference
 	Warning   bool

@@ -10,31 +10,35 @@ import (
 )
 
 func (p *planner) owns(update *recordUpdate) bool {
-	return update.Owned || p.Namespace != nil && p.Namespace.Adopt
+	adopted := p.Namespace != nil && p.Namespace.Adopt
+	return update.Owned || adopted
 }
 
-// createdFor reports whether the namespace came into being with an Application or its claim.
+// createdFor reports whether the namespace was created within --adopt-within of an Application, or of its claim.
 func (p *planner) createdFor(app *appState) bool {
 	within := p.Policy.AdoptWithin
 	near := func(t time.Time) bool { return p.Namespace.Created.Sub(t).Abs() <= within }
 	return within > 0 && (near(app.CreationTimestamp.Time) || near(p.Now))
 }
 
-// lostRecordSign says why a namespace without a record may have had one, or is empty.
-// If it is certain enough, the namespace may have been meant to stay.
+// lostRecordSign returns evidence that a namespace without a record once had one, or is empty.
+// keep says that the evidence is strong enough for Berth not to own the namespace.
 func (p *planner) lostRecordSign(claimants []*appState) (sign string, keep bool) {
 	if object := p.seedInput().CopyForApplications(); object != nil {
 		return "it holds Berth's copy " + object.Name, true
 	}
+	// A running Berth claims a new namespace within moments.
+	namespaceIsNew := p.Now.Sub(p.Namespace.Created) < time.Minute
 	for _, app := range claimants {
-		if !app.hasFinalizer() || app.FinalizerTries.Adds > 0 || app.LastClaim.Namespace != "" {
+		knownToThisProcess := app.FinalizerTries.Adds > 0 || app.LastClaim.Namespace != ""
+		if !app.hasFinalizer() || knownToThisProcess {
 			continue
 		}
-		// A running Berth claims a new namespace within moments.
-		replaced, isNew := app.Replaces() || p.Namespace.Replaced, p.Now.Sub(p.Namespace.Created) < time.Minute
-		// A crash between the finalizer and the record looks the same.
-		if app.FinalizerFromBerth || replaced && !isNew {
-			return "Application " + app.claim.Application() + " already has Berth's finalizer", replaced
+		// The finalizer alone is weak evidence: a crash before the record was written looks the same.
+		syncReplaces := app.Replaces() || p.Namespace.Replaced
+		mayHaveBeenReplaced := syncReplaces && !namespaceIsNew
+		if app.FinalizerFromBerth || mayHaveBeenReplaced {
+			return "Application " + app.claim.Application() + " already has Berth's finalizer", syncReplaces
 		}
 	}
 	return "", false
@@ -46,7 +50,8 @@ func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bo
 	if sign == "" {
 		return slices.ContainsFunc(claimants, p.createdFor)
 	}
-	note := fmt.Sprintf("Namespace %s has no %s, although %s. If the record was removed while Berth was not running, as by a sync with Replace=true, "+
+	note := fmt.Sprintf("Namespace %s has no %s, although %s. "+
+		"If the record was removed while Berth was not running, as by a sync with Replace=true, "+
 		"what earlier Applications asked for is lost. ", p.Name, v1alpha1.AnnotationRecord, sign)
 	if keep {
 		note += "So Berth does not own the namespace; label it " + v1alpha1.SwitchAdopt + "=true to hand it over"

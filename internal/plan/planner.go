@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -14,25 +13,26 @@ import (
 
 // Decide returns the next step for one namespace.
 //
-// Each step rests only on what is already stored: a claim follows the
-// finalizer, copies follow the record, and a release follows the outcome. So a
-// crash between any two writes loses nothing.
+// Each step depends only on what is already stored: a claim is recorded after the finalizer
+// is added, copies are written after the claim is recorded, and the finalizer is removed
+// after the outcome is stored. So a crash between any two writes loses nothing.
 func Decide(in *Input) Plan {
 	p := newPlanner(in)
 	p.warnOfNamespace()
 	p.addFinalizers()
 	switch {
 	case in.Namespace == nil:
-		// Those that waited for the old namespace hear that it is gone before a new one hides that.
+		// Finalizers first: once the namespace exists again, nothing shows that
+		// the one which a deleted Application was waiting for has gone.
 		p.removeFinalizers()
 		p.createNamespace()
-		return p.plan
 	case in.Namespace.Terminating():
 		p.planTerminatingNamespace()
+		p.removeFinalizers()
 	default:
 		p.planLiveNamespace()
+		p.removeFinalizers()
 	}
-	p.removeFinalizers()
 	return p.plan
 }
 
@@ -43,11 +43,11 @@ type planner struct {
 	stored *record.Record
 	// freeClaimSlots is how many more claims the record can take.
 	freeClaimSlots int
-	// apps are in a fixed order, whatever that of the Input.
+	// apps are sorted by UID, so that the order of the Input does not affect the Plan.
 	apps []*appState
-	// deletionLikely says that the answer to the Question may be to delete the namespace.
+	// deletionLikely says that the namespace will be deleted unless the Confirmation finds a reason to keep it.
 	deletionLikely bool
-	// argoNamespaceMistaken keeps every claim as it is.
+	// argoNamespaceMistaken says that --argocd-namespace is wrong. Every claim then stays as it is.
 	argoNamespaceMistaken bool
 	plan                  Plan
 }
@@ -73,33 +73,35 @@ func newPlanner(in *Input) *planner {
 	return p
 }
 
-// seesApplications reports whether parties has every Application that bears on the namespace.
+// seesApplications reports whether p.apps is complete, so that an Application missing from it does not exist.
 func (p *planner) seesApplications() bool { return p.Argo.Readable && !p.argoNamespaceMistaken }
 
-// planLiveNamespace plans for a live namespace.
+// planLiveNamespace plans for a namespace that exists and is not Terminating.
 func (p *planner) planLiveNamespace() {
-	next := p.nextRecord()
-	if next.deleteReason != "" {
-		p.deleteNamespace(next)
+	update := p.nextRecord()
+	if update.deleteReason != "" {
+		p.deleteNamespace(update)
 		return
 	}
 	p.planCopies()
-	// Both are writes to the Namespace, under the same resource version.
-	if !p.writeRecord(next) {
+	// Both of these write the Namespace with its resource version as a precondition, so only one fits in a step.
+	written := p.writeRecord(update)
+	if !written {
 		p.removeDroppedMetadata()
 	}
 	p.warnOfBrake()
 }
 
+// warnOfNamespace warns of labels and annotations on the Namespace that Berth cannot use.
 func (p *planner) warnOfNamespace() {
-	if !p.Namespace.Live() {
+	ns := p.Namespace
+	if !ns.Live() {
 		return
 	}
-	for _, fault := range p.Namespace.InvalidKeys {
-		p.warn(p.NamespaceReference(), v1alpha1.ReasonInvalidValue, fault)
+	for _, message := range ns.InvalidKeys {
+		p.warn(p.NamespaceReference(), v1alpha1.ReasonInvalidValue, message)
 	}
-	ns := p.Namespace
-	// Either switch shows that someone has decided what is to become of the namespace.
+	// Each of these shows that a user has already decided what becomes of the namespace.
 	decided := ns.Adopt || ns.Protected || ns.KeptBy == keepAnnotation
 	switch {
 	case ns.RecordIsNewer:
@@ -108,7 +110,8 @@ func (p *planner) warnOfNamespace() {
 			v1alpha1.AnnotationRecord, ns.RecordError))
 	case ns.RecordError != "" && !ns.RecordWasSpent && !decided:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
-			"The annotation %s does not count: %s. Berth does not own this namespace; label it %s=true to hand it over, or run berth keep %s to leave it so",
+			"The annotation %s does not count: %s. Berth does not own this namespace; "+
+				"label it %s=true to hand it over, or run berth keep %s to leave it so",
 			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.Name))
 	}
 }
@@ -117,34 +120,6 @@ func (p *planner) addAction(action Action) {
 	p.plan.Actions = append(p.plan.Actions, action)
 }
 
-func (p *planner) warn(about corev1.ObjectReference, reason, note string) {
-	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: about, Warning: true, Reason: reason, Note: note})
-}
-
-// deadlinePassed reports whether a deadline has passed, and else asks to be called again then.
-func (p *planner) deadlinePassed(deadline time.Time) bool {
-	if !p.Now.Before(deadline) {
-		return true
-	}
-	if p.plan.RequeueAt.IsZero() || deadline.Before(p.plan.RequeueAt) {
-		p.plan.RequeueAt = deadline
-	}
-	return false
-}
-
-// timedOut reports whether a wait that began at since has used up --teardown-timeout.
-func (p *planner) timedOut(since time.Time) bool {
-	return p.Policy.TeardownTimeout > 0 && p.deadlinePassed(since.Add(p.Policy.TeardownTimeout))
-}
-
-// refusalTimedOut is timedOut for a step that the API server refuses. A wait that
-// was over before the refusals began, as after a restart, gets a minute more.
-func (p *planner) refusalTimedOut(since time.Time) bool {
-	const leastRefusal = time.Minute
-	return p.Refusal.Message != "" && p.timedOut(since) && p.deadlinePassed(p.Refusal.Since.Add(min(leastRefusal, p.Policy.TeardownTimeout)))
-}
-
-// deadlineAfter is a time for the record: in whole seconds, and never early.
-func (p *planner) deadlineAfter(after time.Duration) time.Time {
-	return p.Now.Add(after + time.Second - 1).Truncate(time.Second).UTC()
+func (p *planner) warn(regarding corev1.ObjectReference, reason, note string) {
+	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: regarding, Warning: true, Reason: reason, Note: note})
 }

@@ -8,38 +8,42 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// addToRetention adds a departing claim's terms to the wishes, and reports whether it
-// leaves something behind on purpose that may need its copies.
-func (p *planner) addToRetention(retention *record.Retention, ended endedClaim, contents Contents) bool {
+// addToRetention stores an ended claim's reasons to keep the namespace or to delay its deletion.
+// It reports whether the Application leaves something behind that may still need the copies.
+func (p *planner) addToRetention(retention *record.Retention, ended endedClaim, contents Contents) (needsCopies bool) {
 	claim := ended.claim
 	if claim.Settings.OnDelete == v1alpha1.OnDeleteKeep {
-		retention.KeptBy, retention.KeptByKey = claim.Application(), invalidKeyOf(claim)
+		retention.KeptBy = claim.Application()
+		retention.KeptByKey = invalidKeyOf(claim)
 	}
 	p.postpone(retention, p.gracePeriodOf(claim))
 
-	left := p.leftBehindBy(ended, contents)
-	forced, why := claim.Settings.OnDelete == v1alpha1.OnDeleteForce, stayReasonOf(claim)
-	if forced {
-		// A mark is the object's own request, which the next Application's terms may honour.
-		left.survivors = slices.DeleteFunc(left.survivors, func(object Object) bool { return !object.isMarked() })
-	}
-	if !forced && why != "" {
-		retention.StayReason = why
+	forced := isForced(claim)
+	if stayReason := stayReasonOf(claim); stayReason != "" && !forced {
+		retention.StayReason = stayReason
 		return true
+	}
+	left := p.leftBehindBy(ended, contents)
+	if forced {
+		// Marked objects are still remembered: the last Application may not have force, and would keep them.
+		left.survivors = slices.DeleteFunc(left.survivors, func(object Object) bool { return !object.isMarked() })
 	}
 	if len(left.survivors)+len(left.marked) > 0 {
 		rememberLeftBehind(retention, left, contents, claim)
 	}
-	return !forced && (len(left.survivors) > 0 || slices.ContainsFunc(left.marked, Object.mayRunPods))
+	mayRunPods := len(left.survivors) > 0 || slices.ContainsFunc(left.marked, Object.mayRunPods)
+	return mayRunPods && !forced
 }
 
-func (p *planner) postpone(retention *record.Retention, by time.Duration) {
-	if deadline := p.deadlineAfter(by); by > 0 && deadline.After(retention.NotBefore) {
+// postpone moves the earliest time of deletion to a delay from now, unless it is later already.
+func (p *planner) postpone(retention *record.Retention, delay time.Duration) {
+	deadline := p.deadlineAfter(delay)
+	if delay > 0 && deadline.After(retention.NotBefore) {
 		retention.NotBefore = deadline
 	}
 }
 
-// stayReasonOf gives the sign that a claim's workloads are to outlive it, or is empty.
+// stayReasonOf says why an Application's workloads are meant to outlive it, or is empty.
 func stayReasonOf(claim record.Claim) string {
 	switch {
 	case claim.AppSet != nil && claim.AppSet.Preserve:

@@ -36,7 +36,10 @@ func (p *planner) planCopies() {
 
 func (p *planner) addWrites(writes []seed.Write) {
 	for _, w := range writes {
-		p.addAction(Action{Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason, Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account})
+		p.addAction(Action{
+			Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason,
+			Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account,
+		})
 	}
 }
 
@@ -66,8 +69,8 @@ func (p *planner) seedInput() *seed.Input {
 	for _, claim := range p.stored.Claims {
 		app := p.findApp(claim.UID)
 		_, isOver := p.claimEnded(claim)
-		// In a teardown the record stands in for a missing project. It cannot do so
-		// for a rule that selects by project, since spec.project can still be changed.
+		// A teardown can use the permissions in the record if the AppProject is missing. Seeding
+		// cannot: a rule may select by project, and spec.project may have been changed since.
 		if isOver || !app.permitted {
 			in.ClaimsInDoubt = true
 		} else if app.claim.MaySeed && p.protectionReason() == "" {
@@ -105,7 +108,7 @@ func (p *planner) deployedSecrets() map[seed.Key]string {
 	return deployed
 }
 
-// warnOfForbiddenKinds tells a live claimant what its project keeps it from getting.
+// warnOfForbiddenKinds warns each claiming Application whose AppProject forbids a kind that Berth would write.
 func (p *planner) warnOfForbiddenKinds() {
 	for _, app := range p.apps {
 		if app.storedClaim == nil || !app.eligible || !app.live() {
@@ -113,7 +116,8 @@ func (p *planner) warnOfForbiddenKinds() {
 		}
 		if kind := p.forbiddenKind(app); kind != "" {
 			p.warn(app.reference(), v1alpha1.ReasonNotSeeded, fmt.Sprintf(
-				"AppProject %q does not permit the %s kind, so Berth writes none in namespace %s for this Application; permit the kind to change that",
+				"AppProject %q does not permit the %s kind, so Berth writes none in namespace %s for this Application; "+
+					"permit the kind to change that",
 				app.Project(), kind, p.Name))
 		}
 	}

@@ -8,35 +8,38 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
-// suspend reports whether a live claim waits for its AppProject or its cluster to
-// come back. A Secret or a project that is deleted and made again withdraws nothing.
-func (p *planner) suspend(app *appState, refusal string) bool {
-	until := app.claim.SuspendedUntil
-	if until.IsZero() {
-		until = p.deadlineAfter(p.Policy.Settle)
+// updateSuspension makes a live claim wait for --settle if it would end only because its AppProject
+// or cluster Secret is missing. Deleting and recreating one of those must not end any claim.
+func (p *planner) updateSuspension(app *appState, refusal string) {
+	if !app.refusalUncertain {
+		app.claim.SuspendedUntil = time.Time{}
+		return
 	}
-	if p.Policy.Settle == 0 {
-		return false
+	wouldEnd := app.endReason != "" && app.live() && p.sameArgoInstall(app.claim)
+	if !wouldEnd || p.Policy.Settle == 0 {
+		return
 	}
-	app.claim.SuspendedUntil = until
-	if p.deadlinePassed(until) {
-		return false
+	if app.claim.SuspendedUntil.IsZero() {
+		app.claim.SuspendedUntil = p.deadlineAfter(p.Policy.Settle)
 	}
+	if p.deadlinePassed(app.claim.SuspendedUntil) {
+		return
+	}
+	app.suspended = true
 	p.warn(app.reference(), v1alpha1.ReasonClaimSuspended, fmt.Sprintf(
 		"The claim on namespace %s and its copies stay as they are for --settle, and then the claim ends: %s", p.Name, refusal))
-	return true
 }
 
-// suspendedBeforeDeletion reports whether a deleted Application had lost its project
-// or its cluster well before. It may then have been on its way elsewhere, so the
-// record does not stand in as it does for a project that goes with its Application.
+// suspendedBeforeDeletion reports whether a deleted Application had lost its AppProject or
+// cluster Secret well before its deletion. It may have been moving elsewhere, so the
+// permissions in the record must not be used to tear the namespace down.
 func (p *planner) suspendedBeforeDeletion(app *appState) bool {
-	const together = 10 * time.Second
+	const deletedTogetherWithin = 10 * time.Second
 	if app.claim.SuspendedUntil.IsZero() {
 		return false
 	}
 	suspendedAt := app.claim.SuspendedUntil.Add(-p.Policy.Settle)
-	return app.DeletionTimestamp == nil || app.DeletionTimestamp.Sub(suspendedAt) > together
+	return app.DeletionTimestamp == nil || app.DeletionTimestamp.Sub(suspendedAt) > deletedTogetherWithin
 }
 
 // argoNamespaceIsMistaken reports whether --argocd-namespace does not exist, although
@@ -61,7 +64,8 @@ func (p *planner) waitForArgoNamespace(apps []Application) {
 	for i := range apps {
 		app := &appState{Application: &apps[i], storedClaim: p.stored.Claim(apps[i].UID)}
 		set, _ := inheritFromAppSet(app.Application, app.storedClaim)
-		if app.Gone || !app.hasFinalizer() && !isManaged(readAppSettings(&app.ObjectMeta), set, app.storedClaim) {
+		concernsBerth := app.hasFinalizer() || isManaged(readAppSettings(&app.ObjectMeta), set, app.storedClaim)
+		if app.Gone || !concernsBerth {
 			continue
 		}
 		p.warn(app.reference(), v1alpha1.ReasonClaimSuspended, note)

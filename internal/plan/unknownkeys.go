@@ -15,12 +15,12 @@ import (
 // maxUnknownKeys bounds the Warnings that one object can cause.
 const maxUnknownKeys = 3
 
-// knownKeys is a kind of object, and the berth.dev/ keys that it can have.
+// knownKeys are the berth.dev/ keys that one kind of object can have.
 type knownKeys struct {
 	kind string
 	// setByUsers are for users to set, and setByBerth are Berth's.
 	setByUsers, setByBerth []string
-	// alternatives has what to use here in place of a key that belongs elsewhere.
+	// alternatives has advice for each key that belongs on another kind.
 	alternatives map[string]string
 }
 
@@ -28,14 +28,15 @@ const keepAnnotation = v1alpha1.AnnotationOnDelete + "=keep"
 
 var (
 	applicationKeys = knownKeys{
-		kind: "an Application or an ApplicationSet",
-		setByUsers:  []string{v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod},
+		kind:       "an Application or an ApplicationSet",
+		setByUsers: []string{v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod},
 		alternatives: map[string]string{
-			v1alpha1.SwitchProtected:     "use " + keepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
-			v1alpha1.AnnotationKeepUntil: "use " + v1alpha1.AnnotationGracePeriod + " here, or put " + v1alpha1.AnnotationKeepUntil + " on the Namespace",
-			v1alpha1.SwitchIsolated:      "put " + v1alpha1.SwitchIsolated + " on the Namespace",
-			v1alpha1.SwitchAdopt:         "put " + v1alpha1.SwitchAdopt + " on the Namespace",
-			v1alpha1.LabelShare:          "use " + v1alpha1.LabelManaged + " here, and put " + v1alpha1.LabelShare + " on the Secret",
+			v1alpha1.SwitchProtected: "use " + keepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
+			v1alpha1.AnnotationKeepUntil: "use " + v1alpha1.AnnotationGracePeriod + " here, or put " +
+				v1alpha1.AnnotationKeepUntil + " on the Namespace",
+			v1alpha1.SwitchIsolated: "put " + v1alpha1.SwitchIsolated + " on the Namespace",
+			v1alpha1.SwitchAdopt:    "put " + v1alpha1.SwitchAdopt + " on the Namespace",
+			v1alpha1.LabelShare:     "use " + v1alpha1.LabelManaged + " here, and put " + v1alpha1.LabelShare + " on the Secret",
 		},
 	}
 	namespaceKeys = knownKeys{
@@ -45,14 +46,15 @@ var (
 		},
 		setByBerth: []string{v1alpha1.LabelClaimed, v1alpha1.AnnotationRecord},
 		alternatives: map[string]string{
-			v1alpha1.AnnotationGracePeriod: "use " + v1alpha1.AnnotationKeepUntil + " here, or put " + v1alpha1.AnnotationGracePeriod + " on the Application",
-			v1alpha1.LabelManaged:          "put " + v1alpha1.LabelManaged + " on the Application, or use " + v1alpha1.SwitchAdopt + " here",
-			v1alpha1.LabelShare:            "put " + v1alpha1.LabelShare + " on the Secret",
+			v1alpha1.AnnotationGracePeriod: "use " + v1alpha1.AnnotationKeepUntil + " here, or put " +
+				v1alpha1.AnnotationGracePeriod + " on the Application",
+			v1alpha1.LabelManaged: "put " + v1alpha1.LabelManaged + " on the Application, or use " + v1alpha1.SwitchAdopt + " here",
+			v1alpha1.LabelShare:   "put " + v1alpha1.LabelShare + " on the Secret",
 		},
 	}
 )
 
-// keyError is a label or an annotation that Berth cannot make sense of.
+// keyError is a label or an annotation with an unknown key or an invalid value.
 type keyError struct {
 	key, message string
 }
@@ -77,7 +79,8 @@ func (k knownKeys) unknownKeys(object *metav1.ObjectMeta) []keyError {
 	unknown = slices.Compact(unknown)
 	var keyErrors []keyError
 	for _, key := range unknown[:min(len(unknown), maxUnknownKeys)] {
-		keyErrors = append(keyErrors, newKeyError(key, fmt.Errorf("this key means nothing on %s; %s", k.kind, k.suggest(key))))
+		err := fmt.Errorf("this key means nothing on %s; %s", k.kind, k.suggest(key))
+		keyErrors = append(keyErrors, newKeyError(key, err))
 	}
 	return keyErrors
 }
@@ -86,7 +89,7 @@ func hasBerthPrefix(key string) bool {
 	return len(key) >= len(v1alpha1.Prefix) && strings.EqualFold(key[:len(v1alpha1.Prefix)], v1alpha1.Prefix)
 }
 
-// suggest says what to write in place of a stray key.
+// suggest says what to write in place of an unknown key.
 func (k knownKeys) suggest(key string) string {
 	const maxTypos = 3
 	plain := strings.NewReplacer(v1alpha1.Prefix, "", "-", "", "_", "", ".", "")

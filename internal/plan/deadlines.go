@@ -1,0 +1,37 @@
+package plan
+
+import (
+	"time"
+)
+
+// deadlinePassed reports whether a deadline has passed. If it has not, the Plan asks for
+// a requeue at that time, so call it only for a deadline that the decision depends on.
+func (p *planner) deadlinePassed(deadline time.Time) bool {
+	if !p.Now.Before(deadline) {
+		return true
+	}
+	if p.plan.RequeueAt.IsZero() || deadline.Before(p.plan.RequeueAt) {
+		p.plan.RequeueAt = deadline
+	}
+	return false
+}
+
+// timedOut reports whether a wait that began at since has used up --teardown-timeout.
+func (p *planner) timedOut(since time.Time) bool {
+	return p.Policy.TeardownTimeout > 0 && p.deadlinePassed(since.Add(p.Policy.TeardownTimeout))
+}
+
+// refusalTimedOut is timedOut for a step that the API server refuses. The refusals must also
+// have lasted a minute, or the first error after a long downtime would end the teardown.
+func (p *planner) refusalTimedOut(since time.Time) bool {
+	if p.Refusal.Message == "" || !p.timedOut(since) {
+		return false
+	}
+	minRefusalPeriod := min(time.Minute, p.Policy.TeardownTimeout)
+	return p.deadlinePassed(p.Refusal.Since.Add(minRefusalPeriod))
+}
+
+// deadlineAfter returns now plus a delay, rounded up to a whole second as the record stores it.
+func (p *planner) deadlineAfter(delay time.Duration) time.Time {
+	return p.Now.Add(delay + time.Second - 1).Truncate(time.Second).UTC()
+}

@@ -1,0 +1,46 @@
+// Package plan decides what Berth does to one namespace. It has no client, context,
+// logger or clock: the controller, its dry run and the commands that explain all
+// pass an [Input] to [Decide] and get the same [Plan].
+//
+// The entry points and their types:
+//
+//	input.go        Input: the cluster's state, as far as it concerns the namespace
+//	output.go       Plan: the writes, the Warnings and when to requeue
+//	planner.go      Decide; start reading here
+//	forecast.go     Forecast: Decide repeated on simulated writes, for the commands
+//
+// Reading objects:
+//
+//	namespace.go    a Namespace's labels, annotations and record
+//	appsettings.go  the labels and annotations of an Application or an ApplicationSet
+//	unknownkeys.go  misspelt or misplaced berth.dev/ keys
+//	appstate.go     whether an Application may claim the namespace, or has lost its claim
+//
+// While an Application lives:
+//
+//	finalizer.go    adding and removing Berth's finalizer
+//	create.go       creating a missing namespace
+//	metadata.go     its managedNamespaceMetadata
+//	claim.go        adding claims to the record, and updating them
+//	ownership.go    whether Berth owns a namespace that it did not create
+//	describe.go     the text of the Claimed Event
+//	suspension.go   waiting for a missing AppProject, cluster or Argo CD namespace
+//	seeding.go      the call of package seed, which plans the copies
+//
+// When a claim ends, in the order of events:
+//
+//	endclaims.go    which claims have ended, and removing them from the record
+//	brake.go        delaying the mass deletion of an ApplicationSet's namespaces
+//	confirmation.go the uncached reads that must come first
+//	contents.go     the objects that those reads find in the namespace
+//	leftbehind.go   those of them that outlived their Application or are marked to be kept
+//	retention.go    remembering each departed Application's reasons to keep the namespace
+//	teardown.go     keeping the namespace, scheduling its deletion or deleting it
+//	otherusers.go   what else still uses the namespace
+//	terminating.go  waiting for a Terminating namespace
+//
+// Two more files serve all of these: recordupdate.go collects a change of the record
+// with its Events, and deadlines.go turns a wait into Plan.RequeueAt.
+//
+// docs/teardown.md describes the same rules for users. "Set" is short for ApplicationSet.
+package plan
