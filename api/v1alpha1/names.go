@@ -46,7 +46,7 @@ const (
 	SwitchAdopt = "berth.dev/adopt"
 	// AnnotationKeepUntil is a time or a date before which the namespace is not deleted.
 	AnnotationKeepUntil = "berth.dev/keep-until"
-	// LabelClaimed marks a namespace with a claim, or with a deletion ahead.
+	// LabelClaimed marks a namespace with a claim, or with a scheduled deletion.
 	LabelClaimed = "berth.dev/claimed"
 	// AnnotationRecord holds Berth's private record of the claims.
 	AnnotationRecord = "berth.dev/record"
@@ -80,7 +80,7 @@ const (
 	ManagedByBerth = "berth"
 	// AnnotationRule is secretsync/NAME or secret/NAMESPACE/NAME.
 	AnnotationRule = "berth.dev/rule"
-	// AnnotationLocation is the copy's own NAMESPACE/NAME, which a clone gets wrong.
+	// AnnotationLocation is the copy's own NAMESPACE/NAME, which tells a copy from a clone of it.
 	AnnotationLocation = "berth.dev/location"
 	// AnnotationOrigin is the UID of the CRD or namespace that held the rule.
 	AnnotationOrigin = "berth.dev/origin"

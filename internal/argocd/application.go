@@ -93,7 +93,7 @@ func (s *ApplicationSet) Lists(finalizer string) bool {
 	return s != nil && (slices.Contains(s.Spec.Template.Metadata.Finalizers, finalizer) || strings.Contains(s.Spec.TemplatePatch, finalizer))
 }
 
-// GlobalProjectsValid reports whether the projects' limits can be told at all. While they
+// GlobalProjectsValid reports whether globalProjects in argocd-cm can be parsed. While it
 // cannot, a refusal does not show that a permission was withdrawn.
 func (i *Installation) GlobalProjectsValid() bool {
 	return i.Settings.globalProjectsErr == nil

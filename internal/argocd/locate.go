@@ -42,16 +42,16 @@ const (
 // a user's words. A destination is Unresolved if it is invalid or unknown, or if
 // Argo CD 2.14 to 3.5 would not all resolve it to the same cluster.
 func (i *Installation) Locate(destination Destination) (Locality, string) {
-	_, locality, cause := i.locate(destination)
-	return locality, cause
+	_, locality, reason := i.locate(destination)
+	return locality, reason
 }
 
 // locate also returns the registrations of a local destination. There can be
 // several for one URL, and Argo CD then uses whichever it finds first.
 func (i *Installation) locate(destination Destination) ([]Cluster, Locality, string) {
-	server, cause := i.serverOf(destination)
-	if cause != "" {
-		return nil, Unresolved, cause
+	server, reason := i.serverOf(destination)
+	if reason != "" {
+		return nil, Unresolved, reason
 	}
 	// The server may come from a Secret, so a message quotes only the destination.
 	given := destination.Name + destination.Server
@@ -64,7 +64,7 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 	if len(clusters) == 0 && server == InClusterServer {
 		clusters = []Cluster{builtInCluster()}
 	} else if len(clusters) == 0 {
-		// A URL says which cluster it means with or without a Secret, which often comes later or goes first.
+		// A URL identifies its cluster even without a Secret, which is often created after the Application or deleted before it.
 		clusters = []Cluster{{Name: server, Server: server}}
 	}
 	switch {
@@ -75,18 +75,20 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == "" }):
 		return nil, Unresolved, fmt.Sprintf("Argo CD's cluster Secret for %q has no name, which Argo CD 2.14 refuses; give it one", given)
 	case i.isLocal(server) && i.mayMeanBuiltIn(destination, server):
-		// The project must permit both readings of the name.
+		// The project must permit both clusters that the name can mean.
 		return append(clusters, builtInCluster()), Local, ""
 	case i.isLocal(server):
 		return clusters, Local, ""
 	case isKubernetesService(server):
-		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; if it is, add that URL to --local-servers", given)
+		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; "+
+			"if it is, add that URL to --local-servers", given)
 	default:
-		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; if it is this one, add its server to --local-servers", given)
+		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; "+
+			"if it is this one, add its server to --local-servers", given)
 	}
 }
 
-func (i *Installation) serverOf(destination Destination) (server, cause string) {
+func (i *Installation) serverOf(destination Destination) (server, reason string) {
 	switch {
 	case destination.Name != "" && destination.Server != "":
 		return "", "the destination has both a name and a server; remove one"
@@ -101,7 +103,7 @@ func (i *Installation) serverOf(destination Destination) (server, cause string) 
 	}
 }
 
-func (i *Installation) serverNamed(name string) (server, cause string) {
+func (i *Installation) serverNamed(name string) (server, reason string) {
 	named := i.clustersWhere(func(c Cluster) bool { return c.Name == name })
 	if name == inClusterName {
 		// Argo CD 2.14 drops the built-in entry once a Secret has its URL, and 3.5
@@ -113,7 +115,8 @@ func (i *Installation) serverNamed(name string) (server, cause string) {
 		case !urlTaken && !nameTaken:
 			return InClusterServer, ""
 		case !nameTaken:
-			return "", fmt.Sprintf("a cluster Secret renames %q, and only some Argo CD versions still accept that name; use the new name, or the server %s",
+			return "", fmt.Sprintf("a cluster Secret renames %q, and only some Argo CD versions still accept that name; "+
+				"use the new name, or the server %s",
 				name, InClusterServer)
 		case !urlTaken && !bothReadingsLocal:
 			return "", fmt.Sprintf("a cluster Secret gives the name %q to another server, and Argo CD versions differ on which is meant; "+

@@ -38,7 +38,7 @@ func KeepMark(object *metav1.ObjectMeta) string {
 	return ""
 }
 
-// HasSyncOption looks in an object's sync-options annotation, past letter case and spacing.
+// HasSyncOption looks in an object's sync-options annotation, ignoring letter case and spacing.
 func HasSyncOption(object *metav1.ObjectMeta, option string) bool {
 	options := strings.Join(parse.List(parse.Word(object.Annotations[syncOptionsAnnotation])), "")
 	return strings.Contains(options, strings.ToLower(option))
@@ -59,7 +59,8 @@ func IsFieldManager(entry metav1.ManagedFieldsEntry) bool {
 // annotation beside Argo CD's tracking.
 func HasApplied(object *metav1.ObjectMeta) bool {
 	_, applied := object.Annotations[corev1.LastAppliedConfigAnnotation]
-	return slices.ContainsFunc(object.ManagedFields, IsFieldManager) || applied && TrackedBy(object) != ""
+	appliedClientSide := applied && TrackedBy(object) != ""
+	return slices.ContainsFunc(object.ManagedFields, IsFieldManager) || appliedClientSide
 }
 
 // TrackedBy is the name under which an object is tracked as an Application's, or empty.

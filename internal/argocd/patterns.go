@@ -17,36 +17,38 @@ func (s *AppProjectSpec) permitsDestination(cluster Cluster, namespace string) b
 		byName := matchDestinationField(entry.Name, cluster.Name)
 		byServer := matchDestinationField(entry.Server, cluster.Server)
 		byNamespace := matchDestinationField(entry.Namespace, namespace)
-		onCluster := byName == fits || byServer == fits
+		onCluster := byName == fieldAllows || byServer == fieldAllows
 
 		// A denied name counts whatever the entry's namespace is; a denied server does not.
-		if byName == denied || (byServer == denied && byNamespace == fits) || (byNamespace == denied && onCluster) {
+		serverDenied := byServer == fieldDenies && byNamespace == fieldAllows
+		namespaceDenied := byNamespace == fieldDenies && onCluster
+		if byName == fieldDenies || serverDenied || namespaceDenied {
 			return false
 		}
-		allowed = allowed || (onCluster && byNamespace == fits)
+		allowed = allowed || (onCluster && byNamespace == fieldAllows)
 	}
 	return allowed
 }
 
-// verdict is what one field of a project's destination says about a value.
-type verdict int
+// fieldMatch is what one field of a project's destination says about a value.
+type fieldMatch int
 
 const (
-	silent verdict = iota
-	fits
-	denied
+	fieldNoMatch fieldMatch = iota
+	fieldAllows
+	fieldDenies
 )
 
-// matchDestinationField reads "!pattern" as denying what the pattern matches and fitting all else.
-func matchDestinationField(pattern, value string) verdict {
+// matchDestinationField reads "!pattern" as denying what the pattern matches and allowing all else.
+func matchDestinationField(pattern, value string) fieldMatch {
 	pattern, negated := strings.CutPrefix(pattern, "!")
 	switch matched := matchGlob(pattern, value); {
 	case matched != negated:
-		return fits
+		return fieldAllows
 	case negated:
-		return denied
+		return fieldDenies
 	default:
-		return silent
+		return fieldNoMatch
 	}
 }
 

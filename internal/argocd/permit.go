@@ -10,10 +10,10 @@ import (
 // Permission is what an Application's AppProject would let Argo CD do for it.
 type Permission struct {
 	// Refusal is empty when the destination is local and permitted. Otherwise it
-	// gives the cause and the cure in a user's words, and nothing is permitted.
+	// says what is wrong and how to fix it, and nothing is permitted.
 	Refusal string
 	// Uncertain says that the Refusal may come from a missing AppProject or cluster
-	// Secret, and so need not be anyone's decision.
+	// Secret, and not from a deliberate change.
 	Uncertain bool
 	// Registered says that a cluster Secret describes the destination.
 	Registered bool
@@ -26,13 +26,14 @@ type Permission struct {
 // Permit repeats Argo CD's checks of a destination. Where Argo CD 2.14 and 3.5
 // differ, it takes the stricter answer.
 func (i *Installation) Permit(app *Application) Permission {
-	clusters, locality, cause := i.locate(app.Spec.Destination)
+	clusters, locality, reason := i.locate(app.Spec.Destination)
 	if locality != Local {
-		return Permission{Refusal: cause, Uncertain: locality == Unresolved}
+		return Permission{Refusal: reason, Uncertain: locality == Unresolved}
 	}
 	project := i.Projects[app.Project()]
 	if project == nil {
-		permission := refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace", app.Project(), i.Namespace)
+		permission := refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace",
+			app.Project(), i.Namespace)
 		permission.Uncertain = true
 		return permission
 	}
@@ -54,7 +55,8 @@ func (i *Installation) permitInProject(app *Application, project *AppProject, cl
 	}
 	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == name })
 	if slices.ContainsFunc(scoped, func(c Cluster) bool { return c.badConfig }) {
-		return refuse("the config in a cluster Secret of AppProject %q is not a JSON object, so Argo CD 2.14 refuses the whole project; correct it", name)
+		return refuse("the config in a cluster Secret of AppProject %q is not a JSON object, so Argo CD 2.14 refuses the whole project; correct it",
+			name)
 	}
 
 	limits := i.limitsOf(project, scoped)
@@ -62,7 +64,8 @@ func (i *Installation) permitInProject(app *Application, project *AppProject, cl
 	given := app.Spec.Destination.Name + app.Spec.Destination.Server
 	switch {
 	case !all(clusters, func(c Cluster) bool { return limits.permitsDestination(c, namespace) }):
-		return refuse("AppProject %q does not permit namespace %q on %q; change the project's destinations, or the Application's", name, namespace, given)
+		return refuse("AppProject %q does not permit namespace %q on %q; change the project's destinations, or the Application's",
+			name, namespace, given)
 	case limits.PermitOnlyProjectScopedClusters && !all(clusters, func(c Cluster) bool { return isAmong(scoped, c) }):
 		return refuse("AppProject %q permits only its own clusters, and %q is not one; set project in that cluster's Secret", name, given)
 	case !all(clusters, func(c Cluster) bool { return c.manages(namespace) }):
@@ -130,8 +133,8 @@ func isAmong(clusters []Cluster, cluster Cluster) bool {
 	return slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == cluster.Name || c.Server == cluster.Server })
 }
 
-func all(clusters []Cluster, holds func(Cluster) bool) bool {
-	return !slices.ContainsFunc(clusters, func(c Cluster) bool { return !holds(c) })
+func all(clusters []Cluster, test func(Cluster) bool) bool {
+	return !slices.ContainsFunc(clusters, func(c Cluster) bool { return !test(c) })
 }
 
 func refuse(format string, args ...any) Permission {

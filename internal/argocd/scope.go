@@ -53,9 +53,11 @@ func (i *Installation) Ignores(app *Application) string {
 	case skipsReconcile(app):
 		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"
 	case app.Namespace != i.Namespace && !i.Parameters.admit(app.Namespace):
-		return fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s", app.Namespace, applicationNamespacesKey, ParametersName)
+		return fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s",
+			app.Namespace, applicationNamespacesKey, ParametersName)
 	case other != "" && other != i.Namespace:
-		return fmt.Sprintf("the Application belongs to the Argo CD in namespace %s, and Berth serves only the one in %q; take Berth's label off it, or correct --argocd-namespace",
+		return fmt.Sprintf("the Application belongs to the Argo CD in namespace %s, and Berth serves only the one in %q; "+
+			"take Berth's label off it, or correct --argocd-namespace",
 			parse.Quote(other), i.Namespace)
 	}
 	return ""

@@ -25,7 +25,7 @@ type Settings struct {
 	globalProjectsErr error
 }
 
-// globalProject lends its limits to each project that the selector matches.
+// globalProject adds its limits to each project that the selector matches.
 type globalProject struct {
 	name     string
 	selector labels.Selector

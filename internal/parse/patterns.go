@@ -12,7 +12,7 @@ import (
 
 // List splits text at commas, spaces and new lines.
 func List(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || blank(r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || isBlank(r) })
 }
 
 // Patterns are valid names or globs.
@@ -27,11 +27,13 @@ func Globs(lists ...string) (Patterns, error) {
 	for _, entry := range List(strings.Join(lists, ",")) {
 		pattern := strings.ReplaceAll(strings.ToLower(entry), "[!", "[^")
 		if _, err := path.Match(pattern, ""); err != nil || !patternShape.MatchString(pattern) {
-			return nil, fmt.Errorf("%s is not a name or a glob; use forms such as web, team-* or pr-[0-9]?, apart by commas, spaces or new lines", Quote(entry))
+			return nil, fmt.Errorf("%s is not a name or a glob; use forms such as web, team-* or pr-[0-9]?, "+
+				"separated by commas, spaces or new lines", Quote(entry))
 		}
-		// No name starts or ends so: this is a prefix, a YAML list or a regular expression.
+		// No name starts or ends with a dash or a dot, so this is a prefix, a YAML list or a regular expression.
 		if strings.Trim(pattern, "-.") != pattern || strings.Contains(pattern, "-.") {
-			return nil, fmt.Errorf("%s can match no name; use plain names or globs such as team-*, not a regular expression or a list with dashes", Quote(entry))
+			return nil, fmt.Errorf("%s can match no name; use plain names or globs such as team-*, "+
+				"not a regular expression or a list with dashes", Quote(entry))
 		}
 		patterns = append(patterns, pattern)
 	}
@@ -42,12 +44,13 @@ func Globs(lists ...string) (Patterns, error) {
 }
 
 // NamespaceGlobs is Globs for namespaces, whose names hold no dot. A dot there
-// is a regular expression's, which would silently match nothing.
+// comes from a regular expression, and would silently match nothing.
 func NamespaceGlobs(lists ...string) (Patterns, error) {
 	patterns, err := Globs(lists...)
 	for _, pattern := range patterns {
 		if strings.Contains(pattern, ".") {
-			return nil, fmt.Errorf("%s can match no namespace; use plain names or globs such as team-*, not a regular expression", Quote(pattern))
+			return nil, fmt.Errorf("%s can match no namespace; use plain names or globs such as team-*, "+
+				"not a regular expression", Quote(pattern))
 		}
 	}
 	return patterns, err

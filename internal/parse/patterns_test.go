@@ -40,10 +40,10 @@ func TestAGlobThatCouldMatchNothingIsRefused(t *testing.T) {
 }
 
 func TestGlobsAreLimited(t *testing.T) {
-	most := strings.Repeat("a,", v1alpha1.MaxPatterns)
-	if _, err := parse.Globs(most); err != nil {
+	maxLength := strings.Repeat("a,", v1alpha1.MaxPatterns)
+	if _, err := parse.Globs(maxLength); err != nil {
 		t.Error(err)
 	}
-	_, err := parse.Globs(most, "b")
+	_, err := parse.Globs(maxLength, "b")
 	wantError(t, "one too many", err, "limit of 1024")
 }

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-// Printable escapes what a terminal would act on or hide, so that a user's text stays text.
+// Printable escapes what a terminal would act on or hide, so that a user's text is safe to print.
 func Printable(text string) string {
 	var safe strings.Builder
 	for _, r := range text {
@@ -19,11 +19,12 @@ func Printable(text string) string {
 	return safe.String()
 }
 
-// EventNote is Text, cut to the 1 KiB that an Event's note may hold.
+// EventNote is Printable, cut to the 1 KiB that an Event's note may hold.
 func EventNote(text string) string {
-	const most, cut = 1024, "..."
-	if text = Printable(text); len(text) > most {
-		return strings.ToValidUTF8(text[:most-len(cut)], "") + cut
+	const maxLength, ellipsis = 1024, "..."
+	text = Printable(text)
+	if len(text) > maxLength {
+		return strings.ToValidUTF8(text[:maxLength-len(ellipsis)], "") + ellipsis
 	}
 	return text
 }

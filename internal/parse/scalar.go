@@ -23,22 +23,22 @@ func Bool(text string) (bool, error) {
 	return false, fmt.Errorf("%s is not true or false; use true, yes, on or 1, or false, no, off or 0", Quote(text))
 }
 
-// Word drops the blanks around a keyword and lowers its case.
+// Word trims the white space around a keyword and lowers its case.
 func Word(text string) string {
-	return strings.ToLower(strings.TrimFunc(text, blank))
+	return strings.ToLower(strings.TrimFunc(text, isBlank))
 }
 
 // Quote makes a user's text safe and short enough for a message.
 func Quote(text string) string {
-	const most = 80
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "..."
+	const maxLength = 80
+	if runes := []rune(text); len(runes) > maxLength {
+		text = string(runes[:maxLength]) + "..."
 	}
 	return strconv.Quote(text)
 }
 
-// blank also covers the invisible characters that come along with pasted text.
-func blank(r rune) bool {
+// isBlank also covers the invisible characters that come along with pasted text.
+func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b'
 }
 
@@ -77,12 +77,13 @@ func Duration(text string) (time.Duration, error) {
 		if err != nil || total > float64(MaxDuration) {
 			return 0, fmt.Errorf("%s is too long; use at most %dd", Quote(text), MaxDuration/day)
 		}
-		if rest = rest[len(term[0]):]; rest == "" {
+		rest = rest[len(term[0]):]
+		if rest == "" {
 			return time.Duration(math.Round(total)), nil
 		}
 	}
 }
 
 func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, blank), " ")
+	return strings.Join(strings.FieldsFunc(text, isBlank), " ")
 }

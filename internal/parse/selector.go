@@ -11,7 +11,7 @@ import (
 var (
 	equalityOperator = regexp.MustCompile(`\s*(!=|==|=)\s*`)
 	setTerm          = regexp.MustCompile(`(?i)\s+(in|not\s*in)\s*\(([^()]*)\)`)
-	// A space parts two terms only where both have an operator. Elsewhere, as
+	// A space separates two terms only where both have an operator. Elsewhere, as
 	// in "env in dev" or "team web", it is a mistake.
 	spacedTerms = regexp.MustCompile(`(=[^\s,=()]+|\)) +([^\s,=!()]+(?:=|!=| in \(| notin \())`)
 	separators  = regexp.MustCompile(`\s*[,\r\n][\s,]*`)
@@ -22,30 +22,31 @@ var (
 func Selector(text string) (labels.Selector, error) {
 	const forms = "use forms such as team=web, tier!=db, env in (dev,qa) or !legacy"
 	emptySet := false
-	tidy := strings.Map(func(r rune) rune {
-		if blank(r) && r != '\n' && r != '\r' {
+	normalized := strings.Map(func(r rune) rune {
+		if isBlank(r) && r != '\n' && r != '\r' {
 			return ' '
 		}
 		return r
 	}, text)
-	tidy = equalityOperator.ReplaceAllString(tidy, "$1")
-	tidy = setTerm.ReplaceAllStringFunc(tidy, func(term string) string {
+	normalized = equalityOperator.ReplaceAllString(normalized, "$1")
+	normalized = setTerm.ReplaceAllStringFunc(normalized, func(term string) string {
 		parts := setTerm.FindStringSubmatch(term)
 		values := List(parts[2])
 		emptySet = emptySet || len(values) == 0
-		return " " + strings.Join(strings.Fields(strings.ToLower(parts[1])), "") + " (" + strings.Join(values, ",") + ")"
+		operator := strings.Join(strings.Fields(strings.ToLower(parts[1])), "")
+		return " " + operator + " (" + strings.Join(values, ",") + ")"
 	})
-	// Matches overlap, so one round parts every other pair.
+	// Matches overlap, so one round separates only every other pair.
 	for range 2 {
-		tidy = spacedTerms.ReplaceAllString(tidy, "$1,$2")
+		normalized = spacedTerms.ReplaceAllString(normalized, "$1,$2")
 	}
-	tidy = strings.Trim(separators.ReplaceAllString(tidy, ","), ", ")
-	if tidy == "" {
+	normalized = strings.Trim(separators.ReplaceAllString(normalized, ","), ", ")
+	if normalized == "" {
 		return nil, fmt.Errorf("the selector is blank; %s", forms)
 	}
-	selector, err := labels.Parse(tidy)
+	selector, err := labels.Parse(normalized)
 	// The parser stops at a NUL, and would drop the terms after it.
-	if err != nil || emptySet || selector.Empty() || strings.ContainsRune(tidy, 0) {
+	if err != nil || emptySet || selector.Empty() || strings.ContainsRune(normalized, 0) {
 		return nil, fmt.Errorf("%s is not a label selector; %s", Quote(text), forms)
 	}
 	return selector, nil

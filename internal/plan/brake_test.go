@@ -12,7 +12,7 @@ import (
 func TestTheBrakeNeedsThreeNamespacesAndHalfOfThem(t *testing.T) {
 	for _, c := range []struct {
 		previews, closed int
-		want             fate
+		want             nsState
 	}{
 		{2, 2, gone}, {3, 2, gone}, {3, 3, pending}, {6, 3, pending}, {7, 3, gone}, {30, 14, gone}, {30, 15, pending},
 	} {
@@ -22,8 +22,8 @@ func TestTheBrakeNeedsThreeNamespacesAndHalfOfThem(t *testing.T) {
 			w.remove(app)
 			w.settle()
 			w.wait(3 * time.Second)
-			w.wantFate(c.want)
-			w.wantHeld(app, false)
+			w.wantState(c.want)
+			w.wantFinalizer(app, false)
 		})
 	}
 }
@@ -46,7 +46,7 @@ func TestTheBrakeIsOnlyForABurstOfALiveSet(t *testing.T) {
 			change(w, app)
 			w.remove(app)
 			w.wait(3 * time.Second)
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
@@ -58,7 +58,7 @@ func braked(t *testing.T, key, value string) *world {
 	w.closePeers(3)
 	w.remove(app)
 	w.settle()
-	w.wantHeld(app, false)
+	w.wantFinalizer(app, false)
 	w.wantEvent("previews", v1alpha1.ReasonMassDeletion, "generator")
 	w.restart()
 	w.peers = nil
@@ -73,9 +73,9 @@ func TestTheBrakeIsAGracePeriod(t *testing.T) {
 		t.Run(c.value, func(t *testing.T) {
 			w := braked(t, c.key, c.value)
 			w.wait(c.wait - time.Second)
-			w.wantFate(pending)
+			w.wantState(pending)
 			w.wait(2 * time.Second)
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 	t.Run("a returning Application cancels it", func(t *testing.T) {
@@ -83,13 +83,13 @@ func TestTheBrakeIsAGracePeriod(t *testing.T) {
 		w.wantEvent("web", v1alpha1.ReasonDeletionScheduled, "--brake-period")
 		back := w.generated("web")
 		w.wait(2 * time.Hour)
-		w.wantFate(claimed)
+		w.wantState(claimed)
 		if len(w.last.Warnings) > 0 {
 			t.Errorf("Warnings still stand: %+v", w.last.Warnings)
 		}
 		w.remove(back)
 		w.settle()
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 }
 
@@ -105,7 +105,7 @@ func TestTheBrakeHoldsForACascadeThatOutlastsTheBurst(t *testing.T) {
 	w.now = w.now.Add(10 * time.Minute)
 	w.remove(app)
 	w.settle()
-	w.wantFate(pending)
+	w.wantState(pending)
 }
 
 func TestTheBrakeCatchesADeletionThatWasScheduledBeforeTheBurstShowed(t *testing.T) {
@@ -116,9 +116,9 @@ func TestTheBrakeCatchesADeletionThatWasScheduledBeforeTheBurstShowed(t *testing
 	w.now = w.now.Add(30 * time.Second)
 	w.closePeers(2)
 	w.wait(time.Minute)
-	w.wantFate(pending)
+	w.wantState(pending)
 	w.wait(time.Hour)
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestPreviewsThatHaveReturnedCountAsTheSetsAgain(t *testing.T) {
@@ -132,5 +132,5 @@ func TestPreviewsThatHaveReturnedCountAsTheSetsAgain(t *testing.T) {
 	w.closePeers(2)
 	w.remove(app)
 	w.wait(3 * time.Second)
-	w.wantFate(gone)
+	w.wantState(gone)
 }

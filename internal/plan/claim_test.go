@@ -27,15 +27,15 @@ func TestAPreviewTakesSevenWritesAndFiveEvents(t *testing.T) {
 	w.wantEvent("web", v1alpha1.ReasonDeletingNamespace, "the last Application that claimed it was deleted")
 	w.wantEvent("preview", v1alpha1.ReasonDeletingNamespace, "Application argocd/web")
 	w.wantEvent("web", v1alpha1.ReasonNamespaceDeleted, "is gone")
-	if len(w.told) != 5 {
-		t.Errorf("Events = %+v, want five", w.told)
+	if len(w.events) != 5 {
+		t.Errorf("Events = %+v, want five", w.events)
 	}
 }
 
 func TestOnlyATrueLabelOptsIn(t *testing.T) {
 	for _, c := range []struct {
 		labels map[string]string
-		want   fate
+		want   nsState
 	}{
 		{map[string]string{v1alpha1.LabelManaged: "TRUE"}, claimed},
 		{map[string]string{v1alpha1.LabelManaged: "yes"}, claimed},
@@ -50,8 +50,8 @@ func TestOnlyATrueLabelOptsIn(t *testing.T) {
 			app := w.app("web")
 			app.Labels = c.labels
 			w.settle()
-			w.wantFate(c.want)
-			w.wantHeld(app, c.want == claimed)
+			w.wantState(c.want)
+			w.wantFinalizer(app, c.want == claimed)
 		})
 	}
 }
@@ -63,7 +63,7 @@ func TestARefusedClaimWritesNothingAndSaysWhy(t *testing.T) {
 		"does not exist":            func(_ *world, a *plan.Application) { a.Spec.Project = "missing" },
 		"does not permit namespace": func(w *world, _ *plan.Application) { w.project().Destinations = nil },
 		"--projects":                func(w *world, _ *plan.Application) { w.policy.Projects = parse.Patterns{"other"} },
-		"globalProjects":            func(w *world, _ *plan.Application) { w.garbleGlobalProjects() },
+		"globalProjects":            func(w *world, _ *plan.Application) { w.breakGlobalProjects() },
 		"namespace is empty":        func(w *world, _ *plan.Application) { w.name = "" },
 		"is not a namespace's name": func(w *world, _ *plan.Application) { w.name = "Feature/X" },
 		"--protected-namespaces":    func(w *world, _ *plan.Application) { w.name = "kube-node-lease" },
@@ -88,7 +88,7 @@ func TestAClaimFollowsOnceItsCauseHasGone(t *testing.T) {
 	w.settle()
 	w.argo.Installation.Projects["late"] = openProject("late")
 	w.settle()
-	w.wantFate(claimed)
+	w.wantState(claimed)
 }
 
 func TestWithoutTheNamespaceKindBerthNeitherCreatesNorDeletes(t *testing.T) {
@@ -104,7 +104,7 @@ func TestWithoutTheNamespaceKindBerthNeitherCreatesNorDeletes(t *testing.T) {
 	w.wantSecrets("pull")
 	w.remove(app)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 	w.wantEvent("web", v1alpha1.ReasonNamespaceKept, "Namespace kind")
 }
 
@@ -112,7 +112,7 @@ func TestWithoutTheSecretKindBerthDoesNotSeed(t *testing.T) {
 	w, _ := opened(t)
 	w.forbid("Secret")
 	w.settle()
-	w.wantFate(claimed)
+	w.wantState(claimed)
 	w.wantSecrets()
 	w.wantEvent("web", v1alpha1.ReasonNotSeeded, "Secret kind")
 }
@@ -131,7 +131,7 @@ func TestAClaimOnATerminatingNamespaceWaitsForAFreshOne(t *testing.T) {
 	w.stuck = false
 	w.settle()
 	w.wantSecrets("pull")
-	w.wantHeld(old, false)
+	w.wantFinalizer(old, false)
 	if r := w.record(); w.ns.UID == before || len(r.Claims) != 1 || !r.Owned {
 		t.Errorf("namespace %s has record %+v, want a fresh one with one claim", w.ns.UID, r)
 	}
@@ -169,7 +169,7 @@ func TestAnApplicationDeletedBeforeItsClaim(t *testing.T) {
 		w.stuck = true
 		w.settle()
 		w.wantWrites(plan.WriteRecord, plan.DeleteNamespace)
-		w.wantHeld(app, true)
+		w.wantFinalizer(app, true)
 	})
 }
 
@@ -180,7 +180,7 @@ func TestAFullRecordRefusesFurtherClaimsUntilOneEnds(t *testing.T) {
 	}
 	extra := w.app("extra")
 	w.settle()
-	w.wantHeld(extra, false)
+	w.wantFinalizer(extra, false)
 	w.wantEvent("extra", v1alpha1.ReasonClaimRefused, "200 claims")
 
 	w.remove(w.apps[0])

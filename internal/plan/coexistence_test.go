@@ -45,10 +45,10 @@ func TestANamespaceIsNotRecreatedDuringASync(t *testing.T) {
 		app := w.app("web")
 		app.Operation = &argocd.Operation{}
 		w.settle()
-		w.wantFate(claimed)
+		w.wantState(claimed)
 		w.ns.DeletionTimestamp = new(w.stamp())
 		w.settle()
-		w.wantFate(gone)
+		w.wantState(gone)
 		w.wantWrites(plan.RequestRefresh)
 		w.wantEvent("web", v1alpha1.ReasonClaimWaiting, "hook")
 		return w, app
@@ -66,7 +66,7 @@ func TestANamespaceIsNotRecreatedDuringASync(t *testing.T) {
 			w.remove(app)
 			app.Operation = nil
 			w.settle()
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
@@ -82,13 +82,13 @@ func TestTheFlagManagesNamespacesButTakesNoLabelsFromTheApplication(t *testing.T
 
 	w.argo.Installation.ManageNamespacesFor = parse.Patterns{"w*"}
 	w.settle()
-	w.wantFate(claimed)
+	w.wantState(claimed)
 	if w.ns.Labels["privileged"] != "" {
 		t.Errorf("labels = %q", w.ns.Labels)
 	}
 	w.remove(app)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestAnApplicationThatArgoCDIgnoresStartsNoClaimAndEndsNone(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAnApplicationThatArgoCDIgnoresStartsNoClaimAndEndsNone(t *testing.T) {
 			second.Labels[v1alpha1.LabelManaged] = "true"
 			w.settle()
 			w.wantWrites()
-			w.wantHeld(first, true)
+			w.wantFinalizer(first, true)
 			w.wantEvent("second", v1alpha1.ReasonClaimRefused, text)
 		})
 	}

@@ -236,7 +236,7 @@ func TestOfTwoRulesWithOneNameTheOlderWins(t *testing.T) {
 func TestACopyInDoubtIsNeitherRemovedNorWritten(t *testing.T) {
 	for name, doubt := range (changes{
 		"Argo CD cannot be read":       func(w *world, _ *plan.Application) { w.argo.Readable = false },
-		"its settings cannot be read":  func(w *world, _ *plan.Application) { w.garbleGlobalProjects() },
+		"its settings cannot be read":  func(w *world, _ *plan.Application) { w.breakGlobalProjects() },
 		"the record cannot be read":    func(w *world, _ *plan.Application) { w.apps, w.ns.UID = nil, w.uid() },
 		"the project has gone already": func(w *world, a *plan.Application) { w.startDeleting(a); clear(w.argo.Installation.Projects) },
 	}) {
@@ -265,7 +265,7 @@ func TestAProjectsSecretsGoOnlyToApplicationsThatItPermits(t *testing.T) {
 	for name, change := range (changes{
 		"a missing project": func(w *world, _ *plan.Application) { delete(w.argo.Installation.Projects, "prod") },
 		"a doubtful server": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
-		"bad settings":      func(w *world, _ *plan.Application) { w.garbleGlobalProjects() },
+		"bad settings":      func(w *world, _ *plan.Application) { w.breakGlobalProjects() },
 	}) {
 		t.Run("a deleted Application names "+name, func(t *testing.T) {
 			w, app := opened(t)

@@ -31,7 +31,7 @@ func TestBerthWaitsForEachOfArgoCDsFinalizersWithoutLimit(t *testing.T) {
 
 			dropFinalizers(app, finalizer)
 			w.settle()
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
@@ -62,7 +62,7 @@ func TestBerthGoesLastEvenWithoutAClaim(t *testing.T) {
 }
 
 func TestTheWaitForAnOperationEndsWithTheTimeout(t *testing.T) {
-	for timeout, want := range map[time.Duration]fate{10 * time.Minute: gone, 0: claimed} {
+	for timeout, want := range map[time.Duration]nsState{10 * time.Minute: gone, 0: claimed} {
 		w, app := opened(t)
 		w.policy.TeardownTimeout = timeout
 		app.Operation = &argocd.Operation{}
@@ -70,7 +70,7 @@ func TestTheWaitForAnOperationEndsWithTheTimeout(t *testing.T) {
 		w.wait(9 * time.Minute)
 		w.wantWrites()
 		w.wait(time.Minute)
-		w.wantFate(want)
+		w.wantState(want)
 	}
 }
 
@@ -86,14 +86,14 @@ func TestAStuckNamespaceIsNamedAndWaitedForUntilTheTimeout(t *testing.T) {
 		block(w)
 		w.remove(app)
 		w.settle()
-		w.wantAgain(15 * time.Second)
+		w.wantRequeueAfter(15 * time.Second)
 		w.wait(time.Minute)
-		w.wantHeld(app, true)
+		w.wantFinalizer(app, true)
 		w.wantEvent("web", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
 		w.wantEvent("preview", v1alpha1.ReasonNamespaceStuck, "example.com/backup")
 
 		w.wait(9 * time.Minute)
-		w.wantHeld(app, held)
+		w.wantFinalizer(app, held)
 		if !held {
 			w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "example.com/backup")
 		}
@@ -138,7 +138,7 @@ func TestNamespaceCleanersFinalizerIsHonouredAndOthersStay(t *testing.T) {
 	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.CleanerFinalizer, "example.com/other")
 	w.remove(app)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 	if want := []string{"example.com/other"}; !slices.Equal(app.Finalizers, want) {
 		t.Errorf("finalizers = %q, want %q", app.Finalizers, want)
 	}
@@ -165,9 +165,9 @@ func TestBerthStopsAddingAFinalizerAfterThreeTries(t *testing.T) {
 
 	w.remove(app)
 	w.settle()
-	w.wantFate(pending)
+	w.wantState(pending)
 	w.wait(w.policy.Settle + time.Second)
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestBerthStopsReleasingAFinalizerAfterThreeTries(t *testing.T) {
@@ -176,11 +176,11 @@ func TestBerthStopsReleasingAFinalizerAfterThreeTries(t *testing.T) {
 	for try := range 4 {
 		setFinalizers(app, v1alpha1.Finalizer)
 		w.settle()
-		w.wantHeld(app, try == 3)
+		w.wantFinalizer(app, try == 3)
 	}
 	w.remove(app)
 	w.settle()
-	w.wantHeld(app, false)
+	w.wantFinalizer(app, false)
 }
 
 func TestTheFinalizerStaysWhileAnotherNamespaceRecordsTheClaim(t *testing.T) {

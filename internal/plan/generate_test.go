@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -27,6 +28,8 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	// The properties allocate fast on a tiny heap, so by default much of their time goes to the collector.
+	debug.SetGCPercent(1000)
 	os.Exit(m.Run())
 }
 
@@ -119,7 +122,7 @@ var clusterEvents = map[string]func(*world){
 	"ServiceAccount":     onNamespace(func(w *world) { w.accounts["ci"] = &seed.Account{Name: "ci", PullSecrets: []string{"theirs"}} }),
 	"remove Argo CD":     func(w *world) { w.argo.CRD = "" },
 	"hide Argo CD":       func(w *world) { w.argo.Readable = !w.argo.Readable },
-	"garble settings":    func(w *world) { w.garbleGlobalProjects() },
+	"garble settings":    func(w *world) { w.breakGlobalProjects() },
 	"forbid Secrets":     func(w *world) { w.forbid("Secret") },
 	"forbid Namespaces":  func(w *world) { w.project().ClusterResourceWhitelist = nil },
 	"restart":            func(w *world) { w.restart() },
@@ -209,7 +212,7 @@ func drawInput(t *rapid.T, w *world) {
 	}
 	for range rapid.IntRange(1, 3).Draw(t, "Applications") {
 		app := w.drawApplication(t)
-		if !sometimes(t, "unheld") {
+		if !sometimes(t, "no finalizer") {
 			setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
 		}
 		if !sometimes(t, "unclaimed") {
@@ -225,8 +228,8 @@ func drawInput(t *rapid.T, w *world) {
 	if len(stored.Claims) == 1 && sometimes(t, "pending") {
 		stored.Claims, stored.Pending = nil, &record.Pending{Claim: stored.Claims[0], Vanished: sometimes(t, "vanished")}
 	}
-	if sometimes(t, "wishes") {
-		stored.Retention = pick(t, "wish", record.Retention{KeptBy: "argocd/old"}, record.Retention{Survivors: []string{"Deployment/a", "Deployment/b"}},
+	if sometimes(t, "has retention") {
+		stored.Retention = pick(t, "retention", record.Retention{KeptBy: "argocd/old"}, record.Retention{Survivors: []string{"Deployment/a", "Deployment/b"}},
 			record.Retention{NotBefore: w.now.Add(time.Minute)}, record.Retention{NotBefore: w.now.Add(-time.Minute)})
 		stored.Frozen = []string{"pull"}
 		for _, name := range pick(t, "workloads", nil, []string{"b", "a"}) {

@@ -27,7 +27,7 @@ func TestAMarkOnAnyKindKeepsTheNamespace(t *testing.T) {
 		"the Namespace is marked to be kept, with argocd": func(w *world, _ *plan.Application) { w.ns.Annotations[syncOptions] = "Delete=false" },
 		"the Namespace is marked to be kept, with helm":   func(w *world, _ *plan.Application) { w.ns.Annotations[helmPolicy] = "keep" },
 	}
-	row{fate: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, data)
+	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, data)
 	forceSkips(t, data)
 
 	// What may run Pods still needs its pull secret.
@@ -35,7 +35,7 @@ func TestAMarkOnAnyKindKeepsTheNamespace(t *testing.T) {
 		w.deployObject(a, database, "main", syncOptions, "Delete=false")
 		w.put(volumeClaim, "main-1").HasOwner = true
 	}}
-	row{fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, running)
+	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, running)
 	forceSkips(t, running)
 }
 
@@ -44,9 +44,9 @@ func TestASurvivorOfAnyKindKeepsTheNamespace(t *testing.T) {
 		"Database/main has outlived":  func(w *world, a *plan.Application) { w.deployObject(a, database, "main") },
 		"ConfigMap/same has outlived": func(w *world, a *plan.Application) { w.deployObject(a, configMap, "same").Created = w.stamp().Time },
 	}
-	row{fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
-	row{live: true, fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"Database/main has outlived": func(w *world, a *plan.Application) {
 			w.deployObject(a, database, "main")
 			w.vanish(a)
@@ -97,7 +97,7 @@ func TestAnOrdinaryPreviewStillGoesAtOnce(t *testing.T) {
 			change(w, app)
 			w.remove(app)
 			w.settle()
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
@@ -113,7 +113,7 @@ func TestWhatAnEarlierApplicationLeftCountsForAsLongAsItIsThere(t *testing.T) {
 		annotations []string
 		force       bool
 		later       func(*world)
-		want        fate
+		want        nsState
 	}{
 		"marked":                 {annotations: []string{helmPolicy, "keep"}, want: unowned},
 		"marked, left by force":  {annotations: []string{helmPolicy, "keep"}, force: true, want: unowned},
@@ -138,7 +138,7 @@ func TestWhatAnEarlierApplicationLeftCountsForAsLongAsItIsThere(t *testing.T) {
 			}
 			w.remove(second)
 			w.settle()
-			w.wantFate(c.want)
+			w.wantState(c.want)
 		})
 	}
 }
@@ -155,7 +155,7 @@ func TestARenamedApplicationWithManyObjectsLeaksNothing(t *testing.T) {
 	w.contents = nil
 	w.remove(renamed)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestAScheduledDeletionLooksForMarksOnEveryKind(t *testing.T) {
@@ -165,7 +165,7 @@ func TestAScheduledDeletionLooksForMarksOnEveryKind(t *testing.T) {
 	w.settle()
 	w.put(database, "late", syncOptions, "Delete=false")
 	w.wait(2 * time.Hour)
-	w.wantFate(unowned)
+	w.wantState(unowned)
 	w.wantEvent("preview", v1alpha1.ReasonNamespaceKept, "Database late")
 }
 
@@ -178,7 +178,7 @@ func TestKeepUntilPostponesTheDeletionDespiteForce(t *testing.T) {
 		app.Annotations[onDelete] = "force"
 		w.remove(app)
 		w.settle()
-		w.wantHeld(app, false)
+		w.wantFinalizer(app, false)
 		w.wantEvent("web", v1alpha1.ReasonDeletionScheduled, "at 2026-03-03T00:00:00Z, as its berth.dev/keep-until says")
 		if text := w.ns.Annotations[v1alpha1.AnnotationRecord]; !strings.HasPrefix(text, `{"version":2,`) {
 			t.Fatalf("a reader of version 1 would delete the namespace at once: %s", text)
@@ -189,9 +189,9 @@ func TestKeepUntilPostponesTheDeletionDespiteForce(t *testing.T) {
 	t.Run("until then", func(t *testing.T) {
 		w := waiting(t)
 		w.wait(37 * time.Hour)
-		w.wantFate(pending)
+		w.wantState(pending)
 		w.wait(time.Hour)
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 	t.Run("or later", func(t *testing.T) {
 		w := waiting(t)
@@ -203,7 +203,7 @@ func TestKeepUntilPostponesTheDeletionDespiteForce(t *testing.T) {
 		w := waiting(t)
 		delete(w.ns.Annotations, keepUntil)
 		w.settle()
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 }
 
@@ -232,14 +232,14 @@ func TestAStrayKeyKeepsTheNamespaceDespiteForce(t *testing.T) {
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantFate(unowned)
+			w.wantState(unowned)
 			w.wantEvent("web", v1alpha1.ReasonNamespaceKept, c.key)
 		})
 	}
 }
 
 func TestKeepOnTheNamespaceHoldsDespiteForce(t *testing.T) {
-	row{fate: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"the Namespace has berth.dev/on-delete=keep": func(w *world, a *plan.Application) {
 			a.Annotations[onDelete], w.ns.Annotations[onDelete] = "force", " KEEP "
 		},
@@ -275,7 +275,7 @@ func TestAMarkOnWhatAnApplicationLeftByOptingOutStillCounts(t *testing.T) {
 		}
 		w.remove(second)
 		w.settle()
-		w.wantFate(want)
+		w.wantState(want)
 	}
 }
 

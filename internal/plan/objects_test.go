@@ -40,7 +40,7 @@ func (w *world) forbid(kind string) {
 	w.project().NamespaceResourceBlacklist = []argocd.ResourcePattern{{Kind: kind}}
 }
 
-func (w *world) garbleGlobalProjects() {
+func (w *world) breakGlobalProjects() {
 	w.argo.Installation.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"globalProjects": "{"}})
 }
 

@@ -11,7 +11,7 @@ func TestBerthOwnsANamespaceThatWasMadeForTheApplication(t *testing.T) {
 	const within = 10 * time.Minute
 	for name, c := range map[string]struct {
 		namespaceAge, applicationAge, within time.Duration
-		want                                 fate
+		want                                 nsState
 	}{
 		"just before the Application":   {time.Hour + within, time.Hour, within, gone},
 		"just after the Application":    {time.Hour - within, time.Hour, within, gone},
@@ -30,7 +30,7 @@ func TestBerthOwnsANamespaceThatWasMadeForTheApplication(t *testing.T) {
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantFate(c.want)
+			w.wantState(c.want)
 		})
 	}
 }
@@ -42,7 +42,7 @@ func TestBerthAlwaysOwnsWhatItCreates(t *testing.T) {
 	w.settle()
 	w.remove(app)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestAKeptNamespaceIsNotOwnedAgainByTheNextClaim(t *testing.T) {
@@ -54,13 +54,13 @@ func TestAKeptNamespaceIsNotOwnedAgainByTheNextClaim(t *testing.T) {
 	w.settle()
 	w.remove(next)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }
 
 func TestAdoptCountsWheneverItIsPlainlyThere(t *testing.T) {
 	for name, c := range map[string]struct {
 		label, annotation string
-		want              fate
+		want              nsState
 	}{
 		"as a label":       {"true", "", gone},
 		"as an annotation": {"", " YES\r\n", gone},
@@ -81,13 +81,13 @@ func TestAdoptCountsWheneverItIsPlainlyThere(t *testing.T) {
 			}
 			w.remove(app)
 			w.settle()
-			w.wantFate(c.want)
+			w.wantState(c.want)
 		})
 	}
 }
 
 func TestARecordThatDoesNotCountMakesTheNamespaceUnowned(t *testing.T) {
-	for cause, spoil := range map[string]func(*world){
+	for cause, corrupt := range map[string]func(*world){
 		"a restore or a clone": func(w *world) { w.ns.UID = w.uid() },
 		"not the JSON":         func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = "{" },
 		"was removed": func(w *world) {
@@ -97,20 +97,20 @@ func TestARecordThatDoesNotCountMakesTheNamespaceUnowned(t *testing.T) {
 	} {
 		t.Run(cause, func(t *testing.T) {
 			w, app := opened(t)
-			spoil(w)
+			corrupt(w)
 			w.run(0)
 			w.wantEvent("preview", v1alpha1.ReasonRecordIgnored, cause)
 			w.settle()
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantFate(unowned)
+			w.wantState(unowned)
 		})
 	}
 }
 
 func TestAnUnreadableSwitchTakesItsSafeMeaning(t *testing.T) {
-	for key, want := range map[string]fate{v1alpha1.SwitchProtected: unowned, v1alpha1.SwitchIsolated: gone} {
+	for key, want := range map[string]nsState{v1alpha1.SwitchProtected: unowned, v1alpha1.SwitchIsolated: gone} {
 		t.Run(key, func(t *testing.T) {
 			w, app := opened(t)
 			w.ns.Labels[key] = "maybe"
@@ -119,7 +119,7 @@ func TestAnUnreadableSwitchTakesItsSafeMeaning(t *testing.T) {
 			w.wantEvent("preview", v1alpha1.ReasonInvalidValue, key+`: "maybe" is not true or false; use true`)
 			w.remove(app)
 			w.settle()
-			w.wantFate(want)
+			w.wantState(want)
 		})
 	}
 }

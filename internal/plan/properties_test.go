@@ -20,8 +20,10 @@ import (
 // play. It fails if too few cases get as far as the writes that matter.
 func forAll(t *testing.T, property func(t *rapid.T, w *world, play func())) {
 	t.Helper()
+	t.Parallel()
 	for name, draw := range map[string]func(*rapid.T, *world){"inputs": drawInput, "histories": drawHistory} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			cases, counts := 0, map[string]int{}
 			rapid.Check(t, func(t *rapid.T) {
 				w := newWorld(t)
@@ -58,8 +60,8 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		kept := map[types.UID]bool{}
 		w.onWrite = func(action plan.Action) {
-			for _, notice := range action.Events {
-				if notice.Reason == v1alpha1.ReasonNamespaceKept {
+			for _, event := range action.Events {
+				if event.Reason == v1alpha1.ReasonNamespaceKept {
 					kept[w.ns.UID] = true
 				}
 			}
@@ -72,7 +74,7 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 			case !r.Active() || w.ns.Labels[v1alpha1.SwitchAdopt] == "" && (!r.Owned || kept[w.ns.UID]):
 				t.Fatalf("it is not Berth's to delete: %+v", r)
 			case r.Retention.KeptBy != "" || w.now.Before(r.Retention.NotBefore):
-				t.Fatalf("a wish is passed over: %+v", r.Retention)
+				t.Fatalf("the Retention is ignored: %+v", r.Retention)
 			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns).KeepUntil):
 				t.Fatalf("the Namespace asks to stay: %q", w.ns.Annotations)
 			case !w.argo.Readable || w.argo.CRD == "" || w.argo.NamespaceMissing:
@@ -149,6 +151,7 @@ func TestANewerRecordIsNeverWrittenAndAMistakenFlagChangesNoClaim(t *testing.T) 
 }
 
 func TestANamespaceThatWentInABurstOutlastsTheBrake(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		others := rapid.IntRange(2, 9).Draw(t, "other previews")
 		w, app := inSet(t, others)
@@ -169,13 +172,13 @@ func TestANamespaceThatWentInABurstOutlastsTheBrake(t *testing.T) {
 		}
 		w.settle()
 		w.wait(59 * time.Minute)
-		w.wantFate(pending)
+		w.wantState(pending)
 		w.wait(2 * time.Minute)
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 }
 
-func TestASettledNamespaceGetsNoWriteAndNoQuestion(t *testing.T) {
+func TestASettledNamespaceGetsNoWriteAndNoConfirmation(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		play()
 		// Until the deadline that it has asked for, also after a restart.
@@ -186,7 +189,7 @@ func TestASettledNamespaceGetsNoWriteAndNoQuestion(t *testing.T) {
 		}
 		for range 2 {
 			if step := plan.Decide(w.input()); len(step.Actions) > 0 || step.ConfirmationKey != "" {
-				t.Fatalf("writes %q and question %q", verbs(step.Actions), step.ConfirmationKey)
+				t.Fatalf("writes %q and confirmation key %q", verbs(step.Actions), step.ConfirmationKey)
 			}
 			// The count of tries is in memory alone, until the record can hold it.
 			if slices.ContainsFunc(w.apps, func(a *plan.Application) bool { return max(a.FinalizerTries.Adds, a.FinalizerTries.Removals) >= 3 }) {
@@ -272,7 +275,7 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 			w.wait(time.Hour)
 		}
 		for _, app := range w.existing() {
-			// One that has moved is released by the pass over its new destination.
+			// One that has moved is released by the plan for its new destination.
 			if app.Spec.Destination.Namespace == w.name && slices.ContainsFunc(app.Finalizers, berths) {
 				t.Fatalf("%s still has %q", app.Name, app.Finalizers)
 			}

@@ -32,7 +32,7 @@ func TestALostRecordIsPutBack(t *testing.T) {
 	w.restart()
 	w.remove(app)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }
 
 func TestARecordThatWasLostUnseenIsWarnedOf(t *testing.T) {
@@ -45,9 +45,9 @@ func TestARecordThatWasLostUnseenIsWarnedOf(t *testing.T) {
 		w.wantSecrets("pull")
 		w.remove(app)
 		w.settle()
-		w.wantFate(unowned)
+		w.wantState(unowned)
 	})
-	for option, want := range map[string]fate{"Replace=true": unowned, "Validate=false": gone} {
+	for option, want := range map[string]nsState{"Replace=true": unowned, "Validate=false": gone} {
 		t.Run("only the finalizer hints at it, with "+option, func(t *testing.T) {
 			w, app := rememberingKeep(t)
 			w.wipeMetadata()
@@ -58,7 +58,7 @@ func TestARecordThatWasLostUnseenIsWarnedOf(t *testing.T) {
 			w.wantEvent("preview", v1alpha1.ReasonRecordIgnored, "finalizer")
 			w.remove(app)
 			w.settle()
-			w.wantFate(want)
+			w.wantState(want)
 		})
 	}
 }
@@ -109,5 +109,5 @@ func TestAReplacedNamespaceWhoseApplicationListsTheFinalizerItselfIsNotOwnedAgai
 	w.wantEvent("preview", v1alpha1.ReasonRecordIgnored, "does not own")
 	w.remove(app)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }

@@ -21,7 +21,7 @@ func TestATeardownThatCannotBeReadIsKeptForGoodAfterTheTimeout(t *testing.T) {
 
 	w.refusal = plan.Refusal{}
 	w.wait(100 * time.Hour)
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }
 
 func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
@@ -39,7 +39,7 @@ func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
 			schedule(w, app)
 			w.refusal = plan.Refusal{Message: "denied", Since: w.now.Add(-2 * time.Second), Deletion: true}
 			w.settle()
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
@@ -49,6 +49,6 @@ func TestAVanishedApplicationsNamespaceThatCannotBeReadIsKeptForGood(t *testing.
 	w.vanish(app)
 	w.refusal = plan.Refusal{Message: "an API group does not answer", Since: w.now, Reads: true}
 	w.wait(w.policy.TeardownTimeout)
-	w.wantFate(unowned)
+	w.wantState(unowned)
 	w.wantEvent("preview", v1alpha1.ReasonTeardownTimedOut, "does not answer")
 }

@@ -13,7 +13,7 @@ func TestAGeneratedApplicationGetsTheFinalizerThatItsSetLeavesAlone(t *testing.T
 	w := newWorld(t)
 	app := w.generated("web")
 	w.settle()
-	w.wantFate(claimed)
+	w.wantState(claimed)
 	if want := []string{argocd.ResourcesFinalizer, v1alpha1.GeneratedFinalizer}; !slices.Equal(app.Finalizers, want) {
 		t.Errorf("finalizers = %q, want %q", app.Finalizers, want)
 	}
@@ -34,8 +34,8 @@ func TestATemplatesFinalizerIsNeverAddedAndIsReleasedOnDeletionOnly(t *testing.T
 			setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
 			clear(app.AppSet.Labels)
 			w.settle()
-			w.wantFate(owned)
-			w.wantHeld(app, true)
+			w.wantState(owned)
+			w.wantFinalizer(app, true)
 
 			w.remove(app)
 			w.settle()
@@ -44,20 +44,20 @@ func TestATemplatesFinalizerIsNeverAddedAndIsReleasedOnDeletionOnly(t *testing.T
 	}
 }
 
-func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
-	type terms = map[string]string
+func TestASetsSettingsApplyUnlessTheApplicationOverridesThem(t *testing.T) {
+	type settings = map[string]string
 	for name, c := range map[string]struct {
-		set, app terms
-		want     fate
+		set, app settings
+		want     nsState
 	}{
 		"nothing":                        {nil, nil, gone},
-		"keep":                           {terms{onDelete: "keep"}, nil, unowned},
-		"keep, overridden":               {terms{onDelete: "keep"}, terms{onDelete: "delete"}, gone},
-		"force, overridden":              {terms{onDelete: "force"}, terms{onDelete: "keep"}, unowned},
-		"a grace period":                 {terms{gracePeriod: "1h"}, terms{onDelete: "delete"}, pending},
-		"a grace period, overridden":     {terms{gracePeriod: "1h"}, terms{gracePeriod: "0"}, gone},
-		"an unreadable value":            {terms{gracePeriod: "soon"}, nil, unowned},
-		"an unreadable value and delete": {terms{gracePeriod: "soon"}, terms{onDelete: "delete"}, unowned},
+		"keep":                           {settings{onDelete: "keep"}, nil, unowned},
+		"keep, overridden":               {settings{onDelete: "keep"}, settings{onDelete: "delete"}, gone},
+		"force, overridden":              {settings{onDelete: "force"}, settings{onDelete: "keep"}, unowned},
+		"a grace period":                 {settings{gracePeriod: "1h"}, settings{onDelete: "delete"}, pending},
+		"a grace period, overridden":     {settings{gracePeriod: "1h"}, settings{gracePeriod: "0"}, gone},
+		"an unreadable value":            {settings{gracePeriod: "soon"}, nil, unowned},
+		"an unreadable value and delete": {settings{gracePeriod: "soon"}, settings{onDelete: "delete"}, unowned},
 	} {
 		for state, setGoesFirst := range map[string]bool{"live": false, "gone": true} {
 			t.Run(name+", set "+state, func(t *testing.T) {
@@ -71,7 +71,7 @@ func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
 				}
 				w.remove(app)
 				w.settle()
-				w.wantFate(c.want)
+				w.wantState(c.want)
 			})
 		}
 	}
@@ -80,7 +80,7 @@ func TestWhatStandsOnASetHoldsUnlessTheApplicationSaysOtherwise(t *testing.T) {
 func TestOnlyALabelOptsOut(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*world, *plan.Application)
-		want   fate
+		want   nsState
 	}{
 		"the set is unlabelled":                     {func(_ *world, a *plan.Application) { clear(a.AppSet.Labels) }, owned},
 		"the Application says no":                   {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
@@ -96,8 +96,8 @@ func TestOnlyALabelOptsOut(t *testing.T) {
 			w.settle()
 			c.change(w, app)
 			w.settle()
-			w.wantFate(c.want)
-			w.wantHeld(app, c.want == claimed)
+			w.wantState(c.want)
+			w.wantFinalizer(app, c.want == claimed)
 		})
 	}
 }
@@ -110,8 +110,8 @@ func TestASetThatBerthNeverSawMayHaveAskedToKeep(t *testing.T) {
 	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
 	w.remove(app)
 	w.settle()
-	w.wantFate(unowned)
-	w.wantHeld(app, false)
+	w.wantState(unowned)
+	w.wantFinalizer(app, false)
 }
 
 func TestASetsLastWordsCountThoughNoPassSawThem(t *testing.T) {
@@ -122,5 +122,5 @@ func TestASetsLastWordsCountThoughNoPassSawThem(t *testing.T) {
 	app.AppSet, app.DeletedAppSet = nil, app.AppSet
 	w.remove(app)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }

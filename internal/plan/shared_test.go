@@ -34,7 +34,7 @@ func TestRow3TheLastOneOutDeletes(t *testing.T) {
 
 	w.remove(second)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestRow3ThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
@@ -65,14 +65,14 @@ func TestRow3OneThatVanishesWithAnotherStillGetsTimeToComeBack(t *testing.T) {
 	w.remove(second)
 	w.vanish(first)
 	w.settle()
-	w.wantFate(pending)
+	w.wantState(pending)
 }
 
 func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
 	for name, c := range map[string]struct {
-		ask    func(*world, *plan.Application)
-		fate   fate
-		copies []string
+		ask     func(*world, *plan.Application)
+		nsState nsState
+		copies  []string
 	}{
 		"keep":            {func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }, unowned, nil},
 		"a grace period":  {func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "1h" }, pending, nil},
@@ -93,11 +93,11 @@ func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
 			c.ask(w, first)
 			w.remove(first)
 			w.settle()
-			w.wantFate(claimed)
+			w.wantState(claimed)
 			w.restart()
 			w.remove(second)
 			w.wait(time.Minute)
-			w.wantFate(c.fate)
+			w.wantState(c.nsState)
 			w.wantSecrets(c.copies...)
 		})
 	}
@@ -111,7 +111,7 @@ func TestRow3ASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
 	w.contents = nil
 	w.remove(second)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestRow3AnotherApplicationsForceDoesNotOverrideKeep(t *testing.T) {
@@ -121,7 +121,7 @@ func TestRow3AnotherApplicationsForceDoesNotOverrideKeep(t *testing.T) {
 	w.settle()
 	w.remove(second)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }
 
 func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
@@ -130,7 +130,7 @@ func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
 	w.remove(old)
 	w.settle()
 	w.wantWrites(plan.AddFinalizer, plan.WriteRecord, plan.WriteRecord, plan.RemoveFinalizer)
-	w.wantFate(claimed)
+	w.wantState(claimed)
 }
 
 func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing.T) {
@@ -143,12 +143,12 @@ func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing
 	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer)
 }
 
-func TestRow3RemembersADeletedApplicationWhoseClaimHasLapsed(t *testing.T) {
+func TestRow3RemembersADeletedApplicationWhoseClaimWasWithdrawn(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	first.Annotations[onDelete] = "keep"
 	w.settle()
 	delete(first.Labels, v1alpha1.LabelManaged)
 	w.remove(first, second)
 	w.settle()
-	w.wantFate(unowned)
+	w.wantState(unowned)
 }

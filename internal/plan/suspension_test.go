@@ -33,7 +33,7 @@ func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 				w.wait(w.policy.Settle - time.Second)
 				w.wantWrites()
 				w.wantSecrets("pull")
-				w.wantHeld(app, true)
+				w.wantFinalizer(app, true)
 				w.wantEvent("web", v1alpha1.ReasonClaimSuspended, "--settle")
 				return w, app, intact
 			}
@@ -48,21 +48,21 @@ func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 				*w.argo.Installation = intact
 				w.remove(app)
 				w.settle()
-				w.wantFate(gone)
+				w.wantState(gone)
 			})
 			t.Run(name+" is still missing at the deletion", func(t *testing.T) {
 				w, app, _ := suspended(t)
 				w.remove(app)
 				w.settle()
-				w.wantFate(owned)
-				w.wantHeld(app, false)
+				w.wantState(owned)
+				w.wantFinalizer(app, false)
 			})
 			t.Run(name+" stays away", func(t *testing.T) {
 				w, app, _ := suspended(t)
 				w.wait(2 * time.Second)
-				w.wantFate(owned)
+				w.wantState(owned)
 				w.wantSecrets()
-				w.wantHeld(app, false)
+				w.wantFinalizer(app, false)
 			})
 		}
 	}
@@ -96,7 +96,7 @@ func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w.argo.NamespaceMissing, *w.argo.Installation = false, intact
 	w.settle()
 	w.wait(time.Hour)
-	w.wantFate(gone)
+	w.wantState(gone)
 }
 
 func TestTheRecordStandsInForAProjectThatGoesAMomentBeforeItsApplication(t *testing.T) {
@@ -106,5 +106,5 @@ func TestTheRecordStandsInForAProjectThatGoesAMomentBeforeItsApplication(t *test
 	w.now = w.now.Add(time.Second)
 	w.remove(app)
 	w.settle()
-	w.wantFate(gone)
+	w.wantState(gone)
 }

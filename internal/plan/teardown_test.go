@@ -16,10 +16,10 @@ type changes map[string]func(*world, *plan.Application)
 // row is what the teardown table promises.
 type row struct {
 	// live leaves the Application as the change left it; else it is deleted.
-	live   bool
-	fate   fate
-	copies []string
-	reason string
+	live    bool
+	nsState nsState
+	copies  []string
+	reason  string
 }
 
 func (r row) check(t *testing.T, cases changes) {
@@ -32,9 +32,9 @@ func (r row) check(t *testing.T, cases changes) {
 				w.remove(app)
 			}
 			w.settle()
-			w.wantFate(r.fate)
+			w.wantState(r.nsState)
 			w.wantSecrets(r.copies...)
-			w.wantHeld(app, false)
+			w.wantFinalizer(app, false)
 			w.wantEvent("web", r.reason, text)
 
 			w.restart()
@@ -55,7 +55,7 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 		"its namespace is new":  func(w *world) { w.argo.AppNamespaces["argocd"] = "new" },
 	} {
 		t.Run(name, func(t *testing.T) {
-			row{live: true, fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+			row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 				"Argo CD was removed": func(w *world, a *plan.Application) {
 					a.Annotations[onDelete] = "force"
 					removal(w)
@@ -74,7 +74,7 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 }
 
 func TestRow2ALiveApplicationLetsGo(t *testing.T) {
-	row{live: true, fate: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
+	row{live: true, nsState: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
 		"no longer labelled":        func(_ *world, a *plan.Application) { clear(a.Labels) },
 		"claim is forgotten":        func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "False" },
 		"is another cluster":        func(_ *world, a *plan.Application) { a.Spec.Destination.Server = farServer },
@@ -86,22 +86,22 @@ func TestRow2ALiveApplicationLetsGo(t *testing.T) {
 		app.Spec.Destination.Namespace = "next"
 		w.settle()
 		w.wantWrites(plan.WriteRecord, plan.DeleteCopy)
-		w.wantFate(owned)
+		w.wantState(owned)
 	})
 	t.Run("unreadable settings withdraw no permission", func(t *testing.T) {
 		w, _ := opened(t)
-		w.garbleGlobalProjects()
+		w.breakGlobalProjects()
 		w.settle()
 		w.wantWrites()
 	})
 }
 
 func TestRow2AlsoHoldsForAChangeThatIsSeenWithTheDeletion(t *testing.T) {
-	row{fate: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
+	row{nsState: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
 		"no longer labelled":        func(_ *world, a *plan.Application) { clear(a.Labels) },
 		"does not permit namespace": func(w *world, _ *plan.Application) { w.project().Destinations = nil },
 		"is another cluster": func(w *world, a *plan.Application) {
-			w.garbleGlobalProjects()
+			w.breakGlobalProjects()
 			a.Spec.Destination.Server = farServer
 		},
 	})
@@ -116,16 +116,16 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 			a.AppSet = &argocd.ApplicationSet{Spec: argocd.ApplicationSetSpec{SyncPolicy: argocd.SetSyncPolicy{PreserveResourcesOnDeletion: true}}}
 		},
 	}
-	row{fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
-	row{live: true, fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"CronJob/any has outlived": func(w *world, a *plan.Application) {
 			w.put(cronJob, "any")
 			w.vanish(a)
 		},
 	})
 	t.Run("before row 5", func(t *testing.T) {
-		row{fate: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+		row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 			"has outlived": func(w *world, a *plan.Application) { a.Annotations[onDelete] = "keep"; w.deploy(a, "web") },
 		})
 	})
@@ -136,7 +136,7 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 		w.remove(app)
 		w.restart()
 		w.settle()
-		w.wantFate(unowned)
+		w.wantState(unowned)
 	})
 }
 
@@ -149,14 +149,14 @@ func forceSkips(t *testing.T, cases changes) {
 			change(w, app)
 			w.remove(app)
 			w.settle()
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 }
 
 func TestRow5NotOwnedProtectedOrKeep(t *testing.T) {
 	force := func(a *plan.Application) { a.Annotations[onDelete] = "force" }
-	row{fate: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"does not own":           func(w *world, a *plan.Application) { force(a); w.ns.UID = w.uid() },
 		"by berth.dev/protected": func(w *world, a *plan.Application) { force(a); w.ns.Labels[v1alpha1.SwitchProtected] = "true" },
 		"--protected-namespaces": func(w *world, a *plan.Application) { force(a); w.policy.Protected = parse.Patterns{"pre*"} },
@@ -179,14 +179,14 @@ func TestAnUnreadableValueMeansKeep(t *testing.T) {
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantFate(unowned)
+			w.wantState(unowned)
 		})
 	}
 }
 
 func TestRow6AVolumeIsMarkedToBeKept(t *testing.T) {
 	cases := changes{"PersistentVolumeClaim data": func(w *world, _ *plan.Application) { w.keepVolumes("logs", "data") }}
-	row{fate: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
 }
 
@@ -219,51 +219,51 @@ var otherUsers = changes{
 }
 
 func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
-	row{fate: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, otherUsers)
+	row{nsState: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, otherUsers)
 	blocked := func(t *testing.T, use func(*world, *plan.Application), key, value string) *world {
 		w, app := opened(t)
 		app.Annotations[key] = value
 		use(w, app)
 		w.remove(app)
 		w.settle()
-		w.wantAgain(w.policy.Settle)
+		w.wantRequeueAfter(w.policy.Settle)
 		return w
 	}
 	for name, use := range otherUsers {
 		t.Run(name+" for too long, despite force", func(t *testing.T) {
 			w := blocked(t, use, onDelete, "force")
 			w.wait(w.policy.Settle + time.Second)
-			w.wantFate(unowned)
+			w.wantState(unowned)
 			w.wantEvent("preview", v1alpha1.ReasonNamespaceKept, name)
 		})
 		t.Run(name+" for a while", func(t *testing.T) {
 			w := blocked(t, use, onDelete, "delete")
 			w.apps, w.rules.Rules = nil, nil
 			w.wait(time.Minute)
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 		t.Run(name+" for part of a grace period", func(t *testing.T) {
 			w := blocked(t, use, gracePeriod, "1h")
 			w.apps, w.rules.Rules = nil, nil
 			w.wait(time.Minute)
 			w.wait(58 * time.Minute)
-			w.wantFate(pending)
+			w.wantState(pending)
 			w.wait(time.Minute + time.Second)
-			w.wantFate(gone)
+			w.wantState(gone)
 		})
 	}
 	t.Run("an end that Berth did not see in time keeps it", func(t *testing.T) {
 		w := blocked(t, otherUsers["argocd/other targets it"], onDelete, "delete")
 		w.apps = nil
 		w.wait(time.Hour)
-		w.wantFate(unowned)
+		w.wantState(unowned)
 	})
 	t.Run("before row 8, so the copies go", func(t *testing.T) {
 		w, app := opened(t)
 		w.unmanaged("other")
 		w.vanish(app)
 		w.settle()
-		w.wantFate(pending)
+		w.wantState(pending)
 		w.wantSecrets()
 	})
 	t.Run("an Application that lives in its own destination", func(t *testing.T) {
@@ -288,7 +288,7 @@ func TestRow8TheApplicationVanished(t *testing.T) {
 			w.vanish(app)
 			w.settle()
 			w.wantEvent("preview", v1alpha1.ReasonDeletionScheduled, "vanished")
-			w.wantAgain(wait)
+			w.wantRequeueAfter(wait)
 			w.wait(wait - time.Second)
 			w.wantWrites()
 			w.wantSecrets("pull")
@@ -299,7 +299,7 @@ func TestRow8TheApplicationVanished(t *testing.T) {
 }
 
 func TestRow9AGracePeriodIsSet(t *testing.T) {
-	row{fate: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, changes{
+	row{nsState: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, changes{
 		"at 2026-03-02T10:00:01Z": func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "1d" },
 		"at 2026-03-01T12:00:01Z": func(w *world, _ *plan.Application) { w.policy.GracePeriod = 2 * time.Hour },
 	})
@@ -313,17 +313,17 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 	}
 	t.Run("deleted after it, and not before", func(t *testing.T) {
 		w := waiting(t)
-		w.wantAgain(time.Hour)
+		w.wantRequeueAfter(time.Hour)
 		w.wait(time.Hour - time.Millisecond)
 		w.wantWrites()
 		w.wait(time.Second)
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 	t.Run("a guard that arrives meanwhile counts", func(t *testing.T) {
 		w := waiting(t)
 		w.ns.Labels[v1alpha1.SwitchProtected] = "true"
 		w.settle()
-		w.wantFate(unowned)
+		w.wantState(unowned)
 	})
 	t.Run("a new claim inherits the ownership and no setting", func(t *testing.T) {
 		w := waiting(t)
@@ -335,14 +335,14 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 		w.wantEvent("next", v1alpha1.ReasonDeletionCancelled, "")
 		w.remove(next)
 		w.settle()
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 	t.Run("a claim that comes with the deadline wins", func(t *testing.T) {
 		w := waiting(t)
 		w.now = w.now.Add(2 * time.Hour)
 		w.app("next")
-		if question := plan.Decide(w.input()).ConfirmationKey; question != "" {
-			t.Errorf("the pending deletion is judged: %s", question)
+		if key := plan.Decide(w.input()).ConfirmationKey; key != "" {
+			t.Errorf("the pending deletion is judged: %s", key)
 		}
 	})
 }
@@ -367,8 +367,8 @@ func TestRow10OtherwiseItIsDeleted(t *testing.T) {
 			change(w, app)
 			w.remove(app)
 			w.settle()
-			w.wantFate(gone)
-			w.wantHeld(app, false)
+			w.wantState(gone)
+			w.wantFinalizer(app, false)
 		})
 	}
 	t.Run("it never had the resources finalizer", func(t *testing.T) {
@@ -379,11 +379,11 @@ func TestRow10OtherwiseItIsDeleted(t *testing.T) {
 		w.deploy(app, "web")
 		w.remove(app)
 		w.settle()
-		w.wantFate(gone)
+		w.wantState(gone)
 	})
 }
 
-func TestOnlyAnAnswerToTheSameQuestionAllowsADeletion(t *testing.T) {
+func TestOnlyAConfirmationWithTheSameKeyAllowsADeletion(t *testing.T) {
 	w, first := opened(t)
 	second := w.app("second")
 	w.settle()
@@ -402,10 +402,10 @@ func TestOnlyAnAnswerToTheSameQuestionAllowsADeletion(t *testing.T) {
 func TestAnApplicationThatArrivesWithTheAnswerKeepsTheNamespace(t *testing.T) {
 	w, app := opened(t)
 	w.remove(app)
-	question := plan.Decide(w.input()).ConfirmationKey
+	key := plan.Decide(w.input()).ConfirmationKey
 	w.app("next")
 	in := w.input()
-	in.Confirmation = &plan.Confirmation{Key: question}
+	in.Confirmation = &plan.Confirmation{Key: key}
 	w.writes = nil
 	for _, action := range plan.Decide(in).Actions {
 		w.write(action)
@@ -413,7 +413,7 @@ func TestAnApplicationThatArrivesWithTheAnswerKeepsTheNamespace(t *testing.T) {
 	w.wantWrites(plan.AddFinalizer, plan.WriteRecord)
 	w.settle()
 	w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
-	w.wantFate(claimed)
+	w.wantState(claimed)
 }
 
 func TestACrashAfterAnyWriteLeadsToTheSameEnd(t *testing.T) {
@@ -432,6 +432,6 @@ func TestACrashAfterAnyWriteLeadsToTheSameEnd(t *testing.T) {
 		w.restart()
 		w.settle()
 		w.wantWrites([]plan.Verb{plan.DeleteCopy, plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer}[done:]...)
-		w.wantFate(gone)
+		w.wantState(gone)
 	}
 }

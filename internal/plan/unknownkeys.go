@@ -18,7 +18,7 @@ const maxUnknownKeys = 3
 // knownKeys are the berth.dev/ keys that one kind of object can have.
 type knownKeys struct {
 	kind string
-	// setByUsers are for users to set, and setByBerth are Berth's.
+	// Only setByUsers are suggested in messages.
 	setByUsers, setByBerth []string
 	// alternatives has advice for each key that belongs on another kind.
 	alternatives map[string]string

@@ -58,10 +58,10 @@ type world struct {
 	onWrite func(plan.Action)
 
 	uids int
-	// writes and last are those of the latest settle; told holds every Event.
+	// writes and last are those of the latest settle; events has every Event so far.
 	writes []plan.Action
 	last   plan.Plan
-	told   []plan.Event
+	events []plan.Event
 }
 
 // newWorld has Argo CD, a project that permits everything, and one rule that
@@ -199,7 +199,7 @@ func (w *world) run(writes int) {
 			return
 		}
 	}
-	w.t.Fatalf("the planner does not come to rest: question %q after %v", w.last.ConfirmationKey, verbs(w.writes))
+	w.t.Fatalf("the planner does not come to rest: confirmation key %q after %v", w.last.ConfirmationKey, verbs(w.writes))
 }
 
 func (w *world) wait(d time.Duration) {
@@ -222,7 +222,7 @@ func (w *world) write(action plan.Action) {
 	if w.onWrite != nil {
 		w.onWrite(action)
 	}
-	w.writes, w.told = append(w.writes, action), append(w.told, action.Events...)
+	w.writes, w.events = append(w.writes, action), append(w.events, action.Events...)
 	switch action.Verb {
 	case plan.AddFinalizer, plan.RemoveFinalizer:
 		app := w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })]
@@ -303,19 +303,19 @@ func (w *world) wantSecrets(want ...string) {
 	}
 }
 
-// fate is where a namespace stands.
-type fate string
+// nsState sums up a namespace and its record.
+type nsState string
 
 const (
-	gone     fate = "gone"
-	pending  fate = "to be deleted"
-	claimed  fate = "claimed"
-	owned    fate = "unclaimed and owned"
-	unowned  fate = "unclaimed and unowned"
-	unmarked fate = "without a record"
+	gone     nsState = "gone"
+	pending  nsState = "to be deleted"
+	claimed  nsState = "claimed"
+	owned    nsState = "unclaimed and owned"
+	unowned  nsState = "unclaimed and unowned"
+	unmarked nsState = "without a record"
 )
 
-func (w *world) wantFate(want fate) {
+func (w *world) wantState(want nsState) {
 	w.t.Helper()
 	got := unowned
 	switch r := w.record(); {
@@ -331,11 +331,11 @@ func (w *world) wantFate(want fate) {
 		got = owned
 	}
 	if got != want {
-		w.t.Fatalf("the namespace is %s, want %s; Events: %+v", got, want, w.told)
+		w.t.Fatalf("the namespace is %s, want %s; Events: %+v", got, want, w.events)
 	}
 }
 
-func (w *world) wantHeld(app *plan.Application, want bool) {
+func (w *world) wantFinalizer(app *plan.Application, want bool) {
 	w.t.Helper()
 	if slices.ContainsFunc(app.Finalizers, plan.IsFinalizer) != want {
 		w.t.Fatalf("%s has finalizers %q; want Berth's among them: %t", app.Name, app.Finalizers, want)
@@ -345,7 +345,7 @@ func (w *world) wantHeld(app *plan.Application, want bool) {
 // wantEvent looks among the Events so far and the standing Warnings.
 func (w *world) wantEvent(about, reason, text string) {
 	w.t.Helper()
-	all := slices.Concat(w.told, w.last.Warnings)
+	all := slices.Concat(w.events, w.last.Warnings)
 	if !slices.ContainsFunc(all, func(n plan.Event) bool {
 		return n.Regarding.Name == about && n.Reason == reason && strings.Contains(n.Note, text)
 	}) {
@@ -353,9 +353,9 @@ func (w *world) wantEvent(about, reason, text string) {
 	}
 }
 
-func (w *world) wantAgain(after time.Duration) {
+func (w *world) wantRequeueAfter(after time.Duration) {
 	w.t.Helper()
 	if got := w.last.RequeueAt.Sub(w.now); (got - after).Abs() >= time.Second {
-		w.t.Fatalf("the next pass is asked for after %v, want %v", got, after)
+		w.t.Fatalf("a requeue is asked for after %v, want %v", got, after)
 	}
 }

@@ -2,8 +2,9 @@
 // teardown needs once the Application, its set and its project are gone.
 //
 // Every release must read what an earlier one wrote. A change that an older
-// reader could take for leave to delete needs a new version, which is written
-// only where the change is used.
+// reader could mistake for permission to delete needs a new version, which is written
+// only where the change is used. The JSON names never change, so some differ
+// from the Go names.
 package record
 
 import (
@@ -21,7 +22,7 @@ import (
 const (
 	// Version is the format of most records.
 	Version = 1
-	// LatestVersion adds Wishes.Objects, Wishes.Unlisted and Pending.KeepUntil. Each
+	// LatestVersion adds Retention.Objects, Retention.Unlisted and Pending.KeepUntil. Each
 	// keeps a namespace that a reader of version 1 would delete.
 	LatestVersion = 2
 )
@@ -41,8 +42,9 @@ type Record struct {
 	UID types.UID `json:"uid"`
 	// CreatedAt is set if Berth created the namespace.
 	CreatedAt time.Time `json:"createdAt,omitzero"`
-	Owned     bool      `json:"owned"`
-	Claims    []Claim   `json:"claims,omitempty"`
+	// Owned says that Berth may delete the namespace.
+	Owned  bool    `json:"owned"`
+	Claims []Claim `json:"claims,omitempty"`
 	// Ended lists deleted Applications that have had their teardown and still exist.
 	Ended     []types.UID `json:"ended,omitempty"`
 	Retention Retention   `json:"wishes,omitzero"`
@@ -51,7 +53,7 @@ type Record struct {
 	Frozen []string `json:"frozen,omitempty"`
 }
 
-// Claim is one Application's hold on the namespace.
+// Claim says that one Application uses the namespace, and with which settings.
 type Claim struct {
 	Namespace string    `json:"namespace"`
 	Name      string    `json:"name"`
@@ -60,7 +62,7 @@ type Claim struct {
 	// CRD. A change in either means that Argo CD was removed.
 	AppNamespaceUID types.UID `json:"home"`
 	CRD             types.UID `json:"crd"`
-	// What the project permits in the namespace.
+	// These say that the AppProject permits the Namespace, Secret and ServiceAccount kinds.
 	MayDelete bool `json:"mayDelete,omitempty"`
 	MaySeed   bool `json:"maySeed,omitempty"`
 	MayAttach bool `json:"mayAttach,omitempty"`
@@ -76,13 +78,13 @@ type Claim struct {
 	// FinalizerGivenUp says that Berth has given up adding its finalizer.
 	FinalizerGivenUp bool `json:"unheld,omitempty"`
 	// InvalidKey is a label or annotation of the Application that Berth cannot
-	// make sense of. Terms then say keep.
+	// read. Settings.OnDelete is then keep.
 	InvalidKey string `json:"invalidKey,omitempty"`
 	// Registered says that the destination had a cluster Secret when it was last permitted.
 	Registered bool `json:"registered,omitempty"`
 	// SuspendedUntil is when Berth stops waiting for a missing AppProject or cluster.
 	SuspendedUntil time.Time `json:"suspendedUntil,omitzero"`
-	// BrakedUntil is set if the Application went in a mass deletion. Wishes.NotBefore is no earlier.
+	// BrakedUntil is set if the Application went in a mass deletion. Retention.NotBefore is no earlier.
 	BrakedUntil time.Time `json:"brakedUntil,omitzero"`
 	// CreatedWith has the keys of managedNamespaceMetadata that Berth created the namespace with.
 	CreatedWith MetadataKeys `json:"createdWith,omitzero"`
@@ -108,14 +110,15 @@ type AppSet struct {
 	Name     string   `json:"name"`
 	Managed  bool     `json:"managed,omitempty"`
 	Settings Settings `json:"terms,omitzero"`
-	Preserve bool     `json:"preserve,omitempty"`
+	// Preserve is its preserveResourcesOnDeletion.
+	Preserve bool `json:"preserve,omitempty"`
 	// HasInvalidValue says that one of its values cannot be read.
 	HasInvalidValue bool `json:"garbled,omitempty"`
-	// InvalidKey is the label or annotation that makes it Garbled.
+	// InvalidKey is the label or annotation that has that value.
 	InvalidKey string `json:"invalidKey,omitempty"`
 }
 
-// Retention are what departed claims asked of the teardown.
+// Retention holds the reasons to keep the namespace, or to delay its deletion, that ended claims left behind.
 type Retention struct {
 	// KeptBy names an Application with on-delete: keep.
 	KeptBy string `json:"keptBy,omitempty"`
@@ -129,7 +132,8 @@ type Retention struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Unlisted says that an Application has left by opting out or moving, so that
 	// what it deployed is not known. A mark on any object then keeps the namespace.
-	Unlisted  bool      `json:"unlisted,omitempty"`
+	Unlisted bool `json:"unlisted,omitempty"`
+	// NotBefore is the earliest time of deletion: the end of a grace period, of --settle or of the brake.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
 
@@ -143,10 +147,12 @@ type Object struct {
 	Survived bool `json:"survived,omitempty"`
 }
 
-// Pending is a deletion that outlasts the last claim.
+// Pending is a deletion that is scheduled for after the last claim has ended.
 type Pending struct {
-	Claim    Claim `json:"claim"`
-	Vanished bool  `json:"vanished,omitempty"`
+	// Claim is the last claim, whose settings apply.
+	Claim Claim `json:"claim"`
+	// Vanished says that an Application went without waiting for Berth's finalizer.
+	Vanished bool `json:"vanished,omitempty"`
 	// BlockedUntil is when Berth stops waiting for another user to leave.
 	BlockedUntil time.Time `json:"blockedUntil,omitzero"`
 	// DeletedAt is when a generated Application was deleted, so that the brake can count it after a restart.
@@ -168,7 +174,8 @@ func Parse(text string) (*Record, error) {
 	if json.Unmarshal([]byte(text), &r) != nil || r.Version < Version {
 		return nil, errors.New("it is not the JSON that Berth writes")
 	}
-	if slices.ContainsFunc(r.Claims, Claim.malformed) || r.Pending != nil && r.Pending.Claim.malformed() {
+	pendingIsMalformed := r.Pending != nil && r.Pending.Claim.malformed()
+	if slices.ContainsFunc(r.Claims, Claim.malformed) || pendingIsMalformed {
 		return nil, errors.New("one of its claims is incomplete")
 	}
 	if r.Pending != nil && len(r.Claims) > 0 {
@@ -181,21 +188,24 @@ func Parse(text string) (*Record, error) {
 }
 
 func (c Claim) malformed() bool {
-	return c.Namespace == "" || c.Name == "" || c.UID == "" || c.AppNamespaceUID == "" || c.CRD == "" ||
-		c.Settings.malformed() || c.AppSet != nil && c.AppSet.Settings.malformed()
+	incomplete := c.Namespace == "" || c.Name == "" || c.UID == "" || c.AppNamespaceUID == "" || c.CRD == ""
+	appSetIsMalformed := c.AppSet != nil && c.AppSet.Settings.malformed()
+	return incomplete || c.Settings.malformed() || appSetIsMalformed
 }
 
-func (t Settings) malformed() bool {
-	const century = 100 * 365 * 24 * 60 * 60
+func (s Settings) malformed() bool {
+	const maxGraceSeconds = 100 * 365 * 24 * 60 * 60
 	known := []v1alpha1.OnDelete{"", v1alpha1.OnDeleteDelete, v1alpha1.OnDeleteKeep, v1alpha1.OnDeleteForce}
-	return !slices.Contains(known, t.OnDelete) || t.GraceSeconds != nil && (*t.GraceSeconds < 0 || *t.GraceSeconds > century)
+	graceOutOfRange := s.GraceSeconds != nil && (*s.GraceSeconds < 0 || *s.GraceSeconds > maxGraceSeconds)
+	return !slices.Contains(known, s.OnDelete) || graceOutOfRange
 }
 
 // Encode gives the annotation's text, in the oldest version that can hold the record.
 func (r *Record) Encode() (string, error) {
 	stored := *r
 	stored.Version = Version
-	if len(r.Retention.Objects) > 0 || r.Retention.Unlisted || r.Pending != nil && !r.Pending.KeepUntil.IsZero() {
+	hasKeepUntil := r.Pending != nil && !r.Pending.KeepUntil.IsZero()
+	if len(r.Retention.Objects) > 0 || r.Retention.Unlisted || hasKeepUntil {
 		stored.Version = LatestVersion
 	}
 	text, err := json.Marshal(&stored)
@@ -222,7 +232,7 @@ func (r *Record) BelongsTo(uid types.UID, created time.Time) bool {
 	return r.UID == uid
 }
 
-// Active reports whether there is a claim, or a deletion ahead.
+// Active reports whether there is a claim, or a pending deletion.
 func (r *Record) Active() bool {
 	return r != nil && (len(r.Claims) > 0 || r.Pending != nil)
 }

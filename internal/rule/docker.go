@@ -17,12 +17,12 @@ const (
 	fieldCredHelpers = "credHelpers"
 )
 
-// object keeps the fields of a docker config that Berth does not know.
-type object map[string]json.RawMessage
+// jsonObject is a JSON object with its values left undecoded, so that unknown fields are preserved.
+type jsonObject map[string]json.RawMessage
 
 // decodeObject drops the decoder's error, which can quote a credential.
-func decodeObject(text []byte) (object, bool) {
-	var o object
+func decodeObject(text []byte) (jsonObject, bool) {
+	var o jsonObject
 	if json.Unmarshal(text, &o) != nil || o == nil {
 		return nil, false
 	}
@@ -30,8 +30,8 @@ func decodeObject(text []byte) (object, bool) {
 }
 
 // mergeDockerConfigs joins two values of a Secret's key registry by registry.
-// Where they clash, the later one's entry is taken whole.
-func mergeDockerConfigs(key string, earlier, later []byte) (merged []byte, clash, valid bool) {
+// Where they conflict, the later one's entry is taken whole.
+func mergeDockerConfigs(key string, earlier, later []byte) (merged []byte, conflict, valid bool) {
 	if key == corev1.DockerConfigKey {
 		// The legacy format has its registries at the top.
 		return mergeObjects(earlier, later, mergeRegistries)
@@ -40,42 +40,42 @@ func mergeDockerConfigs(key string, earlier, later []byte) (merged []byte, clash
 }
 
 // mergeFunc adds the fields of one JSON object to another.
-type mergeFunc func(into, from object) (clash, valid bool)
+type mergeFunc func(into, from jsonObject) (conflict, valid bool)
 
-func mergeObjects(earlier, later []byte, merge mergeFunc) (merged []byte, clash, valid bool) {
+func mergeObjects(earlier, later []byte, merge mergeFunc) (merged []byte, conflict, valid bool) {
 	into, validEarlier := decodeObject(earlier)
 	from, validLater := decodeObject(later)
 	if !validEarlier || !validLater {
 		return nil, false, false
 	}
-	clash, valid = merge(into, from)
+	conflict, valid = merge(into, from)
 	if !valid {
 		return nil, false, false
 	}
 	merged, err := json.Marshal(into)
-	return merged, clash, err == nil
+	return merged, conflict, err == nil
 }
 
-func mergeConfigFields(into, from object) (clash, valid bool) {
+func mergeConfigFields(into, from jsonObject) (conflict, valid bool) {
 	for field, merge := range map[string]mergeFunc{fieldAuths: mergeRegistries, fieldCredHelpers: mergeFields} {
 		if isNull(into[field]) || isNull(from[field]) {
 			continue
 		}
-		merged, fieldClash, fieldValid := mergeObjects(into[field], from[field], merge)
+		merged, fieldConflict, fieldValid := mergeObjects(into[field], from[field], merge)
 		if !fieldValid {
 			return false, false
 		}
-		clash = clash || fieldClash
+		conflict = conflict || fieldConflict
 		into[field] = merged
 		delete(from, field)
 	}
-	otherClash, valid := mergeFields(into, from)
-	return clash || otherClash, valid
+	otherConflict, valid := mergeFields(into, from)
+	return conflict || otherConflict, valid
 }
 
 // mergeRegistries also drops an overridden entry that spells its registry in
 // another way, since the kubelet would go on trying it.
-func mergeRegistries(into, from object) (clash, valid bool) {
+func mergeRegistries(into, from jsonObject) (conflict, valid bool) {
 	laterEntries := map[string][]json.RawMessage{}
 	for address, entry := range from {
 		if !isNull(entry) {
@@ -87,25 +87,25 @@ func mergeRegistries(into, from object) (clash, valid bool) {
 		later := laterEntries[registryOf(address)]
 		repeated := slices.ContainsFunc(later, func(other json.RawMessage) bool { return sameJSON(entry, other) })
 		if len(later) > 0 && !repeated && !isNull(entry) {
-			clash = true
+			conflict = true
 			delete(into, address)
 		}
 	}
-	otherClash, valid := mergeFields(into, from)
-	return clash || otherClash, valid
+	otherConflict, valid := mergeFields(into, from)
+	return conflict || otherConflict, valid
 }
 
-func mergeFields(into, from object) (clash, valid bool) {
+func mergeFields(into, from jsonObject) (conflict, valid bool) {
 	for field, value := range from {
 		switch old := into[field]; {
 		case isNull(old):
 			into[field] = value
 		case !isNull(value):
-			clash = clash || !sameJSON(old, value)
+			conflict = conflict || !sameJSON(old, value)
 			into[field] = value
 		}
 	}
-	return clash, true
+	return conflict, true
 }
 
 // registryOf is the name under which the kubelet files a credential. It ignores
@@ -132,8 +132,11 @@ func registryOf(address string) string {
 // isNull is also true of a field that is absent.
 func isNull(value json.RawMessage) bool { return value == nil || string(value) == "null" }
 
-// sameJSON looks past spacing, escapes and the order of fields.
+// sameJSON ignores spacing, escapes and the order of fields.
 func sameJSON(a, b json.RawMessage) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
 	var x, y any
-	return bytes.Equal(a, b) || json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
+	return json.Unmarshal(a, &x) == nil && json.Unmarshal(b, &y) == nil && reflect.DeepEqual(x, y)
 }

@@ -72,11 +72,11 @@ func FuzzDockerMerge(f *testing.F) {
 		f.Add(one, config)
 	}
 	// Neither message depends on the configs, so neither can quote one.
-	clash := mergeConfigs(spec{}, corev1.DockerConfigJsonKey, one, oneAnew).Problem
+	conflict := mergeConfigs(spec{}, corev1.DockerConfigJsonKey, one, oneAnew).Problem
 	invalid := mergeConfigs(spec{}, corev1.DockerConfigJsonKey, one, "{").Problem
 	f.Fuzz(func(t *testing.T, earlier, later string) {
 		strict := mergeConfigs(spec{}, corev1.DockerConfigJsonKey, earlier, later)
-		if p := strict.Problem; p != nil && *p != *clash && *p != *invalid && p.Reason != v1alpha1.ReasonTooLarge {
+		if p := strict.Problem; p != nil && *p != *conflict && *p != *invalid && p.Reason != v1alpha1.ReasonTooLarge {
 			t.Fatalf("problem: %+v", p)
 		}
 		merged := mergeConfigs(lastWins, corev1.DockerConfigJsonKey, earlier, later).Content

@@ -22,7 +22,7 @@ func isDockerKey(key string) bool {
 
 // dockerFormat is the type of pull secret that the sources' docker configs are
 // converted to. It is empty if each is to be copied in its own format.
-func (r *Rule) dockerFormat(materials map[Ref]*SourceData) corev1.SecretType {
+func (r *Rule) dockerFormat(sourceData map[Ref]*SourceData) corev1.SecretType {
 	switch {
 	case len(r.Sources) == 1:
 		return ""
@@ -36,15 +36,15 @@ func (r *Rule) dockerFormat(materials map[Ref]*SourceData) corev1.SecretType {
 		if source.Missing {
 			continue
 		}
-		material := materials[source.Ref]
-		key := dockerKeys[material.Type]
-		givesConfig := slices.ContainsFunc(itemsOf(source, material), func(item v1alpha1.Item) bool {
+		data := sourceData[source.Ref]
+		key := dockerKeys[data.Type]
+		givesConfig := slices.ContainsFunc(itemsOf(source, data), func(item v1alpha1.Item) bool {
 			return cmp.Or(item.TargetKey, item.Key) == key
 		})
 		if key == "" || !givesConfig {
 			return ""
 		}
-		formats[material.Type] = true
+		formats[data.Type] = true
 	}
 	if len(formats) < len(dockerKeys) {
 		return ""
@@ -59,7 +59,7 @@ func convertDockerConfig(config []byte, format corev1.SecretType) (converted []b
 		return nil, false
 	}
 	if format == corev1.SecretTypeDockerConfigJson {
-		converted, err := json.Marshal(map[string]object{fieldAuths: fields})
+		converted, err := json.Marshal(map[string]jsonObject{fieldAuths: fields})
 		return converted, err == nil
 	}
 	if isNull(fields[fieldAuths]) {

@@ -18,8 +18,8 @@ import (
 // RecreationPeriod is how long the copies of a deleted labelled Secret wait for a new Secret of that name.
 const RecreationPeriod = 10 * time.Second
 
-// Inherit carries over what a labelled Secret cannot say of itself once it has
-// been rewritten or recreated: its precedence, and that it used to name targets.
+// Inherit copies two things from the previous rule of a labelled Secret that has been
+// rewritten or recreated: its precedence, and whether it used to name its targets.
 // controller is the Secret's controlling owner, or nil.
 func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 	if previous == nil {
@@ -86,11 +86,11 @@ type HistoryEntry struct {
 
 // HistoryOf lists the labelled Secrets that have named targets, and those whose
 // precedence matters because another rule has the same target name.
-func HistoryOf(set *Snapshot) History {
+func HistoryOf(snapshot *Snapshot) History {
 	history := History{}
-	for _, r := range set.All() {
-		hasRival := slices.Contains(set.Rules, r) &&
-			slices.ContainsFunc(set.Rules, func(other *Rule) bool { return other != r && other.Name == r.Name })
+	for _, r := range snapshot.All() {
+		hasRival := slices.Contains(snapshot.Rules, r) &&
+			slices.ContainsFunc(snapshot.Rules, func(other *Rule) bool { return other != r && other.Name == r.Name })
 		if r.Object.Kind == KindSecret && (r.NamedTargets || hasRival) {
 			history[r.ID] = HistoryEntry{Created: r.Created.UTC().Truncate(time.Second), TargetName: r.Name, NamedTargets: r.NamedTargets}
 		}
@@ -115,13 +115,13 @@ func (h History) Encode() string {
 	return string(text)
 }
 
-// Rule is a labelled Secret's rule as far as the entry tells it. It is nil if the ID names no Secret.
+// Rule is a labelled Secret's rule rebuilt from the entry alone. It is nil if the ID names no Secret.
 func (e HistoryEntry) Rule(id string) *Rule {
 	secret, ok := ObjectOf(id)
 	if !ok || secret.Kind != KindSecret {
 		return nil
 	}
-	r := ofSecret(&metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name})
+	r := newSecretRule(&metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name})
 	r.Created, r.Name, r.NamedTargets = e.Created, e.TargetName, e.NamedTargets
 	return r
 }

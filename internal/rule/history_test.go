@@ -27,9 +27,9 @@ func TestARuleThatLosesItsLastTargetIsBroken(t *testing.T) {
 			g.Expect(bare.Problem.Message).To(And(ContainSubstring(`berth.dev/projects: "*"`), Not(ContainSubstring("SecretSync"))))
 			previous = bare
 		}
-		mended := rule.FromSecret(shared(pairs{v1alpha1.AnnotationProjects: "*"}))
-		mended.Inherit(previous, nil)
-		g.Expect(mended.Problem).To(BeNil())
+		corrected := rule.FromSecret(shared(pairs{v1alpha1.AnnotationProjects: "*"}))
+		corrected.Inherit(previous, nil)
+		g.Expect(corrected.Problem).To(BeNil())
 	}
 
 	owned := rule.FromSecret(shared(nil))

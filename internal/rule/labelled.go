@@ -29,7 +29,7 @@ var (
 		v1alpha1.AnnotationNamespaceSelector, v1alpha1.AnnotationNamespaces,
 	}
 	// A source that was cloned from a copy still carries these.
-	copyMarks = []string{
+	copyMarkKeys = []string{
 		v1alpha1.LabelCopy, v1alpha1.AnnotationRule, v1alpha1.AnnotationLocation, v1alpha1.AnnotationOrigin,
 		v1alpha1.AnnotationDeletionPolicy, v1alpha1.AnnotationLabelKeys, v1alpha1.AnnotationAnnotationKeys,
 	}
@@ -41,10 +41,10 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 	if err == nil && !share {
 		return nil
 	}
-	var read reader
-	read.note(v1alpha1.LabelShare, err)
-	read.strayKeys(secret)
-	entry := func(key string) []string {
+	var read fieldReader
+	read.check(v1alpha1.LabelShare, err)
+	read.checkUnknownKeys(secret)
+	annotation := func(key string) []string {
 		if text, ok := secret.Annotations[key]; ok {
 			return []string{text}
 		}
@@ -53,25 +53,28 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 
 	targets := &Targets{
 		Selector: read.selector(secret, v1alpha1.AnnotationNamespaceSelector),
-		Names:    read.target(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, entry(v1alpha1.AnnotationNamespaces)),
-		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, entry(v1alpha1.AnnotationExcludeNamespaces)),
+		Names:    read.nonBlankList(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationNamespaces)),
+		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationExcludeNamespaces)),
 	}
 	apps := &Applications{
 		Selector: read.selector(secret, v1alpha1.AnnotationApplicationSelector),
-		Projects: read.target(v1alpha1.AnnotationProjects, parse.Globs, entry(v1alpha1.AnnotationProjects)),
+		Projects: read.nonBlankList(v1alpha1.AnnotationProjects, parse.Globs, annotation(v1alpha1.AnnotationProjects)),
 	}
-	if apps.Selector != nil || apps.Projects != nil || targets.Selector == nil && targets.Names == nil {
+	namesApplications := apps.Selector != nil || apps.Projects != nil
+	namesNamespaces := targets.Selector != nil || targets.Names != nil
+	if namesApplications || !namesNamespaces {
 		targets.Applications = apps
 	}
 
-	r := ofSecret(secret)
+	r := newSecretRule(secret)
 	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*secret, key) })
-	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, entry(v1alpha1.AnnotationServiceAccounts))
+	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, annotation(v1alpha1.AnnotationServiceAccounts))
 	if text, ok := secret.Annotations[v1alpha1.AnnotationTargetName]; ok {
 		if name := parse.Word(text); len(validation.IsDNS1123Subdomain(name)) == 0 {
 			r.Name = name
 		} else {
-			read.note(v1alpha1.AnnotationTargetName, fmt.Errorf("%s is not a Secret's name; use letters, digits, dashes and dots", parse.Quote(text)))
+			read.check(v1alpha1.AnnotationTargetName,
+				fmt.Errorf("%s is not a Secret's name; use letters, digits, dashes and dots", parse.Quote(text)))
 		}
 	}
 	return read.finish(r, targets)
@@ -80,17 +83,17 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 // FromDeckhouse reads a source of Deckhouse's secret-copier as that module
 // does: any value of the label counts, and no selector means every namespace.
 func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
-	var read reader
+	var read fieldReader
 	selector := labels.Everything()
 	if parse.Word(secret.Annotations[v1alpha1.AnnotationDeckhouseSelector]) != "" {
 		selector = read.selector(secret, v1alpha1.AnnotationDeckhouseSelector)
 	}
-	// The module passes over the short-lived namespaces of Deckhouse's probes.
+	// The module skips the short-lived namespaces of Deckhouse's probes.
 	notProbe, err := labels.NewRequirement("heritage", selection.NotEquals, []string{"upmeter"})
 	if err == nil && selector != nil {
 		selector = selector.Add(*notProbe)
 	}
-	r := ofSecret(secret)
+	r := newSecretRule(secret)
 	r.Adopt = AdoptDeckhouse
 	return read.finish(r, &Targets{Selector: selector})
 }
@@ -98,14 +101,14 @@ func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
 // SecretID is the ID of a labelled Secret's rule.
 func SecretID(namespace, name string) string { return "secret/" + namespace + "/" + name }
 
-// Ignored is the broken rule of a Secret whose share label counts for nothing.
+// Ignored is the broken rule of a Secret whose share label Berth ignores.
 func Ignored(secret *metav1.ObjectMeta, why string) *Rule {
-	r := ofSecret(secret)
+	r := newSecretRule(secret)
 	r.Problem = &Problem{Reason: v1alpha1.ReasonShareIgnored, Message: why}
 	return r
 }
 
-func ofSecret(secret *metav1.ObjectMeta) *Rule {
+func newSecretRule(secret *metav1.ObjectMeta) *Rule {
 	return &Rule{
 		ID:      SecretID(secret.Namespace, secret.Name),
 		Object:  corev1.ObjectReference{APIVersion: "v1", Kind: KindSecret, Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID},
@@ -115,28 +118,28 @@ func ofSecret(secret *metav1.ObjectMeta) *Rule {
 	}
 }
 
-func (r *reader) selector(secret *metav1.ObjectMeta, key string) labels.Selector {
+func (r *fieldReader) selector(secret *metav1.ObjectMeta, key string) labels.Selector {
 	text, ok := secret.Annotations[key]
 	if !ok {
 		return nil
 	}
 	selector, err := parse.Selector(text)
-	r.note(key, err)
+	r.check(key, err)
 	return selector
 }
 
-// strayKeys refuses a misspelt or misplaced target, which would otherwise
+// checkUnknownKeys refuses a misspelt or misplaced target, which would otherwise
 // leave the default in force: every managed Application.
-func (r *reader) strayKeys(secret *metav1.ObjectMeta) {
+func (r *fieldReader) checkUnknownKeys(secret *metav1.ObjectMeta) {
 	for _, key := range slices.Sorted(maps.Keys(secret.Annotations)) {
-		known := key == v1alpha1.LabelShare || slices.Contains(shareAnnotations, key) || slices.Contains(copyMarks, key)
+		known := key == v1alpha1.LabelShare || slices.Contains(shareAnnotations, key) || slices.Contains(copyMarkKeys, key)
 		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) && !known {
-			r.note(key, errors.New("there is no such annotation; use "+strings.Join(shareAnnotations, ", ")))
+			r.check(key, errors.New("there is no such annotation; use "+strings.Join(shareAnnotations, ", ")))
 		}
 	}
 	for _, key := range shareAnnotations {
 		if _, ok := secret.Labels[key]; ok {
-			r.note(key, errors.New("it is a label here; make it an annotation"))
+			r.check(key, errors.New("it is a label here; make it an annotation"))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package rule
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -13,14 +12,14 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
-// Resolve gives the rule its Content or its Problem. materials holds each
+// Resolve gives the rule its Content or its Problem. sourceData holds each
 // source that exists.
-func (r *Rule) Resolve(materials map[Ref]*SourceData) {
+func (r *Rule) Resolve(sourceData map[Ref]*SourceData) {
 	for i := range r.Sources {
-		r.Sources[i].Missing = materials[r.Sources[i].Ref] == nil
+		r.Sources[i].Missing = sourceData[r.Sources[i].Ref] == nil
 	}
 	if r.Problem == nil {
-		r.Content, r.Problem = r.merge(materials)
+		r.Content, r.Problem = r.merge(sourceData)
 		r.Unusable = r.checkPullSecret()
 	}
 }
@@ -30,24 +29,25 @@ func (r *Rule) Withdrawn() bool {
 	return r.DeleteWhenMissing && r.Problem != nil && r.Problem.Reason == v1alpha1.ReasonSourceMissing
 }
 
-func (r *Rule) merge(materials map[Ref]*SourceData) (*Content, *Problem) {
+func (r *Rule) merge(sourceData map[Ref]*SourceData) (*Content, *Problem) {
 	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]string{}}
-	var types []corev1.SecretType
 	for _, source := range r.Sources {
 		if source.Missing && !source.Optional {
 			return nil, &Problem{v1alpha1.ReasonSourceMissing, source.String() + " does not exist; create it, or correct the source's name"}
 		}
 	}
-	m.dockerFormat = r.dockerFormat(materials)
+
+	m.dockerFormat = r.dockerFormat(sourceData)
+	var types []corev1.SecretType
 	for _, source := range r.Sources {
 		if source.Missing {
 			continue
 		}
-		material := materials[source.Ref]
-		if problem := m.add(source, material); problem != nil {
+		data := sourceData[source.Ref]
+		if problem := m.add(source, data); problem != nil {
 			return nil, problem
 		}
-		types = append(types, cmp.Or(m.dockerFormat, material.Type, corev1.SecretTypeOpaque))
+		types = append(types, cmp.Or(m.dockerFormat, data.Type, corev1.SecretTypeOpaque))
 	}
 	if len(types) == 0 {
 		return nil, &Problem{v1alpha1.ReasonSourceMissing, "none of the sources exists; create at least one"}
@@ -57,7 +57,8 @@ func (r *Rule) merge(materials map[Ref]*SourceData) (*Content, *Problem) {
 		size += len(value)
 	}
 	if size > corev1.MaxSecretSize {
-		return nil, &Problem{v1alpha1.ReasonTooLarge, fmt.Sprintf("the sources add up to %d bytes, and a Secret holds at most 1 MiB; pick fewer keys with items", size)}
+		return nil, problemf(v1alpha1.ReasonTooLarge,
+			"the sources add up to %d bytes, and a Secret holds at most 1 MiB; pick fewer keys with items", size)
 	}
 	secretType, problem := chooseType(r.Type, types, m.data)
 	if problem != nil {
@@ -66,6 +67,7 @@ func (r *Rule) merge(materials map[Ref]*SourceData) (*Content, *Problem) {
 	return &Content{Type: secretType, Data: m.data, Digest: DigestOf(m.data)}, nil
 }
 
+// merger collects the keys of a rule's sources, in order.
 type merger struct {
 	lastWins bool
 	// dockerFormat is the type that docker configs are converted to, or empty.
@@ -75,26 +77,29 @@ type merger struct {
 	from map[string]string
 }
 
-func (m *merger) add(source Source, material *SourceData) *Problem {
-	if material.IsCopy {
+func (m *merger) add(source Source, data *SourceData) *Problem {
+	if data.IsCopy {
 		return &Problem{v1alpha1.ReasonSourceRefused, source.String() + " is a copy that Berth made; name its source instead"}
 	}
-	if IsToken(material.Type) {
-		return &Problem{v1alpha1.ReasonSourceRefused, fmt.Sprintf("%s has type %s, a credential for the cluster itself, which is never copied", source.Ref, material.Type)}
+	if IsToken(data.Type) {
+		return problemf(v1alpha1.ReasonSourceRefused,
+			"%s has type %s, a credential for the cluster itself, which is never copied", source.Ref, data.Type)
 	}
-	for _, item := range itemsOf(source, material) {
-		value, ok := material.Data[item.Key]
+	for _, item := range itemsOf(source, data) {
+		value, ok := data.Data[item.Key]
 		if !ok && source.Optional {
 			continue
 		}
 		if !ok {
-			return &Problem{v1alpha1.ReasonKeyMissing, fmt.Sprintf("%s has no key %q; add it, correct items, or mark the source optional", source.Ref, item.Key)}
+			return problemf(v1alpha1.ReasonKeyMissing,
+				"%s has no key %q; add it, correct items, or mark the source optional", source.Ref, item.Key)
 		}
 		key := cmp.Or(item.TargetKey, item.Key)
-		if m.converts(key, material) {
+		if m.converts(key, data) {
 			converted, valid := convertDockerConfig(value, m.dockerFormat)
 			if !valid {
-				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s is not a docker config, a JSON object of registries", item.Key, source.Ref)}
+				return problemf(v1alpha1.ReasonInvalidContent,
+					"key %q of %s is not a docker config, a JSON object of registries", item.Key, source.Ref)
 			}
 			key, value = dockerKeys[m.dockerFormat], converted
 		}
@@ -107,39 +112,43 @@ func (m *merger) add(source Source, material *SourceData) *Problem {
 
 // converts reports whether a key is a docker config in the other format. A source
 // that already has the right type keeps its extra keys as they are.
-func (m *merger) converts(key string, material *SourceData) bool {
-	return m.dockerFormat != "" && material.Type != m.dockerFormat && isDockerKey(key) && key != dockerKeys[m.dockerFormat]
+func (m *merger) converts(key string, data *SourceData) bool {
+	sourceNeedsConversion := m.dockerFormat != "" && data.Type != m.dockerFormat
+	return sourceNeedsConversion && isDockerKey(key) && key != dockerKeys[m.dockerFormat]
 }
 
 // itemsOf are the keys that a source gives: those it names, or else all.
-func itemsOf(source Source, material *SourceData) []v1alpha1.Item {
+func itemsOf(source Source, data *SourceData) []v1alpha1.Item {
 	if source.Items != nil {
 		return source.Items
 	}
 	var items []v1alpha1.Item
-	for _, key := range slices.Sorted(maps.Keys(material.Data)) {
+	for _, key := range slices.Sorted(maps.Keys(data.Data)) {
 		items = append(items, v1alpha1.Item{Key: key})
 	}
 	return items
 }
 
 func (m *merger) set(key string, value []byte, from Ref) *Problem {
-	if faults := validation.IsConfigMapKey(key); len(faults) > 0 {
-		return &Problem{v1alpha1.ReasonInvalidRule, fmt.Sprintf("%q is not a Secret's key: %s", key, faults[0])}
+	if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
+		return problemf(v1alpha1.ReasonInvalidRule,
+			"%q is not a Secret's key: %s", key, problems[0])
 	}
 	origin := from.String()
 	if earlier, taken := m.data[key]; taken && !bytes.Equal(earlier, value) {
-		what, clash := "different values", true
+		what, conflict := "different values", true
 		if isDockerKey(key) {
 			var valid bool
-			value, clash, valid = mergeDockerConfigs(key, earlier, value)
+			value, conflict, valid = mergeDockerConfigs(key, earlier, value)
 			if !valid {
-				return &Problem{v1alpha1.ReasonInvalidContent, fmt.Sprintf("key %q of %s or of %s is not a docker config, a JSON object of registries", key, m.from[key], from)}
+				return problemf(v1alpha1.ReasonInvalidContent,
+					"key %q of %s or of %s is not a docker config, a JSON object of registries", key, m.from[key], from)
 			}
 			what, origin = "different entries for one registry", m.from[key]+" or "+origin
 		}
-		if clash && !m.lastWins {
-			return &Problem{v1alpha1.ReasonKeyConflict, fmt.Sprintf("%s and %s give key %q %s; rename or drop one with items, or set onKeyConflict: LastWins", m.from[key], from, key, what)}
+		if conflict && !m.lastWins {
+			return problemf(v1alpha1.ReasonKeyConflict,
+				"%s and %s give key %q %s; rename or drop one with items, or set onKeyConflict: LastWins", m.from[key], from, key, what)
 		}
 	}
 	m.data[key], m.from[key] = value, origin

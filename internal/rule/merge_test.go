@@ -27,7 +27,7 @@ type source struct {
 
 // resolve names the sources db/s0, db/s1 and so on.
 func resolve(s spec, sources ...source) *rule.Rule {
-	materials := map[rule.Ref]*rule.SourceData{}
+	sourceData := map[rule.Ref]*rule.SourceData{}
 	for i, from := range sources {
 		ref := rule.Ref{Kind: rule.KindSecret, Namespace: "db", Name: fmt.Sprint("s", i)}
 		reference := &v1alpha1.SourceReference{Namespace: ref.Namespace, Name: ref.Name, Items: from.items, Optional: from.optional}
@@ -37,11 +37,11 @@ func resolve(s spec, sources ...source) *rule.Rule {
 		}
 		s.Sources = append(s.Sources, entry)
 		if from.data != nil {
-			materials[ref] = &rule.SourceData{Type: from.kind, IsCopy: from.isCopy, Data: bytesOf(from.data)}
+			sourceData[ref] = &rule.SourceData{Type: from.kind, IsCopy: from.isCopy, Data: bytesOf(from.data)}
 		}
 	}
 	r := fromSpec(s)
-	r.Resolve(materials)
+	r.Resolve(sourceData)
 	return r
 }
 

@@ -14,8 +14,8 @@ func (r *Rule) checkPullSecret() *Problem {
 	if r.Content == nil || len(r.ServiceAccounts) == 0 {
 		return nil
 	}
-	fault := r.pullSecretFault()
-	if fault == "" {
+	problem := r.pullSecretProblem()
+	if problem == "" {
 		return nil
 	}
 	setting := "imagePullSecretServiceAccounts"
@@ -24,12 +24,12 @@ func (r *Rule) checkPullSecret() *Problem {
 	}
 	return &Problem{
 		Reason:  v1alpha1.ReasonInvalidContent,
-		Message: fmt.Sprintf("the kubelet ignores Secret %s as a pull secret, because %s, or remove %s", r.Name, fault, setting),
+		Message: fmt.Sprintf("the kubelet ignores Secret %s as a pull secret, because %s, or remove %s", r.Name, problem, setting),
 	}
 }
 
-// pullSecretFault gives the fault and its cure, or is empty.
-func (r *Rule) pullSecretFault() string {
+// pullSecretProblem says what is wrong and how to fix it, or is empty.
+func (r *Rule) pullSecretProblem() string {
 	const wanted = corev1.SecretTypeDockerConfigJson
 	key := dockerKeys[r.Content.Type]
 	if key == "" && r.Object.Kind == KindSecret {
@@ -44,7 +44,8 @@ func (r *Rule) pullSecretFault() string {
 	case r.Content.Type == wanted && len(config) > 0 && !hasAuths:
 		return fmt.Sprintf("key %s has no %q object; list the registries under it", key, fieldAuths)
 	case r.Content.Type != wanted && hasAuths:
-		return fmt.Sprintf("key %s has an %q object, which that format lacks; use type %s and key %s", key, fieldAuths, wanted, corev1.DockerConfigJsonKey)
+		return fmt.Sprintf("key %s has an %q object, which that format lacks; use type %s and key %s",
+			key, fieldAuths, wanted, corev1.DockerConfigJsonKey)
 	}
 	return ""
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/berth-dev/berth/internal/parse"
 )
 
-// Rule says what to copy and where. It is not changed once it is in a Set.
+// Rule says what to copy and where. It is not changed once it is in a Snapshot.
 type Rule struct {
 	// ID is secretsync/NAME or secret/NAMESPACE/NAME.
 	ID string
@@ -29,11 +29,13 @@ type Rule struct {
 	Generation   int64
 	// Origin is the UID of the CRD or the namespace that holds Object.
 	Origin types.UID
-	// Revision is that of the first Set which held the rule in this form.
+	// Revision is that of the first Snapshot which held the rule in this form.
 	Revision uint64
 
-	Sources           []Source
-	LastWins          bool
+	Sources []Source
+	// LastWins is onKeyConflict: LastWins.
+	LastWins bool
+	// DeleteWhenMissing is onSourceMissing: Delete.
 	DeleteWhenMissing bool
 
 	// Targets is nil when they cannot be read.
@@ -43,6 +45,7 @@ type Rule struct {
 	// Deleted says that a labelled Secret is gone, and may yet be created again.
 	Deleted bool
 
+	// Name is the name of the copies.
 	Name            string
 	Type            corev1.SecretType
 	Labels          map[string]string
@@ -54,15 +57,15 @@ type Rule struct {
 	// Content is nil while the rule has a Problem or is still being read.
 	Content *Content
 	Problem *Problem
-	// ArgoProblem is set while a rule for Applications cannot see them. Its Message is
-	// empty if they are merely being read.
+	// ArgoProblem is set while the rule targets Applications and Berth cannot read those.
+	// Its Message is empty if the first list is still in progress.
 	ArgoProblem *Problem
 	// Unusable is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
 	Unusable *Problem
 }
 
-// Adoption says which Secrets of another maker a rule takes over.
+// Adoption says which Secrets that Berth did not create a rule takes over.
 type Adoption int
 
 // The kinds of adoption.
@@ -75,6 +78,10 @@ const (
 // Problem is why a rule is broken. It never holds a Secret's value.
 type Problem struct {
 	Reason, Message string
+}
+
+func problemf(reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Targets select namespaces. The three ways add up, and Exclude overrides them.
@@ -93,14 +100,19 @@ type Applications struct {
 
 // SelectsNamespace reports whether the selector or the names pick a namespace.
 func (t *Targets) SelectsNamespace(name string, namespaceLabels labels.Set) bool {
-	return t.Selector != nil && t.Selector.Matches(namespaceLabels) || t.Names.Match(name)
+	bySelector := t.Selector != nil && t.Selector.Matches(namespaceLabels)
+	return bySelector || t.Names.Match(name)
 }
 
 // SelectsApplication reports whether an Application's namespace is a target.
 func (t *Targets) SelectsApplication(project string, applicationLabels labels.Set) bool {
-	a := t.Applications
-	return a != nil && (a.Selector == nil || a.Selector.Matches(applicationLabels)) &&
-		(a.Projects == nil || a.Projects.Match(project))
+	apps := t.Applications
+	if apps == nil {
+		return false
+	}
+	labelsMatch := apps.Selector == nil || apps.Selector.Matches(applicationLabels)
+	projectMatches := apps.Projects == nil || apps.Projects.Match(project)
+	return labelsMatch && projectMatches
 }
 
 // ServesApplications reports whether the rule may have copies on an Application's behalf.
@@ -108,7 +120,7 @@ func (r *Rule) ServesApplications() bool {
 	return r.Targets != nil && r.Targets.Applications != nil
 }
 
-// Loading reports whether the rule still waits for its first look at the cluster.
+// Loading reports whether the rule still waits for the first read of its sources.
 func (r *Rule) Loading() bool {
 	return r.Content == nil && r.Problem == nil
 }
@@ -128,13 +140,13 @@ type Snapshot struct {
 	Revision uint64
 	// Rules are in order of precedence, the oldest first.
 	Rules []*Rule
-	// Ignored are the Secrets whose share label counts for nothing.
+	// Ignored are the Secrets whose share label Berth ignores.
 	Ignored []*Rule
-	// Origins are the UIDs of the places whose missing rules were deleted by a
-	// user, and did not go with an uninstall.
+	// Origins are the UIDs of the SecretSync CRD and the source namespaces that still exist.
+	// A missing rule from one of these was deleted by a user, and not by an uninstall.
 	Origins []types.UID
-	// Retained lists deleted SecretSyncs whose last word was Retain, which
-	// their copies may not show yet.
+	// Retained lists deleted SecretSyncs that had deletionPolicy: Retain.
+	// Their copies may not be annotated with it yet.
 	Retained []string
 }
 
@@ -166,7 +178,7 @@ func (s *Snapshot) Get(id string) *Rule {
 	return nil
 }
 
-// Loading reports whether any rule still waits for its first look at the cluster.
+// Loading reports whether any rule still waits for the first read of its sources.
 func (s *Snapshot) Loading() bool { return slices.ContainsFunc(s.Rules, (*Rule).Loading) }
 
 // All is the rules and the ignored Secrets: everything that gets a report.

@@ -45,21 +45,21 @@ func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
 	if spec.AdoptExisting {
 		r.Adopt = AdoptAny
 	}
-	var read reader
+	var read fieldReader
 	targets := &Targets{
 		Selector: read.labelSelector("targetNamespaceSelector", spec.TargetNamespaceSelector),
-		Names:    read.target("targetNamespaces", parse.NamespaceGlobs, spec.TargetNamespaces),
+		Names:    read.nonBlankList("targetNamespaces", parse.NamespaceGlobs, spec.TargetNamespaces),
 		Exclude:  read.list("excludeNamespaces", parse.NamespaceGlobs, spec.ExcludeNamespaces),
 	}
 	if apps := spec.TargetApplications; apps != nil {
 		targets.Applications = &Applications{
 			Selector: read.labelSelector("targetApplications.selector", apps.Selector),
-			Projects: read.target("targetApplications.projects", parse.Globs, apps.Projects),
+			Projects: read.nonBlankList("targetApplications.projects", parse.Globs, apps.Projects),
 		}
 	}
 	r.ServiceAccounts = read.list("imagePullSecretServiceAccounts", parse.Globs, spec.ImagePullSecretServiceAccounts)
-	read.note("targetLabels", checkLabels(spec.TargetLabels))
-	read.note("targetAnnotations", checkAnnotations(spec.TargetAnnotations))
+	read.check("targetLabels", checkLabels(spec.TargetLabels))
+	read.check("targetAnnotations", checkAnnotations(spec.TargetAnnotations))
 	return read.finish(r, targets)
 }
 
@@ -82,17 +82,17 @@ func sourcesOf(spec *v1alpha1.SecretSyncSpec) []Source {
 	return sources
 }
 
-func (r *reader) labelSelector(key string, spec *metav1.LabelSelector) labels.Selector {
+func (r *fieldReader) labelSelector(key string, spec *metav1.LabelSelector) labels.Selector {
 	if spec == nil {
 		return nil
 	}
-	// Checked in order first, so that the message does not follow a map's order.
+	// The keys are checked in sorted order first, so that the message is always the same.
 	if err := checkLabelSyntax(spec.MatchLabels); err != nil {
-		r.note(key, err)
+		r.check(key, err)
 		return nil
 	}
 	selector, err := metav1.LabelSelectorAsSelector(spec)
-	r.note(key, err)
+	r.check(key, err)
 	return selector
 }
 
@@ -102,8 +102,9 @@ func checkLabels(set map[string]string) error {
 
 func checkLabelSyntax(set map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if faults := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(set[key])...); len(faults) > 0 {
-			return fmt.Errorf("%s is not a label: %s", parse.Quote(key+"="+set[key]), faults[0])
+		problems := append(validation.IsQualifiedName(key), validation.IsValidLabelValue(set[key])...)
+		if len(problems) > 0 {
+			return fmt.Errorf("%s is not a label: %s", parse.Quote(key+"="+set[key]), problems[0])
 		}
 	}
 	return nil
@@ -111,8 +112,8 @@ func checkLabelSyntax(set map[string]string) error {
 
 func checkAnnotations(set map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		if faults := apivalidation.ValidateAnnotations(map[string]string{key: ""}, field.NewPath("key")); len(faults) > 0 {
-			return fmt.Errorf("%s is not an annotation key: %s", parse.Quote(key), faults[0].Detail)
+		if problems := apivalidation.ValidateAnnotations(map[string]string{key: ""}, field.NewPath("key")); len(problems) > 0 {
+			return fmt.Errorf("%s is not an annotation key: %s", parse.Quote(key), problems[0].Detail)
 		}
 	}
 	return cmp.Or(checkReserved(set), apivalidation.ValidateAnnotationsSize(set))

@@ -50,7 +50,7 @@ type Content struct {
 // Digest stands in for a Secret's data. It never leaves the process's memory.
 type Digest [sha256.Size]byte
 
-// DigestOf tells any two sets of keys and values apart.
+// DigestOf hashes a Secret's data. Each key and value is prefixed with its length, so that their boundaries count.
 func DigestOf(data map[string][]byte) Digest {
 	hash := sha256.New()
 	var frame []byte

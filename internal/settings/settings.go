@@ -14,7 +14,7 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// DefaultNamespace is where config installs Berth.
+// DefaultNamespace is where the manifests in config/ install Berth.
 const DefaultNamespace = "berth-system"
 
 // Settings shape Berth's decisions.
@@ -44,21 +44,34 @@ func Default() *Settings {
 
 // Bind adds the flags, with the current values as their defaults.
 func (s *Settings) Bind(flags *pflag.FlagSet) {
-	BoolVar(flags, &s.ArgoCD, "argocd", "Serve Argo CD Applications; false leaves only the rules that select namespaces")
-	flags.Var(&name{&s.ArgoNamespace}, "argocd-namespace", "Namespace of Argo CD's projects, settings and cluster Secrets")
-	flags.Var(&name{&s.Namespace}, "berth-namespace", "Berth's own namespace, which holds its Lease and the ConfigMap berth-sources; in a Pod, $POD_NAMESPACE")
-	flags.Var(&list{into: &s.LocalServers, read: servers}, "local-servers", "Other servers (URLs or ARNs) under which Argo CD knows this cluster")
-	flags.Var(&list{into: &s.SourceNamespaces, read: names}, "source-namespaces", "Namespaces in which a labelled Secret is shared")
-	flags.Var(&list{into: &s.Compat, read: modules}, "compat", "Also serve another copier's labels: deckhouse")
-	flags.Var(&list{into: &s.Projects, read: projects}, "projects", "AppProjects whose Applications may claim a namespace (names or globs)")
-	flags.Var(&list{into: &s.Protected, read: parse.NamespaceGlobs}, "protected-namespaces", "Further namespaces that are never claimed or deleted (names or globs)")
-	flags.Var(&list{into: &s.ManageNamespacesFor, read: parse.Globs}, "manage-namespaces-for",
+	BoolVar(flags, &s.ArgoCD, "argocd",
+		"Serve Argo CD Applications; false leaves only the rules that select namespaces")
+	flags.Var(&namespaceValue{&s.ArgoNamespace}, "argocd-namespace",
+		"Namespace of Argo CD's projects, settings and cluster Secrets")
+	flags.Var(&namespaceValue{&s.Namespace}, "berth-namespace",
+		"Berth's own namespace, which holds its Lease and the ConfigMap berth-sources; in a Pod, $POD_NAMESPACE")
+	flags.Var(&listValue{into: &s.LocalServers, read: parseServers}, "local-servers",
+		"Other servers (URLs or ARNs) under which Argo CD knows this cluster")
+	flags.Var(&listValue{into: &s.SourceNamespaces, read: parseNamespaces}, "source-namespaces",
+		"Namespaces in which a labelled Secret is shared")
+	flags.Var(&listValue{into: &s.Compat, read: parseCompat}, "compat",
+		"Also serve another copier's labels: deckhouse")
+	flags.Var(&listValue{into: &s.Projects, read: parseProjects}, "projects",
+		"AppProjects whose Applications may claim a namespace (names or globs)")
+	flags.Var(&listValue{into: &s.Protected, read: parse.NamespaceGlobs}, "protected-namespaces",
+		"Further namespaces that are never claimed or deleted (names or globs)")
+	flags.Var(&listValue{into: &s.ManageNamespacesFor, read: parse.Globs}, "manage-namespaces-for",
 		"AppProjects whose namespaces Berth creates and deletes although they do not permit the Namespace kind (names or globs)")
-	DurationVar(flags, &s.AdoptWithin, "adopt-within", "Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
-	DurationVar(flags, &s.GracePeriod, "grace-period", "Wait this long before deleting a namespace, unless its Application says otherwise")
-	DurationVar(flags, &s.BrakePeriod, "brake-period", "Wait this long before deleting the namespaces of an ApplicationSet that has lost half of them at once; 0 turns the brake off")
-	DurationVar(flags, &s.Settle, "settle", "Wait this long after an Application vanishes, for a missing AppProject or cluster to return, or for another user to leave a namespace")
-	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout", "Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
+	DurationVar(flags, &s.AdoptWithin, "adopt-within",
+		"Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
+	DurationVar(flags, &s.GracePeriod, "grace-period",
+		"Wait this long before deleting a namespace, unless its Application says otherwise")
+	DurationVar(flags, &s.BrakePeriod, "brake-period",
+		"Wait this long before deleting the namespaces of an ApplicationSet that has lost half of them at once; 0 turns the brake off")
+	DurationVar(flags, &s.Settle, "settle",
+		"Wait this long after an Application vanishes, for a missing AppProject or cluster to return, or for another user to leave a namespace")
+	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout",
+		"Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
 }
 
 // Deckhouse reports whether secret-copier's sources are served.
@@ -66,9 +79,10 @@ func (s *Settings) Deckhouse() bool { return slices.Contains(s.Compat, deckhouse
 
 // Policy is the part that the planner reads.
 func (s *Settings) Policy() *plan.Policy {
+	system := []string{"default", "kube-*", s.ArgoNamespace, s.Namespace, DefaultNamespace}
 	return &plan.Policy{
 		Projects:    s.Projects,
-		Protected:   slices.Concat([]string{"default", "kube-*", s.ArgoNamespace, s.Namespace, DefaultNamespace}, s.SourceNamespaces, s.Protected),
+		Protected:   slices.Concat(system, s.SourceNamespaces, s.Protected),
 		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, BrakePeriod: s.BrakePeriod,
 		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
 	}

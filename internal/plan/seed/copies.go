@@ -17,13 +17,15 @@ func (p *planner) planRule(r *rule.Rule) {
 		p.reserveIfInDoubt(match, existing)
 		return
 	}
-	switch rival := p.rival(r, existing); {
+	rival := p.rival(r, existing)
+	switch {
 	case p.yielded[key] != "":
 		p.reportConflict(r, yieldedMessage(key, p.yielded[key]))
 	case r.Withdrawn():
 		p.report(r, Stalled)
 	case rival != nil:
-		p.reportConflict(r, fmt.Sprintf("the older rule %s writes %s %s here; give one of them another target name", rival.ID, key.Kind, key.Name))
+		p.reportConflict(r, fmt.Sprintf("the older rule %s writes %s %s here; give one of them another target name",
+			rival.ID, key.Kind, key.Name))
 	case r.Content == nil:
 		p.winners[key] = match
 		p.report(r, Stalled)
@@ -35,6 +37,7 @@ func (p *planner) planRule(r *rule.Rule) {
 	}
 }
 
+// serve writes a rule's copy, unless another object is in the way.
 func (p *planner) serve(match Match, existing *Object) {
 	if conflict := p.conflict(match.Rule, existing); conflict != "" {
 		p.reportConflict(match.Rule, conflict)
@@ -65,7 +68,7 @@ func (p *planner) reserveIfInDoubt(match Match, existing *Object) {
 	}
 }
 
-// rival is another rule with a better right to a rule's key, or nil.
+// rival is another rule that takes precedence for a rule's key, or nil.
 func (p *planner) rival(r *rule.Rule, existing *Object) *rule.Rule {
 	if winner, taken := p.winners[TargetKey(r)]; taken {
 		return winner.Rule
@@ -75,8 +78,8 @@ func (p *planner) rival(r *rule.Rule, existing *Object) *rule.Rule {
 		return nil
 	}
 	other := p.Rules.Get(existing.Rule())
-	isTwin := other != nil && TargetKey(other) == TargetKey(r) && other.Created.Equal(r.Created)
-	if isTwin && !other.Withdrawn() && p.Match(other).Targets {
+	sameAgeAndTarget := other != nil && TargetKey(other) == TargetKey(r) && other.Created.Equal(r.Created)
+	if sameAgeAndTarget && !other.Withdrawn() && p.Match(other).Targets {
 		return other
 	}
 	return nil

@@ -13,7 +13,7 @@ import (
 )
 
 // wantedCopy is a rule's copy as it should be. What others have added to a copy stays,
-// or Berth would fight them. An adopted object loses its old maker's metadata.
+// or Berth would fight them. An adopted object loses its previous labels, annotations and owners.
 func (p *planner) wantedCopy(r *rule.Rule, existing *Object) *Object {
 	key := TargetKey(r)
 	wanted := &Object{Kind: key.Kind, Type: r.Content.Type, Digest: r.Content.Digest, ObjectMeta: metav1.ObjectMeta{
@@ -35,6 +35,7 @@ func (p *planner) wantedCopy(r *rule.Rule, existing *Object) *Object {
 	return wanted
 }
 
+// setMarks sets the labels and annotations that identify a copy and its rule.
 func (o *Object) setMarks(r *rule.Rule) {
 	o.Labels[v1alpha1.LabelCopy] = "true"
 	o.Labels[v1alpha1.LabelManagedBy] = v1alpha1.ManagedByBerth
@@ -61,7 +62,8 @@ func isNamespace(owner metav1.OwnerReference) bool { return owner.Kind == "Names
 func Disowned(copyMeta *metav1.ObjectMeta) metav1.ObjectMeta {
 	disowned := *copyMeta.DeepCopy()
 	isMark := func(key, value string) bool {
-		return strings.HasPrefix(key, v1alpha1.Prefix) || key == v1alpha1.LabelManagedBy && value == v1alpha1.ManagedByBerth
+		isManagedByBerth := key == v1alpha1.LabelManagedBy && value == v1alpha1.ManagedByBerth
+		return strings.HasPrefix(key, v1alpha1.Prefix) || isManagedByBerth
 	}
 	maps.DeleteFunc(disowned.Labels, isMark)
 	maps.DeleteFunc(disowned.Annotations, isMark)

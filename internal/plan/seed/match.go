@@ -9,7 +9,7 @@ import (
 type Match struct {
 	Rule    *rule.Rule
 	Targets bool
-	// Why is fixed text, since it is made for every rule on every pass.
+	// Why is fixed text, since it is set for every rule at every reconcile.
 	Why string
 	// MayAttach says that the copy may be added to ServiceAccounts too.
 	MayAttach bool
@@ -45,7 +45,7 @@ func (in *Input) Match(r *rule.Rule) Match {
 	return m
 }
 
-// matchInDoubt reports whether it cannot be told if a rule targets the namespace.
+// matchInDoubt reports whether it is unknown if a rule targets the namespace.
 func (in *Input) matchInDoubt(r *rule.Rule) bool {
 	if in.Namespace.Isolated {
 		return false

@@ -56,7 +56,7 @@ func IsCopy(object *metav1.ObjectMeta) bool {
 // Rule is the ID of the rule that a copy came from.
 func (o *Object) Rule() string { return o.Annotations[v1alpha1.AnnotationRule] }
 
-// mayDelete asks more than IsCopy. A copy that has lost its label is repaired while
+// mayDelete is stricter than IsCopy. A copy that has lost its label is repaired while
 // a rule wants it, but it is never deleted: someone may have meant to keep it.
 func (o *Object) mayDelete() bool {
 	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil

@@ -6,7 +6,7 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// removeObsoleteCopies deletes the copies that nothing accounts for. It returns
+// removeObsoleteCopies deletes the copies that no rule or claim needs. It returns
 // those that stay although no rule is writing them.
 func (p *planner) removeObsoleteCopies() (untouched []Key) {
 	for _, object := range sortedByKey(p.Objects) {
@@ -50,7 +50,8 @@ func (p *planner) whyObsolete(object *Object) string {
 		return "its source is missing, and the rule says onSourceMissing: Delete"
 	}
 
-	switch match := p.Match(r); {
+	match := p.Match(r)
+	switch {
 	case !match.Targets && p.matchInDoubt(r):
 		return ""
 	case !match.Targets:

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Input is all that bears on the copies in one live namespace. Nothing here changes it.
+// Input is everything that decides the copies in one live namespace. This package never modifies it.
 type Input struct {
 	Namespace Namespace
 	Rules     *rule.Snapshot
@@ -23,10 +23,10 @@ type Input struct {
 
 	// Applications are those on whose behalf the namespace gets copies.
 	Applications []Application
-	// ClaimsInDoubt says that some claim is starting, ending or cannot be judged. Copies
-	// that it may account for are neither removed nor, since a tenant can forge a copy's marks, updated.
+	// ClaimsInDoubt says that some claim is starting, ending or cannot be evaluated. Copies that it
+	// may need are not removed. They are not updated either, since a tenant can forge a copy's marks.
 	ClaimsInDoubt bool
-	// ClaimSuspended says that the doubt lasts, because a part of Argo CD is missing.
+	// ClaimSuspended says that this may last a while, because an AppProject, a cluster Secret or Argo CD's namespace is missing.
 	ClaimSuspended bool
 	// DeletionLikely says that the namespace is about to be deleted, so a missing copy must not come back.
 	DeletionLikely bool
@@ -88,7 +88,7 @@ type Write struct {
 	Account *Account
 }
 
-// CopyStatus is where one rule stands in one namespace that it targets.
+// CopyStatus is the state of one rule's copy in one namespace that it targets.
 type CopyStatus struct {
 	Rule  string
 	State CopyState

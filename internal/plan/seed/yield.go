@@ -23,7 +23,7 @@ func (p *planner) yieldToApplications() {
 }
 
 // yield deletes an untouched copy, whose type could stand in Argo CD's way. One that
-// has been written over is the Application's by now, and only loses Berth's part.
+// has been written over belongs to the Application by now, and only loses Berth's marks.
 func (p *planner) yield(object *Object, deployer string) {
 	reason := deployer + " deploys a " + object.Kind + " of this name"
 	r := p.Rules.Get(object.Rule())
