@@ -62,6 +62,10 @@ func TestPermitChecksTheDestination(t *testing.T) {
 			s.Settings = setting("globalProjects", globalProjects)
 		}
 	}
+	// These refusals come from a missing AppProject.
+	uncertain := map[string]bool{"missing project": true, "blank project": true, "global grant after a lost one": true}
+	// This one is for a destination that has a cluster Secret.
+	registered := map[string]bool{"namespace outside one of two Secrets": true}
 
 	for name, test := range map[string]struct {
 		change  func(*scene)
@@ -115,8 +119,9 @@ func TestPermitChecksTheDestination(t *testing.T) {
 			if !strings.Contains(got.Refusal, test.refusal) || (got.Refusal == "") != (test.refusal == permitted) {
 				t.Errorf("got the refusal %q, want %q", got.Refusal, test.refusal)
 			}
-			if got.Refusal != "" && got != (argocd.Permission{Refusal: got.Refusal}) {
-				t.Errorf("a refusal permits kinds: %+v", got)
+			want := argocd.Permission{Refusal: got.Refusal, Uncertain: uncertain[name], Registered: registered[name]}
+			if got.Refusal != "" && got != want {
+				t.Errorf("got %+v, want %+v", got, want)
 			}
 		})
 	}
@@ -127,6 +132,10 @@ func TestPermitChecksEachKind(t *testing.T) {
 	noNamespace := argocd.Permission{Secrets: true, ServiceAccounts: true}
 	noSecrets := argocd.Permission{Namespace: true, ServiceAccounts: true}
 	namespaces := func(name string) kinds { return kinds{{Kind: "Namespace", Name: name}} }
+	registered := func(p argocd.Permission) argocd.Permission {
+		p.Registered = true
+		return p
+	}
 	limitCluster := func(clusterResources bool) func(*scene) {
 		return func(s *scene) {
 			s.Clusters = []argocd.Cluster{{Name: "home", Server: here, Namespaces: []string{"pr-1"}, ClusterResources: clusterResources}}
@@ -148,8 +157,8 @@ func TestPermitChecksEachKind(t *testing.T) {
 		"global list limits":         {func(s *scene) { s.global.NamespaceResourceWhitelist = kinds{{Kind: "ServiceAccount"}} }, noSecrets},
 		"empty list permits nothing": {func(s *scene) { s.project.NamespaceResourceWhitelist = kinds{} }, argocd.Permission{Namespace: true}},
 		"empty global list":          {func(s *scene) { s.global.NamespaceResourceWhitelist = kinds{} }, everything},
-		"namespaced cluster":         {limitCluster(false), noNamespace},
-		"with cluster resources":     {limitCluster(true), everything},
+		"namespaced cluster":         {limitCluster(false), registered(noNamespace)},
+		"with cluster resources":     {limitCluster(true), registered(everything)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene()

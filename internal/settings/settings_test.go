@@ -28,6 +28,7 @@ func TestTheDefaults(t *testing.T) {
 		"argocd": "true", "argocd-namespace": "argocd", "berth-namespace": "berth-system", "local-servers": "",
 		"source-namespaces": "berth-system", "compat": "", "projects": "*", "protected-namespaces": "",
 		"adopt-within": "10m", "grace-period": "0", "settle": "10m", "teardown-timeout": "10m",
+		"brake-period": "1h", "manage-namespaces-for": "",
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -41,7 +42,7 @@ func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 	want := &settings.Settings{
 		ArgoNamespace: "gitops", Namespace: "ops", Compat: []string{"deckhouse"}, Projects: []string{"previews", "team-*", "more"},
 		SourceNamespaces: []string{"a", "b"}, Protected: []string{"prod-*", "db"}, LocalServers: []string{"https://A.example.com:6443"},
-		GracePeriod: 24 * time.Hour, Settle: 90 * time.Second, TeardownTimeout: time.Hour,
+		GracePeriod: 24 * time.Hour, BrakePeriod: time.Hour, Settle: 90 * time.Second, TeardownTimeout: time.Hour,
 	}
 	if err != nil || !reflect.DeepEqual(got, want) || !got.Deckhouse() {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
