@@ -127,6 +127,8 @@ linters:
             - "**/internal/plan/**"
             - "**/internal/rule/**"
             - "!$test"
+          allow:
+            - net/url # only parses
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: decisions take values and not clients}
             - {pkg: k8s.io/client-go, desc: decisions take values and not clients}
