@@ -21,11 +21,13 @@ func oneNamespace(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
 		return fmt.Errorf("name one namespace, as in '%s pr-42'", cmd.CommandPath())
 	}
-	if !plan.IsNamespaceName(namespaceIn(args)) {
+	if !plan.IsNamespaceName(namespaceArgument(args)) {
 		return fmt.Errorf("%s is not a namespace's name; use at most 63 letters, digits and dashes", parse.Quote(args[0]))
 	}
 	return nil
 }
 
-// namespaceIn also takes what kubectl get -o name prints.
-func namespaceIn(args []string) string { return strings.TrimPrefix(parse.Word(args[0]), "namespace/") }
+// namespaceArgument also accepts namespace/NAME, as kubectl get -o name prints it.
+func namespaceArgument(args []string) string {
+	return strings.TrimPrefix(parse.Word(args[0]), "namespace/")
+}

@@ -9,12 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/kube"
 )
 
-// completionTimeout keeps a dead cluster from freezing the shell.
+// completionTimeout keeps an unreachable cluster from freezing the shell.
 const completionTimeout = 3 * time.Second
 
 func completeNamespaces(conn *kube.Options) cobra.CompletionFunc {
@@ -24,16 +23,19 @@ func completeNamespaces(conn *kube.Options) cobra.CompletionFunc {
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		var namespaces metav1.PartialObjectMetadataList
-		namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("NamespaceList"))
-		if s, err := connect(ctx, conn); err != nil || s.client.List(ctx, &namespaces) != nil {
+		cluster, err := connect(ctx, conn)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		namespaces := kube.NewMetadataList(corev1.SchemeGroupVersion.WithKind("Namespace"))
+		if err := cluster.client.List(ctx, namespaces); err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		var names []string
 		for _, ns := range namespaces.Items {
 			names = append(names, ns.Name)
 		}
-		return starting(typed, names)
+		return completionsWithPrefix(typed, names)
 	}
 }
 
@@ -43,10 +45,11 @@ func completeContexts(conn *kube.Options) cobra.CompletionFunc {
 		if err != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		return starting(typed, slices.Sorted(maps.Keys(config.Contexts)))
+		return completionsWithPrefix(typed, slices.Sorted(maps.Keys(config.Contexts)))
 	}
 }
 
-func starting(typed string, names []string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
+func completionsWithPrefix(typed string, names []string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	matches := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) })
+	return matches, cobra.ShellCompDirectiveNoFileComp
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/metadata"
 
 	"github.com/berth-dev/berth/internal/cli/doctor"
 	"github.com/berth-dev/berth/internal/cli/printer"
@@ -15,28 +14,42 @@ func newDoctor(conn *kube.Options) *cobra.Command {
 		Short: "Check the install, and look for the usual mistakes",
 		Long: `Check the install, and look for the usual mistakes.
 
-Each finding comes with its cure. It writes nothing, and exits 1 if it finds anything.`,
+Each finding says how to fix it. It writes nothing, and exits 1 if it finds anything.`,
 		Example: `  # After an install or an upgrade
   berth doctor
 
   # Only the findings
   berth doctor -o json | jq '.checks[].findings[]'`,
 	}
-	q := newReportFlags(cmd, conn)
+	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, survey, err := q.survey(cmd.Context())
+		cluster, snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}
-		lister, err := metadata.NewForConfig(s.config)
+		diagnosis, err := doctor.Diagnose(cmd.Context(), snapshot, cluster.client, cluster.metadata)
 		if err != nil {
 			return err
 		}
-		diagnosis, err := doctor.Examine(cmd.Context(), survey, s.client, lister)
-		if err != nil {
+		if err := printer.Print(cmd.OutOrStdout(), *flags.format, diagnosis, printDiagnosis); err != nil {
 			return err
 		}
-		return verdict(diagnosis.Healthy, printer.Print(cmd.OutOrStdout(), *q.format, diagnosis, (*printer.Page).Diagnosis))
+		return findingUnless(diagnosis.Healthy)
 	}
 	return cmd
+}
+
+func printDiagnosis(page *printer.Page, diagnosis *doctor.Diagnosis) {
+	printSettings(page, diagnosis.Settings)
+	var rows []printer.Row
+	for _, check := range diagnosis.Checks {
+		name, result := printer.Text(check.Name), stateCell(check.Result)
+		if len(check.Findings) == 0 {
+			rows = append(rows, printer.Row{name, result, printer.Text(check.Summary)})
+		}
+		for _, finding := range check.Findings {
+			rows = append(rows, printer.Row{name, result, printer.Text(finding.Object.String() + ": " + finding.Message)})
+		}
+	}
+	page.Table(rows, "CHECK", "RESULT", "DETAIL")
 }

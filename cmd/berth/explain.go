@@ -1,8 +1,12 @@
 package main
 
 import (
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 )
@@ -21,17 +25,66 @@ each Application that targets it would do. It writes nothing.`,
 		Args:              oneNamespace,
 		ValidArgsFunction: completeNamespaces(conn),
 	}
-	q := newReportFlags(cmd, conn)
+	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, survey, err := q.survey(cmd.Context())
+		_, snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}
-		explanation, err := survey.Explain(cmd.Context(), namespaceIn(args))
+		explanation, err := snapshot.Explain(cmd.Context(), namespaceArgument(args))
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *q.format, explanation, (*printer.Page).Explanation)
+		return printer.Print(cmd.OutOrStdout(), *flags.format, explanation, printExplanation)
 	}
 	return cmd
+}
+
+func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
+	printSettings(page, explanation.Settings)
+	page.Line(printer.Bold, "Namespace "+explanation.Namespace.Name+": "+describeNamespace(explanation.Namespace))
+
+	var secrets, applications []printer.Row
+	for _, secret := range explanation.Secrets {
+		secrets = append(secrets, printer.Row{
+			printer.Text(secret.Name), printer.Text(secret.Rule), stateCell(secret.State), printer.Text(secret.Reason),
+		})
+	}
+	for _, app := range explanation.Applications {
+		applications = append(applications, printer.Row{
+			namespacedNameCell(app.Namespace, app.Name), stateCell(app.Claim), stateCell(app.OnDelete), printer.Text(app.Reason),
+		})
+	}
+	page.Table(secrets, "SECRET", "RULE", "STATE", "WHY")
+	if len(secrets) == 0 {
+		page.Line(printer.Plain, "It gets no Secret.")
+	}
+	page.Table(applications, "APPLICATION", "CLAIM", "NAMESPACE ON DELETE", "WHY")
+	if len(applications) == 0 {
+		page.Line(printer.Plain, "No Application targets it.")
+	}
+	printWrites(page, explanation.Writes)
+	printWarnings(page, explanation.Warnings)
+}
+
+func describeNamespace(ns inspect.Namespace) string {
+	facts := []string{ns.Phase}
+	if ns.Owned {
+		facts = append(facts, "owned by Berth")
+	} else if ns.Phase != inspect.PhaseMissing {
+		facts = append(facts, "not owned by Berth")
+	}
+	if ns.Protected {
+		facts = append(facts, "protected")
+	}
+	if ns.Isolated {
+		facts = append(facts, "isolated")
+	}
+	switch ns.State {
+	case inspect.StateScheduled:
+		facts = append(facts, "to be deleted at "+ns.Deadline.Format(time.RFC3339))
+	case inspect.StateBlocked:
+		facts = append(facts, "to be deleted if its other use ends by "+ns.Deadline.Format(time.RFC3339))
+	}
+	return strings.Join(facts, ", ")
 }

@@ -36,7 +36,8 @@ Argo CD still deletes what an Application deployed when that Application is dele
 	var request keep.Request
 	format := outputFlag(cmd)
 	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
-	settings.BoolVar(cmd.Flags(), &request.Undo, "undo", "Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that waits for them goes ahead")
+	settings.BoolVar(cmd.Flags(), &request.Undo, "undo",
+		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that waits for them goes ahead")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", cobra.NoFileCompletions))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		hasDuration := cmd.Flags().Changed("for")
@@ -46,15 +47,23 @@ Argo CD still deletes what an Application deployed when that Application is dele
 		if hasDuration && request.For == 0 {
 			return errors.New("--for is 0; use a duration such as 12h or 3d, or --undo to stop keeping the namespace")
 		}
-		s, err := connect(cmd.Context(), conn)
+		cluster, err := connect(cmd.Context(), conn)
 		if err != nil {
 			return err
 		}
-		result, err := keep.Apply(cmd.Context(), s.client, namespaceIn(args), request)
+		result, err := keep.Apply(cmd.Context(), cluster.client, namespaceArgument(args), request)
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *format, result, (*printer.Page).Keep)
+		return printer.Print(cmd.OutOrStdout(), *format, result, printKeep)
 	}
 	return cmd
+}
+
+func printKeep(page *printer.Page, result *keep.Result) {
+	lines := []printer.Row{{printer.Coloured(printer.Bold, result.Summary)}}
+	for _, note := range result.Notes {
+		lines = append(lines, printer.Row{printer.Text(note)})
+	}
+	page.Rows(lines)
 }

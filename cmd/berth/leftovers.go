@@ -1,7 +1,10 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
@@ -24,23 +27,36 @@ deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
   # Look into one of them
   berth explain pr-7`,
 	}
-	q := newReportFlags(cmd, conn)
+	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, controller, err := q.find(cmd.Context())
+		cluster, controller, err := flags.findController(cmd.Context())
 		if err != nil {
 			return err
 		}
 		// An Application uses its namespace whether or not the controller serves it.
 		controller.Settings.ArgoCD = true
-		survey, err := inspect.Open(cmd.Context(), s.client, s.objects, controller)
+		snapshot, err := inspect.Open(cmd.Context(), cluster.client, cluster.objects, controller)
 		if err != nil {
 			return err
 		}
-		leftovers, err := survey.Leftovers(cmd.Context())
+		leftovers, err := snapshot.Leftovers(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *q.format, leftovers, (*printer.Page).Leftovers)
+		return printer.Print(cmd.OutOrStdout(), *flags.format, leftovers, printLeftovers)
 	}
 	return cmd
+}
+
+func printLeftovers(page *printer.Page, leftovers *inspect.Leftovers) {
+	printSettings(page, leftovers.Settings)
+	var rows []printer.Row
+	for _, ns := range leftovers.Namespaces {
+		age := duration.HumanDuration(time.Since(ns.Created))
+		rows = append(rows, printer.Row{printer.Text(ns.Name), printer.Text(ns.MadeBy), printer.Text(age), yesNoCell(ns.Scheduled)})
+	}
+	page.Table(rows, "NAMESPACE", "MADE BY", "AGE", "TEARDOWN AHEAD")
+	if len(rows) == 0 {
+		page.Line(printer.Plain, "No namespace is left over.")
+	}
 }

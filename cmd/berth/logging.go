@@ -11,18 +11,18 @@ import (
 	ctrlzap "sigs.k8s.io/controller-runtime/pkg/log/zap"
 )
 
-// finest is the most that is ever logged, whatever --zap-log-level says. Further
-// down, client-go prints the bodies of requests, and so the Secrets in them.
-const finest = zapcore.Level(-5)
+// maxVerbosity caps --zap-log-level. At a higher verbosity client-go logs the
+// bodies of requests, and so the Secrets in them.
+const maxVerbosity = zapcore.Level(-5)
 
-// logFlags holds --zap-log-level and its kin.
+// logFlags holds the --zap-* flags.
 type logFlags struct {
 	options ctrlzap.Options
 }
 
 // Bind adds the flags.
 func (l *logFlags) Bind(flags *pflag.FlagSet) {
-	// An error's text says where it came from; a stack would bury it.
+	// Errors are wrapped with their context, so a stack trace would only add noise.
 	l.options.StacktraceLevel = zapcore.DPanicLevel
 	zapFlags := flag.NewFlagSet("zap", flag.ContinueOnError)
 	l.options.BindFlags(zapFlags)
@@ -32,8 +32,8 @@ func (l *logFlags) Bind(flags *pflag.FlagSet) {
 // Logger writes to standard error.
 func (l *logFlags) Logger() logr.Logger {
 	options := l.options
-	if options.Level != nil && options.Level.Enabled(finest) {
-		options.Level = zap.NewAtomicLevelAt(finest)
+	if options.Level != nil && options.Level.Enabled(maxVerbosity) {
+		options.Level = zap.NewAtomicLevelAt(maxVerbosity)
 	}
 	return zapr.NewLogger(ctrlzap.NewRaw(ctrlzap.UseFlagOptions(&options)))
 }

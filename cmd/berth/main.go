@@ -33,12 +33,14 @@ func execute() int {
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 
-	switch err := newRoot().ExecuteContext(ctx); {
+	err := newRoot().ExecuteContext(ctx)
+	interrupted := ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx)))
+	switch {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errFinding):
 		return exitFinding
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+	case interrupted:
 		fmt.Fprintln(os.Stderr, "error: interrupted")
 	case apierrors.IsForbidden(err):
 		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error())+"; ask an administrator for that right, or use another --context")
@@ -48,7 +50,7 @@ func execute() int {
 	return exitError
 }
 
-// oneLine joins what a server or a library spread over several lines.
+// oneLine joins the lines of an error message, and drops its unprintable characters.
 func oneLine(text string) string {
 	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 )
@@ -20,17 +21,28 @@ It writes nothing, and works before Berth is installed.`,
   # What would change with another setting?
   berth plan --projects=previews`,
 	}
-	q := newReportFlags(cmd, conn)
+	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, survey, err := q.survey(cmd.Context())
+		_, snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}
-		plan, err := survey.Plan(cmd.Context())
+		plan, err := snapshot.Plan(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *q.format, plan, (*printer.Page).Plan)
+		return printer.Print(cmd.OutOrStdout(), *flags.format, plan, printPlan)
 	}
 	return cmd
+}
+
+func printPlan(page *printer.Page, plan *inspect.Plan) {
+	printSettings(page, plan.Settings)
+	printWrites(page, plan.Writes)
+	printWarnings(page, plan.Warnings)
+	if len(plan.Writes) == 0 {
+		page.Line(printer.Plain, "Berth has nothing to write.")
+	} else {
+		page.Line(printer.Plain, "Berth would make "+plural(len(plan.Writes), "write")+".")
+	}
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/berth-dev/berth/internal/cli/printer"
@@ -30,19 +32,45 @@ finalizer of Berth's.`,
 	format := outputFlag(cmd)
 	settings.BoolVar(cmd.Flags(), &dryRun, "dry-run", "List the Applications, and change none")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := connect(cmd.Context(), conn)
+		cluster, err := connect(cmd.Context(), conn)
 		if err != nil {
 			return err
 		}
-		result, err := uninstall.All(cmd.Context(), s.client, s.finder, dryRun)
+		result, err := uninstall.Release(cmd.Context(), cluster.client, cluster.finder, dryRun)
 		if err != nil {
 			return err
 		}
-		err = printer.Print(cmd.OutOrStdout(), *format, result, (*printer.Page).Release)
+		err = printer.Print(cmd.OutOrStdout(), *format, result, printRelease)
 		for _, warning := range result.Warnings {
 			cmd.PrintErrln("warning:", oneLine(warning))
 		}
-		return verdict(result.Complete(), err)
+		if err != nil {
+			return err
+		}
+		return findingUnless(result.Complete())
 	}
 	return cmd
+}
+
+func printRelease(page *printer.Page, result *uninstall.Result) {
+	done, summary := "released", "Released %s."
+	if result.DryRun {
+		done, summary = "released (dry run)", "Would release %s."
+	}
+	row := func(holder uninstall.Holder, colour printer.Colour, text string) printer.Row {
+		return printer.Row{namespacedNameCell(holder.Namespace, holder.Name), listCell(holder.Finalizers), printer.Coloured(colour, text)}
+	}
+	var applications, appSets []printer.Row
+	for _, app := range result.Released {
+		applications = append(applications, row(app, printer.Green, done))
+	}
+	for _, app := range result.Failed {
+		applications = append(applications, row(app, printer.Red, app.Error))
+	}
+	for _, appSet := range result.ApplicationSets {
+		appSets = append(appSets, row(appSet, printer.Red, "take it out of the template, then release again"))
+	}
+	page.Table(applications, "APPLICATION", "FINALIZER", "RESULT")
+	page.Table(appSets, "APPLICATIONSET", "FINALIZER", "TO DO")
+	page.Line(printer.Plain, fmt.Sprintf(summary, plural(len(result.Released), "Application")))
 }

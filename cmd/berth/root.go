@@ -21,7 +21,7 @@ in step across namespaces that have nothing to do with Argo CD.
 
 Exit codes: 0 if all is well; 1 if status, doctor or release found something
 that needs attention; 2 if the command could not do its job.`,
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: program()},
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: programName()},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -34,11 +34,15 @@ that needs attention; 2 if the command could not do its job.`,
 	root.PersistentFlags().StringVar(&conn.Context, "context", "", "Kubeconfig context to use instead of the current one")
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))
 
-	root.AddCommand(newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newPlan(conn), newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion())
+	root.AddCommand(
+		newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newPlan(conn),
+		newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion(),
+	)
 	for _, cmd := range root.Commands() {
-		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+program()+" ")
+		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+programName()+" ")
 		if cmd.ValidArgsFunction == nil {
-			cmd.Args, cmd.ValidArgsFunction = noArguments, cobra.NoFileCompletions
+			cmd.Args = noArguments
+			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
 	}
 	// kubectl asks a program of this name for its plugin's completions.
@@ -48,8 +52,8 @@ that needs attention; 2 if the command could not do its job.`,
 	return root
 }
 
-// program is what the user typed to start this binary.
-func program() string {
+// programName is what the user typed to start this binary.
+func programName() string {
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		return "kubectl berth"
 	}

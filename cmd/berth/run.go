@@ -32,7 +32,7 @@ picks Argo CD up when its CRDs appear.`,
   # Serve one project, and keep each namespace for an hour after its Application
   berth run --projects=previews --grace-period=1h`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := checkRun(options); err != nil {
+			if err := validateRunOptions(options); err != nil {
 				return err
 			}
 			config, err := conn.Config(cmd.Context(), "berth/"+version)
@@ -63,7 +63,7 @@ picks Argo CD up when its CRDs appear.`,
 	return cmd
 }
 
-func checkRun(options controllers.Options) error {
+func validateRunOptions(options controllers.Options) error {
 	if options.Workers < 1 || options.Workers > maxWorkers {
 		return fmt.Errorf("--workers is %d; use 1 to %d", options.Workers, maxWorkers)
 	}
@@ -76,7 +76,7 @@ func checkRun(options controllers.Options) error {
 	return checkAddress("health-probe-bind-address", options.ProbeAddress)
 }
 
-// checkAddress tries the address, which the metrics server would do only once all else has started.
+// checkAddress listens on the address once, to fail early. The metrics server would find out only after all else has started.
 func checkAddress(flag, address string) error {
 	if address == "0" {
 		return nil

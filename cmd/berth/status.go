@@ -1,8 +1,13 @@
 package main
 
 import (
-	"github.com/spf13/cobra"
+	"fmt"
+	"time"
 
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 )
@@ -14,24 +19,66 @@ func newStatus(conn *kube.Options) *cobra.Command {
 		Long: `Show the rules and the claimed namespaces.
 
 It exits 1 if a rule is broken, a copy is missing or out of date, a Warning
-stands, or the controller has a write outstanding.`,
+applies, or the controller has a write outstanding.`,
 		Example: `  # Everything at a glance
   berth status
 
   # The rules that need attention
   berth status -o json | jq '.rules[] | select(.ready | not)'`,
 	}
-	q := newReportFlags(cmd, conn)
+	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, survey, err := q.survey(cmd.Context())
+		_, snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}
-		status, err := survey.Status(cmd.Context())
+		status, err := snapshot.Status(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return verdict(status.Healthy, printer.Print(cmd.OutOrStdout(), *q.format, status, (*printer.Page).Status))
+		if err := printer.Print(cmd.OutOrStdout(), *flags.format, status, printStatus); err != nil {
+			return err
+		}
+		return findingUnless(status.Healthy)
 	}
 	return cmd
+}
+
+func printStatus(page *printer.Page, status *inspect.Status) {
+	printSettings(page, status.Settings)
+	var rules, failures, namespaces []printer.Row
+	for _, rule := range status.Rules {
+		name := printer.Text(rule.Name)
+		synced := printer.Text(fmt.Sprintf("%d/%d", rule.Synced, rule.Desired))
+		reason := stateCell(rule.Reason)
+		if reason.Colour == printer.Plain {
+			reason.Colour = printer.Red
+		}
+		rules = append(rules, printer.Row{name, printer.Text(rule.Secret), synced, numberCell(rule.Failed), reason})
+		for _, failure := range rule.Failures {
+			failures = append(failures, printer.Row{
+				name, printer.Text(failure.Namespace), printer.Coloured(printer.Red, failure.Reason), printer.Text(failure.Message),
+			})
+		}
+		if !rule.Ready && len(rule.Failures) == 0 {
+			failures = append(failures, printer.Row{name, listCell(nil), reason, printer.Text(rule.Message)})
+		}
+	}
+	for _, ns := range status.Namespaces {
+		state := stateCell(ns.State)
+		if !ns.Deadline.IsZero() {
+			state.Text += " (" + duration.HumanDuration(max(0, time.Until(ns.Deadline))) + " left)"
+		}
+		namespaces = append(namespaces, printer.Row{printer.Text(ns.Name), state, yesNoCell(ns.Owned), listCell(ns.Applications)})
+	}
+	page.Table(rules, "RULE", "SECRET", "SYNCED", "FAILED", "STATUS")
+	page.Table(namespaces, "NAMESPACE", "STATE", "OWNED", "APPLICATIONS")
+	page.Table(failures, "FAILING", "NAMESPACE", "REASON", "MESSAGE")
+	printWarnings(page, status.Warnings)
+	switch {
+	case status.PendingWrites > 0:
+		page.Line(printer.Yellow, plural(status.PendingWrites, "write")+" outstanding; see plan.")
+	case len(rules)+len(namespaces) == 0:
+		page.Line(printer.Plain, "No rule, and no claimed namespace.")
+	}
 }

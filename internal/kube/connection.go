@@ -1,4 +1,5 @@
-// Package kube is how Berth reaches an API server: its clients, its scheme, and the guard on a deposed leader's writes.
+// Package kube makes all of Berth's API clients. It also has their scheme, and the
+// write guard that stops a replica from writing once its Lease has expired.
 package kube
 
 import (
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
+	"k8s.io/client-go/metadata"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // A kubeconfig's auth-provider, such as oidc, works as in kubectl.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -22,16 +25,19 @@ type Options struct {
 	Kubeconfig, Context string
 }
 
-// LoadingRules find the kubeconfig, and neither warn nor move an old one.
+// LoadingRules find the kubeconfig. Unlike kubectl's, they do not warn of a missing file or migrate an old one.
 func (o Options) LoadingRules() *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.WarnIfAllMissing, rules.MigrationRules = o.Kubeconfig, false, nil
+	rules.ExplicitPath = o.Kubeconfig
+	rules.WarnIfAllMissing = false
+	rules.MigrationRules = nil
 	return rules
 }
 
 // Config loads the cluster's address and credentials, and checks that it answers.
 func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, error) {
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(o.LoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: o.Context}).ClientConfig()
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(o.LoadingRules(), overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
 	}
@@ -39,7 +45,7 @@ func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, er
 		return nil, fmt.Errorf("cannot load the kubeconfig: %w; check --kubeconfig and --context", err)
 	}
 	config.UserAgent = userAgent
-	// The number of workers and the server's own fairness are the only brakes.
+	// No client-side rate limit: the number of workers and API Priority and Fairness bound the load.
 	config.QPS = -1
 	config.DisableCompression = true
 	// An admission policy's warning can quote the Secret that it looked at.
@@ -49,7 +55,8 @@ func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, er
 
 func ping(ctx context.Context, config *rest.Config) error {
 	probe := rest.CopyConfig(config)
-	probe.NegotiatedSerializer, probe.Timeout = codecs().WithoutConversion(), 10*time.Second
+	probe.NegotiatedSerializer = codecs().WithoutConversion()
+	probe.Timeout = 10 * time.Second
 	c, err := rest.UnversionedRESTClientFor(probe)
 	if err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)
@@ -58,7 +65,9 @@ func ping(ctx context.Context, config *rest.Config) error {
 	if apierrors.IsUnauthorized(err) {
 		return fmt.Errorf("the cluster at %s does not accept these credentials; log in again, or check --kubeconfig and --context", config.Host)
 	}
-	if _, answered := errors.AsType[*apierrors.StatusError](err); err == nil || answered {
+	// Any other status, such as a 403, still shows that the server is reachable.
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	if err == nil || answered {
 		return nil
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
@@ -70,4 +79,18 @@ func ping(ctx context.Context, config *rest.Config) error {
 // NewClient reads and writes directly, with no cache and no discovery.
 func NewClient(config *rest.Config) (client.WithWatch, error) {
 	return client.NewWithWatch(config, client.Options{Scheme: Scheme(), Mapper: Mapper(), FieldOwner: v1alpha1.ManagedByBerth})
+}
+
+// NewMetadataClient reads the metadata of any resource, also of one that Mapper does not know.
+func NewMetadataClient(config *rest.Config) (metadata.Interface, error) {
+	return metadata.NewForConfig(config)
+}
+
+// NewClusterRoleBindingClient is for the commands, which find Berth's namespace by its ClusterRoleBinding.
+func NewClusterRoleBindingClient(config *rest.Config) (rbacclient.ClusterRoleBindingInterface, error) {
+	rbac, err := rbacclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return rbac.ClusterRoleBindings(), nil
 }

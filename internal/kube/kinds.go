@@ -22,7 +22,9 @@ import (
 // Kinds that Berth reads by their metadata alone.
 var (
 	CRD              = schema.GroupVersionKind{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition"}
-	AdmissionBinding = schema.GroupVersionKind{Group: "admissionregistration.k8s.io", Version: "v1", Kind: "ValidatingAdmissionPolicyBinding"}
+	AdmissionBinding = schema.GroupVersionKind{
+		Group: "admissionregistration.k8s.io", Version: "v1", Kind: "ValidatingAdmissionPolicyBinding",
+	}
 )
 
 // Scheme has the types that Berth decodes.
@@ -42,18 +44,28 @@ func codecs() serializer.CodecFactory { return serializer.NewCodecFactory(Scheme
 var Mapper = sync.OnceValue(func() meta.RESTMapper {
 	core := corev1.SchemeGroupVersion
 	mapper := meta.NewDefaultRESTMapper(nil)
-	for _, kind := range []schema.GroupVersionKind{
-		CRD, AdmissionBinding, core.WithKind("Namespace"), v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
+	clusterScoped := []schema.GroupVersionKind{
+		CRD,
+		AdmissionBinding,
+		core.WithKind("Namespace"),
+		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
 		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
-	} {
+	}
+	namespaced := []schema.GroupVersionKind{
+		core.WithKind("Secret"),
+		core.WithKind("ConfigMap"),
+		core.WithKind("ServiceAccount"),
+		appsv1.SchemeGroupVersion.WithKind("Deployment"),
+		eventsv1.SchemeGroupVersion.WithKind("Event"),
+		coordinationv1.SchemeGroupVersion.WithKind("Lease"),
+		argocd.GroupVersion.WithKind(application.ApplicationKind),
+		argocd.GroupVersion.WithKind(application.ApplicationSetKind),
+		argocd.GroupVersion.WithKind(application.AppProjectKind),
+	}
+	for _, kind := range clusterScoped {
 		mapper.Add(kind, meta.RESTScopeRoot)
 	}
-	for _, kind := range []schema.GroupVersionKind{
-		appsv1.SchemeGroupVersion.WithKind("Deployment"), core.WithKind("Secret"), core.WithKind("ConfigMap"), core.WithKind("ServiceAccount"),
-		eventsv1.SchemeGroupVersion.WithKind("Event"), coordinationv1.SchemeGroupVersion.WithKind("Lease"),
-		argocd.GroupVersion.WithKind(application.ApplicationKind), argocd.GroupVersion.WithKind(application.ApplicationSetKind),
-		argocd.GroupVersion.WithKind(application.AppProjectKind),
-	} {
+	for _, kind := range namespaced {
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
 	return mapper

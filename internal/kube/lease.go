@@ -16,25 +16,27 @@ import (
 )
 
 const (
-	// LeaseName is that of the Lease in Berth's namespace.
+	// LeaseName is the name of the leader election Lease in Berth's namespace.
 	LeaseName = "berth"
 	// LeaseDuration is how long a standby waits after the last renewal that it saw.
 	LeaseDuration = 15 * time.Second
 	// RenewDeadline is how long a leader writes after its last renewal began.
 	RenewDeadline = 10 * time.Second
-	// RetryPeriod has a standby take a released Lease within 2.2 s, jitter included.
+	// RetryPeriod is short enough for a standby to take a released Lease within 2.2 s, jitter included.
 	RetryPeriod = time.Second
 )
 
 var errLeaseExpired = errors.New("this replica's lease has lapsed")
 
-// LeaseLock is a Lease that knows until when it is held.
+// LeaseLock wraps client-go's lock and records until when this replica holds the Lease.
+// Leader election alone does not stop a leader that was paused from writing after
+// another replica has taken over. The write guard of GuardWrites does.
 type LeaseLock struct {
 	resourcelock.Interface
 	heldUntil atomic.Pointer[time.Time]
 }
 
-// NewLeaseLock makes a Lock with its own client.
+// NewLeaseLock makes a LeaseLock with its own client.
 func NewLeaseLock(config *rest.Config, namespace string) (*LeaseLock, error) {
 	config = rest.CopyConfig(config)
 	// One request that hangs must leave time for another.
@@ -60,8 +62,11 @@ func (l *LeaseLock) Update(ctx context.Context, record resourcelock.LeaderElecti
 	return l.write(ctx, record, l.Interface.Update)
 }
 
-func (l *LeaseLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+type leaseWriter func(context.Context, resourcelock.LeaderElectionRecord) error
+
+func (l *LeaseLock) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send leaseWriter) error {
 	if record.HolderIdentity != l.Identity() {
+		// This replica is releasing the Lease.
 		l.heldUntil.Store(nil)
 		return send(ctx, record)
 	}
@@ -73,7 +78,13 @@ func (l *LeaseLock) write(ctx context.Context, record resourcelock.LeaderElectio
 	return err
 }
 
-// GuardWrites returns a config whose clients can write only while the Lease is held.
+func (l *LeaseLock) isHeld() bool {
+	until := l.heldUntil.Load()
+	return until != nil && !time.Now().After(*until)
+}
+
+// GuardWrites returns a config whose clients start a write only while the Lease is held.
+// This is a write guard and not fencing: a request that is already in flight still lands.
 func (l *LeaseLock) GuardWrites(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return writeGuard{lock: l, next: next} })
@@ -85,12 +96,13 @@ type writeGuard struct {
 	next http.RoundTripper
 }
 
-func (f writeGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if until := f.lock.heldUntil.Load(); request.Method != http.MethodGet && (until == nil || time.Now().After(*until)) {
+func (g writeGuard) RoundTrip(request *http.Request) (*http.Response, error) {
+	isWrite := request.Method != http.MethodGet
+	if isWrite && !g.lock.isHeld() {
 		if request.Body != nil {
 			request.Body.Close()
 		}
 		return nil, errLeaseExpired
 	}
-	return f.next.RoundTrip(request)
+	return g.next.RoundTrip(request)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,13 +35,13 @@ type ObjectLister struct {
 	served servedKinds
 }
 
-// servedKinds is one answer from discovery.
+// servedKinds is the result of one discovery.
 type servedKinds struct {
-	askedAt time.Time
+	startedAt time.Time
 	// resources has an empty entry for a kind that deleting a namespace does not touch.
 	resources map[schema.GroupKind]schema.GroupVersionResource
-	// brokenGroups did not answer, so nobody can tell which kinds they have.
-	brokenGroups map[string]error
+	// failedGroups are the API groups whose discovery failed, so their kinds are unknown.
+	failedGroups map[string]error
 }
 
 // NewObjectLister makes an ObjectLister, and sends no request yet.
@@ -48,7 +49,7 @@ func NewObjectLister(config *rest.Config) (*ObjectLister, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = discoveryTimeout
 	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
-	metadataClient, metadataErr := metadata.NewForConfig(config)
+	metadataClient, metadataErr := NewMetadataClient(config)
 	return &ObjectLister{discovery: discoveryClient, metadata: metadataClient}, errors.Join(discoveryErr, metadataErr)
 }
 
@@ -65,8 +66,11 @@ func (l *ObjectLister) List(ctx context.Context, namespace string, kinds []schem
 		return err
 	}
 	for _, kind := range kinds {
-		if _, known := served.resources[kind]; !known && served.brokenGroups[kind.Group] != nil {
-			return fmt.Errorf("cannot list each %s in namespace %s: API group %s does not answer: %w", kind.Kind, namespace, kind.Group, served.brokenGroups[kind.Group])
+		_, known := served.resources[kind]
+		groupErr := served.failedGroups[kind.Group]
+		if !known && groupErr != nil {
+			return fmt.Errorf("cannot list each %s in namespace %s: API group %s does not answer: %w",
+				kind.Kind, namespace, kind.Group, groupErr)
 		}
 	}
 	return l.list(ctx, namespace, served, kinds, visit)
@@ -78,13 +82,9 @@ func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visi
 	if err != nil {
 		return err
 	}
-	var broken []string
-	for group := range served.brokenGroups {
-		broken = append(broken, group)
-	}
-	if len(broken) > 0 {
-		group := slices.Min(broken)
-		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w", namespace, group, served.brokenGroups[group])
+	if len(served.failedGroups) > 0 {
+		group := slices.Min(slices.Collect(maps.Keys(served.failedGroups)))
+		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w", namespace, group, served.failedGroups[group])
 	}
 	var kinds []schema.GroupKind
 	for kind := range served.resources {
@@ -103,23 +103,27 @@ func (s servedKinds) hasAll(kinds []schema.GroupKind) bool {
 	})
 }
 
-// discover asks the API server unless the last answer is enough. Callers that
-// arrive while it asks share the next answer.
-func (l *ObjectLister) discover(enough func(servedKinds) bool) (servedKinds, error) {
-	called := time.Now()
+// discover runs discovery, unless the cached result is sufficient. Callers that
+// arrive while one discovery runs share the result of the next.
+func (l *ObjectLister) discover(isSufficient func(servedKinds) bool) (servedKinds, error) {
+	calledAt := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if enough(l.served) || l.served.askedAt.After(called) {
+	if isSufficient(l.served) || l.served.startedAt.After(calledAt) {
 		return l.served, nil
 	}
-	served := servedKinds{askedAt: time.Now(), resources: map[schema.GroupKind]schema.GroupVersionResource{}, brokenGroups: map[string]error{}}
+	served := servedKinds{
+		startedAt:    time.Now(),
+		resources:    map[schema.GroupKind]schema.GroupVersionResource{},
+		failedGroups: map[string]error{},
+	}
 	lists, err := l.discovery.ServerPreferredResources()
 	failures, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
 		return served, fmt.Errorf("cannot discover the kinds that the cluster serves: %w", err)
 	}
 	for version, failure := range failures {
-		served.brokenGroups[version.Group] = failure
+		served.failedGroups[version.Group] = failure
 	}
 	for _, list := range lists {
 		version, err := schema.ParseGroupVersion(list.GroupVersion)
@@ -129,7 +133,8 @@ func (l *ObjectLister) discover(enough func(servedKinds) bool) (servedKinds, err
 		for _, resource := range list.APIResources {
 			kind := schema.GroupKind{Group: version.Group, Kind: resource.Kind}
 			stored := resource.Namespaced && slices.Contains(resource.Verbs, "list") && slices.Contains(resource.Verbs, "delete")
-			if stored && !strings.Contains(resource.Name, "/") {
+			isSubresource := strings.Contains(resource.Name, "/")
+			if stored && !isSubresource {
 				served.resources[kind] = version.WithResource(resource.Name)
 			} else if _, known := served.resources[kind]; !known {
 				served.resources[kind] = schema.GroupVersionResource{}
@@ -141,7 +146,7 @@ func (l *ObjectLister) discover(enough func(servedKinds) bool) (servedKinds, err
 }
 
 func (l *ObjectLister) list(ctx context.Context, namespace string, served servedKinds, kinds []schema.GroupKind, visit Visitor) error {
-	var visiting sync.Mutex
+	var visitMu sync.Mutex
 	var lists errgroup.Group
 	lists.SetLimit(concurrentLists)
 	// The first failure in the kinds' order is reported, so that the message stays the same from try to try.
@@ -154,8 +159,8 @@ func (l *ObjectLister) list(ctx context.Context, namespace string, served served
 		}
 		lists.Go(func() error {
 			err := l.listResource(ctx, namespace, resource, func(object *metav1.ObjectMeta) {
-				visiting.Lock()
-				defer visiting.Unlock()
+				visitMu.Lock()
+				defer visitMu.Unlock()
 				visit(kind, object)
 			})
 			if err != nil {
@@ -170,13 +175,15 @@ func (l *ObjectLister) list(ctx context.Context, namespace string, served served
 	return failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
 }
 
-func (l *ObjectLister) listResource(ctx context.Context, namespace string, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta)) error {
+func (l *ObjectLister) listResource(
+	ctx context.Context, namespace string, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta),
+) error {
 	options := metav1.ListOptions{Limit: objectPageSize}
 	for {
 		page, err := l.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
 		if apierrors.IsNotFound(err) {
-			// The kind is gone, or has moved to another version. The next try asks discovery which.
-			l.forget()
+			// The kind is gone, or has moved to another version. The next try runs discovery again.
+			l.invalidateDiscovery()
 		}
 		if err != nil {
 			return err
@@ -191,7 +198,7 @@ func (l *ObjectLister) listResource(ctx context.Context, namespace string, resou
 	}
 }
 
-func (l *ObjectLister) forget() {
+func (l *ObjectLister) invalidateDiscovery() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.served = servedKinds{}

@@ -15,11 +15,11 @@ import (
 // ReadTimeout bounds a series of reads that something waits for.
 const ReadTimeout = time.Minute
 
-// RetryRead repeats at once a read that failed by chance. A teardown needs over a
-// dozen reads, and on a shaky connection they would seldom all succeed in a row.
+// RetryRead tries a read up to three times, with no delay, while its error may be transient. A
+// teardown needs over a dozen reads, which on a flaky connection would seldom all succeed in a row.
 func RetryRead(read func() error) error {
-	mayBeChance := func(err error) bool { return !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) }
-	return retry.OnError(wait.Backoff{Steps: 3}, mayBeChance, read)
+	mayBeTransient := func(err error) bool { return !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) }
+	return retry.OnError(wait.Backoff{Steps: 3}, mayBeTransient, read)
 }
 
 // NewMetadataList is an empty list for the metadata of a kind.

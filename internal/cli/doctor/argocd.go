@@ -15,110 +15,123 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// servesArgoCD skips a check if there are no Applications to serve.
-func (e *checker) servesArgoCD(c *Check) bool {
+// skipWithoutArgoCD marks a check as skipped if there are no Applications to serve, and reports whether it did.
+func (d *doctor) skipWithoutArgoCD(check *Check) bool {
 	switch {
-	case !e.Controller.Settings.ArgoCD:
-		c.skip("Berth runs with --argocd=false")
-	case !e.View.Hub.ArgoCD.Installed():
-		c.skip("Argo CD is not installed")
+	case !d.Controller.Settings.ArgoCD:
+		check.skip("Berth runs with --argocd=false")
+	case !d.View.Hub.ArgoCD.Installed():
+		check.skip("Argo CD is not installed")
 	}
-	return c.Result != Skipped
+	return check.Result == Skipped
 }
 
-func (e *checker) argoCD(_ context.Context, c *Check) error {
-	if installation := e.View.Hub.ArgoCD.Installation(); e.servesArgoCD(c) && len(installation.Projects) == 0 {
-		c.find(inspect.Object{Kind: "Namespace", Name: installation.Namespace},
+func (d *doctor) checkArgoCD(_ context.Context, check *Check) error {
+	if d.skipWithoutArgoCD(check) {
+		return nil
+	}
+	installation := d.View.Hub.ArgoCD.Installation()
+	if len(installation.Projects) == 0 {
+		check.addFinding(inspect.Object{Kind: "Namespace", Name: installation.Namespace},
 			"It holds no AppProject, so no Application can claim a namespace; set --argocd-namespace to where Argo CD runs")
 	}
 	return nil
 }
 
-func (e *checker) sets(_ context.Context, c *Check) error {
-	if !e.servesArgoCD(c) {
+func (d *doctor) checkAppSets(_ context.Context, check *Check) error {
+	if d.skipWithoutArgoCD(check) {
 		return nil
 	}
-	sets := e.View.Hub.ArgoCD.AppSets()
-	slices.SortFunc(sets, func(a, b *argocd.ApplicationSet) int {
+	appSets := d.View.Hub.ArgoCD.AppSets()
+	slices.SortFunc(appSets, func(a, b *argocd.ApplicationSet) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	for _, set := range sets {
-		object := inspect.Object{Kind: application.ApplicationSetKind, Namespace: set.Namespace, Name: set.Name}
+	for _, appSet := range appSets {
+		object := inspect.Object{Kind: application.ApplicationSetKind, Namespace: appSet.Namespace, Name: appSet.Name}
 		// A templatePatch adds to the default finalizer. Only the template's own list suppresses it.
-		listed := set.Spec.Template.Metadata.Finalizers
-		cascades := argocd.Cascades(listed) || set.Lists(argocd.ResourcesFinalizer)
-		if i := slices.IndexFunc(listed, plan.IsFinalizer); i >= 0 && !cascades && !set.Spec.SyncPolicy.PreserveResourcesOnDeletion {
-			c.find(object, "Its template lists %s but not %s, so Argo CD deletes nothing that its Applications deployed; list both, or neither",
-				listed[i], argocd.ResourcesFinalizer)
+		listed := appSet.Spec.Template.Metadata.Finalizers
+		cascades := argocd.Cascades(listed) || appSet.Lists(argocd.ResourcesFinalizer)
+		preservesResources := appSet.Spec.SyncPolicy.PreserveResourcesOnDeletion
+		berthIndex := slices.IndexFunc(listed, plan.IsFinalizer)
+		if berthIndex >= 0 && !cascades && !preservesResources {
+			check.addFinding(object, "Its template lists %s but not %s, so Argo CD deletes nothing that its Applications deployed; "+
+				"list both, or neither", listed[berthIndex], argocd.ResourcesFinalizer)
 		}
-		if set.Lists(v1alpha1.GeneratedFinalizer) {
-			c.find(object, "Its template lists %s, which the ApplicationSet controller appends again on every pass; list %s instead, or leave it to Berth",
-				v1alpha1.GeneratedFinalizer, v1alpha1.Finalizer)
+		if appSet.Lists(v1alpha1.GeneratedFinalizer) {
+			check.addFinding(object, "Its template lists %s, which the ApplicationSet controller appends again on every pass; "+
+				"list %s instead, or leave it to Berth", v1alpha1.GeneratedFinalizer, v1alpha1.Finalizer)
 		}
 	}
-	e.relay(c, application.ApplicationSetKind, v1alpha1.ReasonMassDeletion)
+	d.addWarnings(check, application.ApplicationSetKind, v1alpha1.ReasonMassDeletion)
 	return nil
 }
 
-func (e *checker) projects(_ context.Context, c *Check) error {
-	if !e.servesArgoCD(c) {
+func (d *doctor) checkProjects(_ context.Context, check *Check) error {
+	if d.skipWithoutArgoCD(check) {
 		return nil
 	}
-	installation := e.View.Hub.ArgoCD.Installation()
-	noNamespaces, noSecrets := map[string][]string{}, map[string][]string{}
-	for _, f := range e.forecasts {
+	installation := d.View.Hub.ArgoCD.Installation()
+	// Both have the names of the affected Applications, by project.
+	namespacesDenied, secretsDenied := map[string][]string{}, map[string][]string{}
+	for _, f := range d.forecasts {
 		for _, app := range f.After.Applications {
-			claims, keeps := standingOf(f, app)
+			claims, keeps := claimIntent(f, app)
 			if !claims {
 				continue
 			}
-			project, name, permission := app.Project(), app.Namespace+"/"+app.Name, installation.Permit(app.Application)
-			if permission.Refusal == "" && !permission.Namespace && !keeps {
-				noNamespaces[project] = append(noNamespaces[project], name)
+			permission := installation.Permit(app.Application)
+			if permission.Refusal != "" {
+				continue
 			}
-			if permission.Refusal == "" && !permission.Secrets {
-				noSecrets[project] = append(noSecrets[project], name)
+			project, name := app.Project(), app.Namespace+"/"+app.Name
+			if !permission.Namespace && !keeps {
+				namespacesDenied[project] = append(namespacesDenied[project], name)
+			}
+			if !permission.Secrets {
+				secretsDenied[project] = append(secretsDenied[project], name)
 			}
 		}
 	}
-	for _, limit := range []struct {
-		applications map[string][]string
-		message      string
-	}{
-		{noNamespaces, "It does not permit the Namespace kind, so Berth neither creates nor deletes the namespace of %s; add the kind to clusterResourceWhitelist, or the project to --manage-namespaces-for"},
-		{noSecrets, "It does not permit the Secret kind, so Berth does not seed the namespace of %s; change namespaceResourceWhitelist or namespaceResourceBlacklist"},
-	} {
-		for _, project := range slices.Sorted(maps.Keys(limit.applications)) {
-			c.find(inspect.Object{Kind: application.AppProjectKind, Namespace: installation.Namespace, Name: project}, limit.message, some(limit.applications[project]))
+	report := func(appsByProject map[string][]string, format string) {
+		for _, project := range slices.Sorted(maps.Keys(appsByProject)) {
+			object := inspect.Object{Kind: application.AppProjectKind, Namespace: installation.Namespace, Name: project}
+			check.addFinding(object, format, joinFirstNames(appsByProject[project]))
 		}
 	}
+	report(namespacesDenied, "It does not permit the Namespace kind, so Berth neither creates nor deletes the namespace of %s; "+
+		"add the kind to clusterResourceWhitelist, or the project to --manage-namespaces-for")
+	report(secretsDenied, "It does not permit the Secret kind, so Berth does not seed the namespace of %s; "+
+		"change namespaceResourceWhitelist or namespaceResourceBlacklist")
 	return nil
 }
 
-// standingOf says whether an Application claims its namespace or waits to, and whether it asks to keep it.
-func standingOf(f *inspect.Forecast, app plan.Application) (claims, keeps bool) {
+// claimIntent says whether an Application claims its namespace or waits to, and whether it asks to keep it.
+func claimIntent(f *inspect.Forecast, app plan.Application) (claims, keeps bool) {
 	if ns := f.After.Namespace; ns != nil {
 		if claim := ns.Record.Claim(app.UID); claim != nil {
 			return true, claim.Settings.OnDelete == v1alpha1.OnDeleteKeep
 		}
 	}
-	return slices.ContainsFunc(f.Warnings, func(n plan.Event) bool {
-		return n.Reason == v1alpha1.ReasonClaimWaiting && n.Regarding.UID == app.UID
-	}), false
+	isWaiting := slices.ContainsFunc(f.Warnings, func(warning plan.Event) bool {
+		return warning.Reason == v1alpha1.ReasonClaimWaiting && warning.Regarding.UID == app.UID
+	})
+	return isWaiting, false
 }
 
-func some(names []string) string {
-	const most = 3
+func joinFirstNames(names []string) string {
+	const maxNamed = 3
 	slices.Sort(names)
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and others"
+	if len(names) > maxNamed {
+		return strings.Join(names[:maxNamed], ", ") + " and others"
 	}
 	return strings.Join(names, ", ")
 }
 
-func (e *checker) applications(_ context.Context, c *Check) error {
-	if e.servesArgoCD(c) {
-		e.relay(c, application.ApplicationKind, v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped)
+func (d *doctor) checkApplications(_ context.Context, check *Check) error {
+	if d.skipWithoutArgoCD(check) {
+		return nil
 	}
+	d.addWarnings(check, application.ApplicationKind,
+		v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped)
 	return nil
 }

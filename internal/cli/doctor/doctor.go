@@ -20,11 +20,11 @@ type Diagnosis struct {
 	Checks   []Check          `json:"checks"`
 }
 
-// Check is one matter that was looked into.
+// Check is the outcome of one check.
 type Check struct {
 	Name   string `json:"name"`
 	Result string `json:"result"`
-	// Summary says what holds, or why the check was skipped. It is empty if there are findings.
+	// Summary says what was verified, or why the check was skipped. It is empty if there are findings.
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
 }
@@ -36,56 +36,62 @@ const (
 	Skipped = "Skipped"
 )
 
-// Finding gives a fault and its cure.
+// Finding describes a problem and how to fix it.
 type Finding struct {
 	Object  inspect.Object `json:"object"`
 	Message string         `json:"message"`
 }
 
-func (c *Check) find(object inspect.Object, format string, args ...any) {
-	if finding := (Finding{Object: object, Message: fmt.Sprintf(format, args...)}); !slices.Contains(c.Findings, finding) {
-		c.Findings = append(c.Findings, finding)
+func (check *Check) addFinding(object inspect.Object, format string, args ...any) {
+	finding := Finding{Object: object, Message: fmt.Sprintf(format, args...)}
+	if !slices.Contains(check.Findings, finding) {
+		check.Findings = append(check.Findings, finding)
 	}
 }
 
-func (c *Check) skip(why string) { c.Result, c.Summary = Skipped, why }
+func (check *Check) skip(reason string) {
+	check.Result = Skipped
+	check.Summary = reason
+}
 
-type checker struct {
+type doctor struct {
 	*inspect.Snapshot
 	client    client.Client
 	metadata  metadata.Interface
 	forecasts []*inspect.Forecast
 }
 
-// Examine runs every check. It writes nothing: an access review is not stored.
-func Examine(ctx context.Context, survey *inspect.Snapshot, c client.Client, m metadata.Interface) (*Diagnosis, error) {
-	forecasts, err := survey.Forecasts(ctx)
+// Diagnose runs every check. It writes nothing: an access review is not stored.
+func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, metadataClient metadata.Interface) (*Diagnosis, error) {
+	forecasts, err := snapshot.Forecasts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	e := &checker{Snapshot: survey, client: c, metadata: m, forecasts: forecasts}
-	diagnosis := &Diagnosis{Settings: survey.Controller.Source, Healthy: true}
+	d := &doctor{Snapshot: snapshot, client: c, metadata: metadataClient, forecasts: forecasts}
+	diagnosis := &Diagnosis{Settings: snapshot.Controller.Source, Healthy: true}
 	for _, step := range []struct {
-		name, sound string
-		run         func(context.Context, *Check) error
+		name, okSummary string
+		run             func(context.Context, *Check) error
 	}{
-		{"crd", "The SecretSync CRD is installed", e.crd},
-		{"controller", "A controller is running", e.controller},
-		{"rbac", "The controller has every right that it needs", e.rights},
-		{"admission", "The admission policies and their bindings are installed", e.admission},
-		{"argocd", "Argo CD is installed", e.argoCD},
-		{"applicationsets", "No template's finalizers get in the way", e.sets},
-		{"projects", "The projects permit Namespaces and Secrets", e.projects},
-		{"applications", "Berth refuses no Application", e.applications},
-		{"rules", "Every rule is sound, and each share label counts", e.rules},
-		{"namespaces", "No namespace is stuck or has a mark that cannot be read", e.namespaces},
+		{"crd", "The SecretSync CRD is installed", d.checkCRD},
+		{"controller", "A controller is running", d.checkController},
+		{"rbac", "The controller has every right that it needs", d.checkRBAC},
+		{"admission", "The admission policies and their bindings are installed", d.checkAdmission},
+		{"argocd", "Argo CD is installed", d.checkArgoCD},
+		{"applicationsets", "No template's finalizers get in the way", d.checkAppSets},
+		{"projects", "The projects permit Namespaces and Secrets", d.checkProjects},
+		{"applications", "Berth refuses no Application", d.checkApplications},
+		{"rules", "Every rule is valid, and each share label counts", d.checkRules},
+		{"namespaces", "No namespace is stuck or has a mark that cannot be read", d.checkNamespaces},
 	} {
-		check := Check{Name: step.name, Result: OK, Summary: step.sound, Findings: []Finding{}}
+		check := Check{Name: step.name, Result: OK, Summary: step.okSummary, Findings: []Finding{}}
 		if err := step.run(ctx, &check); err != nil {
 			return nil, err
 		}
 		if len(check.Findings) > 0 {
-			check.Result, check.Summary, diagnosis.Healthy = Failed, "", false
+			check.Result = Failed
+			check.Summary = ""
+			diagnosis.Healthy = false
 		}
 		diagnosis.Checks = append(diagnosis.Checks, check)
 	}

@@ -13,38 +13,43 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-func (e *checker) rules(_ context.Context, c *Check) error {
-	for _, r := range e.View.Rules().All() {
+func (d *doctor) checkRules(_ context.Context, check *Check) error {
+	for _, r := range d.View.Rules().All() {
 		if problem := cmp.Or(r.Problem, r.ArgoProblem, r.Unusable); problem != nil {
-			c.find(inspect.ObjectOf(r.Object), "%s", problem.Message)
+			check.addFinding(inspect.ObjectOf(r.Object), "%s", problem.Message)
 		}
 	}
 	return nil
 }
 
-// namespaces looks at all of them: one that Berth never claimed can hold up a claim too.
-func (e *checker) namespaces(_ context.Context, c *Check) error {
-	for _, f := range e.forecasts {
+// checkNamespaces also looks at namespaces that Berth never claimed, since a claim has to wait for one that is stuck.
+func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
+	for _, f := range d.forecasts {
 		ns := f.Now.Namespace
-		if !ns.Terminating() || f.Now.Now.Sub(ns.Deleted) < plan.StuckAfter {
+		if !ns.Terminating() {
+			continue
+		}
+		terminatingFor := f.Now.Now.Sub(ns.Deleted)
+		if terminatingFor < plan.StuckAfter {
 			continue
 		}
 		cause := "It names no cause; check that kube-controller-manager runs"
 		if len(ns.Blockers) > 0 {
 			cause = strings.Join(ns.Blockers, ". ") + "; have their owners finish, or remove what is named"
 		}
-		c.find(inspect.Object{Kind: "Namespace", Name: ns.Name}, "It has been Terminating for %s. %s", duration.HumanDuration(f.Now.Now.Sub(ns.Deleted)), cause)
+		check.addFinding(inspect.Object{Kind: "Namespace", Name: ns.Name},
+			"It has been Terminating for %s. %s", duration.HumanDuration(terminatingFor), cause)
 	}
-	e.relay(c, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored)
+	d.addWarnings(check, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored)
 	return nil
 }
 
-// relay passes on the planner's warnings about one kind.
-func (e *checker) relay(c *Check, kind string, reasons ...string) {
-	for _, f := range e.forecasts {
+// addWarnings adds a finding for each of the planner's Warnings that is about this kind and has one of these reasons.
+func (d *doctor) addWarnings(check *Check, kind string, reasons ...string) {
+	for _, f := range d.forecasts {
 		for _, warning := range f.Warnings {
 			if warning.Regarding.Kind == kind && slices.Contains(reasons, warning.Reason) {
-				c.find(inspect.ObjectOf(warning.Regarding), "%s", warning.Note)
+				check.addFinding(inspect.ObjectOf(warning.Regarding), "%s", warning.Note)
 			}
 		}
 	}

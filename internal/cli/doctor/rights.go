@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -12,75 +11,100 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/view/hub"
 )
 
-// need is a set of verbs on one resource. A test keeps these equal to config/rbac/role.yaml.
-type need struct {
+// permission is a set of verbs on one resource.
+type permission struct {
 	group, resource, name, namespace string
 	verbs                            []string
 }
 
-func needs(c *installed.Controller) []need {
-	on := func(group, resource string, verbs ...string) need {
-		return need{group: group, resource: resource, verbs: verbs}
+func allow(group, resource string, verbs ...string) permission {
+	return permission{group: group, resource: resource, verbs: verbs}
+}
+
+func (p permission) named(name string) permission {
+	p.name = name
+	return p
+}
+
+func (p permission) in(namespace string) permission {
+	p.namespace = namespace
+	return p
+}
+
+// requiredPermissions are what the controller needs with its flags. A test keeps them equal to config/rbac/role.yaml.
+func requiredPermissions(controller *installed.Controller) []permission {
+	namespace := controller.Settings.Namespace
+	watchCRD := allow("apiextensions.k8s.io", "customresourcedefinitions", "list", "watch")
+	all := []permission{
+		allow("", "namespaces", "get", "list", "watch"),
+		allow("", "secrets", "list", "watch", "create", "update", "patch", "delete"),
+		allow("", "configmaps", "list", "watch"),
+		allow("", "serviceaccounts", "list", "watch", "patch"),
+		allow("berth.dev", "secretsyncs", "list", "watch"),
+		allow("berth.dev", "secretsyncs/status", "update"),
+		allow("events.k8s.io", "events", "create"),
+		watchCRD.named(v1alpha1.SecretSyncCRD),
+		allow("", "configmaps", "create").in(namespace),
+		allow("", "configmaps", "update").named(hub.SourceHistoryName).in(namespace),
 	}
-	definition := func(name string) need {
-		return need{group: "apiextensions.k8s.io", resource: "customresourcedefinitions", name: name, verbs: []string{"list", "watch"}}
-	}
-	all := []need{
-		on("", "namespaces", "get", "list", "watch"),
-		on("", "secrets", "list", "watch", "create", "update", "patch", "delete"),
-		on("", "configmaps", "list", "watch"),
-		on("", "serviceaccounts", "list", "watch", "patch"),
-		on("berth.dev", "secretsyncs", "list", "watch"),
-		on("berth.dev", "secretsyncs/status", "update"),
-		on("events.k8s.io", "events", "create"),
-		definition(v1alpha1.SecretSyncCRD),
-		{resource: "configmaps", namespace: c.Settings.Namespace, verbs: []string{"create"}},
-		{resource: "configmaps", name: hub.SourceHistoryName, namespace: c.Settings.Namespace, verbs: []string{"update"}},
-	}
-	if c.Settings.ArgoCD {
+	if controller.Settings.ArgoCD {
 		all = append(all,
-			on("", "namespaces", "create", "patch", "delete"),
-			on("*", "*", "list"),
-			on("argoproj.io", "applications", "list", "watch", "patch"),
-			on("argoproj.io", "applicationsets", "list", "watch"),
-			need{group: "argoproj.io", resource: "appprojects", namespace: c.Settings.ArgoNamespace, verbs: []string{"list", "watch"}},
-			definition("applications.argoproj.io"), definition("applicationsets.argoproj.io"), definition("appprojects.argoproj.io"))
+			allow("", "namespaces", "create", "patch", "delete"),
+			allow("*", "*", "list"),
+			allow("argoproj.io", "applications", "list", "watch", "patch"),
+			allow("argoproj.io", "applicationsets", "list", "watch"),
+			allow("argoproj.io", "appprojects", "list", "watch").in(controller.Settings.ArgoNamespace),
+			watchCRD.named("applications.argoproj.io"),
+			watchCRD.named("applicationsets.argoproj.io"),
+			watchCRD.named("appprojects.argoproj.io"))
 	}
-	if c.SecureMetrics {
-		all = append(all, on("authentication.k8s.io", "tokenreviews", "create"), on("authorization.k8s.io", "subjectaccessreviews", "create"))
-	}
-	if c.LeaderElect {
+	if controller.SecureMetrics {
 		all = append(all,
-			need{group: "coordination.k8s.io", resource: "leases", namespace: c.Settings.Namespace, verbs: []string{"create"}},
-			need{group: "coordination.k8s.io", resource: "leases", name: installed.Name, namespace: c.Settings.Namespace, verbs: []string{"get", "update"}})
+			allow("authentication.k8s.io", "tokenreviews", "create"),
+			allow("authorization.k8s.io", "subjectaccessreviews", "create"))
+	}
+	if controller.LeaderElect {
+		all = append(all,
+			allow("coordination.k8s.io", "leases", "create").in(namespace),
+			allow("coordination.k8s.io", "leases", "get", "update").named(kube.LeaseName).in(namespace))
 	}
 	return all
 }
 
 // String names the resource as kubectl auth can-i does.
-func (n need) String() string {
-	resource, subresource, _ := strings.Cut(n.resource, "/")
-	text := strings.Join(slices.DeleteFunc([]string{strings.TrimSuffix(resource+"."+n.group, "."), subresource, n.name}, func(s string) bool { return s == "" }), "/")
-	if n.namespace != "" {
-		text += " in " + n.namespace
+func (p permission) String() string {
+	text, subresource, _ := strings.Cut(p.resource, "/")
+	if p.group != "" {
+		text += "." + p.group
+	}
+	if subresource != "" {
+		text += "/" + subresource
+	}
+	if p.name != "" {
+		text += "/" + p.name
+	}
+	if p.namespace != "" {
+		text += " in " + p.namespace
 	}
 	return text
 }
 
-func (e *checker) rights(ctx context.Context, c *Check) error {
-	d := e.Controller.Deployment
-	if d == nil {
-		c.skip("No Deployment names a ServiceAccount")
+func (d *doctor) checkRBAC(ctx context.Context, check *Check) error {
+	deployment := d.Controller.Deployment
+	if deployment == nil {
+		check.skip("No Deployment names a ServiceAccount")
 		return nil
 	}
-	account := inspect.Object{Kind: "ServiceAccount", Namespace: d.Namespace, Name: cmp.Or(d.Spec.Template.Spec.ServiceAccountName, "default")}
-	for _, n := range needs(e.Controller) {
+	accountName := cmp.Or(deployment.Spec.Template.Spec.ServiceAccountName, "default")
+	account := inspect.Object{Kind: "ServiceAccount", Namespace: deployment.Namespace, Name: accountName}
+	for _, p := range requiredPermissions(d.Controller) {
 		var missing []string
-		for _, verb := range n.verbs {
-			allowed, err := e.may(ctx, account, verb, n)
+		for _, verb := range p.verbs {
+			allowed, err := d.isAllowed(ctx, account, verb, p)
 			if err != nil {
 				return err
 			}
@@ -89,22 +113,22 @@ func (e *checker) rights(ctx context.Context, c *Check) error {
 			}
 		}
 		if len(missing) > 0 {
-			c.find(account, "It may not %s %s; grant that, or %s", strings.Join(missing, ", "), n, reinstall)
+			check.addFinding(account, "It may not %s %s; grant that, or %s", strings.Join(missing, ", "), p, reinstallAdvice)
 		}
 	}
 	return nil
 }
 
-func (e *checker) may(ctx context.Context, account inspect.Object, verb string, n need) (bool, error) {
-	resource, subresource, _ := strings.Cut(n.resource, "/")
+func (d *doctor) isAllowed(ctx context.Context, account inspect.Object, verb string, p permission) (bool, error) {
+	resource, subresource, _ := strings.Cut(p.resource, "/")
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User:   "system:serviceaccount:" + account.Namespace + ":" + account.Name,
 		Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + account.Namespace},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: verb, Group: n.group, Resource: resource, Subresource: subresource, Namespace: n.namespace, Name: n.name,
+			Verb: verb, Group: p.group, Resource: resource, Subresource: subresource, Namespace: p.namespace, Name: p.name,
 		},
 	}}
-	if err := e.client.Create(ctx, review); err != nil {
+	if err := d.client.Create(ctx, review); err != nil {
 		return false, fmt.Errorf("cannot check the controller's rights: %w", err)
 	}
 	return review.Status.Allowed, nil

@@ -27,10 +27,10 @@ func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 
 func needed(controller *installed.Controller) []string {
 	var rights []string
-	for _, n := range needs(controller) {
-		n.namespace = ""
-		for _, verb := range n.verbs {
-			rights = append(rights, verb+" "+n.String())
+	for _, p := range requiredPermissions(controller) {
+		p.namespace = ""
+		for _, verb := range p.verbs {
+			rights = append(rights, verb+" "+p.String())
 		}
 	}
 	return rights
@@ -59,7 +59,7 @@ func spellOut(rule rbacv1.PolicyRule) []string {
 		for _, resource := range rule.Resources {
 			for _, name := range rule.ResourceNames {
 				for _, verb := range rule.Verbs {
-					rights = append(rights, verb+" "+need{group: group, resource: resource, name: name}.String())
+					rights = append(rights, verb+" "+permission{group: group, resource: resource, name: name}.String())
 				}
 			}
 		}

@@ -14,26 +14,31 @@ import (
 // EachApplication visits every Application, untrimmed, a page at a time. Without their CRD there are none.
 func EachApplication(ctx context.Context, c client.Reader, visit func(*argocd.Application)) error {
 	const pageSize = 250
-	for next := ""; ; {
+	continueToken := ""
+	for {
 		var page argocd.ApplicationList
-		if err := c.List(ctx, &page, client.Limit(pageSize), client.Continue(next)); apierrors.IsNotFound(err) {
+		err := c.List(ctx, &page, client.Limit(pageSize), client.Continue(continueToken))
+		if apierrors.IsNotFound(err) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("cannot list Applications: %w", err)
 		}
 		for _, app := range page.Items {
 			visit(&app)
 		}
-		if next = page.Continue; next == "" {
+		continueToken = page.Continue
+		if continueToken == "" {
 			return nil
 		}
 	}
 }
 
-// wholeApplication reads an Application with all of status.resources, which the View trims.
-func (s *Snapshot) wholeApplication(ctx context.Context, trimmed *argocd.Application) (*argocd.Application, error) {
+// untrimmedApplication reads an Application with all of status.resources, which the View trims.
+func (s *Snapshot) untrimmedApplication(ctx context.Context, trimmed *argocd.Application) (*argocd.Application, error) {
 	var found argocd.ApplicationList
-	if err := s.client.List(ctx, &found, client.InNamespace(trimmed.Namespace), client.MatchingFields{metav1.ObjectNameField: trimmed.Name}); err != nil {
+	byName := client.MatchingFields{metav1.ObjectNameField: trimmed.Name}
+	if err := s.client.List(ctx, &found, client.InNamespace(trimmed.Namespace), byName); err != nil {
 		return nil, fmt.Errorf("cannot read Application %s/%s: %w", trimmed.Namespace, trimmed.Name, err)
 	}
 	if len(found.Items) == 0 || found.Items[0].UID != trimmed.UID {

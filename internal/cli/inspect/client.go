@@ -7,26 +7,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// snapshotClient is a client for one look at a cluster. Its watches stay silent, so a
-// report rests on one state and its reader needs no right to watch. Any failed
-// read ends the look, where the controller would try again and go on without.
+// snapshotClient lets a View read the cluster once. Its watches deliver nothing, so a
+// report is based on one state and the user needs no right to watch. Any failed read
+// cancels the snapshot, whereas the controller would retry it.
 type snapshotClient struct {
 	client.WithWatch
 	fail context.CancelCauseFunc
 }
 
-func (s snapshotClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	err := s.WithWatch.List(ctx, list, options...)
+func (c snapshotClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	err := c.WithWatch.List(ctx, list, options...)
 	if err != nil {
-		s.fail(err)
+		c.fail(err)
 	}
 	return err
 }
 
-func (s snapshotClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	err := s.WithWatch.Get(ctx, key, object, options...)
+func (c snapshotClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	err := c.WithWatch.Get(ctx, key, object, options...)
 	if client.IgnoreNotFound(err) != nil {
-		s.fail(err)
+		c.fail(err)
 	}
 	return err
 }

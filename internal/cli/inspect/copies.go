@@ -11,38 +11,39 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// copyState is where a rule stands in a namespace now, rather than after the writes ahead.
+// copyState is the state of a rule's copy in a namespace now, before the planned writes are made.
 type copyState struct {
 	seed.CopyStatus
-	// due is a write for the rule that is still to be made, with no failure known.
-	due *plan.Action
+	// pendingWrite is a write for the rule that is still to be made, and is not known to fail.
+	pendingWrite *plan.Action
 }
 
-// standings add to the planner's word what only the controller can know: that
-// the API server refuses a write.
-func (s *Snapshot) standings(f *Forecast) []copyState {
-	all := make([]copyState, len(f.Copies))
+// copyStates corrects the planner's states, which assume that every write succeeds. A copy that needs
+// a write is pending, or failed if the controller has reported that the API server refuses it.
+func (s *Snapshot) copyStates(f *Forecast) []copyState {
+	states := make([]copyState, len(f.Copies))
 	for i, c := range f.Copies {
-		all[i].CopyStatus = c
-		next := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return slices.Contains(a.Rules, c.Rule) })
-		if c.State != seed.Synced || next < 0 {
+		states[i].CopyStatus = c
+		actionIndex := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return slices.Contains(a.Rules, c.Rule) })
+		if c.State != seed.Synced || actionIndex < 0 {
 			continue
 		}
-		failures := s.reported(f.Now.Rules.Get(c.Rule)).Failures
-		refused := slices.IndexFunc(failures, func(failure v1alpha1.Failure) bool {
+		failures := s.reportedStatus(f.Now.Rules.Get(c.Rule)).Failures
+		failureIndex := slices.IndexFunc(failures, func(failure v1alpha1.Failure) bool {
 			return failure.Namespace == f.Now.Name && failure.Reason != v1alpha1.ReasonConflict
 		})
-		if refused < 0 {
-			all[i].due = &f.Actions[next]
-		} else {
-			all[i].CopyStatus = seed.CopyStatus{Rule: c.Rule, State: seed.Failed, Reason: failures[refused].Reason, Message: failures[refused].Message}
+		if failureIndex < 0 {
+			states[i].pendingWrite = &f.Actions[actionIndex]
+			continue
 		}
+		failure := failures[failureIndex]
+		states[i].CopyStatus = seed.CopyStatus{Rule: c.Rule, State: seed.Failed, Reason: failure.Reason, Message: failure.Message}
 	}
-	return all
+	return states
 }
 
-// reported is the controller's status for a rule as it now is, or else empty.
-func (s *Snapshot) reported(r *rule.Rule) v1alpha1.SecretSyncStatus {
+// reportedStatus is the status that the controller wrote for a SecretSync's current generation, or else empty.
+func (s *Snapshot) reportedStatus(r *rule.Rule) v1alpha1.SecretSyncStatus {
 	if r.Object.Kind == v1alpha1.SecretSyncKind {
 		if sync := s.View.Hub.Rules.SecretSync(r.Object.Name); sync.Status.ObservedGeneration == sync.Generation {
 			return sync.Status
@@ -51,10 +52,14 @@ func (s *Snapshot) reported(r *rule.Rule) v1alpha1.SecretSyncStatus {
 	return v1alpha1.SecretSyncStatus{}
 }
 
-// unreadable is the controller's report that it cannot read what this user can, or nil.
-func (s *Snapshot) unreadable(r *rule.Rule) *rule.Problem {
-	stalled := meta.FindStatusCondition(s.reported(r).Conditions, v1alpha1.ConditionStalled)
-	if stalled == nil || stalled.Reason != v1alpha1.ReasonSourceUnreadable && stalled.Reason != v1alpha1.ReasonArgoCDUnreadable {
+// reportedReadProblem is the controller's report that it cannot read a source or Argo CD, or nil.
+// The command cannot find that out itself, since it reads with the user's rights.
+func (s *Snapshot) reportedReadProblem(r *rule.Rule) *rule.Problem {
+	stalled := meta.FindStatusCondition(s.reportedStatus(r).Conditions, v1alpha1.ConditionStalled)
+	if stalled == nil {
+		return nil
+	}
+	if stalled.Reason != v1alpha1.ReasonSourceUnreadable && stalled.Reason != v1alpha1.ReasonArgoCDUnreadable {
 		return nil
 	}
 	return &rule.Problem{Reason: stalled.Reason, Message: stalled.Message}

@@ -37,7 +37,7 @@ const (
 	OutcomeUntouched = "Untouched"
 )
 
-var outcomes = map[string]string{
+var outcomeByEventReason = map[string]string{
 	v1alpha1.ReasonDeletionScheduled: OutcomeScheduled,
 	v1alpha1.ReasonNamespaceKept:     OutcomeKept,
 	v1alpha1.ReasonClaimEnded:        OutcomeKept,
@@ -46,21 +46,22 @@ var outcomes = map[string]string{
 func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application, error) {
 	applications := []Application{}
 	for _, app := range f.Now.Applications {
-		entry := Application{Namespace: app.Namespace, Name: app.Name, Project: app.Project(), Claim: claimOf(f, app)}
-		steps := f.Actions
-		// Unless its teardown is among the writes ahead, ask what that would be.
-		if slices.ContainsFunc(f.After.Applications, func(a plan.Application) bool { return a.UID == app.UID && !a.Gone }) {
-			whole, err := s.wholeApplication(ctx, app.Application)
+		entry := Application{Namespace: app.Namespace, Name: app.Name, Project: app.Project(), Claim: claimState(f, app)}
+		actions := f.Actions
+		isLive := slices.ContainsFunc(f.After.Applications, func(a plan.Application) bool { return a.UID == app.UID && !a.Gone })
+		// The planned writes have no teardown for a live Application, so simulate its deletion.
+		if isLive {
+			untrimmed, err := s.untrimmedApplication(ctx, app.Application)
 			if err != nil {
 				return nil, err
 			}
-			supposed, err := s.forecast(ctx, new(f.After.Deleting(whole)))
+			simulated, err := s.forecast(ctx, new(f.After.Deleting(untrimmed)))
 			if err != nil {
 				return nil, err
 			}
-			steps = supposed.Actions
+			actions = simulated.Actions
 		}
-		entry.OnDelete, entry.Reason = outcomeOf(steps, app)
+		entry.OnDelete, entry.Reason = outcomeOf(actions, app)
 		if entry.OnDelete == OutcomeUntouched && f.Now.Namespace.Terminating() {
 			entry.Reason = "the namespace is Terminating already"
 		}
@@ -72,36 +73,38 @@ func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application
 	return applications, nil
 }
 
-func claimOf(f *Forecast, app plan.Application) string {
-	claims := func(in *plan.Input) bool { return in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil }
-	warned := func(reason string) bool {
-		return slices.ContainsFunc(f.Warnings, func(n plan.Event) bool { return n.Reason == reason && n.Regarding.UID == app.UID })
+func claimState(f *Forecast, app plan.Application) string {
+	hasClaim := func(in *plan.Input) bool { return in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil }
+	hasWarning := func(reason string) bool {
+		return slices.ContainsFunc(f.Warnings, func(event plan.Event) bool { return event.Reason == reason && event.Regarding.UID == app.UID })
 	}
-	switch now, after := claims(f.Now), claims(&f.After); {
-	case now && (!after || app.DeletionTimestamp != nil):
+	claimsNow, claimsAfter := hasClaim(f.Now), hasClaim(&f.After)
+	isEnding := !claimsAfter || app.DeletionTimestamp != nil
+	switch {
+	case claimsNow && isEnding:
 		return ClaimEnding
-	case now:
+	case claimsNow:
 		return StateClaimed
-	case after:
+	case claimsAfter:
 		return ClaimPending
-	case warned(v1alpha1.ReasonClaimRefused):
+	case hasWarning(v1alpha1.ReasonClaimRefused):
 		return ClaimRefused
-	case warned(v1alpha1.ReasonClaimWaiting):
+	case hasWarning(v1alpha1.ReasonClaimWaiting):
 		return ClaimWaiting
 	}
 	return ClaimNone
 }
 
-// outcomeOf reads the outcome from the writes, and from the last thing that the Application would be told.
-func outcomeOf(steps []plan.Action, app plan.Application) (outcome, reason string) {
+// outcomeOf reads the outcome from the writes, and from the last Event that the Application would get.
+func outcomeOf(actions []plan.Action, app plan.Application) (outcome, reason string) {
 	outcome, reason = OutcomeUntouched, "it has no claim on the namespace"
-	for _, action := range steps {
+	for _, action := range actions {
 		if action.Verb == plan.DeleteNamespace {
 			return OutcomeDeleted, "no other claim and no guard keeps the namespace"
 		}
-		for _, notice := range action.Events {
-			if told, ok := outcomes[notice.Reason]; ok && notice.Regarding.UID == app.UID {
-				outcome, reason = told, notice.Note
+		for _, event := range action.Events {
+			if eventOutcome, ok := outcomeByEventReason[event.Reason]; ok && event.Regarding.UID == app.UID {
+				outcome, reason = eventOutcome, event.Note
 			}
 		}
 	}

@@ -15,7 +15,7 @@ type Object struct {
 	Name      string `json:"name"`
 }
 
-// ObjectOf drops what a reader has no use for.
+// ObjectOf keeps the kind, the namespace and the name of a reference.
 func ObjectOf(ref corev1.ObjectReference) Object {
 	return Object{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
@@ -32,7 +32,7 @@ type Write struct {
 	Reason string `json:"reason"`
 }
 
-// Warning is a cause for a Warning Event that still stands.
+// Warning is a Warning Event whose cause still exists.
 type Warning struct {
 	Reason  string `json:"reason"`
 	Object  Object `json:"object"`
@@ -50,13 +50,14 @@ func writesOf(forecasts ...*Forecast) []Write {
 }
 
 func warningsOf(forecasts ...*Forecast) []Warning {
-	warnings, seen := []Warning{}, map[plan.Event]bool{}
+	warnings := []Warning{}
+	seen := map[plan.Event]bool{}
 	for _, f := range forecasts {
-		for _, notice := range f.Warnings {
+		for _, event := range f.Warnings {
 			// Every namespace of an ApplicationSet gives the same Warning about it.
-			if !seen[notice] {
-				seen[notice] = true
-				warnings = append(warnings, Warning{Reason: notice.Reason, Object: ObjectOf(notice.Regarding), Message: notice.Note})
+			if !seen[event] {
+				seen[event] = true
+				warnings = append(warnings, Warning{Reason: event.Reason, Object: ObjectOf(event.Regarding), Message: event.Note})
 			}
 		}
 	}

@@ -23,7 +23,7 @@ type Explanation struct {
 	Warnings     []Warning        `json:"warnings"`
 }
 
-// Namespace is how Berth regards a namespace.
+// Namespace is the state of a namespace, as Berth sees it.
 type Namespace struct {
 	Name  string `json:"name"`
 	Phase string `json:"phase"`
@@ -53,7 +53,7 @@ const (
 	CopyNotTargeted = "NotTargeted"
 )
 
-// Explain tells of Secrets and deletions as they will be once the outstanding writes are made.
+// Explain describes Secrets and deletions as they will be once the outstanding writes are made.
 func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, error) {
 	in := s.View.Observe(view.LocalKey(name))
 	if in.Namespace == nil && len(in.Applications) == 0 {
@@ -76,7 +76,9 @@ func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, erro
 func namespaceOf(in *plan.Input) Namespace {
 	entry := Namespace{Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
 	if ns := in.Namespace; ns != nil {
-		entry.Owned, entry.Protected, entry.Isolated = ns.Owned(), entry.Protected || ns.Protected, ns.Isolated
+		entry.Owned = ns.Owned()
+		entry.Protected = entry.Protected || ns.Protected
+		entry.Isolated = ns.Isolated
 		if ns.Record.Active() {
 			claimed := claimedNamespace(ns)
 			entry.State, entry.Deadline = claimed.State, claimed.Deadline
@@ -86,19 +88,23 @@ func namespaceOf(in *plan.Input) Namespace {
 }
 
 func (s *Snapshot) secrets(f *Forecast) []Secret {
-	secrets, standings := []Secret{}, s.standings(f)
-	for _, m := range plan.Matches(&f.After) {
-		secret := Secret{Name: m.Rule.Name, Rule: m.Rule.ID, State: CopyNotTargeted, Reason: m.Why}
-		problem := cmp.Or(m.Rule.Problem, s.unreadable(m.Rule))
-		i := slices.IndexFunc(standings, func(c copyState) bool { return c.Rule == m.Rule.ID })
+	secrets := []Secret{}
+	states := s.copyStates(f)
+	for _, match := range plan.Matches(&f.After) {
+		secret := Secret{Name: match.Rule.Name, Rule: match.Rule.ID, State: CopyNotTargeted, Reason: match.Why}
+		problem := cmp.Or(match.Rule.Problem, s.reportedReadProblem(match.Rule))
+		i := slices.IndexFunc(states, func(c copyState) bool { return c.Rule == match.Rule.ID })
+		// A rule whose targets cannot be parsed may be meant for any namespace.
+		mayTarget := match.Targets || match.Rule.Targets == nil
 		switch {
-		case problem != nil && (m.Targets || m.Rule.Targets == nil):
+		case problem != nil && mayTarget:
 			secret.State, secret.Reason = CopyHeld, problem.Message
 		case i < 0:
-		case standings[i].State == seed.Failed:
-			secret.State, secret.Reason = CopyFailed, standings[i].Message
-		case standings[i].due != nil:
-			secret.State, secret.Reason = CopyPending, standings[i].due.Reason
+			// The rule has no copy here.
+		case states[i].State == seed.Failed:
+			secret.State, secret.Reason = CopyFailed, states[i].Message
+		case states[i].pendingWrite != nil:
+			secret.State, secret.Reason = CopyPending, states[i].pendingWrite.Reason
 		default:
 			secret.State = CopySynced
 		}
@@ -107,12 +113,12 @@ func (s *Snapshot) secrets(f *Forecast) []Secret {
 	secrets = withLeftCopies(secrets, &f.After)
 	// What the namespace gets comes before what it does not.
 	slices.SortFunc(secrets, func(a, b Secret) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule))
+		return cmp.Or(cmp.Compare(sortGroup(a), sortGroup(b)), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule))
 	})
 	return secrets
 }
 
-func rank(s Secret) int {
+func sortGroup(s Secret) int {
 	if s.State == CopyNotTargeted {
 		return 1
 	}
@@ -123,10 +129,12 @@ func rank(s Secret) int {
 func withLeftCopies(secrets []Secret, in *plan.Input) []Secret {
 	for _, secret := range in.Objects {
 		i := slices.IndexFunc(secrets, func(s Secret) bool { return s.Name == secret.Name && s.Rule == secret.Rule() })
-		if !secret.IsCopy() || i >= 0 && secrets[i].State != CopyNotTargeted {
+		isTargeted := i >= 0 && secrets[i].State != CopyNotTargeted
+		if !secret.IsCopy() || isTargeted {
 			continue
 		}
-		left := Secret{Name: secret.Name, Rule: secret.Rule(), State: CopyLeft, Reason: "no rule writes this copy any more, and it stays as it is"}
+		left := Secret{Name: secret.Name, Rule: secret.Rule(), State: CopyLeft}
+		left.Reason = "no rule writes this copy any more, and it stays as it is"
 		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, secret.Name) {
 			left.Reason = "it stays as it is, for what a deleted Application left behind"
 		}

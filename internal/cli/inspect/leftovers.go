@@ -35,7 +35,7 @@ const (
 	madeByArgoCD = "Argo CD"
 )
 
-// Leftovers needs a Survey that serves Argo CD, or no Application would count.
+// Leftovers needs a Snapshot that was opened with Settings.ArgoCD set, or no Application would count.
 // It fails if no Application that is stored in this cluster deploys to it.
 func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
 	usage, err := s.namespaceUsage(ctx)
@@ -51,7 +51,9 @@ func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
 		if maker == "" || !ns.Live() || inUse || mustStay {
 			continue
 		}
-		report.Namespaces = append(report.Namespaces, Leftover{Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active()})
+		report.Namespaces = append(report.Namespaces, Leftover{
+			Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active(),
+		})
 	}
 	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })
 	if usage.localApplications == 0 {
@@ -74,7 +76,7 @@ func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage) string {
 // createdByBerthHint names the namespaces that Berth created. They are not listed as
 // leftovers, since a record shows who created a namespace and not who deploys to it now.
 func createdByBerthHint(candidates []Leftover) string {
-	const most = 5
+	const maxNamed = 5
 	var names []string
 	for _, ns := range candidates {
 		if ns.MadeBy == madeByBerth {
@@ -84,9 +86,9 @@ func createdByBerthHint(candidates []Leftover) string {
 	if len(names) == 0 {
 		return ""
 	}
-	text := strings.Join(names[:min(len(names), most)], ", ")
-	if len(names) > most {
-		text += fmt.Sprintf(" and %d more", len(names)-most)
+	text := strings.Join(names[:min(len(names), maxNamed)], ", ")
+	if len(names) > maxNamed {
+		text += fmt.Sprintf(" and %d more", len(names)-maxNamed)
 	}
 	return ". Berth itself created " + text + "; see 'berth explain NAMESPACE'"
 }
@@ -101,7 +103,7 @@ func makerOf(ns *plan.Namespace) string {
 	return ""
 }
 
-// namespaceUsage is what the Applications that are stored in this cluster use of it.
+// namespaceUsage has the namespaces that this cluster's Applications are stored in or deploy into.
 type namespaceUsage struct {
 	namespaces   map[string]bool
 	applications int
@@ -109,8 +111,8 @@ type namespaceUsage struct {
 	localApplications int
 }
 
-// namespaceUsage goes beyond destinations: an Application can deploy a
-// Namespace, or into one, that it does not name, and people delete what this lists.
+// namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
+// into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
 func (s *Snapshot) namespaceUsage(ctx context.Context) (namespaceUsage, error) {
 	usage := namespaceUsage{namespaces: map[string]bool{}}
 	err := EachApplication(ctx, s.client, func(app *argocd.Application) {

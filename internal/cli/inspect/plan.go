@@ -24,7 +24,7 @@ type Plan struct {
 	Warnings []Warning `json:"warnings"`
 }
 
-// Plan supposes that each write succeeds.
+// Plan lists the writes, assuming that each of them succeeds.
 func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	forecasts, err := s.Forecasts(ctx)
 	if err != nil {
@@ -33,12 +33,14 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: warningsOf(forecasts...)}
 	if configMap := s.View.Hub.Rules.PendingSourceHistory(); configMap != nil {
 		report.Writes = append(report.Writes, Write{
-			Action: WriteSourceHistory, Object: Object{Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
+			Action: WriteSourceHistory,
+			Object: Object{Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
 			Reason: "it lists the labelled Secrets that name their targets or share a target name",
 		})
 	}
 	now := time.Now()
-	tallies, written := map[string]*results.Tally{}, map[string]time.Time{}
+	tallies := map[string]*results.Tally{}
+	lastWrites := map[string]time.Time{}
 	for _, r := range s.View.Rules().All() {
 		tallies[r.ID] = &results.Tally{}
 	}
@@ -48,7 +50,7 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 		}
 		for _, action := range f.Actions {
 			if action.Content != nil {
-				written[action.Copy.Rule()] = now
+				lastWrites[action.Copy.Rule()] = now
 			}
 		}
 	}
@@ -61,7 +63,7 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 			continue
 		}
 		sync := s.View.Hub.Rules.SecretSync(r.Object.Name)
-		if _, changed := summary.Status(sync.Status, sync.Generation, written[r.ID], now); changed {
+		if _, changed := summary.Status(sync.Status, sync.Generation, lastWrites[r.ID], now); changed {
 			report.Writes = append(report.Writes, Write{Action: WriteStatus, Object: ObjectOf(r.Object), Reason: summary.Message})
 		}
 	}

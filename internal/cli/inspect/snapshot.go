@@ -1,6 +1,6 @@
-// Package inspect gathers what status, explain, plan and leftovers show. It puts
-// the controller's own questions to the controller's own planner, and only
-// arranges the answers. Its structs are the commands' JSON.
+// Package inspect builds the reports of status, explain, plan and leftovers. It runs
+// the controller's own view and planner, so it decides nothing itself. Its structs
+// are the commands' JSON.
 package inspect
 
 import (
@@ -17,14 +17,14 @@ import (
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// Snapshot is one look at a cluster through the controller's eyes.
+// Snapshot is the controller's view of a cluster, read once.
 type Snapshot struct {
 	View       *view.View
 	Controller *installed.Controller
 	client     client.Reader
 }
 
-// Open reads the cluster. The Survey is good until ctx ends.
+// Open reads the cluster. The Snapshot can be used until ctx ends.
 func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, controller *installed.Controller) (*Snapshot, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	v := view.New(view.Options{Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings})
@@ -43,9 +43,9 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 	return &Snapshot{View: v, Controller: controller, client: c}, nil
 }
 
-// Forecast is what lies ahead of one namespace.
+// Forecast is what the controller would do in one namespace, with the state before and after.
 type Forecast struct {
-	// Plan has every write, and the warnings and copies that stand after them.
+	// Plan has every write, and the warnings and copies that remain after them.
 	plan.Plan
 	Now   *plan.Input
 	After plan.Input
@@ -81,14 +81,17 @@ func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
 		}
 	}
 	for _, f := range all {
-		in, freed := f.After, false
+		in := f.After
 		in.Applications = slices.Clone(in.Applications)
+		oldClaimEnded := false
 		for i, app := range in.Applications {
-			if app.ClaimsElsewhere && !slices.ContainsFunc(claims[app.UID], func(name string) bool { return name != in.Name }) {
-				in.Applications[i].ClaimsElsewhere, freed = false, true
+			stillClaimsElsewhere := slices.ContainsFunc(claims[app.UID], func(name string) bool { return name != in.Name })
+			if app.ClaimsElsewhere && !stillClaimsElsewhere {
+				in.Applications[i].ClaimsElsewhere = false
+				oldClaimEnded = true
 			}
 		}
-		if !freed {
+		if !oldClaimEnded {
 			continue
 		}
 		more, err := s.forecast(ctx, &in)

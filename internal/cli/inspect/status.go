@@ -15,7 +15,7 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Status is the rules and the claimed namespaces as they stand.
+// Status is the current state of the rules and the claimed namespaces.
 type Status struct {
 	Settings installed.Source `json:"settings"`
 	// Healthy says that every rule is ready, with no warning and no write outstanding.
@@ -61,14 +61,19 @@ const (
 	StateBlocked   = "Blocked"
 )
 
-// Status counts an outstanding write as a fault. A controller makes each within
-// moments, and of most that it cannot make there is no lasting trace.
+// Status counts an outstanding write as unhealthy. A working controller makes each write within
+// moments, and a write that keeps failing usually leaves no other trace in the cluster.
 func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	forecasts, err := s.Forecasts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	report := &Status{Settings: s.Controller.Source, Rules: s.rules(forecasts), Namespaces: []ClaimedNamespace{}, Warnings: warningsOf(forecasts...)}
+	report := &Status{
+		Settings:   s.Controller.Source,
+		Rules:      s.rules(forecasts),
+		Namespaces: []ClaimedNamespace{},
+		Warnings:   warningsOf(forecasts...),
+	}
 	for _, f := range forecasts {
 		report.PendingWrites += len(f.Actions)
 		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
@@ -78,7 +83,8 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	if s.View.Hub.Rules.PendingSourceHistory() != nil {
 		report.PendingWrites++
 	}
-	report.Healthy = report.PendingWrites == 0 && len(report.Warnings) == 0 && !slices.ContainsFunc(report.Rules, func(r Rule) bool { return !r.Ready })
+	allRulesReady := !slices.ContainsFunc(report.Rules, func(r Rule) bool { return !r.Ready })
+	report.Healthy = allRulesReady && report.PendingWrites == 0 && len(report.Warnings) == 0
 	return report, nil
 }
 
@@ -89,8 +95,8 @@ func (s *Snapshot) rules(forecasts []*Forecast) []Rule {
 		tallies[r.ID] = &results.Tally{}
 	}
 	for _, f := range forecasts {
-		for _, c := range s.standings(f) {
-			if c.due != nil {
+		for _, c := range s.copyStates(f) {
+			if c.pendingWrite != nil {
 				pending[c.Rule]++
 			} else {
 				tallies[c.Rule].Add(f.Now.Name, c.CopyStatus)
@@ -122,8 +128,8 @@ func goneRules(forecasts []*Forecast) []Rule {
 			gone, listed := byID[id]
 			if !listed {
 				gone = Rule{Name: id, Secret: action.Copy.Name, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
-				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; if that lasts, see the Events of %s",
-					f.Now.Name, ObjectOf(object))
+				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; "+
+					"if that lasts, see the Events of %s", f.Now.Name, ObjectOf(object))
 			}
 			gone.Desired++
 			gone.Pending++
@@ -134,16 +140,24 @@ func goneRules(forecasts []*Forecast) []Rule {
 }
 
 func (s *Snapshot) ruleOf(r rule.Rule, tally *results.Tally, pending int) Rule {
-	r.Problem = cmp.Or(r.Problem, s.unreadable(&r))
-	sum := results.Summarize(&r, tally)
-	if sum.Ready && pending > 0 {
-		sum.Ready, sum.Reason = false, CopyPending
-		sum.Message = fmt.Sprintf("Not written yet; if that lasts, see doctor and the Events of %s", ObjectOf(r.Object))
+	r.Problem = cmp.Or(r.Problem, s.reportedReadProblem(&r))
+	summary := results.Summarize(&r, tally)
+	if summary.Ready && pending > 0 {
+		summary.Ready, summary.Reason = false, CopyPending
+		summary.Message = fmt.Sprintf("Not written yet; if that lasts, see doctor and the Events of %s", ObjectOf(r.Object))
 	}
 	return Rule{
-		Name: r.ID, Secret: r.Name, Ready: sum.Ready, Reason: sum.Reason, Message: sum.Message,
-		Desired: sum.Desired + pending, Synced: sum.Synced, Pending: pending, Failed: sum.Failed, Held: sum.Held,
-		Failures: append([]v1alpha1.Failure{}, sum.Failures...),
+		Name:     r.ID,
+		Secret:   r.Name,
+		Ready:    summary.Ready,
+		Reason:   summary.Reason,
+		Message:  summary.Message,
+		Desired:  summary.Desired + pending,
+		Synced:   summary.Synced,
+		Pending:  pending,
+		Failed:   summary.Failed,
+		Held:     summary.Held,
+		Failures: append([]v1alpha1.Failure{}, summary.Failures...),
 	}
 }
 

@@ -32,7 +32,7 @@ func (f Finder) boundNamespaces(ctx context.Context) ([]string, error) {
 	return slices.Compact(namespaces), nil
 }
 
-// grantsControllerRole also knows the role under a kustomize prefix or suffix, by the binding's label.
+// grantsControllerRole also recognises the role under a kustomize prefix or suffix, by the binding's label.
 func grantsControllerRole(binding *rbacv1.ClusterRoleBinding) bool {
 	role := binding.RoleRef.Name
 	// The role for reading metrics has the label too, and may be bound in any namespace.

@@ -14,12 +14,12 @@ import (
 	"github.com/berth-dev/berth/internal/settings"
 )
 
-// IgnoreFlag has a command go by its own flags alone.
+// IgnoreFlag makes a command take no settings from the Deployment.
 const IgnoreFlag = "ignore-deployment"
 
-const homeFlag = "berth-namespace"
+const namespaceFlag = "berth-namespace"
 
-// Controller is the controller as it is installed, with a command's own flags laid over it.
+// Controller is the installed controller. Its settings are the Deployment's, overridden by the command's own flags.
 type Controller struct {
 	// Deployment is nil if there is none, or if it is ignored.
 	Deployment *appsv1.Deployment
@@ -31,7 +31,7 @@ type Controller struct {
 
 // Source says where the settings came from.
 type Source struct {
-	// Deployment is NAMESPACE/NAME, or empty where the defaults stand in.
+	// Deployment is NAMESPACE/NAME, or empty if the defaults are used.
 	Deployment string `json:"deployment"`
 	// Args are the settings taken from the Deployment.
 	Args []string `json:"args"`
@@ -39,22 +39,22 @@ type Source struct {
 	Overrides []string `json:"overrides"`
 	// Unverified says that Deployment was taken on its label alone, since the user may not list ClusterRoleBindings.
 	Unverified bool `json:"unverified,omitempty"`
-	// Ignored has, where the defaults stand in, the labelled Deployments outside Berth's namespace.
+	// Ignored has the labelled Deployments outside Berth's namespace. It is set only if the defaults are used.
 	Ignored []string `json:"ignored,omitempty"`
 }
 
 // Flags are the settings on a command line.
 type Flags struct {
 	settings *settings.Settings
-	set      *pflag.FlagSet
+	flagSet  *pflag.FlagSet
 	ignore   bool
 }
 
 // Bind adds the settings, and IgnoreFlag, to a command's flags.
 func Bind(flags *pflag.FlagSet) *Flags {
-	f := &Flags{settings: settings.Default(), set: pflag.NewFlagSet("", pflag.ContinueOnError)}
-	f.settings.Bind(f.set)
-	flags.AddFlagSet(f.set)
+	f := &Flags{settings: settings.Default(), flagSet: pflag.NewFlagSet("", pflag.ContinueOnError)}
+	f.settings.Bind(f.flagSet)
+	flags.AddFlagSet(f.flagSet)
 	flags.BoolVar(&f.ignore, IgnoreFlag, false, "Take no settings from the installed Deployment")
 	return f
 }
@@ -62,7 +62,7 @@ func Bind(flags *pflag.FlagSet) *Flags {
 // Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
 func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}
-	f.set.VisitAll(func(flag *pflag.Flag) {
+	f.flagSet.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			found.Source.Overrides = append(found.Source.Overrides, "--"+flag.Name+"="+flag.Value.String())
 		}
@@ -70,7 +70,7 @@ func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	if f.ignore {
 		return found, nil
 	}
-	install, err := finder.Find(ctx, f.settings.Namespace, f.set.Changed(homeFlag))
+	install, err := finder.Find(ctx, f.settings.Namespace, f.flagSet.Changed(namespaceFlag))
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	}
 	if len(install.Deployments) > 1 {
 		return nil, fmt.Errorf("there are several Deployments of Berth (%s); choose one with --%s, or pass --%s",
-			strings.Join(namesOf(install.Deployments), ", "), homeFlag, IgnoreFlag)
+			strings.Join(namesOf(install.Deployments), ", "), namespaceFlag, IgnoreFlag)
 	}
 	found.Deployment = &install.Deployments[0]
 	found.Source.Deployment = client.ObjectKeyFromObject(found.Deployment).String()
@@ -92,8 +92,9 @@ func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	return found, f.readArgs(found, env)
 }
 
+// readArgs applies the Deployment's arguments, except those that the command line overrides.
 func (f *Flags) readArgs(found *Controller, env environment) error {
-	if !f.set.Changed(homeFlag) {
+	if !f.flagSet.Changed(namespaceFlag) {
 		found.Settings.Namespace = cmp.Or(env["POD_NAMESPACE"], settings.DefaultNamespace)
 	}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
@@ -104,15 +105,18 @@ func (f *Flags) readArgs(found *Controller, env environment) error {
 	settings.BoolVar(flags, &found.SecureMetrics, "metrics-secure", "")
 	settings.BoolVar(flags, &found.DryRun, "dry-run", "")
 
-	args := slices.Concat(container(found.Deployment).Command, container(found.Deployment).Args)
+	args := slices.Concat(berthContainer(found.Deployment).Command, berthContainer(found.Deployment).Args)
 	for i, arg := range args {
 		args[i] = env.expand(arg)
 	}
 	err := flags.ParseAll(args, func(flag *pflag.Flag, value string) error {
-		switch isSetting := f.set.Lookup(flag.Name) != nil; {
-		case f.set.Changed(flag.Name), !isSetting && strings.Contains(value, "$("):
+		isSetting := f.flagSet.Lookup(flag.Name) != nil
+		isOverridden := f.flagSet.Changed(flag.Name)
+		isUnresolved := strings.Contains(value, "$(")
+		switch {
+		case isOverridden, isUnresolved && !isSetting:
 			return nil
-		case strings.Contains(value, "$("):
+		case isUnresolved:
 			return fmt.Errorf("--%s=%s names a variable that only its Pod can read", flag.Name, value)
 		case isSetting:
 			found.Source.Args = append(found.Source.Args, "--"+flag.Name+"="+value)
@@ -120,7 +124,8 @@ func (f *Flags) readArgs(found *Controller, env environment) error {
 		return flags.Set(flag.Name, value)
 	})
 	if err != nil {
-		return fmt.Errorf("cannot take the settings from Deployment %s: %w; correct it there, or give that flag here", found.Source.Deployment, err)
+		return fmt.Errorf("cannot take the settings from Deployment %s: %w; correct it there, or give that flag here",
+			found.Source.Deployment, err)
 	}
 	return nil
 }

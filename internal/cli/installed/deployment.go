@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// The label on all that an install brings. Name is also that of the container, the Lease and the ClusterRole.
+// Every object of an install has the label Label=Name. The container and the ClusterRole are also called Name.
 const (
 	Label = "app.kubernetes.io/name"
 	Name  = "berth"
@@ -37,28 +37,28 @@ type Install struct {
 	Unverified bool
 }
 
-// Find takes Berth's namespace from its ClusterRoleBinding, and else supposes that it is home.
-// If the user has named home, a Deployment there counts whatever the binding says.
-func (f Finder) Find(ctx context.Context, home string, named bool) (Install, error) {
-	labelled, err := f.labelledDeployments(ctx, home)
+// Find takes Berth's namespace from its ClusterRoleBinding, and falls back to the given namespace.
+// If the user chose that namespace explicitly, a Deployment in it counts whatever the binding says.
+func (f Finder) Find(ctx context.Context, namespace string, explicit bool) (Install, error) {
+	labelled, err := f.labelledDeployments(ctx, namespace)
 	if err != nil {
 		return Install{}, err
 	}
-	atHome := installIn([]string{home}, labelled)
-	if named && len(atHome.Deployments) > 0 {
-		return atHome, nil
+	fallback := installIn([]string{namespace}, labelled)
+	if explicit && len(fallback.Deployments) > 0 {
+		return fallback, nil
 	}
 	bound, err := f.boundNamespaces(ctx)
-	onlyElsewhere := len(atHome.Deployments) == 0 && len(labelled) > 0
+	onlyElsewhere := len(fallback.Deployments) == 0 && len(labelled) > 0
 	switch {
 	case apierrors.IsForbidden(err) && onlyElsewhere:
 		return Install{Deployments: labelled, Unverified: true}, nil
 	case apierrors.IsForbidden(err):
-		return atHome, nil
+		return fallback, nil
 	case err != nil:
 		return Install{}, err
 	case len(bound) == 0:
-		return atHome, nil
+		return fallback, nil
 	}
 	return installIn(bound, labelled), nil
 }
@@ -75,21 +75,21 @@ func installIn(namespaces []string, labelled []appsv1.Deployment) Install {
 	return install
 }
 
-// labelledDeployments looks in every namespace, or only in home for a user who may see no more.
-func (f Finder) labelledDeployments(ctx context.Context, home string) ([]appsv1.Deployment, error) {
+// labelledDeployments looks in every namespace, or only in the given one if the user may not list across the cluster.
+func (f Finder) labelledDeployments(ctx context.Context, namespace string) ([]appsv1.Deployment, error) {
 	var list appsv1.DeploymentList
 	err := f.Client.List(ctx, &list, client.MatchingLabels{Label: Name})
 	if apierrors.IsForbidden(err) {
-		homeErr := f.Client.List(ctx, &list, client.MatchingLabels{Label: Name}, client.InNamespace(home))
-		// Finding none at home would not show that there is none elsewhere.
-		if homeErr == nil && len(list.Items) > 0 {
+		namespacedErr := f.Client.List(ctx, &list, client.MatchingLabels{Label: Name}, client.InNamespace(namespace))
+		// Finding none in this namespace would not show that there is none elsewhere.
+		if namespacedErr == nil && len(list.Items) > 0 {
 			err = nil
 		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for Berth's Deployment: %w", err)
 	}
-	return slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return container(&d) == nil }), nil
+	return slices.DeleteFunc(list.Items, func(d appsv1.Deployment) bool { return berthContainer(&d) == nil }), nil
 }
 
 func namesOf(deployments []appsv1.Deployment) []string {
@@ -100,7 +100,7 @@ func namesOf(deployments []appsv1.Deployment) []string {
 	return names
 }
 
-func container(d *appsv1.Deployment) *corev1.Container {
+func berthContainer(d *appsv1.Deployment) *corev1.Container {
 	containers := d.Spec.Template.Spec.Containers
 	if i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == Name }); i >= 0 {
 		return &containers[i]

@@ -10,19 +10,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// environment has the variables of the controller's container, but for those
+// environment has the variables of the controller's container, except those
 // that come from a Secret or that only a running Pod knows.
 type environment map[string]string
 
-var reference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
+var variableReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // expand replaces each $(NAME) as the kubelet does, and leaves the unknown ones.
 func (e environment) expand(text string) string {
-	return reference.ReplaceAllStringFunc(text, func(match string) string {
+	return variableReference.ReplaceAllStringFunc(text, func(match string) string {
 		if match == "$$" {
 			return "$"
 		}
-		if value, ok := e[match[2:len(match)-1]]; ok {
+		name := match[len("$(") : len(match)-len(")")]
+		if value, ok := e[name]; ok {
 			return value
 		}
 		return match
@@ -30,7 +31,7 @@ func (e environment) expand(text string) string {
 }
 
 func environmentOf(ctx context.Context, c client.Reader, d *appsv1.Deployment) (environment, error) {
-	read := func(name string) (map[string]string, error) {
+	readConfigMap := func(name string) (map[string]string, error) {
 		var configMap corev1.ConfigMap
 		if err := client.IgnoreNotFound(c.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: name}, &configMap)); err != nil {
 			return nil, fmt.Errorf("cannot read the environment of Deployment %s/%s: %w", d.Namespace, d.Name, err)
@@ -38,11 +39,11 @@ func environmentOf(ctx context.Context, c client.Reader, d *appsv1.Deployment) (
 		return configMap.Data, nil
 	}
 	env := environment{}
-	for _, source := range container(d).EnvFrom {
+	for _, source := range berthContainer(d).EnvFrom {
 		if source.ConfigMapRef == nil {
 			continue
 		}
-		data, err := read(source.ConfigMapRef.Name)
+		data, err := readConfigMap(source.ConfigMapRef.Name)
 		if err != nil {
 			return nil, err
 		}
@@ -50,14 +51,14 @@ func environmentOf(ctx context.Context, c client.Reader, d *appsv1.Deployment) (
 			env[source.Prefix+key] = value
 		}
 	}
-	for _, variable := range container(d).Env {
+	for _, variable := range berthContainer(d).Env {
 		switch from := variable.ValueFrom; {
 		case from == nil:
 			env[variable.Name] = env.expand(variable.Value)
 		case from.FieldRef != nil && from.FieldRef.FieldPath == "metadata.namespace":
 			env[variable.Name] = d.Namespace
 		case from.ConfigMapKeyRef != nil:
-			data, err := read(from.ConfigMapKeyRef.Name)
+			data, err := readConfigMap(from.ConfigMapKeyRef.Name)
 			if err != nil {
 				return nil, err
 			}

@@ -25,7 +25,7 @@ type Request struct {
 	Undo bool
 }
 
-// Apply changes a Namespace as requested, and says what holds afterwards.
+// Apply changes a Namespace as requested, and describes its state afterwards.
 func Apply(ctx context.Context, c client.Client, name string, request Request) (*Result, error) {
 	now := time.Now()
 	// The controller and Argo CD write to the Namespace too.

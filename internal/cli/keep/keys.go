@@ -52,17 +52,19 @@ func setKeepUntil(ns *corev1.Namespace, deadline time.Time) []string {
 	var notes []string
 	if current.After(deadline) {
 		deadline = current
-		notes = append(notes, fmt.Sprintf("It already had that later time, which stays. To shorten it, change %s with kubectl annotate --overwrite.", keepUntilKey))
+		notes = append(notes, fmt.Sprintf("It already had that later time, which stays. "+
+			"To shorten it, change %s with kubectl annotate --overwrite.", keepUntilKey))
 	}
 	for _, value := range unreadable {
-		notes = append(notes, fmt.Sprintf("This replaces the value %s of %s, which is not a time and kept the namespace with no limit.", parse.Quote(value), keepUntilKey))
+		notes = append(notes, fmt.Sprintf("This replaces the value %s of %s, which is not a time and kept the namespace with no limit.",
+			parse.Quote(value), keepUntilKey))
 	}
 	remove(ns, keepUntilKey)
 	metav1.SetMetaDataAnnotation(&ns.ObjectMeta, keepUntilKey, deadline.Format(time.RFC3339))
 	return notes
 }
 
-// keepUntil returns the latest time that the Namespace has, and the values that are no time.
+// keepUntil returns the latest time that the Namespace has, and the values that cannot be parsed as a time.
 func keepUntil(ns *corev1.Namespace) (latest time.Time, unreadable []string) {
 	for _, value := range valuesOf(ns, keepUntilKey) {
 		deadline, err := parse.Deadline(value)

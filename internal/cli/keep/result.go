@@ -11,7 +11,7 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// Result is the JSON of the command: what holds for the namespace now.
+// Result is the JSON of the command: the state of the namespace after it.
 type Result struct {
 	Namespace string `json:"namespace"`
 	// Changed is false if the Namespace was already as requested.
@@ -31,7 +31,7 @@ func describe(object *corev1.Namespace, request Request, changed bool, editNotes
 	deadline, _ := keepUntil(object)
 	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
 	r.Summary = r.summary()
-	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{r.outlook(ns)})
+	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{r.nextStepNote(ns)})
 	return r
 }
 
@@ -47,7 +47,7 @@ func (r *Result) summary() string {
 	return fmt.Sprintf("Namespace %s had neither %s nor %s.", r.Namespace, onDeleteKey, keepUntilKey)
 }
 
-// keyNotes tell of the key that the request did not write.
+// keyNotes describe the key that the request did not write.
 func (r *Result) keyNotes(object *corev1.Namespace, request Request) []string {
 	var notes []string
 	if r.Keep && !r.KeepUntil.IsZero() {
@@ -58,13 +58,14 @@ func (r *Result) keyNotes(object *corev1.Namespace, request Request) []string {
 		notes = append(notes, note)
 	}
 	for _, value := range otherOnDeleteValues(object) {
-		notes = append(notes, fmt.Sprintf("It also has %s with the value %s, and a Namespace takes only %s there; remove it.", onDeleteKey, parse.Quote(value), keepValue))
+		notes = append(notes, fmt.Sprintf("It also has %s with the value %s, and a Namespace takes only %s there; remove it.",
+			onDeleteKey, parse.Quote(value), keepValue))
 	}
 	return notes
 }
 
-// outlook says what happens next, as far as the Namespace alone shows it.
-func (r *Result) outlook(ns *plan.Namespace) string {
+// nextStepNote says what happens next, as far as the Namespace alone shows it.
+func (r *Result) nextStepNote(ns *plan.Namespace) string {
 	deletionPending := ns.Record != nil && ns.Record.Pending != nil
 	switch {
 	case ns.Protected:

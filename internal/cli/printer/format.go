@@ -35,7 +35,8 @@ func (f *Format) String() string { return string(*f) }
 
 // Set reads the flag.
 func (f *Format) Set(value string) error {
-	if value = parse.Word(value); !slices.Contains(Formats, value) {
+	value = parse.Word(value)
+	if !slices.Contains(Formats, value) {
 		return errors.New("use table, json or yaml")
 	}
 	*f = Format(value)
@@ -45,20 +46,12 @@ func (f *Format) Set(value string) error {
 // Print writes a report in a format. layout arranges it for Table.
 func Print[R any](w io.Writer, format Format, report R, layout func(*Page, R)) error {
 	if format == Table {
-		page := &Page{colours: inColour(w)}
+		page := &Page{useColour: supportsColour(w)}
 		layout(page, report)
 		_, err := io.WriteString(w, page.text.String())
 		return err
 	}
-	var buffer bytes.Buffer
-	encoder := json.NewEncoder(&buffer)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(report)
-	data := escape(buffer.String())
-	if err == nil && format == YAML {
-		data, err = toYAML(buffer.String())
-	}
+	data, err := marshal(report, format)
 	if err != nil {
 		return fmt.Errorf("cannot write the report as %s: %w", format, err)
 	}
@@ -66,22 +59,41 @@ func Print[R any](w io.Writer, format Format, report R, layout func(*Page, R)) e
 	return err
 }
 
-// The YAML encoder takes these for printable, though they reorder a line.
-const bidirectional = `[\x{061c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`
-
-var (
-	unmarked = regexp.MustCompile(bidirectional)
-	marked   = regexp.MustCompile(`\\x01(` + bidirectional + `)`)
-)
-
-// toYAML puts a control before each bidirectional mark for the while, which gets
-// its string the double quotes that an escape needs.
-func toYAML(document string) ([]byte, error) {
-	data, err := yaml.JSONToYAML(escape(unmarked.ReplaceAllString(document, `\u0001$0`)))
-	return escape(marked.ReplaceAllString(string(data), "$1")), err
+func marshal(report any, format Format) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(report); err != nil {
+		return nil, err
+	}
+	if format == YAML {
+		return toYAML(buffer.String())
+	}
+	return escape(buffer.String()), nil
 }
 
-// escape catches the controls that the encoders let through.
+// bidiControls can reorder a line on a terminal, but the YAML encoder treats them as printable.
+const bidiControls = `[\x{061c}\x{200e}\x{200f}\x{202a}-\x{202e}\x{2066}-\x{2069}]`
+
+var (
+	bidiControl         = regexp.MustCompile(bidiControls)
+	prefixedBidiControl = regexp.MustCompile(`\\x01(` + bidiControls + `)`)
+)
+
+// toYAML converts a JSON document. YAML allows an escape sequence only inside double
+// quotes. To make the encoder quote each string that has a bidirectional control,
+// U+0001 is put before that character, and is removed again afterwards.
+func toYAML(document string) ([]byte, error) {
+	prefixed := bidiControl.ReplaceAllString(document, `\u0001$0`)
+	data, err := yaml.JSONToYAML(escape(prefixed))
+	if err != nil {
+		return nil, err
+	}
+	return escape(prefixedBidiControl.ReplaceAllString(string(data), "$1")), nil
+}
+
+// escape replaces the control characters that the encoders leave as they are.
 func escape(document string) []byte {
 	escaped := make([]byte, 0, len(document))
 	for _, r := range document {

@@ -1,4 +1,4 @@
-// Package printer prints the commands' reports, for people and for scripts.
+// Package printer prints a report as tables, JSON or YAML, and escapes its control characters.
 package printer
 
 import (
@@ -12,54 +12,66 @@ import (
 	"github.com/berth-dev/berth/internal/parse"
 )
 
-// colour is a parameter of the escape sequence that selects it.
-type colour string
+// Colour is the parameter of an ANSI escape sequence.
+type Colour string
 
+// The colours and text styles.
 const (
-	plain  colour = ""
-	bold   colour = "1"
-	faint  colour = "2"
-	red    colour = "31"
-	green  colour = "32"
-	yellow colour = "33"
+	Plain  Colour = ""
+	Bold   Colour = "1"
+	Faint  Colour = "2"
+	Red    Colour = "31"
+	Green  Colour = "32"
+	Yellow Colour = "33"
 )
 
-type cell struct {
-	text   string
-	colour colour
+// Cell is one field of a table.
+type Cell struct {
+	Text   string
+	Colour Colour
 }
 
-func text(s string) cell { return cell{text: s} }
+// Row is one line of a table.
+type Row []Cell
 
-// Page gathers tables and lines, with a blank line between them. All text is
-// escaped on its way in, so the only control sequences are the Page's own.
+// Text makes a Cell with no colour.
+func Text(text string) Cell { return Cell{Text: text} }
+
+// Coloured makes a Cell that has a colour on a terminal.
+func Coloured(colour Colour, text string) Cell { return Cell{Text: text, Colour: colour} }
+
+// Page collects tables and lines, with a blank line between them. It escapes all
+// text that is added, so the only control sequences in the output are its own colours.
 type Page struct {
-	text    strings.Builder
-	colours bool
+	text      strings.Builder
+	useColour bool
 }
 
-// inColour follows no-color.org.
-func inColour(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+// supportsColour reports whether w is a terminal, and the user has not opted out as no-color.org describes.
+func supportsColour(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	isTerminal := isFile && term.IsTerminal(int(file.Fd()))
+	return isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-func (p *Page) line(c colour, line string) { p.rows([][]cell{{{line, c}}}) }
+// Line adds one line of text.
+func (p *Page) Line(colour Colour, text string) { p.Rows([]Row{{Coloured(colour, text)}}) }
 
-// table prints nothing without rows.
-func (p *Page) table(rows [][]cell, headings ...string) {
+// Table adds rows under their headings. Without rows it adds nothing.
+func (p *Page) Table(rows []Row, headings ...string) {
 	if len(rows) == 0 {
 		return
 	}
-	head := make([]cell, len(headings))
+	header := make(Row, len(headings))
 	for i, heading := range headings {
-		head[i] = cell{heading, bold}
+		header[i] = Coloured(Bold, heading)
 	}
-	p.rows(append([][]cell{head}, rows...))
+	p.Rows(append([]Row{header}, rows...))
 }
 
-// rows aligns by hand, since text/tabwriter would count the colours' bytes.
-func (p *Page) rows(rows [][]cell) {
+// Rows adds one or more rows of equal length. It aligns the columns itself,
+// since text/tabwriter would count the bytes of the colours as width.
+func (p *Page) Rows(rows []Row) {
 	const gap = 3
 	if p.text.Len() > 0 {
 		p.text.WriteByte('\n')
@@ -67,26 +79,27 @@ func (p *Page) rows(rows [][]cell) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i := range row {
-			row[i].text = parse.Printable(row[i].text)
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].text))
+			row[i].Text = parse.Printable(row[i].Text)
+			widths[i] = max(widths[i], utf8.RuneCountInString(row[i].Text))
 		}
 	}
 	for _, row := range rows {
+		// Padding is written only before text, so that no line ends in spaces.
 		padding := 0
-		for i, c := range row {
-			if c.text != "" {
-				p.text.WriteString(strings.Repeat(" ", padding) + p.paint(c))
+		for i, cell := range row {
+			if cell.Text != "" {
+				p.text.WriteString(strings.Repeat(" ", padding) + p.render(cell))
 				padding = 0
 			}
-			padding += widths[i] - utf8.RuneCountInString(c.text) + gap
+			padding += widths[i] - utf8.RuneCountInString(cell.Text) + gap
 		}
 		p.text.WriteByte('\n')
 	}
 }
 
-func (p *Page) paint(c cell) string {
-	if !p.colours || c.colour == plain {
-		return c.text
+func (p *Page) render(cell Cell) string {
+	if !p.useColour || cell.Colour == Plain {
+		return cell.Text
 	}
-	return "\x1b[" + string(c.colour) + "m" + c.text + "\x1b[0m"
+	return "\x1b[" + string(cell.Colour) + "m" + cell.Text + "\x1b[0m"
 }

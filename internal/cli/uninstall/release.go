@@ -36,7 +36,7 @@ type Result struct {
 	Warnings        []string `json:"warnings"`
 }
 
-// Holder is an Application or a set, with the finalizers in question.
+// Holder is an Application or an ApplicationSet, with its finalizers that Berth releases.
 type Holder struct {
 	Namespace  string   `json:"namespace"`
 	Name       string   `json:"name"`
@@ -48,55 +48,57 @@ type Holder struct {
 func (r *Result) Complete() bool { return len(r.Failed)+len(r.ApplicationSets) == 0 }
 
 type releaser struct {
-	client client.Client
-	sets   map[types.UID]*argocd.ApplicationSet
-	dryRun bool
+	client  client.Client
+	appSets map[types.UID]*argocd.ApplicationSet
+	dryRun  bool
 }
 
-// All releases every Application, and goes on past one that fails.
-func All(ctx context.Context, c client.Client, finder installed.Finder, dryRun bool) (*Result, error) {
-	r := releaser{client: c, sets: map[types.UID]*argocd.ApplicationSet{}, dryRun: dryRun}
+// Release removes Berth's finalizers from every Application, and goes on past one that fails.
+func Release(ctx context.Context, c client.Client, finder installed.Finder, dryRun bool) (*Result, error) {
+	r := releaser{client: c, appSets: map[types.UID]*argocd.ApplicationSet{}, dryRun: dryRun}
 	result := &Result{DryRun: dryRun, Released: []Holder{}, Failed: []Holder{}, ApplicationSets: []Holder{}}
-	var sets argocd.ApplicationSetList
-	if err := client.IgnoreNotFound(c.List(ctx, &sets)); err != nil {
+	var appSets argocd.ApplicationSetList
+	if err := client.IgnoreNotFound(c.List(ctx, &appSets)); err != nil {
 		return nil, fmt.Errorf("cannot list ApplicationSets: %w", err)
 	}
-	for _, set := range sets.Items {
-		r.sets[set.UID] = &set
-		if finalizer := plan.TemplateFinalizer(&set); finalizer != "" {
-			result.ApplicationSets = append(result.ApplicationSets, Holder{Namespace: set.Namespace, Name: set.Name, Finalizers: []string{finalizer}})
+	for _, appSet := range appSets.Items {
+		r.appSets[appSet.UID] = &appSet
+		if finalizer := plan.TemplateFinalizer(&appSet); finalizer != "" {
+			holder := Holder{Namespace: appSet.Namespace, Name: appSet.Name, Finalizers: []string{finalizer}}
+			result.ApplicationSets = append(result.ApplicationSets, holder)
 		}
 	}
 
 	var (
-		mu      sync.Mutex
-		running errgroup.Group
-		refusal error
+		mu           sync.Mutex
+		group        errgroup.Group
+		forbiddenErr error
 	)
-	running.SetLimit(workers)
+	group.SetLimit(workers)
 	err := inspect.EachApplication(ctx, c, func(app *argocd.Application) {
-		running.Go(func() error {
-			taken, err := r.release(ctx, app)
-			holder := Holder{Namespace: app.Namespace, Name: app.Name, Finalizers: taken}
+		group.Go(func() error {
+			removed, err := r.release(ctx, app)
+			holder := Holder{Namespace: app.Namespace, Name: app.Name, Finalizers: removed}
 			mu.Lock()
 			defer mu.Unlock()
 			if err != nil {
 				holder.Error = err.Error()
 				result.Failed = append(result.Failed, holder)
 				if apierrors.IsForbidden(err) {
-					refusal = fmt.Errorf("cannot release any Application: %w", err)
+					forbiddenErr = fmt.Errorf("cannot release any Application: %w", err)
 				}
-			} else if len(taken) > 0 {
+			} else if len(removed) > 0 {
 				result.Released = append(result.Released, holder)
 			}
 			return nil
 		})
 	})
-	_ = running.Wait() // Each failure is in the result.
+	_ = group.Wait() // Each failure is in the result.
+	// A 403 fails the whole command only if no Application could be released.
 	if len(result.Released) > 0 {
-		refusal = nil
+		forbiddenErr = nil
 	}
-	if err := cmp.Or(err, ctx.Err(), refusal); err != nil {
+	if err := cmp.Or(err, ctx.Err(), forbiddenErr); err != nil {
 		return nil, err
 	}
 	for _, holders := range [][]Holder{result.Released, result.Failed, result.ApplicationSets} {
@@ -104,38 +106,39 @@ func All(ctx context.Context, c client.Client, finder installed.Finder, dryRun b
 			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		})
 	}
-	result.Warnings = warnings(ctx, finder)
+	result.Warnings = runningControllerWarnings(ctx, finder)
 	return result, nil
 }
 
 // release returns the finalizers that it took off, or tried to.
-func (r *releaser) release(ctx context.Context, app *argocd.Application) (taken []string, err error) {
+func (r *releaser) release(ctx context.Context, app *argocd.Application) (removed []string, err error) {
 	// Argo CD writes often to an Application that is syncing.
 	backoff := retry.DefaultRetry
 	backoff.Steps = 20
-	key, outdated := client.ObjectKeyFromObject(app), false
+	key := client.ObjectKeyFromObject(app)
+	isRetry := false
 	err = retry.RetryOnConflict(backoff, func() error {
-		if outdated {
+		if isRetry {
 			app = &argocd.Application{}
 			if err := r.client.Get(ctx, key, app); err != nil {
 				return err
 			}
 		}
-		outdated = true
-		var set *argocd.ApplicationSet
+		isRetry = true
+		var appSet *argocd.ApplicationSet
 		if owner := app.Owner(); owner != nil {
-			set = r.sets[owner.UID]
+			appSet = r.appSets[owner.UID]
 		}
-		rest := plan.FinalizersAfterRelease(app, set)
-		taken = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(rest, f) })
-		if len(taken) == 0 || r.dryRun {
+		remaining := plan.FinalizersAfterRelease(app, appSet)
+		removed = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(remaining, f) })
+		if len(removed) == 0 || r.dryRun {
 			return nil
 		}
-		_, err := kube.SetFinalizers(ctx, r.client, app, rest)
+		_, err := kube.SetFinalizers(ctx, r.client, app, remaining)
 		return err
 	})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
-	return taken, err
+	return removed, err
 }

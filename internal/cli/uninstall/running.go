@@ -6,24 +6,25 @@ import (
 	"slices"
 
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
 )
 
-// warnings tell of a controller that would put the finalizers back. Failing to
-// find out is a warning too, since a release must work whatever is left of an install.
-func warnings(ctx context.Context, finder installed.Finder) []string {
-	sign, err := running(ctx, finder)
+// runningControllerWarnings warns of a controller that would put the finalizers back. An error
+// is only a warning too, since a release must work whatever is left of an install.
+func runningControllerWarnings(ctx context.Context, finder installed.Finder) []string {
+	evidence, err := findRunningController(ctx, finder)
 	switch {
 	case err != nil:
 		return []string{fmt.Sprintf("cannot tell whether a controller still runs, which would put the finalizers back: %v", err)}
-	case sign != "":
-		return []string{fmt.Sprintf("a controller is still running (%s) and will put the finalizers back; stop it, then release again", sign)}
+	case evidence != "":
+		return []string{fmt.Sprintf("a controller is still running (%s) and will put the finalizers back; stop it, then release again", evidence)}
 	}
 	return []string{}
 }
 
-// running gives a sign of a running controller, or is empty.
-func running(ctx context.Context, finder installed.Finder) (string, error) {
+// findRunningController describes the ready Pod or the held Lease that shows a running controller. It is empty if there is neither.
+func findRunningController(ctx context.Context, finder installed.Finder) (string, error) {
 	install, err := finder.Find(ctx, settings.DefaultNamespace, false)
 	if err != nil {
 		return "", err
@@ -33,11 +34,12 @@ func running(ctx context.Context, finder installed.Finder) (string, error) {
 			continue
 		}
 		if install.Unverified {
-			return "", fmt.Errorf("only the ClusterRoleBindings, which you may not list, show whether Deployment %s/%s is Berth's", d.Namespace, d.Name)
+			return "", fmt.Errorf("only the ClusterRoleBindings, which you may not list, show whether Deployment %s/%s is Berth's",
+				d.Namespace, d.Name)
 		}
 		return fmt.Sprintf("Deployment %s/%s has a ready Pod", d.Namespace, d.Name), nil
 	}
-	// A controller that runs outside the cluster has its Lease in settings.Home.
+	// A controller that runs outside the cluster has its Lease in the default namespace of an install.
 	namespaces := append([]string{settings.DefaultNamespace}, install.Namespaces...)
 	for _, namespace := range slices.Compact(namespaces) {
 		leader, err := installed.Leader(ctx, finder.Client, namespace)
@@ -45,7 +47,7 @@ func running(ctx context.Context, finder installed.Finder) (string, error) {
 			return "", err
 		}
 		if leader != "" {
-			return fmt.Sprintf("%s holds Lease %s/%s", leader, namespace, installed.Name), nil
+			return fmt.Sprintf("%s holds Lease %s/%s", leader, namespace, kube.LeaseName), nil
 		}
 	}
 	return "", nil

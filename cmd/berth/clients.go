@@ -8,8 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
-	"k8s.io/client-go/rest"
+	"k8s.io/client-go/metadata"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -20,15 +19,15 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 )
 
-// session is the cluster as every command but run reaches it.
-type session struct {
-	config  *rest.Config
-	client  client.WithWatch
-	objects *kube.ObjectLister
-	finder  installed.Finder
+// clients are what every command but run uses to reach the cluster.
+type clients struct {
+	client   client.WithWatch
+	metadata metadata.Interface
+	objects  *kube.ObjectLister
+	finder   installed.Finder
 }
 
-func connect(ctx context.Context, conn *kube.Options) (*session, error) {
+func connect(ctx context.Context, conn *kube.Options) (*clients, error) {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 	config, err := conn.Config(ctx, "berth-cli/"+version)
@@ -46,15 +45,19 @@ func connect(ctx context.Context, conn *kube.Options) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	rbac, err := rbacclient.NewForConfig(config)
+	metadataClient, err := kube.NewMetadataClient(config)
 	if err != nil {
 		return nil, err
 	}
-	finder := installed.Finder{Client: c, Bindings: rbac.ClusterRoleBindings()}
-	return &session{config: config, client: c, objects: objects, finder: finder}, nil
+	bindings, err := kube.NewClusterRoleBindingClient(config)
+	if err != nil {
+		return nil, err
+	}
+	finder := installed.Finder{Client: c, Bindings: bindings}
+	return &clients{client: c, metadata: metadataClient, objects: objects, finder: finder}, nil
 }
 
-// reportFlags has the flags of a command that answers as the controller would.
+// reportFlags are the flags of the commands that run the controller's planner with the controller's settings.
 type reportFlags struct {
 	conn     *kube.Options
 	settings *installed.Flags
@@ -65,26 +68,26 @@ func newReportFlags(cmd *cobra.Command, conn *kube.Options) *reportFlags {
 	return &reportFlags{conn: conn, format: outputFlag(cmd), settings: installed.Bind(cmd.Flags())}
 }
 
-func (q *reportFlags) find(ctx context.Context) (*session, *installed.Controller, error) {
-	s, err := connect(ctx, q.conn)
+func (f *reportFlags) findController(ctx context.Context) (*clients, *installed.Controller, error) {
+	cluster, err := connect(ctx, f.conn)
 	if err != nil {
 		return nil, nil, err
 	}
-	controller, err := q.settings.Find(ctx, s.finder)
+	controller, err := f.settings.Find(ctx, cluster.finder)
 	if apierrors.IsForbidden(err) {
-		// With %v, since this cure takes the place of the general one.
-		return nil, nil, fmt.Errorf("%v; ask for that right, or pass --%s and the settings as flags", err, installed.IgnoreFlag) //nolint:errorlint // See above.
+		//nolint:errorlint // Wrapping the 403 would make main add its general advice to this one.
+		return nil, nil, fmt.Errorf("%v; ask for that right, or pass --%s and the settings as flags", err, installed.IgnoreFlag)
 	}
-	return s, controller, err
+	return cluster, controller, err
 }
 
-func (q *reportFlags) survey(ctx context.Context) (*session, *inspect.Snapshot, error) {
-	s, controller, err := q.find(ctx)
+func (f *reportFlags) snapshot(ctx context.Context) (*clients, *inspect.Snapshot, error) {
+	cluster, controller, err := f.findController(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	survey, err := inspect.Open(ctx, s.client, s.objects, controller)
-	return s, survey, err
+	snapshot, err := inspect.Open(ctx, cluster.client, cluster.objects, controller)
+	return cluster, snapshot, err
 }
 
 func outputFlag(cmd *cobra.Command) *printer.Format {
@@ -94,10 +97,10 @@ func outputFlag(cmd *cobra.Command) *printer.Format {
 	return format
 }
 
-// verdict is errFinding if a report that was printed needs attention.
-func verdict(sound bool, printing error) error {
-	if printing == nil && !sound {
-		return errFinding
+// findingUnless makes a command exit with exitFinding unless its report is healthy.
+func findingUnless(healthy bool) error {
+	if healthy {
+		return nil
 	}
-	return printing
+	return errFinding
 }
