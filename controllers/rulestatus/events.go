@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -13,37 +14,35 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// told is what users last heard of a rule.
-type told struct {
+// reportedState is what the Events and the status last said about a rule.
+type reportedState struct {
 	uid      types.UID
 	revision uint64
 	ready    bool
 	// lastWrite is the latest write of a copy that was known then.
-	lastWrite time.Time
-	statusAt  time.Time
+	lastWrite       time.Time
+	statusWrittenAt time.Time
 }
 
-// tell warns while a rule fails, and says Synced when it is new, has recovered or
-// has been rolled out. A copy for a new namespace is not worth an Event.
-func (r *Reconciler) tell(current *rule.Rule, summary results.Summary) {
-	before := r.told[current.ID]
-	now := told{
-		uid: current.Object.UID, revision: current.Revision, ready: summary.Ready,
-		lastWrite: r.Results.LastWrite(current.ID), statusAt: before.statusAt,
+// emitEvents emits a Warning while a rule fails, and Synced when it is new, has recovered
+// or has been rolled out. A copy for a new namespace is not worth an Event.
+func (r *Reconciler) emitEvents(current *rule.Rule, summary results.Summary) {
+	before := r.lastReported[current.ID]
+	now := reportedState{
+		uid:             current.Object.UID,
+		revision:        current.Revision,
+		ready:           summary.Ready,
+		lastWrite:       r.Results.LastWrite(current.ID),
+		statusWrittenAt: before.statusWrittenAt,
 	}
-	r.told[current.ID] = now
+	r.lastReported[current.ID] = now
 	if !summary.Ready {
-		r.warn(current, summary.Reason, summary.Message)
+		r.Events.SetWarnings(current.ID, []plan.Event{newWarning(current.Object, summary.Reason, summary.Message)}, true)
 		return
 	}
 	r.Events.SetWarnings(current.ID, nil, true)
 
-	wrote := now.lastWrite.After(before.lastWrite)
-	news := !before.ready || wrote && now.revision != before.revision
-	if before.uid != now.uid {
-		news = wrote || r.unreported(current)
-	}
-	if news {
+	if r.needsSyncedEvent(current, before, now) {
 		note := summary.Message
 		if summary.Synced > 0 {
 			note += fmt.Sprintf(" (%d in all)", summary.Synced)
@@ -52,23 +51,36 @@ func (r *Reconciler) tell(current *rule.Rule, summary results.Summary) {
 	}
 }
 
-// unreported reports whether no earlier process can have told of a sound rule.
-func (r *Reconciler) unreported(current *rule.Rule) bool {
-	if sync := r.View.Hub.Rules.SecretSync(current.Object.Name); sync != nil && sync.UID == current.Object.UID {
-		return !meta.IsStatusConditionTrue(sync.Status.Conditions, v1alpha1.ConditionReady)
+// needsSyncedEvent reports whether a ready rule is new, has recovered or has been rolled out.
+func (r *Reconciler) needsSyncedEvent(current *rule.Rule, before, now reportedState) bool {
+	wroteCopy := now.lastWrite.After(before.lastWrite)
+	firstSeen := before.uid != now.uid
+	if firstSeen {
+		return wroteCopy || !r.wasReadyBeforeStart(current)
 	}
-	return current.Created.After(r.started)
+	recovered := !before.ready
+	rolledOut := wroteCopy && now.revision != before.revision
+	return recovered || rolledOut
 }
 
-func (r *Reconciler) warn(about *rule.Rule, reason, note string) {
-	r.Events.SetWarnings(about.ID, []plan.Event{{Regarding: about.Object, Warning: true, Reason: reason, Note: note}}, true)
+// wasReadyBeforeStart reports whether an earlier process may have emitted the rule's Synced Event.
+// A labelled Secret has no status to show that, so its age decides.
+func (r *Reconciler) wasReadyBeforeStart(current *rule.Rule) bool {
+	if sync := r.View.Hub.Rules.SecretSync(current.Object.Name); sync != nil && sync.UID == current.Object.UID {
+		return meta.IsStatusConditionTrue(sync.Status.Conditions, v1alpha1.ConditionReady)
+	}
+	return !current.Created.After(r.started)
 }
 
-// reportGone drops what is no rule, or no longer one, unless one of its copies
-// cannot be removed. A Secret whose share label is ignored gets its Warning but
-// no metric, or tenants could add series at will.
+func newWarning(regarding corev1.ObjectReference, reason, note string) plan.Event {
+	return plan.Event{Regarding: regarding, Warning: true, Reason: reason, Note: note}
+}
+
+// reportGone handles an ID that names no rule. It drops the metrics and the Warnings,
+// unless a copy of the deleted rule cannot be removed. A Secret whose share label is
+// ignored gets a Warning but no metric, or tenants could add series at will.
 func (r *Reconciler) reportGone(id string, ignored []*rule.Rule) {
-	delete(r.told, id)
+	delete(r.lastReported, id)
 	r.Results.Forget(id)
 
 	var warnings []plan.Event
@@ -76,13 +88,13 @@ func (r *Reconciler) reportGone(id string, ignored []*rule.Rule) {
 	object, known := r.objectOf(id)
 	if known && !summary.Ready {
 		r.Metrics.SetRule(id, false, 0, summary.Failed, 0)
-		warnings = append(warnings, plan.Event{Regarding: object, Warning: true, Reason: summary.Reason, Note: summary.Message})
+		warnings = append(warnings, newWarning(object, summary.Reason, summary.Message))
 	} else {
 		r.Metrics.ForgetRule(id)
 	}
 	for _, secret := range ignored {
 		if secret.ID == id {
-			warnings = append(warnings, plan.Event{Regarding: secret.Object, Warning: true, Reason: secret.Problem.Reason, Note: secret.Problem.Message})
+			warnings = append(warnings, newWarning(secret.Object, secret.Problem.Reason, secret.Problem.Message))
 		}
 	}
 	r.Events.SetWarnings(id, warnings, true)

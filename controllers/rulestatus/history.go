@@ -15,20 +15,20 @@ import (
 )
 
 const (
-	slowestHistoryRetry = 30 * time.Second
+	maxHistoryBackoff   = 30 * time.Second
 	historyWriteTimeout = 30 * time.Second
-	// Below this delay between tries, a failure that is no refusal may be a stale read or a hiccup.
-	lastingHistoryRetry = 2 * time.Second
+	// An error other than a 403 may be transient, so it gets a Warning only once the back-off has passed this.
+	warnAfterHistoryBackoff = 2 * time.Second
 )
 
 // storeSourceHistory keeps the ConfigMap with the history of the labelled Secrets
 // current, until ctx ends. No copy waits for it.
 func (r *Reconciler) storeSourceHistory(ctx context.Context) error {
-	delay := gather
+	delay := batchDelay
 	for ctx.Err() == nil {
 		err := r.writeSourceHistory(ctx)
 		if err == nil {
-			delay = gather
+			delay = batchDelay
 			r.Events.SetWarnings(hub.SourceHistoryName, nil, true)
 			select {
 			case <-r.View.Hub.Rules.SourceHistoryChanged():
@@ -36,14 +36,14 @@ func (r *Reconciler) storeSourceHistory(ctx context.Context) error {
 			}
 			continue
 		}
-		if apierrors.IsForbidden(err) || delay > lastingHistoryRetry {
+		if apierrors.IsForbidden(err) || delay > warnAfterHistoryBackoff {
 			r.warnOfUnstoredHistory(err)
 		}
 		select {
 		case <-time.After(delay):
 		case <-ctx.Done():
 		}
-		delay = min(2*delay, slowestHistoryRetry)
+		delay = min(2*delay, maxHistoryBackoff)
 	}
 	return nil
 }
@@ -86,7 +86,7 @@ func (r *Reconciler) warnOfUnstoredHistory(err error) {
 		"Run berth doctor to check its rights. Cause: %v", err)
 	var warnings []plan.Event
 	for _, object := range objects {
-		warnings = append(warnings, plan.Event{Regarding: object, Warning: true, Reason: v1alpha1.ReasonWriteFailed, Note: note})
+		warnings = append(warnings, newWarning(object, v1alpha1.ReasonWriteFailed, note))
 	}
 	r.Events.SetWarnings(hub.SourceHistoryName, warnings, true)
 }

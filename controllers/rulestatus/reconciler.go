@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// gather lets the reports of many namespaces arrive before they are summed up.
-	gather = 100 * time.Millisecond
-	// pace spaces out the writes that change only counts, as when previews arrive one by one.
-	pace = 2 * time.Second
+	// batchDelay lets the results of many namespaces arrive before they are summed up.
+	batchDelay = 100 * time.Millisecond
+	// minStatusInterval spaces out the status writes that change only counts, as when previews arrive one by one.
+	minStatusInterval = 2 * time.Second
 )
 
 // Reconciler reports on the rule that an ID names. It has one worker.
@@ -36,10 +36,10 @@ type Reconciler struct {
 	Events  *events.Recorder
 	Metrics *metrics.Recorder
 
-	started time.Time
-	told    map[string]told
-	objects ruleObjects
-	log     logr.Logger
+	started      time.Time
+	lastReported map[string]reportedState
+	objects      ruleObjects
+	log          logr.Logger
 }
 
 // Reconcile reports a rule's state, and the copies that it has lost.
@@ -54,14 +54,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result
 	return result, err
 }
 
-// reportState reports once every namespace has, so that a restart shows no dip.
+// reportState waits until every namespace has been reconciled, so that the counts do not drop after a restart.
 func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Snapshot) (reconcile.Result, error) {
 	current := rules.Get(id)
 	if current == nil {
 		r.reportGone(id, rules.Ignored)
 		return reconcile.Result{}, nil
 	}
-	// After a restart, a deleted Secret may be known only from a forged copy.
+	// After a restart, a deleted Secret may be known only from a copy's annotation, which a tenant can forge.
 	if current.Deleted && current.Object.UID == "" {
 		return reconcile.Result{}, nil
 	}
@@ -70,7 +70,7 @@ func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Sna
 	}
 	tally := r.Results.Tally(current, r.View)
 	if tally == nil {
-		return reconcile.Result{RequeueAfter: gather}, nil
+		return reconcile.Result{RequeueAfter: batchDelay}, nil
 	}
 
 	summary := results.Summarize(current, tally)
@@ -78,7 +78,7 @@ func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Sna
 	if current.Deleted {
 		return reconcile.Result{}, nil // A rotation by delete and create deserves no Warning.
 	}
-	r.tell(current, summary)
+	r.emitEvents(current, summary)
 	if current.Object.Kind != v1alpha1.SecretSyncKind {
 		return reconcile.Result{}, nil
 	}
@@ -88,34 +88,37 @@ func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Sna
 func (r *Reconciler) writeStatus(ctx context.Context, current *rule.Rule, summary results.Summary) (reconcile.Result, error) {
 	sync := r.View.Hub.Rules.SecretSync(current.Object.Name)
 	if sync == nil || sync.UID != current.Object.UID || sync.Generation != current.Generation {
-		return reconcile.Result{}, nil // The rule is about to follow.
+		return reconcile.Result{}, nil // The rule is about to be rebuilt from the newer object, and enqueued again.
 	}
 	next, changed := summary.Status(sync.Status, sync.Generation, r.Results.LastWrite(current.ID), time.Now())
 	if !changed {
 		return reconcile.Result{}, nil
 	}
-	last := r.told[current.ID]
-	if wait := pace - time.Since(last.statusAt); wait > 0 && slices.EqualFunc(sync.Status.Conditions, next.Conditions, sameVerdict) {
+	last := r.lastReported[current.ID]
+	wait := minStatusInterval - time.Since(last.statusWrittenAt)
+	onlyDetailsChanged := slices.EqualFunc(sync.Status.Conditions, next.Conditions, equalIgnoringMessage)
+	if wait > 0 && onlyDetailsChanged {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 
 	// The status subresource takes nothing else from the object, so a trimmed one will do.
 	updated := sync.DeepCopy()
 	updated.Status = next
-	switch err := r.View.Hub.Client.Status().Update(ctx, updated); {
+	err := r.View.Hub.Client.Status().Update(ctx, updated)
+	switch {
 	case apierrors.IsConflict(err):
-		return reconcile.Result{RequeueAfter: gather}, nil
+		return reconcile.Result{RequeueAfter: batchDelay}, nil
 	case apierrors.IsNotFound(err) || errors.Is(err, context.Canceled):
 		return reconcile.Result{}, nil
 	case err != nil:
 		return reconcile.Result{}, fmt.Errorf("cannot write the status of SecretSync %s: %w", sync.Name, err)
 	}
 	r.View.Hub.Rules.PutSecretSync(updated)
-	last.statusAt = time.Now()
-	r.told[current.ID] = last
+	last.statusWrittenAt = time.Now()
+	r.lastReported[current.ID] = last
 	return reconcile.Result{}, nil
 }
 
-func sameVerdict(a, b metav1.Condition) bool {
+func equalIgnoringMessage(a, b metav1.Condition) bool {
 	return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && a.ObservedGeneration == b.ObservedGeneration
 }

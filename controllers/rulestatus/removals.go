@@ -67,7 +67,11 @@ func (r *Reconciler) objectOf(id string) (corev1.ObjectReference, bool) {
 		return object, true
 	}
 	object, ok := rule.ObjectOf(id)
-	return object, ok && (object.Namespace == "" || r.View.Hub.Rules.IsSourceNamespace(object.Namespace))
+	if !ok {
+		return object, false
+	}
+	isClusterScoped := object.Namespace == ""
+	return object, isClusterScoped || r.View.Hub.Rules.IsSourceNamespace(object.Namespace)
 }
 
 // ruleObjects remembers the object of each rule, so that an Event about a deleted one still has its UID.
@@ -78,8 +82,8 @@ type ruleObjects struct {
 
 type ruleObject struct {
 	reference corev1.ObjectReference
-	// gone is when the rule was first missed, or zero.
-	gone time.Time
+	// goneSince is when the rule was first found to be gone. It is zero while the rule exists.
+	goneSince time.Time
 }
 
 func (o *ruleObjects) get(id string) (corev1.ObjectReference, bool) {
@@ -89,19 +93,19 @@ func (o *ruleObjects) get(id string) (corev1.ObjectReference, bool) {
 	return object.reference, ok
 }
 
-// observe notes a rule's object, or for nil that the rule is gone.
+// observe records a rule's object. If current is nil the rule is gone, and its entry expires after a while.
 func (o *ruleObjects) observe(id string, current *rule.Rule) {
-	const memory = time.Hour
+	const ttl = time.Hour
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if current != nil {
 		o.byID[id] = ruleObject{reference: current.Object}
 		return
 	}
-	if object, ok := o.byID[id]; ok && object.gone.IsZero() {
-		o.byID[id] = ruleObject{reference: object.reference, gone: time.Now()}
+	if object, ok := o.byID[id]; ok && object.goneSince.IsZero() {
+		o.byID[id] = ruleObject{reference: object.reference, goneSince: time.Now()}
 	}
 	maps.DeleteFunc(o.byID, func(_ string, object ruleObject) bool {
-		return !object.gone.IsZero() && time.Since(object.gone) > memory
+		return !object.goneSince.IsZero() && time.Since(object.goneSince) > ttl
 	})
 }

@@ -16,7 +16,7 @@ const controllerName = "secretsync"
 
 // Setup registers the Reconciler.
 func (r *Reconciler) Setup(mgr manager.Manager) error {
-	r.told = map[string]told{}
+	r.lastReported = map[string]reportedState{}
 	r.objects.byID = map[string]ruleObject{}
 	log := mgr.GetLogger().WithName(controllerName)
 	r.log = log
@@ -27,7 +27,7 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 	c, err := controller.NewTyped(controllerName, mgr, controller.TypedOptions[string]{
 		Reconciler:            r,
 		ReconciliationTimeout: time.Minute,
-		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](gather, 30*time.Second),
+		RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[string](batchDelay, 30*time.Second),
 		LogConstructor: func(id *string) logr.Logger {
 			if id == nil {
 				return log
@@ -42,12 +42,12 @@ func (r *Reconciler) Setup(mgr manager.Manager) error {
 		// This runs once the replica leads.
 		r.started = time.Now()
 		context.AfterFunc(ctx, r.flushRemovals)
-		soon := func(id string) { queue.AddAfter(id, gather) }
+		enqueue := func(id string) { queue.AddAfter(id, batchDelay) }
 		go func() {
 			select {
 			case <-r.View.Ready():
-				r.Results.OnChange(soon)
-				r.View.OnRule(soon)
+				r.Results.OnChange(enqueue)
+				r.View.OnRule(enqueue)
 			case <-ctx.Done():
 			}
 		}()

@@ -28,17 +28,21 @@ import (
 
 const (
 	senders = 2
-	// backlog holds the Events of some thousand teardowns at once.
-	backlog = 16384
-	// A stopping controller goes on sending until none has come for lull, or for drainFor at most.
-	lull     = 100 * time.Millisecond
-	drainFor = 500 * time.Millisecond
+	// queueSize holds the Events of some thousand teardowns at once.
+	queueSize = 16384
+	// At shutdown, sending goes on until the queue has been empty for drainIdleTime, or for drainTimeout at most.
+	drainIdleTime = 100 * time.Millisecond
+	drainTimeout  = 500 * time.Millisecond
+	sendTimeout   = 30 * time.Second
 )
 
 // Recorder sends Events in the background, and logs each.
 //
-// client-go's recorder does not fit: it takes two Events that differ only in
-// their note for one, and drops the second note.
+// It differs from client-go's recorder in that it emits a Warning only when that is
+// new, drains its queue at shutdown, has a fixed number of senders rather than a
+// goroutine for each Event, and needs no right to patch Events. client-go also merges
+// Events that differ only in their note, unless the caller varies the action, the
+// related object or the resource version.
 type Recorder struct {
 	client   client.Client
 	log      logr.Logger
@@ -47,27 +51,31 @@ type Recorder struct {
 	serial   atomic.Uint32
 
 	mu sync.Mutex
-	// standing has the Warnings that were told, by the key that they were told under.
-	standing map[string]sets.Set[plan.Event]
-	// keys counts the keys that each Warning stands under.
-	keys map[plan.Event]int
+	// active has the Warnings that currently apply, by the key that SetWarnings got.
+	active map[string]sets.Set[plan.Event]
+	// refCounts has the number of keys under which each Warning is active.
+	refCounts map[plan.Event]int
 }
 
 // NewRecorder makes a Recorder, which sends once it is started.
 func NewRecorder(c client.Client, log logr.Logger) *Recorder {
 	host, _ := os.Hostname()
 	return &Recorder{
-		client: c, log: log, instance: cmp.Or(host, v1alpha1.ManagedByBerth),
-		queue: make(chan *eventsv1.Event, backlog), standing: map[string]sets.Set[plan.Event]{}, keys: map[plan.Event]int{},
+		client:    c,
+		log:       log,
+		instance:  cmp.Or(host, v1alpha1.ManagedByBerth),
+		queue:     make(chan *eventsv1.Event, queueSize),
+		active:    map[string]sets.Set[plan.Event]{},
+		refCounts: map[plan.Event]int{},
 	}
 }
 
-// Emit sends an Event for each notice. It never blocks.
-func (r *Recorder) Emit(notices ...plan.Event) {
-	for _, notice := range notices {
-		event := r.event(notice)
-		r.log.Info(event.Reason, "type", event.Type, "kind", notice.Regarding.Kind,
-			"object", strings.TrimPrefix(notice.Regarding.Namespace+"/"+notice.Regarding.Name, "/"), "note", event.Note)
+// Emit logs the Events and queues them for sending. It never blocks.
+func (r *Recorder) Emit(events ...plan.Event) {
+	for _, planned := range events {
+		event := r.newEvent(planned)
+		object := strings.TrimPrefix(event.Regarding.Namespace+"/"+event.Regarding.Name, "/")
+		r.log.Info(event.Reason, "type", event.Type, "kind", event.Regarding.Kind, "object", object, "note", event.Note)
 		select {
 		case r.queue <- event:
 		default:
@@ -76,48 +84,60 @@ func (r *Recorder) Emit(notices ...plan.Event) {
 	}
 }
 
-// SetWarnings tells the Warnings that do not stand under any key yet. If they are all
-// that hold under this one, its others are forgotten, and would be told anew.
-func (r *Recorder) SetWarnings(key string, warnings []plan.Event, all bool) {
+// SetWarnings makes the Warnings active under a key, and emits those that were not active under any key.
+// With replace, the key's other Warnings become inactive, so they are emitted again if they return.
+func (r *Recorder) SetWarnings(key string, warnings []plan.Event, replace bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	before, standing := r.standing[key], sets.New[plan.Event]()
+	before := r.active[key]
+	after := sets.New[plan.Event]()
 	for _, warning := range warnings {
-		if !before.Has(warning) && !standing.Has(warning) {
-			if r.keys[warning] == 0 {
+		isNewForKey := !before.Has(warning) && !after.Has(warning)
+		if isNewForKey {
+			if r.refCounts[warning] == 0 {
 				r.Emit(warning)
 			}
-			r.keys[warning]++
+			r.refCounts[warning]++
 		}
-		standing.Insert(warning)
+		after.Insert(warning)
 	}
-	if !all {
-		standing = standing.Union(before)
+	if !replace {
+		after = after.Union(before)
 	}
-	for warning := range before.Difference(standing) {
-		r.keys[warning]--
-		if r.keys[warning] == 0 {
-			delete(r.keys, warning)
+	for warning := range before.Difference(after) {
+		r.refCounts[warning]--
+		if r.refCounts[warning] == 0 {
+			delete(r.refCounts, warning)
 		}
 	}
-	if r.standing[key] = standing; len(standing) == 0 {
-		delete(r.standing, key)
+	if len(after) == 0 {
+		delete(r.active, key)
+	} else {
+		r.active[key] = after
 	}
 }
 
-func (r *Recorder) event(notice plan.Event) *eventsv1.Event {
-	const longestStem = 200
-	now, about := time.Now(), notice.Regarding
-	stem := strings.TrimRight(about.Name[:min(len(about.Name), longestStem)], ".-")
+func (r *Recorder) newEvent(planned plan.Event) *eventsv1.Event {
+	// This leaves room for the suffix within the 253 characters of a name.
+	const maxPrefixLength = 200
+	now := time.Now()
+	regarding := planned.Regarding
+	prefix := strings.TrimRight(regarding.Name[:min(len(regarding.Name), maxPrefixLength)], ".-")
 	event := &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(about.Namespace, metav1.NamespaceDefault),
-			Name:      fmt.Sprintf("%s.%x%x", stem, now.UnixNano(), r.serial.Add(1)),
+			Namespace: cmp.Or(regarding.Namespace, metav1.NamespaceDefault),
+			Name:      fmt.Sprintf("%s.%x%x", prefix, now.UnixNano(), r.serial.Add(1)),
 		},
-		EventTime: metav1.NewMicroTime(now), ReportingController: v1alpha1.ManagedByBerth, ReportingInstance: r.instance,
-		Regarding: about, Type: corev1.EventTypeNormal, Action: "Reconcile", Reason: notice.Reason, Note: parse.EventNote(notice.Note),
+		EventTime:           metav1.NewMicroTime(now),
+		ReportingController: v1alpha1.ManagedByBerth,
+		ReportingInstance:   r.instance,
+		Regarding:           regarding,
+		Type:                corev1.EventTypeNormal,
+		Action:              "Reconcile",
+		Reason:              planned.Reason,
+		Note:                parse.EventNote(planned.Note),
 	}
-	if notice.Warning {
+	if planned.Warning {
 		event.Type = corev1.EventTypeWarning
 	}
 	return event
@@ -125,22 +145,26 @@ func (r *Recorder) event(notice plan.Event) *eventsv1.Event {
 
 // Start sends until shortly after ctx has ended.
 func (r *Recorder) Start(ctx context.Context) error {
-	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
+	sendCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	context.AfterFunc(ctx, func() { time.AfterFunc(drainFor, stop) })
-	var running sync.WaitGroup
+	context.AfterFunc(ctx, func() { time.AfterFunc(drainTimeout, stop) })
+	var group sync.WaitGroup
 	for range senders {
-		running.Go(func() {
-			for event := r.next(ctx); event != nil && sending.Err() == nil; event = r.next(ctx) {
-				r.send(sending, event)
+		group.Go(func() {
+			for {
+				event := r.next(ctx)
+				if event == nil || sendCtx.Err() != nil {
+					return
+				}
+				r.send(sendCtx, event)
 			}
 		})
 	}
-	running.Wait()
+	group.Wait()
 	return nil
 }
 
-// next is nil once ctx has ended and the last passes have had their say.
+// next waits for an Event. After ctx has ended it waits only briefly, for the reconciles that are finishing, and then returns nil.
 func (r *Recorder) next(ctx context.Context) *eventsv1.Event {
 	select {
 	case event := <-r.queue:
@@ -150,25 +174,26 @@ func (r *Recorder) next(ctx context.Context) *eventsv1.Event {
 	select {
 	case event := <-r.queue:
 		return event
-	case <-time.After(lull):
+	case <-time.After(drainIdleTime):
 		return nil
 	}
 }
 
 func (r *Recorder) send(ctx context.Context, event *eventsv1.Event) {
-	// The Event's namespace is going, or a reply was lost.
-	moot := func(err error) bool {
-		return apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	isRetriable := func(err error) bool {
+		return ctx.Err() == nil && !isIgnorable(err) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err)
 	}
-	passing := func(err error) bool {
-		return ctx.Err() == nil && !moot(err) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err)
-	}
-	err := retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8}, passing, func() error {
-		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	err := retry.OnError(wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Steps: 8}, isRetriable, func() error {
+		ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 		defer cancel()
 		return r.client.Create(ctx, event)
 	})
-	if err != nil && !moot(err) && ctx.Err() == nil {
+	if err != nil && !isIgnorable(err) && ctx.Err() == nil {
 		r.log.Error(err, "Cannot send an Event", "reason", event.Reason)
 	}
+}
+
+// isIgnorable reports whether an earlier try has already created the Event, or its namespace is terminating or gone.
+func isIgnorable(err error) bool {
+	return apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }

@@ -12,12 +12,15 @@ import (
 )
 
 var (
-	namespacesSeries = prometheus.NewDesc("berth_namespaces", "Namespaces with a claim or a deletion ahead, by state.", []string{"state"}, nil)
-	brakedSeries     = prometheus.NewDesc("berth_braked_namespaces", "Namespaces whose deletion waits for --brake-period.", nil, nil)
-	readableSeries   = prometheus.NewDesc("berth_cluster_readable", "1 if Berth can read all that it follows, single sources aside, else 0.", nil, nil)
+	namespacesDesc = prometheus.NewDesc("berth_namespaces",
+		"Namespaces with a claim or a deletion ahead, by state.", []string{"state"}, nil)
+	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
+		"Namespaces whose deletion waits for --brake-period.", nil, nil)
+	readableDesc = prometheus.NewDesc("berth_cluster_readable",
+		"1 if Berth can read all that it follows, single sources aside, else 0.", nil, nil)
 )
 
-// ClusterCollector gives the series that are read off the view at each scrape.
+// ClusterCollector computes its metrics from the view at each scrape.
 type ClusterCollector struct {
 	Namespaces func() iter.Seq2[plan.Key, *plan.Namespace]
 	Err        func() error
@@ -26,15 +29,15 @@ type ClusterCollector struct {
 }
 
 // Describe is part of prometheus.Collector.
-func (c ClusterCollector) Describe(series chan<- *prometheus.Desc) {
-	series <- namespacesSeries
-	series <- brakedSeries
-	series <- readableSeries
+func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
+	descs <- namespacesDesc
+	descs <- brakedDesc
+	descs <- readableDesc
 }
 
 // Collect is part of prometheus.Collector.
 func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
-	samples <- prometheus.MustNewConstMetric(readableSeries, prometheus.GaugeValue, truth(c.Err() == nil))
+	samples <- prometheus.MustNewConstMetric(readableDesc, prometheus.GaugeValue, boolToFloat(c.Err() == nil))
 	select {
 	case <-c.Elected:
 	default:
@@ -43,14 +46,16 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 	counts := map[string]float64{"owned": 0, "unowned": 0, "pending": 0, "terminating": 0, "stuck": 0}
 	braked := 0.0
 	for _, ns := range c.Namespaces() {
-		braked += truth(ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked))
+		if ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked) {
+			braked++
+		}
 		if ns.Record.Active() {
 			counts[stateOf(ns)]++
 		}
 	}
-	samples <- prometheus.MustNewConstMetric(brakedSeries, prometheus.GaugeValue, braked)
+	samples <- prometheus.MustNewConstMetric(brakedDesc, prometheus.GaugeValue, braked)
 	for state, count := range counts {
-		samples <- prometheus.MustNewConstMetric(namespacesSeries, prometheus.GaugeValue, count, state)
+		samples <- prometheus.MustNewConstMetric(namespacesDesc, prometheus.GaugeValue, count, state)
 	}
 }
 

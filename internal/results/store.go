@@ -11,73 +11,78 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Store holds each namespace's last report. Its methods are safe for concurrent use.
+// Store holds the result of each namespace's last reconcile. Its methods are safe for concurrent use.
 type Store struct {
-	mu       sync.Mutex
-	results  map[plan.Key]result
-	writes   map[string]time.Time
-	removals map[string]removals
-	listener func(id string)
-	// awaited held up the last Tally. While it still does, there is no need to look at the rest.
-	awaited plan.Key
+	mu      sync.Mutex
+	results map[plan.Key]result
+	// lastWrites and removals are keyed by rule ID.
+	lastWrites map[string]time.Time
+	removals   map[string]removalBatch
+	listener   func(id string)
+	// lagging is the namespace whose result was too old for the last Tally. While it still is, Tally skips the others.
+	lagging plan.Key
 }
 
 type result struct {
-	// revision is that of the rules which the namespace was planned with.
+	// revision is the revision of the rules that the namespace was planned with.
 	revision uint64
 	copies   []seed.CopyStatus
-	// unremoved are the entries of copies whose rule was already gone.
+	// unremoved are the copies that could not be removed after their rule was deleted.
 	unremoved []seed.CopyStatus
-	// claims is how many claims the namespace had then.
+	// claims is how many claims the namespace had.
 	claims int
 }
 
-// NewStore makes an empty Ledger.
+// NewStore makes an empty Store.
 func NewStore() *Store {
 	return &Store{
-		results: map[plan.Key]result{}, writes: map[string]time.Time{}, removals: map[string]removals{},
-		listener: func(string) {},
+		results:    map[plan.Key]result{},
+		lastWrites: map[string]time.Time{},
+		removals:   map[string]removalBatch{},
+		listener:   func(string) {},
 	}
 }
 
 // OnChange registers the one listener for rules whose tally may have changed. It must not block.
-// It is told at once of removals, made or failed, since their rules may be gone.
-func (l *Store) OnChange(listener func(id string)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.listener = listener
-	for id := range l.removals {
+// It is called at once for each rule with unreported or failed removals, since nothing else enqueues a deleted rule.
+func (s *Store) OnChange(listener func(id string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listener = listener
+	for id := range s.removals {
 		listener(id)
 	}
-	for _, reported := range l.results {
+	for _, reported := range s.results {
 		for _, c := range reported.unremoved {
 			listener(c.Rule)
 		}
 	}
 }
 
-// Record replaces what is known of an Input's namespace.
-func (l *Store) Record(in *plan.Input, copies []seed.CopyStatus) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	before := l.results[in.Key()].copies
+// Record replaces the result of an Input's namespace, and calls the listener for each rule whose copy has changed state.
+func (s *Store) Record(in *plan.Input, copies []seed.CopyStatus) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := in.Key()
+	previous := s.results[key]
 	unremoved := failedRemovals(in.Rules, copies)
 	for _, c := range unremoved {
-		if !slices.Contains(l.results[in.Key()].unremoved, c) {
-			l.listener(c.Rule)
+		if !slices.Contains(previous.unremoved, c) {
+			s.listener(c.Rule)
 		}
 	}
 	if in.Namespace.Live() {
-		l.results[in.Key()] = result{revision: in.Rules.Revision, copies: copies, unremoved: unremoved, claims: claimCount(in.Namespace)}
+		s.results[key] = result{revision: in.Rules.Revision, copies: copies, unremoved: unremoved, claims: claimCount(in.Namespace)}
 	} else {
-		delete(l.results, in.Key())
+		delete(s.results, key)
 	}
+	before := previous.copies
 	if slices.Equal(before, copies) {
 		return
 	}
 	for _, c := range slices.Concat(before, copies) {
 		if slices.Contains(before, c) != slices.Contains(copies, c) {
-			l.listener(c.Rule)
+			s.listener(c.Rule)
 		}
 	}
 }
@@ -94,25 +99,25 @@ func failedRemovals(rules *rule.Snapshot, copies []seed.CopyStatus) []seed.CopyS
 }
 
 // RecordWrite notes that a copy of a rule was written.
-func (l *Store) RecordWrite(id string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.writes[id] = time.Now()
-	l.listener(id)
+func (s *Store) RecordWrite(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastWrites[id] = time.Now()
+	s.listener(id)
 }
 
 // LastWrite is when this process last wrote a copy of a rule, or zero.
-func (l *Store) LastWrite(id string) time.Time {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.writes[id]
+func (s *Store) LastWrite(id string) time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.lastWrites[id]
 }
 
 // Forget drops a rule that is gone.
-func (l *Store) Forget(id string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.writes, id)
+func (s *Store) Forget(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.lastWrites, id)
 }
 
 // Cluster is the namespaces that exist.
@@ -121,24 +126,25 @@ type Cluster interface {
 	Namespace(key plan.Key) *plan.Namespace
 }
 
-// Tally is nil until each live namespace has reported on the rule as it now is.
-func (l *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
-	l.mu.Lock()
-	awaited, behind := l.awaited, l.results[l.awaited].revision < r.Revision
-	l.mu.Unlock()
-	if behind && cluster.Namespace(awaited).Live() {
+// Tally counts a rule's copies. It returns nil until each live namespace has been reconciled with the rule's current revision.
+func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
+	s.mu.Lock()
+	lagging := s.lagging
+	stillLags := s.results[lagging].revision < r.Revision
+	s.mu.Unlock()
+	if stillLags && cluster.Namespace(lagging).Live() {
 		return nil
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var tally Tally
 	for key, ns := range cluster.Namespaces() {
 		if !ns.Live() {
 			continue
 		}
-		reported := l.results[key]
+		reported := s.results[key]
 		if reported.revision < r.Revision {
-			l.awaited = key
+			s.lagging = key
 			return nil
 		}
 		for _, c := range reported.copies {
@@ -150,12 +156,12 @@ func (l *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 	return &tally
 }
 
-// Unremoved has the namespaces from which the copy of a rule that is gone cannot be removed.
-func (l *Store) Unremoved(id string) *Tally {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// Unremoved counts the namespaces from which a deleted rule's copy cannot be removed.
+func (s *Store) Unremoved(id string) *Tally {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var tally Tally
-	for key, reported := range l.results {
+	for key, reported := range s.results {
 		for _, c := range reported.unremoved {
 			if c.Rule == id {
 				tally.Add(key.Namespace, c)

@@ -1,4 +1,4 @@
-// Package results sums up what the namespaces report of a rule.
+// Package results stores the state of the copies in each namespace, and sums it up for each rule.
 package results
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Tally gathers where one rule stands in each namespace. The zero value is empty.
+// Tally collects the state of one rule's copy in each namespace. The zero value is empty.
 type Tally struct {
 	synced   []string
 	failures []v1alpha1.Failure
@@ -38,8 +38,9 @@ func (t *Tally) Add(namespace string, c seed.CopyStatus) {
 
 // Summary is a rule's state over all namespaces.
 type Summary struct {
+	Ready bool
 	// Stalled says that the rule itself is broken.
-	Ready, Stalled  bool
+	Stalled         bool
 	Reason, Message string
 
 	Desired, Synced, Failed, Held int
@@ -48,35 +49,45 @@ type Summary struct {
 	Failures         []v1alpha1.Failure
 }
 
-// Summarize judges a rule by its tally.
+// Summarize derives a rule's state from its own problems and its tally.
 func Summarize(r *rule.Rule, t *Tally) Summary {
 	slices.Sort(t.synced)
 	slices.SortFunc(t.failures, func(a, b v1alpha1.Failure) int { return cmp.Compare(a.Namespace, b.Namespace) })
 	s := Summary{
-		Desired: len(t.synced) + len(t.failures) + t.held, Synced: len(t.synced), Failed: len(t.failures), Held: t.held,
-		SyncedNamespaces: capped(t.synced), Failures: capped(t.failures),
+		Desired:          len(t.synced) + len(t.failures) + t.held,
+		Synced:           len(t.synced),
+		Failed:           len(t.failures),
+		Held:             t.held,
+		SyncedNamespaces: capped(t.synced),
+		Failures:         capped(t.failures),
 	}
-	// No message counts the healthy namespaces, or each new one would repeat a Warning.
-	switch problem := cmp.Or(r.Problem, r.ArgoProblem); {
+	problem := cmp.Or(r.Problem, r.ArgoProblem)
+	// No message counts the healthy namespaces, or each new namespace would change it and repeat the Warning.
+	switch {
 	case problem != nil:
-		s.Stalled, s.Reason, s.Message = true, problem.Reason, problem.Message
+		s.Stalled = true
+		s.Reason, s.Message = problem.Reason, problem.Message
 	case s.Failed == 1:
-		s.Reason, s.Message = v1alpha1.ReasonCopiesFailed, fmt.Sprintf("In namespace %s, %s", s.Failures[0].Namespace, s.Failures[0].Message)
+		s.Reason = v1alpha1.ReasonCopiesFailed
+		s.Message = fmt.Sprintf("In namespace %s, %s", s.Failures[0].Namespace, s.Failures[0].Message)
 	case s.Failed > 1:
 		s.Reason = v1alpha1.ReasonCopiesFailed
 		s.Message = fmt.Sprintf("%d namespaces fail. In %s, %s", s.Failed, s.Failures[0].Namespace, s.Failures[0].Message)
 	case r.Unusable != nil:
-		s.Stalled, s.Reason, s.Message = true, r.Unusable.Reason, r.Unusable.Message
+		s.Stalled = true
+		s.Reason, s.Message = r.Unusable.Reason, r.Unusable.Message
 	case s.Desired == 0:
-		s.Ready, s.Reason, s.Message = true, v1alpha1.ReasonSynced, "No namespace is a target yet"
+		s.Ready = true
+		s.Reason, s.Message = v1alpha1.ReasonSynced, "No namespace is a target yet"
 	default:
-		s.Ready, s.Reason, s.Message = true, v1alpha1.ReasonSynced, "Every target has a current copy"
+		s.Ready = true
+		s.Reason, s.Message = v1alpha1.ReasonSynced, "Every target has a current copy"
 	}
 	s.Message = parse.EventNote(s.Message)
 	return s
 }
 
-// SummarizeGone judges a rule that no longer exists by the removals that have failed.
+// SummarizeGone derives the state of a deleted rule from the removals that have failed.
 func SummarizeGone(t *Tally) Summary {
 	s := Summarize(&rule.Rule{}, t)
 	if !s.Ready {
@@ -91,29 +102,36 @@ func capped[T any](list []T) []T { return slices.Clone(list[:min(len(list), v1al
 // before. lastWrite is zero if no copy is known to have been written.
 func (s Summary) Status(before v1alpha1.SecretSyncStatus, generation int64, lastWrite, now time.Time) (v1alpha1.SecretSyncStatus, bool) {
 	next := v1alpha1.SecretSyncStatus{
-		ObservedGeneration: generation, Conditions: slices.Clone(before.Conditions), LastSyncTime: before.LastSyncTime,
-		Desired: int32(s.Desired), Synced: int32(s.Synced), Failed: int32(s.Failed),
-		SyncedNamespaces: s.SyncedNamespaces, Failures: s.Failures,
+		ObservedGeneration: generation,
+		Conditions:         slices.Clone(before.Conditions),
+		LastSyncTime:       before.LastSyncTime,
+		Desired:            int32(s.Desired),
+		Synced:             int32(s.Synced),
+		Failed:             int32(s.Failed),
+		SyncedNamespaces:   s.SyncedNamespaces,
+		Failures:           s.Failures,
 	}
 	for _, failure := range s.Failures {
 		next.FailedNamespaces = append(next.FailedNamespaces, failure.Namespace)
 	}
-	if written := metav1.NewTime(lastWrite).Rfc3339Copy(); !lastWrite.IsZero() && (next.LastSyncTime == nil || next.LastSyncTime.Before(&written)) {
+	written := metav1.NewTime(lastWrite).Rfc3339Copy()
+	isLater := next.LastSyncTime == nil || next.LastSyncTime.Before(&written)
+	if !lastWrite.IsZero() && isLater {
 		next.LastSyncTime = &written
 	}
-	set := func(conditionType string, holds bool) {
+	setCondition := func(conditionType string, isTrue bool) {
 		condition := metav1.Condition{
 			Type: conditionType, Status: metav1.ConditionFalse, Reason: s.Reason, Message: s.Message,
 			ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 		}
-		if holds {
+		if isTrue {
 			condition.Status = metav1.ConditionTrue
 		}
 		meta.SetStatusCondition(&next.Conditions, condition)
 	}
-	set(v1alpha1.ConditionReady, s.Ready)
+	setCondition(v1alpha1.ConditionReady, s.Ready)
 	if s.Stalled {
-		set(v1alpha1.ConditionStalled, true)
+		setCondition(v1alpha1.ConditionStalled, true)
 	} else {
 		meta.RemoveStatusCondition(&next.Conditions, v1alpha1.ConditionStalled)
 	}
