@@ -1,29 +1,29 @@
 package main
 
-// fanOut measures one Secret's way to every namespace.
-func fanOut(l *lab) error {
-	targets, err := l.targets("target", l.namespaces)
+// fanOut measures how long one Secret takes to reach every namespace.
+func fanOut(env *environment) error {
+	targets, err := env.createTargets("target", env.namespaces)
 	if err != nil {
 		return err
 	}
-	for range l.runs {
-		t := &trial{lab: l, subject: l.berthSubject(), targets: len(targets)}
-		if err := t.run(t.spread, t.arrivals, t.restart); err != nil {
+	for range env.runs {
+		m := &measurement{environment: env, subject: env.berthSubject(), targets: len(targets)}
+		if err := m.run(m.fanOutAndRotate, m.addNamespaces, m.restart); err != nil {
 			return err
 		}
-		l.results.add("peak memory with no unrelated Secrets, MiB", t.name, t.peak)
+		env.results.add("peak memory with no unrelated Secrets, MiB", m.name, m.peakMemory)
 	}
-	if err := l.clutter(targets); err != nil {
+	if err := env.createUnrelatedSecrets(targets); err != nil {
 		return err
 	}
-	subjects := []subject{l.floorSubject(targets), l.berthSubject()}
-	if l.peer != "" {
-		subjects = append(subjects, l.peerSubject())
+	subjects := []subject{env.floorSubject(targets), env.berthSubject()}
+	if env.peer != "" {
+		subjects = append(subjects, env.peerSubject())
 	}
-	for range l.runs {
+	for range env.runs {
 		for _, s := range subjects {
-			t := &trial{lab: l, subject: s, targets: len(targets), figure: func(name string) string { return name }}
-			if err := t.run(t.spread, t.arrivals, t.restart); err != nil {
+			m := &measurement{environment: env, subject: s, targets: len(targets), figure: func(name string) string { return name }}
+			if err := m.run(m.fanOutAndRotate, m.addNamespaces, m.restart); err != nil {
 				return err
 			}
 		}

@@ -30,46 +30,48 @@ func newTarget(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{targetLabel: "yes"}}}
 }
 
-// targets creates namespaces, and waits until Kubernetes has finished with them.
-func (l *lab) targets(stem string, count int) ([]*corev1.Namespace, error) {
+// createTargets creates namespaces, and waits until the last has its default ServiceAccount.
+func (env *environment) createTargets(prefix string, count int) ([]*corev1.Namespace, error) {
 	progress(fmt.Sprintf("creating %d namespaces", count))
 	namespaces := make([]*corev1.Namespace, count)
-	err := each(count, func(i int) error {
-		namespaces[i] = newTarget(fmt.Sprint(stem, "-", i))
-		return l.admin.Create(l.ctx, namespaces[i])
+	err := inParallel(count, func(i int) error {
+		namespaces[i] = newTarget(fmt.Sprint(prefix, "-", i))
+		return env.admin.Create(env.ctx, namespaces[i])
 	})
 	if err != nil {
 		return nil, err
 	}
-	return namespaces, l.await("the default ServiceAccounts", func() (bool, error) {
-		err := l.admin.Get(l.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
+	return namespaces, env.waitFor("the default ServiceAccounts", func() (bool, error) {
+		err := env.admin.Get(env.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
 		return err == nil, client.IgnoreNotFound(err)
 	})
 }
 
-// clutter stands for the Helm releases of a cluster: ten Secrets of 8 KiB in each namespace.
-func (l *lab) clutter(namespaces []*corev1.Namespace) error {
+// createUnrelatedSecrets imitates the Helm releases of a cluster: ten Secrets of 8 KiB in each namespace.
+func (env *environment) createUnrelatedSecrets(namespaces []*corev1.Namespace) error {
 	progress(fmt.Sprintf("creating %d unrelated Secrets", 10*len(namespaces)))
-	return each(10*len(namespaces), func(i int) error {
-		return l.admin.Create(l.ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[i/10].Name, Name: fmt.Sprint("release-", i%10)}, Data: payload(8 * kibibyte),
+	return inParallel(10*len(namespaces), func(i int) error {
+		return env.admin.Create(env.ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[i/10].Name, Name: fmt.Sprint("release-", i%10)},
+			Data:       payload(8 * kibibyte),
 		})
 	})
 }
 
-// application creates a managed Application, whose namespace has its name. Its
-// status lists so many resources, of about 200 bytes each.
-func (l *lab) application(name string, resources int) error {
+// createApplication creates a managed Application, whose namespace has its name. Its
+// status lists the given number of resources, of about 200 bytes each.
+func (env *environment) createApplication(name string, resources int) error {
 	var listed []string
 	for i := range resources {
-		listed = append(listed, fmt.Sprintf(`{"group":"apps","version":"v1","kind":"Deployment","namespace":%q,"name":"component-%04d","status":"Synced",`+
+		listed = append(listed, fmt.Sprintf(`{"group":"apps","version":"v1","kind":"Deployment","namespace":%q,`+
+			`"name":"component-%04d","status":"Synced",`+
 			`"health":{"status":"Healthy","message":"every replica of the newest revision is available"}}`, name, i))
 	}
 	manifest := fmt.Sprintf(`{"apiVersion":"argoproj.io/v1alpha1","kind":"Application",
 "metadata":{"namespace":"argocd","name":%[1]q,"labels":{"berth.dev/managed":"true"}},
 "spec":{"project":"default","destination":{"server":"https://kubernetes.default.svc","namespace":%[1]q}},
 "status":{"resources":[%[2]s]}}`, name, strings.Join(listed, ","))
-	return l.admin.Patch(l.ctx, applicationNamed(name), client.RawPatch(types.ApplyPatchType, []byte(manifest)))
+	return env.admin.Patch(env.ctx, applicationNamed(name), client.RawPatch(types.ApplyPatchType, []byte(manifest)))
 }
 
 func applicationNamed(name string) client.Object {
@@ -79,7 +81,7 @@ func applicationNamed(name string) client.Object {
 	}
 }
 
-// sharedSecret is for every managed Application.
+// sharedSecret is a source that is copied for every managed Application.
 func sharedSecret(name string) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: name, Labels: map[string]string{"berth.dev/share": "true"}},

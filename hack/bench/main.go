@@ -24,7 +24,7 @@ type options struct {
 }
 
 // Each scenario gets a cluster of its own.
-var scenarios = map[string]func(*lab) error{"fanout": fanOut, "scale": scale, "teardown": teardown, "failover": failover}
+var scenarios = map[string]func(*environment) error{"fanout": fanOut, "scale": scale, "teardown": teardown, "failover": failover}
 
 func main() {
 	var o options
@@ -58,11 +58,11 @@ func run(ctx context.Context, o options, names []string) error {
 	defer results.print(os.Stdout)
 	for _, name := range names {
 		progress(name + ": starting a control plane")
-		l, err := newLab(ctx, o, &results)
+		env, err := newEnvironment(ctx, o, &results)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(scenarios[name](l), l.Stop()); err != nil {
+		if err := errors.Join(scenarios[name](env), env.Stop()); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -13,42 +13,44 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// program is a running copier.
+// program is a running Berth or peer.
 type program struct {
 	*testcluster.Process
-	metrics string
+	metricsURL string
 }
 
 // startBerth returns once the controller is ready.
-func (l *lab) startBerth(flags ...string) (*program, error) {
+func (env *environment) startBerth(flags ...string) (*program, error) {
 	metrics, metricsErr := testcluster.FreeAddress()
 	probes, probesErr := testcluster.FreeAddress()
 	if err := errors.Join(metricsErr, probesErr); err != nil {
 		return nil, err
 	}
-	p, err := l.start(l.binary, "http://"+probes+"/readyz", slices.Concat([]string{
-		"run", "--kubeconfig=" + l.berth.Kubeconfig, "--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
-	}, flags, l.flags))
-	if err == nil {
-		p.metrics = "http://" + metrics + "/metrics"
+	baseArgs := []string{
+		"run", "--kubeconfig=" + env.berthID.Kubeconfig, "--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
 	}
-	return p, err
+	p, err := env.start(env.binary, "http://"+probes+"/readyz", slices.Concat(baseArgs, flags, env.flags))
+	if err != nil {
+		return nil, err
+	}
+	p.metricsURL = "http://" + metrics + "/metrics"
+	return p, nil
 }
 
-func (l *lab) startPeer() (*program, error) {
+func (env *environment) startPeer() (*program, error) {
 	probes, err := testcluster.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	return l.start(l.peer, "http://"+probes+"/readyz", []string{"-kubeconfig=" + l.peerID.Kubeconfig, "-status-addr=" + probes})
+	return env.start(env.peer, "http://"+probes+"/readyz", []string{"-kubeconfig=" + env.peerID.Kubeconfig, "-status-addr=" + probes})
 }
 
-func (l *lab) start(path, probe string, args []string) (*program, error) {
-	process, err := testcluster.StartProcess(testcluster.ProcessOptions{Path: path, Args: args, LogFile: filepath.Join(l.Dir, "subject.log")})
+func (env *environment) start(path, probe string, args []string) (*program, error) {
+	process, err := testcluster.StartProcess(testcluster.ProcessOptions{Path: path, Args: args, LogFile: filepath.Join(env.Dir, "subject.log")})
 	if err != nil {
 		return nil, err
 	}
-	err = l.await(path+" to be ready", func() (bool, error) {
+	err = env.waitFor(path+" to be ready", func() (bool, error) {
 		select {
 		case <-process.Done():
 			return false, errors.New("it has exited: " + process.Output())
@@ -64,8 +66,8 @@ func (l *lab) start(path, probe string, args []string) (*program, error) {
 	return &program{Process: process}, nil
 }
 
-// peak is the most memory that the process has had resident, in MiB.
-func (p *program) peak() (float64, error) {
+// peakMemory is the most memory that the process has had resident, in MiB.
+func (p *program) peakMemory() (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
 	if err != nil {
 		return 0, err
@@ -76,9 +78,9 @@ func (p *program) peak() (float64, error) {
 	return kib / kibibyte, err
 }
 
-// passes counts Berth's reconciles of any kind.
-func (p *program) passes() (float64, error) {
-	text, err := get(p.metrics)
+// reconciles counts Berth's reconciles of any kind.
+func (p *program) reconciles() (float64, error) {
+	text, err := get(p.metricsURL)
 	return testcluster.Metrics(text).Sum("controller_runtime_reconcile_total"), err
 }
 

@@ -14,31 +14,34 @@ import (
 )
 
 // scale is fanOut at ten times the size, with an Application of 20 KiB in every fifth namespace.
-func scale(l *lab) error {
+func scale(env *environment) error {
 	const resourcesIn20KiB = 100
-	targets, err := l.targets("target", 10*l.namespaces)
+	targets, err := env.createTargets("target", 10*env.namespaces)
 	if err != nil {
 		return err
 	}
 	apps := targets[:len(targets)/5]
 	progress(fmt.Sprintf("creating %d Applications", len(apps)))
 	preview := sharedSecret("preview")
-	err = errors.Join(l.admin.Create(l.ctx, preview), each(len(apps), func(i int) error { return l.application(apps[i].Name, resourcesIn20KiB) }))
+	if err := env.admin.Create(env.ctx, preview); err != nil {
+		return err
+	}
+	err = inParallel(len(apps), func(i int) error { return env.createApplication(apps[i].Name, resourcesIn20KiB) })
 	if err != nil {
 		return err
 	}
 	figure := func(name string) string { return "ten times the size: " + name }
-	for range l.runs {
-		berth := &trial{lab: l, subject: l.berthSubject(), targets: len(targets), figure: figure}
-		err := berth.run(berth.spread,
+	for range env.runs {
+		berth := &measurement{environment: env, subject: env.berthSubject(), targets: len(targets), figure: figure}
+		err := berth.run(berth.fanOutAndRotate,
 			func() error { return berth.previewsDuringRotation(preview) },
 			func() error { return berth.statusWrites(apps) },
 			berth.restart)
 		if err != nil {
 			return err
 		}
-		bare := &trial{lab: l, subject: l.floorSubject(targets), targets: len(targets), figure: figure}
-		if err := bare.run(bare.spread); err != nil {
+		baseline := &measurement{environment: env, subject: env.floorSubject(targets), targets: len(targets), figure: figure}
+		if err := baseline.run(baseline.fanOutAndRotate); err != nil {
 			return err
 		}
 	}
@@ -46,11 +49,11 @@ func scale(l *lab) error {
 }
 
 // previewsDuringRotation times new Applications to their copy, for as long as a rotation lasts.
-func (t *trial) previewsDuringRotation(shared *corev1.Secret) error {
-	t.source.Data = payload(2 * kibibyte)
+func (m *measurement) previewsDuringRotation(shared *corev1.Secret) error {
+	m.source.Data = payload(2 * kibibyte)
 	rotated := make(chan error, 1)
 	go func() {
-		_, err := t.untilCopies(t.source, t.targets, func() error { return t.rotate(t.source) })
+		_, err := m.timeUntilCopies(m.source, m.targets, func() error { return m.rotate(m.source) })
 		rotated <- err
 	}()
 	var samples []float64
@@ -63,13 +66,14 @@ func (t *trial) previewsDuringRotation(shared *corev1.Secret) error {
 			if err != nil {
 				return err
 			}
-			t.record("new preview during a rotation, median, ms", median(samples))
-			t.record("new preview during a rotation, slowest, ms", slices.Max(samples))
-			_, err = t.newWrites()
+			m.record("new preview during a rotation, median, ms", median(samples))
+			m.record("new preview during a rotation, slowest, ms", slices.Max(samples))
+			_, err = m.newWrites()
 			return err
 		case <-time.After(500 * time.Millisecond):
 		}
-		took, err := t.untilCopies(shared, 1, func() error { return t.application("preview-"+strings.ToLower(rand.Text()), 0) })
+		name := "preview-" + strings.ToLower(rand.Text())
+		took, err := m.timeUntilCopies(shared, 1, func() error { return m.createApplication(name, 0) })
 		if err != nil {
 			return err
 		}
@@ -77,19 +81,19 @@ func (t *trial) previewsDuringRotation(shared *corev1.Secret) error {
 	}
 }
 
-// statusWrites does to each Application what Argo CD does every few minutes.
-func (t *trial) statusWrites(apps []*corev1.Namespace) error {
-	before, err := t.running.passes()
+// statusWrites updates each Application's status, as Argo CD does every few minutes.
+func (m *measurement) statusWrites(apps []*corev1.Namespace) error {
+	before, err := m.running.reconciles()
 	if err != nil {
 		return err
 	}
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"status":{"reconciledAt":%q}}`, time.Now().UTC().Format(time.RFC3339)))
-	if err := each(len(apps), func(i int) error { return t.admin.Patch(t.ctx, applicationNamed(apps[i].Name), patch) }); err != nil {
+	if err := inParallel(len(apps), func(i int) error { return m.admin.Patch(m.ctx, applicationNamed(apps[i].Name), patch) }); err != nil {
 		return err
 	}
-	writes, writesErr := t.newWrites()
-	after, err := t.running.passes()
-	t.record("reconciles for Argo CD's status writes", after-before)
-	t.record("writes for Argo CD's status writes", writes)
+	writes, writesErr := m.newWrites()
+	after, err := m.running.reconciles()
+	m.record("reconciles for Argo CD's status writes", after-before)
+	m.record("writes for Argo CD's status writes", writes)
 	return errors.Join(writesErr, err)
 }

@@ -13,18 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// clock times an action until a watch has shown count objects for which done holds.
+// timeUntil times an action until a watch has shown count objects for which done holds.
 // Every subject is timed in this one way.
-func (l *lab) clock(list client.ObjectList, fields string, count int, done func(watch.Event) bool, action func() error) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(l.ctx, patience)
+func (env *environment) timeUntil(
+	list client.ObjectList, fields string, count int, done func(watch.Event) bool, action func() error,
+) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(env.ctx, waitTimeout)
 	defer cancel()
 	// Any short list of the kind gives the version to watch from.
-	if err := l.admin.List(ctx, list, client.Limit(1)); err != nil {
+	if err := env.admin.List(ctx, list, client.Limit(1)); err != nil {
 		return 0, err
 	}
 	version := list.GetResourceVersion()
 	open := func() (watch.Interface, error) {
-		return l.admin.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{FieldSelector: fields, ResourceVersion: version}})
+		return env.admin.Watch(ctx, list, &client.ListOptions{Raw: &metav1.ListOptions{FieldSelector: fields, ResourceVersion: version}})
 	}
 	watcher, err := open()
 	if err != nil {
@@ -33,35 +35,43 @@ func (l *lab) clock(list client.ObjectList, fields string, count int, done func(
 	// The list, the new watch and the last action's after-effects stay out of the time.
 	time.Sleep(50 * time.Millisecond)
 
-	started, acted := time.Now(), make(chan error, 1)
+	started := time.Now()
+	actionErr := make(chan error, 1)
 	go func() {
 		err := action()
-		if acted <- err; err != nil {
+		actionErr <- err
+		if err != nil {
 			cancel()
 		}
 	}()
 	seen := map[client.ObjectKey]bool{}
-	// A busy API server ends a watch that falls behind.
-	for ; err == nil; watcher, err = open() {
+	for {
 		for event := range watcher.ResultChan() {
 			object, ok := event.Object.(client.Object)
 			if !ok {
-				return 0, errors.Join(apierrors.FromObject(event.Object), <-acted)
+				return 0, errors.Join(apierrors.FromObject(event.Object), <-actionErr)
 			}
-			if version = object.GetResourceVersion(); done(event) {
-				if seen[client.ObjectKeyFromObject(object)] = true; len(seen) == count {
-					return time.Since(started), <-acted
-				}
+			version = object.GetResourceVersion()
+			if !done(event) {
+				continue
+			}
+			seen[client.ObjectKeyFromObject(object)] = true
+			if len(seen) == count {
+				return time.Since(started), <-actionErr
 			}
 		}
+		// A busy API server ends a watch that falls behind.
+		watcher, err = open()
+		if err != nil {
+			return 0, errors.Join(err, <-actionErr)
+		}
 	}
-	return 0, errors.Join(err, <-acted)
 }
 
-// untilCopies times an action until so many Secrets of the source's name, the source aside, hold its data.
-func (l *lab) untilCopies(source *corev1.Secret, count int, action func() error) (time.Duration, error) {
+// timeUntilCopies times an action until count Secrets in other namespaces have the source's name and data.
+func (env *environment) timeUntilCopies(source *corev1.Secret, count int, action func() error) (time.Duration, error) {
 	namespace, value := source.Namespace, bytes.Clone(source.Data[secretKey])
-	return l.clock(&corev1.SecretList{}, "metadata.name="+source.Name, count, func(event watch.Event) bool {
+	return env.timeUntil(&corev1.SecretList{}, "metadata.name="+source.Name, count, func(event watch.Event) bool {
 		secret, ok := event.Object.(*corev1.Secret)
 		return ok && event.Type != watch.Deleted && secret.Namespace != namespace && bytes.Equal(secret.Data[secretKey], value)
 	}, action)

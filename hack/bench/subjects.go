@@ -9,48 +9,52 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// subject is a way to have the source copied to the targets.
+// subject is what is measured: Berth, the peer or the floor. Each copies the source to the targets.
 type subject struct {
 	name string
-	// user and start are unset for the floor, which is no program.
+	// user and start are unset for the floor, which runs inside this process.
 	user  string
 	start func() (*program, error)
 	// share and rotate get the source with its new data.
 	share, rotate func(source *corev1.Secret) error
-	// arrive creates a target.
-	arrive func(source *corev1.Secret, target *corev1.Namespace) error
+	// addTarget creates a target namespace.
+	addTarget func(source *corev1.Secret, target *corev1.Namespace) error
 }
 
-func (l *lab) berthSubject() subject {
+func (env *environment) berthSubject() subject {
 	return subject{
 		name: "Berth", user: testcluster.BerthUser,
-		start: func() (*program, error) { return l.startBerth() },
+		start: func() (*program, error) { return env.startBerth() },
 		share: func(source *corev1.Secret) error {
-			if err := l.admin.Create(l.ctx, source); err != nil {
+			if err := env.admin.Create(env.ctx, source); err != nil {
 				return err
 			}
-			return l.admin.Create(l.ctx, &v1alpha1.SecretSync{ObjectMeta: metav1.ObjectMeta{Name: secretName}, Spec: v1alpha1.SecretSyncSpec{
-				SourceNamespace: source.Namespace, SourceSecretName: source.Name,
-				TargetNamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{targetLabel: "yes"}},
-			}})
+			return env.admin.Create(env.ctx, &v1alpha1.SecretSync{
+				ObjectMeta: metav1.ObjectMeta{Name: secretName},
+				Spec: v1alpha1.SecretSyncSpec{
+					SourceNamespace:         source.Namespace,
+					SourceSecretName:        source.Name,
+					TargetNamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{targetLabel: "yes"}},
+				},
+			})
 		},
-		rotate: l.updateSource, arrive: l.createTarget,
+		rotate: env.updateSource, addTarget: env.createTarget,
 	}
 }
 
-func (l *lab) peerSubject() subject {
+func (env *environment) peerSubject() subject {
 	return subject{
-		name: "peer", user: "system:serviceaccount:default:peer", start: l.startPeer,
+		name: "peer", user: "system:serviceaccount:default:peer", start: env.startPeer,
 		share: func(source *corev1.Secret) error {
 			source.Annotations = map[string]string{"replicator.v1.mittwald.de/replicate-to-matching": targetLabel + "=yes"}
-			return l.admin.Create(l.ctx, source)
+			return env.admin.Create(env.ctx, source)
 		},
-		rotate: l.updateSource, arrive: l.createTarget,
+		rotate: env.updateSource, addTarget: env.createTarget,
 	}
 }
 
 // floorSubject sends the requests that Berth sends, and needs no watch to learn of anything.
-func (l *lab) floorSubject(targets []*corev1.Namespace) subject {
+func (env *environment) floorSubject(targets []*corev1.Namespace) subject {
 	copyIn := func(source *corev1.Secret, target *corev1.Namespace) *corev1.Secret {
 		return (&corev1.Secret{Data: source.Data, ObjectMeta: metav1.ObjectMeta{
 			Namespace: target.Name, Name: source.Name,
@@ -66,40 +70,44 @@ func (l *lab) floorSubject(targets []*corev1.Namespace) subject {
 	return subject{
 		name: floor,
 		share: func(source *corev1.Secret) error {
-			return each(len(targets), func(i int) error {
+			return inParallel(len(targets), func(i int) error {
 				copies[i] = copyIn(source, targets[i])
-				return l.bare.Create(l.ctx, copies[i])
+				return env.floorClient.Create(env.ctx, copies[i])
 			})
 		},
 		rotate: func(source *corev1.Secret) error {
-			return each(len(targets), func(i int) error {
-				copies[i].Data, copies[i].ManagedFields = copyIn(source, targets[i]).Data, []metav1.ManagedFieldsEntry{{}}
-				return l.bare.Update(l.ctx, copies[i])
+			return inParallel(len(targets), func(i int) error {
+				copies[i].Data = copyIn(source, targets[i]).Data
+				copies[i].ManagedFields = []metav1.ManagedFieldsEntry{{}}
+				return env.floorClient.Update(env.ctx, copies[i])
 			})
 		},
-		arrive: func(source *corev1.Secret, target *corev1.Namespace) error {
-			if err := l.admin.Create(l.ctx, target); err != nil {
+		addTarget: func(source *corev1.Secret, target *corev1.Namespace) error {
+			if err := env.admin.Create(env.ctx, target); err != nil {
 				return err
 			}
-			return l.bare.Create(l.ctx, copyIn(source, target))
+			return env.floorClient.Create(env.ctx, copyIn(source, target))
 		},
 	}
 }
 
-func (l *lab) updateSource(source *corev1.Secret) error { return l.admin.Update(l.ctx, source) }
+func (env *environment) updateSource(source *corev1.Secret) error {
+	return env.admin.Update(env.ctx, source)
+}
 
-func (l *lab) createTarget(_ *corev1.Secret, target *corev1.Namespace) error {
-	return l.admin.Create(l.ctx, target)
+func (env *environment) createTarget(_ *corev1.Secret, target *corev1.Namespace) error {
+	return env.admin.Create(env.ctx, target)
 }
 
 // reset removes the rule, the source and the copies, once no subject runs.
-func (l *lab) reset() error {
-	if err := client.IgnoreNotFound(l.admin.Delete(l.ctx, &v1alpha1.SecretSync{ObjectMeta: metav1.ObjectMeta{Name: secretName}})); err != nil {
+func (env *environment) reset() error {
+	sync := &v1alpha1.SecretSync{ObjectMeta: metav1.ObjectMeta{Name: secretName}}
+	if err := client.IgnoreNotFound(env.admin.Delete(env.ctx, sync)); err != nil {
 		return err
 	}
 	var secrets corev1.SecretList
-	if err := l.admin.List(l.ctx, &secrets, client.MatchingFields{"metadata.name": secretName}); err != nil {
+	if err := env.admin.List(env.ctx, &secrets, client.MatchingFields{"metadata.name": secretName}); err != nil {
 		return err
 	}
-	return each(len(secrets.Items), func(i int) error { return l.admin.Delete(l.ctx, &secrets.Items[i]) })
+	return inParallel(len(secrets.Items), func(i int) error { return env.admin.Delete(env.ctx, &secrets.Items[i]) })
 }

@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 )
 
-// table gathers one sample of each figure from each run.
+// table collects one sample of each figure from each run.
 type table struct {
 	rows []*row
 }
@@ -22,7 +22,7 @@ func (t *table) add(figure, subject string, sample float64) {
 	progress(fmt.Sprintf("  %s, %s: %.4g", figure, subject, sample))
 	i := slices.IndexFunc(t.rows, func(r *row) bool { return r.figure == figure && r.subject == subject })
 	if i < 0 {
-		// Beside the other subjects of its figure.
+		// A new row goes after the other rows of its figure.
 		i = len(t.rows)
 		for j, r := range t.rows {
 			if r.figure == figure {
@@ -40,10 +40,12 @@ func (t *table) print(to io.Writer) {
 	fmt.Fprintln(w, "\nFIGURE\tSUBJECT\tMEDIAN\tTIMES THE FLOOR\tRUNS")
 	for _, r := range t.rows {
 		ratio := ""
-		if i := slices.IndexFunc(t.rows, func(f *row) bool { return f.figure == r.figure && f.subject == floor }); i >= 0 && r.subject != floor {
-			ratio = fmt.Sprintf("%.2f", median(r.samples)/median(t.rows[i].samples))
+		floorIndex := slices.IndexFunc(t.rows, func(other *row) bool { return other.figure == r.figure && other.subject == floor })
+		if floorIndex >= 0 && r.subject != floor {
+			ratio = fmt.Sprintf("%.2f", median(r.samples)/median(t.rows[floorIndex].samples))
 		}
-		fmt.Fprintf(w, "%s\t%s\t%.4g\t%s\t%s\n", r.figure, r.subject, median(r.samples), ratio, strings.Trim(fmt.Sprintf("%.4g", r.samples), "[]"))
+		runs := strings.Trim(fmt.Sprintf("%.4g", r.samples), "[]")
+		fmt.Fprintf(w, "%s\t%s\t%.4g\t%s\t%s\n", r.figure, r.subject, median(r.samples), ratio, runs)
 	}
 }
 

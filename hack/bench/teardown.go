@@ -12,54 +12,62 @@ import (
 )
 
 // teardown closes many previews at once, and times them until each Application is gone.
-func teardown(l *lab) error {
-	count := l.namespaces * 3 / 10
-	figure, shared := fmt.Sprintf("%d previews closed at once, s", count), sharedSecret(secretName)
-	berth, err := l.startBerth()
+func teardown(env *environment) error {
+	count := env.namespaces * 3 / 10
+	figure := fmt.Sprintf("%d previews closed at once, s", count)
+	shared := sharedSecret(secretName)
+	berth, err := env.startBerth()
 	if err != nil {
 		return err
 	}
 	defer berth.Kill()
-	if err := l.admin.Create(l.ctx, shared); err != nil {
+	if err := env.admin.Create(env.ctx, shared); err != nil {
 		return err
 	}
-	for run := range l.runs {
+	for run := range env.runs {
 		name := func(i int) string { return fmt.Sprint("preview-", run, "-", i) }
-		_, err := l.untilCopies(shared, count, func() error { return each(count, func(i int) error { return l.application(name(i), 0) }) })
-		if _, quietErr := l.writes(testcluster.BerthUser); err != nil || quietErr != nil {
-			return errors.Join(err, quietErr)
+		_, err := env.timeUntilCopies(shared, count, func() error {
+			return inParallel(count, func(i int) error { return env.createApplication(name(i), 0) })
+		})
+		_, settleErr := env.settledWrites(testcluster.BerthUser)
+		if err := errors.Join(err, settleErr); err != nil {
+			return err
 		}
-		took, err := l.clock(&argocd.ApplicationList{}, "", count, isDeletion, func() error {
-			return each(count, func(i int) error { return l.bare.Delete(l.ctx, applicationNamed(name(i))) })
+		took, err := env.timeUntil(&argocd.ApplicationList{}, "", count, isDeletion, func() error {
+			return inParallel(count, func(i int) error { return env.floorClient.Delete(env.ctx, applicationNamed(name(i))) })
 		})
 		if err != nil {
 			return err
 		}
-		l.results.add(figure, "Berth", took.Seconds())
-		if err := l.plainDeletes(figure, fmt.Sprint("plain-", run), count); err != nil {
+		env.results.add(figure, "Berth", took.Seconds())
+		if err := env.plainDeletes(figure, fmt.Sprint("plain-", run), count); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// plainDeletes is the floor: namespaces that hold one Secret each, as a preview's does.
-func (l *lab) plainDeletes(figure, stem string, count int) error {
-	namespaces, err := l.targets(stem, count)
+// plainDeletes measures the floor: it deletes namespaces that hold one Secret each, as a preview's does.
+func (env *environment) plainDeletes(figure, prefix string, count int) error {
+	namespaces, err := env.createTargets(prefix, count)
 	if err != nil {
 		return err
 	}
-	err = each(count, func(i int) error {
-		return l.admin.Create(l.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[i].Name, Name: "plain"}, Data: payload(2 * kibibyte)})
+	err = inParallel(count, func(i int) error {
+		return env.admin.Create(env.ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespaces[i].Name, Name: "plain"},
+			Data:       payload(2 * kibibyte),
+		})
 	})
-	if _, quietErr := l.writes(testcluster.BerthUser); err != nil || quietErr != nil {
-		return errors.Join(err, quietErr)
+	_, settleErr := env.settledWrites(testcluster.BerthUser)
+	if err := errors.Join(err, settleErr); err != nil {
+		return err
 	}
-	took, err := l.clock(&corev1.NamespaceList{}, "", count, isDeletion, func() error {
-		return each(count, func(i int) error { return l.bare.Delete(l.ctx, namespaces[i]) })
+	took, err := env.timeUntil(&corev1.NamespaceList{}, "", count, isDeletion, func() error {
+		return inParallel(count, func(i int) error { return env.floorClient.Delete(env.ctx, namespaces[i]) })
 	})
 	if err == nil {
-		l.results.add(figure, floor, took.Seconds())
+		env.results.add(figure, floor, took.Seconds())
 	}
 	return err
 }

@@ -54,25 +54,27 @@ func run(ctx context.Context, sandbox bool) (err error) {
 	if err != nil {
 		return err
 	}
-	log := filepath.Join(cluster.Dir, "berth.log")
-	berth, err := testcluster.StartProcess(testcluster.ProcessOptions{Path: binary, LogFile: log, Args: []string{
+	logFile := filepath.Join(cluster.Dir, "berth.log")
+	args := []string{
 		"run", "--kubeconfig", identity.Kubeconfig, "--leader-elect", "--metrics-bind-address=0", "--health-probe-bind-address=0",
-	}})
+	}
+	berth, err := testcluster.StartProcess(testcluster.ProcessOptions{Path: binary, LogFile: logFile, Args: args})
 	if err != nil {
 		return err
 	}
 	defer berth.Kill()
 
 	if sandbox {
-		return play(ctx, cluster, berth, binary, log)
+		return runSandbox(ctx, cluster, berth, binary, logFile)
 	}
-	if err := (&tour{cluster: cluster, binary: binary}).walk(ctx); err != nil {
+	t := &tour{cluster: cluster, binary: binary}
+	if err := t.run(ctx); err != nil {
 		return fmt.Errorf("%w\nBerth's log:\n%s", err, berth.Output())
 	}
 	return berth.Stop()
 }
 
-func play(ctx context.Context, cluster *testcluster.Cluster, berth *testcluster.Process, binary, log string) error {
+func runSandbox(ctx context.Context, cluster *testcluster.Cluster, berth *testcluster.Process, binary, logFile string) error {
 	kubectl, err := testcluster.Tool(ctx, "kubectl", os.Stderr)
 	if err != nil {
 		return err
@@ -87,7 +89,7 @@ and nothing syncs. In another terminal, in this folder:
   berth status
 
 Berth logs to %s. Ctrl-C removes everything.
-`, cluster.Admin.Kubeconfig, filepath.Dir(binary), filepath.Dir(kubectl), log)
+`, cluster.Admin.Kubeconfig, filepath.Dir(binary), filepath.Dir(kubectl), logFile)
 	select {
 	case <-ctx.Done():
 		return nil

@@ -33,30 +33,31 @@ type tour struct {
 	err     error
 }
 
-func (t *tour) walk(ctx context.Context) error {
+func (t *tour) run(ctx context.Context) error {
 	t.heading("1. Share a Secret")
-	t.do(ctx, "", "-n berth-system create secret generic registry --from-literal=token=first")
-	t.do(ctx, "", "-n berth-system label secret registry berth.dev/share=true")
+	t.kubectl(ctx, "", "-n berth-system create secret generic registry --from-literal=token=first")
+	t.kubectl(ctx, "", "-n berth-system label secret registry berth.dev/share=true")
 
 	t.heading("2. Open a preview: its namespace appears, with the Secret in it")
-	t.do(ctx, application, "apply -f -")
-	t.await(ctx, "registry", "-n pr-42 get secrets")
-	t.await(ctx, "berth.dev/teardown", "-n argocd get application pr-42 -o jsonpath={.metadata.finalizers}")
+	t.kubectl(ctx, application, "apply -f -")
+	t.waitForOutput(ctx, "registry", "-n pr-42 get secrets")
+	t.waitForOutput(ctx, "berth.dev/teardown", "-n argocd get application pr-42 -o jsonpath={.metadata.finalizers}")
 	t.explain(ctx, "pr-42")
 
 	t.heading("3. Rotate the Secret: the copy follows")
-	t.do(ctx, "", `-n berth-system patch secret registry -p {"stringData":{"token":"second"}}`)
-	t.await(ctx, "second", "-n pr-42 get secret registry -o go-template={{.data.token|base64decode}}")
+	t.kubectl(ctx, "", `-n berth-system patch secret registry -p {"stringData":{"token":"second"}}`)
+	t.waitForOutput(ctx, "second", "-n pr-42 get secret registry -o go-template={{.data.token|base64decode}}")
 
 	t.heading("4. Close the preview: the Application waits until its namespace is gone")
-	t.do(ctx, "", "-n argocd delete application pr-42 --timeout=2m")
-	if left := t.do(ctx, "", "get namespaces"); t.err == nil && strings.Contains(left, "pr-42") {
+	t.kubectl(ctx, "", "-n argocd delete application pr-42 --timeout=2m")
+	namespaces := t.kubectl(ctx, "", "get namespaces")
+	if t.err == nil && strings.Contains(namespaces, "pr-42") {
 		return errors.New("namespace pr-42 has outlived its Application")
 	}
-	t.await(ctx, "NamespaceDeleted", "-n argocd get events -o custom-columns=REASON:.reason,MESSAGE:.message")
+	t.waitForOutput(ctx, "NamespaceDeleted", "-n argocd get events -o custom-columns=REASON:.reason,MESSAGE:.message")
 
 	t.heading("5. The API server's audit log has the deletions in order")
-	t.audit("delete secrets registry", "delete namespaces pr-42", "patch applications pr-42")
+	t.checkAuditLog("delete secrets registry", "delete namespaces pr-42", "patch applications pr-42")
 	return t.err
 }
 
@@ -66,8 +67,8 @@ func (t *tour) heading(text string) {
 	}
 }
 
-// do runs kubectl. No argument holds a space.
-func (t *tour) do(ctx context.Context, stdin, args string) (output string) {
+// kubectl runs and shows one command. args is split at spaces, so no argument may contain one.
+func (t *tour) kubectl(ctx context.Context, stdin, args string) (output string) {
 	if t.err == nil {
 		output, t.err = t.cluster.KubectlInput(ctx, stdin, strings.Fields(args)...)
 		show("kubectl "+args, stdin+output)
@@ -75,8 +76,8 @@ func (t *tour) do(ctx context.Context, stdin, args string) (output string) {
 	return output
 }
 
-// await repeats a read until its output has a word.
-func (t *tour) await(ctx context.Context, word, args string) {
+// waitForOutput repeats a kubectl command until its output contains a word.
+func (t *tour) waitForOutput(ctx context.Context, word, args string) {
 	if t.err != nil {
 		return
 	}
@@ -85,21 +86,23 @@ func (t *tour) await(ctx context.Context, word, args string) {
 		output, _ = t.cluster.Kubectl(ctx, strings.Fields(args)...)
 		return strings.Contains(output, word), nil
 	})
-	if show("kubectl "+args, output); err != nil {
-		t.err = fmt.Errorf("waited in vain for %q: %w", word, err)
+	show("kubectl "+args, output)
+	if err != nil {
+		t.err = fmt.Errorf("gave up waiting for %q: %w", word, err)
 	}
 }
 
 func (t *tour) explain(ctx context.Context, namespace string) {
 	if t.err == nil {
 		var output []byte
-		output, t.err = exec.CommandContext(ctx, t.binary, "explain", namespace, "--kubeconfig", t.cluster.Admin.Kubeconfig).CombinedOutput()
+		cmd := exec.CommandContext(ctx, t.binary, "explain", namespace, "--kubeconfig", t.cluster.Admin.Kubeconfig)
+		output, t.err = cmd.CombinedOutput()
 		show("berth explain "+namespace, string(output))
 	}
 }
 
-// audit prints Berth's writes, and checks the last of them.
-func (t *tour) audit(last ...string) {
+// checkAuditLog prints Berth's writes, and checks that they end with the wanted ones.
+func (t *tour) checkAuditLog(want ...string) {
 	if t.err != nil {
 		return
 	}
@@ -112,12 +115,13 @@ func (t *tour) audit(last ...string) {
 			fmt.Printf("%s  %s\n", r.Time.Format("15:04:05.000"), writes[len(writes)-1])
 		}
 	}
-	if t.err == nil && !slices.Equal(writes[max(0, len(writes)-len(last)):], last) {
-		t.err = fmt.Errorf("the writes do not end in %q", last)
+	tail := writes[max(0, len(writes)-len(want)):]
+	if t.err == nil && !slices.Equal(tail, want) {
+		t.err = fmt.Errorf("the writes do not end in %q", want)
 	}
 }
 
-// show quotes what a shell would need quoted.
+// show prints a command, quoted for a shell, and its output.
 func show(command, output string) {
 	words := strings.Fields(command)
 	for i, word := range words {
