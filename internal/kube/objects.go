@@ -84,7 +84,8 @@ func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visi
 	}
 	if len(served.failedGroups) > 0 {
 		group := slices.Min(slices.Collect(maps.Keys(served.failedGroups)))
-		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w", namespace, group, served.failedGroups[group])
+		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w",
+			namespace, group, served.failedGroups[group])
 	}
 	var kinds []schema.GroupKind
 	for kind := range served.resources {
