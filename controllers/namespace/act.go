@@ -81,7 +81,7 @@ func (r *Reconciler) recordSuccess(ctx context.Context, in *plan.Input, action p
 	if action.Content != nil {
 		r.Results.RecordWrite(action.Copy.Rule())
 	}
-	if action.Verb == plan.DeleteCopy && !r.Results.GoesWithClaim(action.Copy.Rule(), in, step) {
+	if action.Verb == plan.DeleteCopy && !r.Results.IsPartOfTeardown(action.Copy.Rule(), in, step) {
 		r.Results.RecordRemoval(action.Copy.Rule(), in.Name)
 	}
 }

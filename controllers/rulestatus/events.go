@@ -84,7 +84,7 @@ func (r *Reconciler) reportGone(id string, ignored []*rule.Rule) {
 	r.Results.Forget(id)
 
 	var warnings []plan.Event
-	summary := results.SummarizeGone(r.Results.Unremoved(id))
+	summary := results.SummarizeGone(r.Results.FailedRemovals(id))
 	object, known := r.objectOf(id)
 	if known && !summary.Ready {
 		r.Metrics.SetRule(id, false, 0, summary.Failed, 0)

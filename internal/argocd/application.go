@@ -32,8 +32,8 @@ func (a *Application) Finalizing() bool {
 	return Cascades(a.Finalizers) || slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) })
 }
 
-// Operating reports whether a sync is requested or under way.
-func (a *Application) Operating() bool {
+// SyncInProgress reports whether a sync is requested or under way.
+func (a *Application) SyncInProgress() bool {
 	phase := a.Status.OperationState.Phase
 	return a.Operation != nil || phase == "Running" || phase == "Terminating"
 }
@@ -58,8 +58,8 @@ func (r Resource) TargetNamespace() string {
 	return r.Namespace
 }
 
-// FurtherNamespaces are those that the Application deploys into beside its destination, sorted.
-func (a *Application) FurtherNamespaces() []string {
+// OtherNamespaces are those that the Application deploys into beside its destination, sorted.
+func (a *Application) OtherNamespaces() []string {
 	var namespaces []string
 	for _, resource := range a.Status.Resources {
 		if namespace := resource.TargetNamespace(); namespace != "" && namespace != a.Spec.Destination.Namespace {
@@ -88,8 +88,8 @@ func (a *Application) Owner() *metav1.OwnerReference {
 	return nil
 }
 
-// Lists reports whether the set puts a finalizer on its Applications.
-func (s *ApplicationSet) Lists(finalizer string) bool {
+// ListsFinalizer reports whether the set puts a finalizer on its Applications.
+func (s *ApplicationSet) ListsFinalizer(finalizer string) bool {
 	return s != nil && (slices.Contains(s.Spec.Template.Metadata.Finalizers, finalizer) || strings.Contains(s.Spec.TemplatePatch, finalizer))
 }
 

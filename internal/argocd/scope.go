@@ -47,8 +47,8 @@ func matchesAnyNamespacePattern(patterns []string, namespace string) bool {
 	})
 }
 
-// Ignores says why this Argo CD does not reconcile an Application, or is empty if it does.
-func (i *Installation) Ignores(app *Application) string {
+// IgnoreReason says why this Argo CD does not reconcile an Application, or is empty if it does.
+func (i *Installation) IgnoreReason(app *Application) string {
 	switch other := app.Status.ControllerNamespace; {
 	case skipsReconcile(app):
 		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"

@@ -74,7 +74,7 @@ func (p *planner) checkEligibility(app *appState) (eligible bool, refusal string
 	isNew := app.storedClaim == nil
 	refusal = p.namespaceRefusal()
 	if refusal == "" && isNew {
-		refusal = p.Argo.Installation.Ignores(app.Application.Application)
+		refusal = p.Argo.Installation.IgnoreReason(app.Application.Application)
 	}
 	if refusal != "" || app.Gone || !p.sameArgoInstall(app.claim) {
 		return false, refusal
@@ -214,7 +214,7 @@ func (p *planner) waitsForArgo(app *appState) bool {
 	if app.Finalizing() {
 		return true
 	}
-	return app.Operating() && !p.timedOut(app.DeletionTimestamp.Time)
+	return app.SyncInProgress() && !p.timedOut(app.DeletionTimestamp.Time)
 }
 
 // findApp returns the Application with a UID, or nil.

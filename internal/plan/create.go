@@ -69,7 +69,7 @@ func (p *planner) warnEach(apps []*appState, reason, note string) {
 // namespace, as it does if the Namespace is a hook. The first creation never waits:
 // a sync without CreateNamespace keeps retrying until the namespace is there.
 func (p *planner) syncMayRecreate(app *appState) bool {
-	syncing := app.targetsNamespace && app.live() && app.Operating()
+	syncing := app.targetsNamespace && app.live() && app.SyncInProgress()
 	claimedBefore := app.LastClaim.Namespace == p.Name
 	return syncing && claimedBefore && !p.timedOut(app.LastClaim.Seen)
 }

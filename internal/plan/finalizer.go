@@ -19,7 +19,7 @@ func IsFinalizer(finalizer string) bool {
 // TemplateFinalizer returns Berth's finalizer if an ApplicationSet's template lists it, or is empty.
 func TemplateFinalizer(set *argocd.ApplicationSet) string {
 	for _, finalizer := range []string{v1alpha1.Finalizer, v1alpha1.GeneratedFinalizer} {
-		if set.Lists(finalizer) {
+		if set.ListsFinalizer(finalizer) {
 			return finalizer
 		}
 	}
@@ -33,7 +33,7 @@ func FinalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet)
 		if app.DeletionTimestamp != nil {
 			return IsFinalizer(finalizer) || finalizer == v1alpha1.CleanerFinalizer
 		}
-		return IsFinalizer(finalizer) && !set.Lists(finalizer)
+		return IsFinalizer(finalizer) && !set.ListsFinalizer(finalizer)
 	})
 }
 

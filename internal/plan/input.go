@@ -33,8 +33,8 @@ type Input struct {
 	// Applications name the namespace as their destination, on whichever
 	// cluster, or hold a claim on it.
 	Applications []Application
-	// Deployers are the other Applications that list the namespace, or an object in it, in status.resources.
-	Deployers []*argocd.Application
+	// OtherDeployingApps are the other Applications that list the namespace, or an object in it, in status.resources.
+	OtherDeployingApps []*argocd.Application
 	// AppSets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
 	AppSets map[string]*AppSetState
 	// AppStoredHere names an Application that is stored in the namespace, if any is.

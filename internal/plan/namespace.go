@@ -45,12 +45,12 @@ type Namespace struct {
 	RecordLost bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
 	RecordIsNewer bool
-	// RecordWasSpent says that the ignored record neither owned nor claimed anything.
-	RecordWasSpent bool
+	// RecordWasInactive says that the ignored record neither owned nor claimed anything.
+	RecordWasInactive bool
 	// AnnotationKeys lists the annotations that Berth created it with and that it still has.
 	AnnotationKeys []string
-	// Replaced says that Argo CD replaces the Namespace object at each sync.
-	Replaced bool
+	// ReplacedOnSync says that Argo CD replaces the Namespace object at each sync.
+	ReplacedOnSync bool
 
 	// Blockers describe the conditions and finalizers that keep it Terminating.
 	Blockers []string
@@ -67,7 +67,7 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace) *Namespace 
 	ns := &Namespace{
 		Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
 		Created: object.CreationTimestamp.Time, Labels: object.Labels,
-		KeepMark: argocd.KeepMark(&object.ObjectMeta), Replaced: argocd.HasSyncOption(&object.ObjectMeta, "Replace=true"),
+		KeepMark: argocd.KeepMark(&object.ObjectMeta), ReplacedOnSync: argocd.HasSyncOption(&object.ObjectMeta, "Replace=true"),
 		ByArgoCD: slices.ContainsFunc(object.ManagedFields, argocd.IsFieldManager),
 	}
 	ns.Protected = ns.readSwitch(object, v1alpha1.SwitchProtected, true)
@@ -159,8 +159,8 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	}
 }
 
-// AsksToStay reports whether the Namespace's own labels or annotations forbid its deletion now.
-func (n *Namespace) AsksToStay(now time.Time) bool {
+// ForbidsDeletion reports whether the Namespace's own labels or annotations forbid its deletion now.
+func (n *Namespace) ForbidsDeletion(now time.Time) bool {
 	return n.Protected || n.KeptBy != "" || n.KeepMark != "" || n.KeepUntil.After(now)
 }
 
@@ -182,7 +182,7 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
 		n.RecordError, n.RecordIsNewer = err.Error(), errors.Is(err, record.ErrNewer)
 	case !stored.BelongsTo(n.UID, n.Created):
 		n.RecordError = "it was written for another Namespace, of which this one is a restore or a clone"
-		n.RecordWasSpent = !stored.Active() && !stored.Owned
+		n.RecordWasInactive = !stored.Active() && !stored.Owned
 	default:
 		n.Record = stored
 	}

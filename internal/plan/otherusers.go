@@ -38,7 +38,7 @@ func (p *planner) otherUsers() []*argocd.Application {
 	if !p.Argo.Readable {
 		return nil
 	}
-	apps := slices.Clone(p.Deployers)
+	apps := slices.Clone(p.OtherDeployingApps)
 	for _, app := range p.Applications {
 		if !app.Gone {
 			apps = append(apps, app.Application)

@@ -35,7 +35,7 @@ func (p *planner) lostRecordSign(claimants []*appState) (sign string, keep bool)
 			continue
 		}
 		// The finalizer alone is weak evidence: a crash before the record was written looks the same.
-		syncReplaces := app.Replaces() || p.Namespace.Replaced
+		syncReplaces := app.Replaces() || p.Namespace.ReplacedOnSync
 		mayHaveBeenReplaced := syncReplaces && !namespaceIsNew
 		if app.FinalizerFromBerth || mayHaveBeenReplaced {
 			return "Application " + app.claim.Application() + " already has Berth's finalizer", syncReplaces

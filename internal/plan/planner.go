@@ -108,7 +108,7 @@ func (p *planner) warnOfNamespace() {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth leaves it and the namespace alone; upgrade Berth, or remove the annotation",
 			v1alpha1.AnnotationRecord, ns.RecordError))
-	case ns.RecordError != "" && !ns.RecordWasSpent && !decided:
+	case ns.RecordError != "" && !ns.RecordWasInactive && !decided:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth does not own this namespace; "+
 				"label it %s=true to hand it over, or run berth keep %s to leave it so",

@@ -220,7 +220,7 @@ func TestTheOrderOfTheInputDoesNotMatter(t *testing.T) {
 		w.onInput = func(in *plan.Input) {
 			other := *in
 			other.Applications, other.Objects, other.Accounts = shuffle(t, in.Applications), shuffle(t, in.Objects), shuffle(t, in.Accounts)
-			other.Deployers = shuffle(t, in.Deployers)
+			other.OtherDeployingApps = shuffle(t, in.OtherDeployingApps)
 			if c := in.Confirmation; c != nil {
 				other.Confirmation = &plan.Confirmation{Key: c.Key, Contents: shuffle(t, c.Contents)}
 			}

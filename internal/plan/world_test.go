@@ -109,7 +109,7 @@ func (w *world) input() *plan.Input {
 			seen.Application = app.DeepCopy()
 			in.Applications = append(in.Applications, seen)
 		} else if !app.Gone && slices.ContainsFunc(app.Status.Resources, func(r argocd.Resource) bool { return r.TargetNamespace() == w.name }) {
-			in.Deployers = append(in.Deployers, app.DeepCopy())
+			in.OtherDeployingApps = append(in.OtherDeployingApps, app.DeepCopy())
 		}
 		if stored.Claim(app.UID) != nil {
 			app.LastClaim = plan.LastClaim{Namespace: w.name, Seen: w.now}

@@ -64,9 +64,9 @@ func (s *Store) TakeAllRemovals() map[string][]string {
 	return all
 }
 
-// GoesWithClaim reports whether a step removes a rule's copy because it deletes
+// IsPartOfTeardown reports whether a step removes a rule's copy because it deletes
 // the namespace, or because a claim has just ended. Those have Events of their own.
-func (s *Store) GoesWithClaim(id string, in *plan.Input, step []plan.Action) bool {
+func (s *Store) IsPartOfTeardown(id string, in *plan.Input, step []plan.Action) bool {
 	if slices.ContainsFunc(step, func(action plan.Action) bool { return action.Verb == plan.DeleteNamespace }) {
 		return true
 	}

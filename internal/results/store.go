@@ -156,8 +156,8 @@ func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 	return &tally
 }
 
-// Unremoved counts the namespaces from which a deleted rule's copy cannot be removed.
-func (s *Store) Unremoved(id string) *Tally {
+// FailedRemovals counts the namespaces from which a deleted rule's copy cannot be removed.
+func (s *Store) FailedRemovals(id string) *Tally {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var tally Tally

@@ -79,8 +79,8 @@ func TestACopyThatCannotBeRemovedIsReportedUnderItsDeletedRule(t *testing.T) {
 	store, cluster := results.NewStore(), namespacesNamed("preview")
 	remaining, deleted := &rule.Rule{ID: "secretsync/remaining"}, &rule.Rule{ID: "secretsync/deleted"}
 	store.Record(cluster.input("preview", remaining), copyIn(seed.Failed, deleted))
-	g.Expect(results.SummarizeGone(store.Unremoved(deleted.ID)).Failed).To(Equal(1))
+	g.Expect(results.SummarizeGone(store.FailedRemovals(deleted.ID)).Failed).To(Equal(1))
 
 	store.Record(cluster.input("preview", remaining), nil)
-	g.Expect(results.SummarizeGone(store.Unremoved(deleted.ID)).Failed).To(BeZero())
+	g.Expect(results.SummarizeGone(store.FailedRemovals(deleted.ID)).Failed).To(BeZero())
 }

@@ -73,9 +73,9 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 	case s.Failed > 1:
 		s.Reason = v1alpha1.ReasonCopiesFailed
 		s.Message = fmt.Sprintf("%d namespaces fail. In %s, %s", s.Failed, s.Failures[0].Namespace, s.Failures[0].Message)
-	case r.Unusable != nil:
+	case r.PullSecretProblem != nil:
 		s.Stalled = true
-		s.Reason, s.Message = r.Unusable.Reason, r.Unusable.Message
+		s.Reason, s.Message = r.PullSecretProblem.Reason, r.PullSecretProblem.Message
 	case s.Desired == 0:
 		s.Ready = true
 		s.Reason, s.Message = v1alpha1.ReasonSynced, "No namespace is a target yet"

@@ -51,7 +51,7 @@ func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 func (r *Rule) AsDeleted() *Rule {
 	deleted := *r
 	deleted.Deleted = true
-	deleted.Content, deleted.ArgoProblem, deleted.Unusable = nil, nil, nil
+	deleted.Content, deleted.ArgoProblem, deleted.PullSecretProblem = nil, nil, nil
 	deleted.Problem = &Problem{
 		Reason:  v1alpha1.ReasonSourceMissing,
 		Message: fmt.Sprintf("the Secret was deleted; its copies are removed unless it is created again within %s", RecreationPeriod),

@@ -20,7 +20,7 @@ func (r *Rule) Resolve(sourceData map[Ref]*SourceData) {
 	}
 	if r.Problem == nil {
 		r.Content, r.Problem = r.merge(sourceData)
-		r.Unusable = r.checkPullSecret()
+		r.PullSecretProblem = r.checkPullSecret()
 	}
 }
 

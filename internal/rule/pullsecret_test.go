@@ -14,15 +14,15 @@ func TestAnAttachedCopyThatTheKubeletIgnoresIsUnusable(t *testing.T) {
 	} {
 		r := resolve(attached, from)
 		wantData(t, r, from.data)
-		if r.Unusable == nil || !strings.Contains(r.Unusable.Message, cure) || strings.Contains(r.Unusable.Message, canary) {
-			t.Errorf("Unusable = %+v, want the cure %q", r.Unusable, cure)
+		if r.PullSecretProblem == nil || !strings.Contains(r.PullSecretProblem.Message, cure) || strings.Contains(r.PullSecretProblem.Message, canary) {
+			t.Errorf("PullSecretProblem = %+v, want the cure %q", r.PullSecretProblem, cure)
 		}
-		if unusable := resolve(spec{}, from).Unusable; unusable != nil {
+		if unusable := resolve(spec{}, from).PullSecretProblem; unusable != nil {
 			t.Errorf("a copy that is not attached: %+v", unusable)
 		}
 	}
 	for _, from := range []source{modernConfig(one), modernConfig("{}"), legacyConfig(`{"reg":{}}`)} {
-		if unusable := resolve(attached, from).Unusable; unusable != nil {
+		if unusable := resolve(attached, from).PullSecretProblem; unusable != nil {
 			t.Errorf("a working pull secret: %+v", unusable)
 		}
 	}

@@ -60,9 +60,9 @@ type Rule struct {
 	// ArgoProblem is set while the rule targets Applications and Berth cannot read those.
 	// Its Message is empty if the first list is still in progress.
 	ArgoProblem *Problem
-	// Unusable is set if the kubelet would ignore a copy that the rule adds to
+	// PullSecretProblem is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
-	Unusable *Problem
+	PullSecretProblem *Problem
 }
 
 // Adoption says which Secrets that Berth did not create a rule takes over.

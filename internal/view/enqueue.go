@@ -59,7 +59,7 @@ func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
 	for key := range v.claimedBy(app.UID) {
 		v.enqueue(key, urgency)
 	}
-	for _, name := range app.FurtherNamespaces() {
+	for _, name := range app.OtherNamespaces() {
 		key := plan.Key{Cluster: target.Cluster, Namespace: name}
 		if ns := v.Namespace(key); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
 			v.enqueue(key, urgency)

@@ -50,7 +50,7 @@ func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
 	same.ResourceVersion = after.ResourceVersion
 	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
 	syncMatters := after.DeletionTimestamp != nil || !l.view.Namespace(destinationKey(after)).Live()
-	if !syncMatters || before.Operating() == after.Operating() {
+	if !syncMatters || before.SyncInProgress() == after.SyncInProgress() {
 		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
 	}
 	return !reflect.DeepEqual(&same, after)

@@ -34,7 +34,7 @@ func (v *View) addApplications(in *plan.Input) {
 		in.Applications = append(in.Applications, v.describe(app, in.Key()))
 	}
 	v.addFormerTargeters(in)
-	in.Deployers = slices.DeleteFunc(deployers, func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
+	in.OtherDeployingApps = slices.DeleteFunc(deployers, func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
 	if len(targeting) > 0 || hasRecord && in.Namespace.Record.Active() {
 		in.AppStoredHere = v.firstAppStoredIn(in.Key())
 	}

@@ -135,7 +135,7 @@ func TestAnApplicationThatDeploysIntoAClaimedNamespaceIsPartOfItsInput(t *testin
 		other.Status.Resources = []argocd.Resource{{Kind: "PersistentVolumeClaim", Namespace: "web", Name: "data"}}
 		f.server.Store(other)
 		f.Expect(f.takeQueue()).To(HaveKey("web"))
-		f.Expect(f.observe("web").Deployers).To(ConsistOf(HaveField("Name", "other")))
+		f.Expect(f.observe("web").OtherDeployingApps).To(ConsistOf(HaveField("Name", "other")))
 	})
 }
 

@@ -61,7 +61,7 @@ func wantSame(t *testing.T, chart, kustomize manifest.Set) {
 	}
 	for _, id := range ids {
 		if got, want := essence(t, chart, id), essence(t, kustomize, id); got != want {
-			t.Errorf("%s differs; run make generate, or mend the chart\nchart:     %s\nkustomize: %s", id, got, want)
+			t.Errorf("%s differs; run make generate, or fix the chart\nchart:     %s\nkustomize: %s", id, got, want)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
 	for _, ns := range s.View.Namespaces() {
 		maker := makerOf(ns)
 		inUse := usage.namespaces[ns.Name] || s.View.Rules().SourceIn(ns.Name) != ""
-		mustStay := ns.AsksToStay(time.Now()) || protected.Match(ns.Name)
+		mustStay := ns.ForbidsDeletion(time.Now()) || protected.Match(ns.Name)
 		if maker == "" || !ns.Live() || inUse || mustStay {
 			continue
 		}

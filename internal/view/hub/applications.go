@@ -21,7 +21,7 @@ func applicationIndexKeys(app *argocd.Application) []string {
 	if owner := app.Owner(); owner != nil {
 		keys = append(keys, ownerIndex+string(owner.UID))
 	}
-	for _, namespace := range app.FurtherNamespaces() {
+	for _, namespace := range app.OtherNamespaces() {
 		keys = append(keys, deploysIntoIndex+namespace)
 	}
 	return keys
