@@ -1,0 +1,84 @@
+package upgrade_test
+
+import (
+	"slices"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/berth-dev/berth/test/kit"
+)
+
+// trial is one guard, prepared up to three times.
+type trial struct {
+	guard
+	// control has its teardown under the current release, and the other two under the old one.
+	control, rolledBack previews
+	// protected is labelled berth.dev/protected before the rollback. It is empty if the old release keeps anyway.
+	protected previews
+}
+
+func testRollback(t *testing.T, old, current version) {
+	// Without the namespace controller a deleted namespace stays Terminating, which shows the decision and costs less.
+	k := current.newCluster(t, "serviceaccount")
+	installDatabaseCRD(k)
+	controller := current.start(k)
+
+	var trials []trial
+	var controls, remaining previews
+	for _, g := range guards {
+		tr := trial{guard: g, control: g.prepare(k, g.name+"-control"), rolledBack: g.prepare(k, g.name)}
+		if slices.Contains(g.deletedBy, old.name) {
+			tr.protected = g.prepare(k, g.name+"-protected")
+		}
+		trials = append(trials, tr)
+		controls.open = append(controls.open, tr.control.open...)
+		remaining.open = slices.Concat(remaining.open, tr.rolledBack.open, tr.protected.open)
+	}
+	closed(k, controls)
+
+	witness := k.Preview("witness")
+	named := k.Shared("named", "berth.dev/namespaces=already-kept")
+	k.AwaitData("already-kept", "named", "token=one")
+	k.Patch(named, "metadata: {annotations: {berth.dev/namespaces: null}}")
+	k.AwaitEvent(named, "Warning InvalidRule")
+
+	k.Settle(controller)
+	k.Must(controller.Stop())
+	k.ExpectNoSecret(witness.Name, "named")
+	for _, tr := range trials {
+		for _, namespace := range slices.Concat(tr.control.namespaces, tr.rolledBack.namespaces, tr.protected.namespaces) {
+			k.Expect(k.Live(namespace)).To(BeTrue(), "the current release has deleted namespace %s", namespace)
+		}
+		for _, namespace := range tr.protected.namespaces {
+			k.Patch(kit.NamespaceNamed(namespace), `metadata: {labels: {berth.dev/protected: "true"}}`)
+		}
+	}
+
+	old.install(k)
+	oldController := old.start(k)
+	k.Settle(oldController)
+	closed(k, remaining)
+	k.Settle(oldController)
+
+	for _, tr := range trials {
+		t.Run(tr.name, func(t *testing.T) {
+			k := k.For(t)
+			kept := !slices.Contains(tr.deletedBy, old.name)
+			for _, namespace := range tr.rolledBack.namespaces {
+				k.Expect(k.Live(namespace)).To(Equal(kept), "whether namespace %s is kept", namespace)
+				if tr.afterRollback != nil {
+					tr.afterRollback(k, namespace)
+				}
+			}
+			for _, namespace := range tr.protected.namespaces {
+				k.ExpectKept(namespace)
+			}
+		})
+	}
+	t.Run("secret-that-lost-its-targets", func(t *testing.T) {
+		k := k.For(t)
+		widened := k.Data(witness.Name, "named") != nil
+		k.Expect(widened).To(Equal(old.name == firstRelease), "whether the Secret goes to every managed Application")
+	})
+}

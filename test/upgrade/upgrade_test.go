@@ -1,0 +1,152 @@
+package upgrade_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/test/kit"
+)
+
+// testUpgrade follows docs/upgrading.md. Each subtest starts from what the one before has left.
+func testUpgrade(t *testing.T, old, current version) {
+	k := old.newCluster(t, "namespace", "serviceaccount")
+	step := func(name string, test func(k *kit.Kit)) {
+		t.Run(name, func(t *testing.T) { test(k.For(t)) })
+	}
+	oldController := old.start(k)
+	s := makeState(k)
+	k.Settle(oldController)
+	oldMetrics, longDeadline := k.Scrape(oldController), k.Record("grace-long").DeleteAt()
+
+	step("PlanListsOnlyTheDocumentedDifferences", func(k *kit.Kit) {
+		k.Expect(plannedWrites(k, current)).To(ConsistOf("write status opaque", "write record stray"))
+	})
+
+	// As in a rolling update, the new controller starts while the old one leads.
+	oldLeader := leader(k)
+	current.install(k)
+	controller := current.start(k)
+	k.Close(s.closing)
+	shortDeadline := k.Record("grace-short").DeleteAt()
+	k.Expect(leader(k)).To(Equal(oldLeader))
+	versions, writesBefore := resourceVersions(k), len(k.Writes())
+	k.Must(oldController.Stop())
+	k.Expect(k.Live("grace-short")).To(BeTrue(), "the grace period ended before the upgrade")
+	k.Settle(controller)
+	k.Expect(leader(k)).NotTo(Equal(oldLeader))
+
+	step("NoCopyAndNoServiceAccountIsWritten", func(k *kit.Kit) {
+		writes := k.Writes()
+		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
+		k.Expect(writes[writesBefore:]).To(ContainElement(HavePrefix("create configmaps berth-system/")))
+		k.Expect(writes[writesBefore:]).NotTo(ContainElement(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)))
+		k.Expect(resourceVersions(k)).To(Equal(versions))
+	})
+	step("AnAttachedSecretThatTheKubeletIgnoresIsNotReady", func(k *kit.Kit) {
+		k.AwaitStatus(s.opaque, "InvalidContent", 1, 1, 0)
+		k.Expect(k.PullSecrets("team", "default")).To(ConsistOf("registry", "opaque"))
+	})
+	step("FrozenCopiesStayThroughARotation", func(k *kit.Kit) {
+		frozen := k.Data("frozen", "registry")
+		k.Rotate(s.token, "token=two")
+		k.Rotate(s.named, "token=two")
+		k.Rotate(kit.SecretNamed("berth-system", "second"), dockerConfig("three.example.com"))
+		for _, namespace := range []string{"plain", "generated", "shared"} {
+			k.AwaitData(namespace, "token", "token=two")
+			k.Eventually(k.Data).WithArguments(namespace, "registry").Should(ContainElement(ContainSubstring("three.example.com")))
+		}
+		k.AwaitData("team", "named", "token=two")
+		k.Settle(controller)
+		k.ExpectData("frozen", "token", "token=one")
+		k.Expect(k.Data("frozen", "registry")).To(Equal(frozen))
+		k.Expect(k.PullSecrets("frozen", "default")).To(ConsistOf("registry"))
+	})
+	step("TheRememberedKeepKeeps", func(k *kit.Kit) {
+		k.Close(s.lastInShared)
+		k.ExpectKept("shared")
+		k.AwaitEvent(s.lastInShared, "Normal NamespaceKept", "argocd/shared-db")
+		// The copies and the entry that the old release wrote count as Berth's own.
+		k.AwaitGone(kit.SecretNamed("shared", "token"))
+		k.Eventually(k.PullSecrets).WithArguments("shared", "default").Should(BeEmpty())
+	})
+	step("AStrayKeyNowKeeps", func(k *kit.Kit) {
+		k.Close(s.stray)
+		k.ExpectKept("stray")
+		k.AwaitEvent(s.stray, "Normal NamespaceKept", "berth.dev/ondelete")
+	})
+	step("NamedTargetsAreRemembered", func(k *kit.Kit) {
+		k.Patch(s.named, "metadata: {annotations: {berth.dev/namespaces: null}}")
+		k.AwaitEvent(s.named, "Warning InvalidRule")
+		k.ExpectNoSecret("plain", "named")
+		k.ExpectData("team", "named", "token=two")
+		k.Patch(s.named, "metadata: {annotations: {berth.dev/namespaces: team}}")
+	})
+	step("LiveClaimsAreTornDown", func(k *kit.Kit) {
+		k.Delete(s.generated)
+		k.Close(s.plain)
+		k.AwaitGone(s.generated)
+		k.ExpectNoNamespace("plain")
+		k.ExpectNoNamespace("generated")
+	})
+	step("GracePeriodsEndWhenTheyWereDue", func(k *kit.Kit) {
+		k.AwaitGone(kit.NamespaceNamed("grace-short"))
+		k.Expect(k.Writes()[writesBefore:]).To(ContainElement("delete namespaces grace-short"))
+		k.Expect(k.Times("delete namespaces grace-short")).To(HaveEach(BeTemporally(">=", shortDeadline)))
+		k.ExpectKept("grace-long")
+		k.Expect(k.Record("grace-long").DeleteAt()).To(BeTemporally("==", longDeadline))
+	})
+	step("MetricsStay", func(k *kit.Kit) { expectMetricsStay(k, oldMetrics, controller) })
+
+	k.AwaitData(k.Preview(reported).Name, "token", "token=two")
+	k.Must(controller.Stop())
+	step("JSONFieldsStay", func(k *kit.Kit) { expectJSONFieldsStay(k, old, current) })
+}
+
+// leader is the holder of Berth's Lease. With a second Lease, two releases would write at once.
+func leader(k *kit.Kit) string {
+	k.T.Helper()
+	var leases coordinationv1.LeaseList
+	k.Must(k.Client.List(k.Ctx, &leases, client.InNamespace("berth-system")))
+	k.Expect(leases.Items).To(HaveLen(1))
+	k.Expect(leases.Items[0].Spec.HolderIdentity).To(HaveValue(Not(BeEmpty())))
+	return *leases.Items[0].Spec.HolderIdentity
+}
+
+// resourceVersions has every Secret and ServiceAccount, but for those that go with the short grace period.
+func resourceVersions(k *kit.Kit) map[string]string {
+	k.T.Helper()
+	versions := map[string]string{}
+	for _, kind := range []string{"Secret", "ServiceAccount"} {
+		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind + "List"}}
+		k.Must(k.Client.List(k.Ctx, list))
+		for _, item := range list.Items {
+			if item.Namespace != "grace-short" {
+				versions[strings.Join([]string{kind, item.Namespace, item.Name}, "/")] = item.ResourceVersion
+			}
+		}
+	}
+	return versions
+}
+
+// plannedWrites are those of `berth plan`, each as "ACTION NAME".
+func plannedWrites(k *kit.Kit, v version) []string {
+	k.T.Helper()
+	var plan struct {
+		Writes []struct {
+			Action string
+			Object struct{ Name string }
+		}
+	}
+	k.Must(json.Unmarshal(v.report(k, "plan"), &plan))
+	var writes []string
+	for _, write := range plan.Writes {
+		writes = append(writes, write.Action+" "+write.Object.Name)
+	}
+	return writes
+}
