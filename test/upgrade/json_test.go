@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -48,6 +49,13 @@ func expectJSONFieldsStay(k *kit.Kit, old, current version) {
 }
 
 func giveCommandsFindings(k *kit.Kit) {
+	// The reports list the Deployment's settings, and the shipped one has none.
+	deployment := &appsv1.Deployment{}
+	deployment.Namespace, deployment.Name = "berth-system", "berth"
+	k.Change(deployment, func() {
+		container := &deployment.Spec.Template.Spec.Containers[0]
+		container.Args = append(container.Args, "--settle=1h")
+	})
 	k.Set("templated", "spec: {template: {metadata: {finalizers: [berth.dev/teardown]}}}")
 	// `release` warns of a controller that holds the Lease.
 	k.Apply(`

@@ -25,7 +25,7 @@ func testUpgrade(t *testing.T, old, current version) {
 	oldMetrics, longDeadline := k.Scrape(oldController), k.Record("grace-long").DeleteAt()
 
 	step("PlanListsOnlyTheDocumentedDifferences", func(k *kit.Kit) {
-		k.Expect(plannedWrites(k, current)).To(ConsistOf("write status opaque", "write record stray"))
+		k.Expect(plannedWrites(k, current)).To(ConsistOf("write status opaque", "write record stray", "write source history berth-sources"))
 	})
 
 	// As in a rolling update, the new controller starts while the old one leads.
