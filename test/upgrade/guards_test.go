@@ -53,6 +53,9 @@ var guards = []guard{
 	{name: "application-keep", prepare: func(k *kit.Kit, name string) previews {
 		return single(k, name, kit.Annotated("berth.dev/on-delete=keep"))
 	}},
+	{name: "keep-as-label", prepare: func(k *kit.Kit, name string) previews {
+		return single(k, name, kit.Labelled("berth.dev/on-delete=keep"))
+	}},
 
 	{name: "namespace-keep", deletedBy: []string{firstRelease}, prepare: annotatedNamespace("berth.dev/on-delete: keep")},
 	{name: "live-keep-until", deletedBy: []string{firstRelease}, prepare: annotatedNamespace(keepUntil)},
@@ -60,9 +63,6 @@ var guards = []guard{
 	{name: "emptied-set", deletedBy: []string{firstRelease}, prepare: setOfThree},
 	{name: "stray-key", deletedBy: []string{firstRelease}, prepare: func(k *kit.Kit, name string) previews {
 		return single(k, name, kit.Annotated("berth.dev/ondelete=keep"))
-	}},
-	{name: "keep-as-label", deletedBy: []string{firstRelease}, prepare: func(k *kit.Kit, name string) previews {
-		return single(k, name, kit.Labelled("berth.dev/on-delete=keep"))
 	}},
 	{name: "marked-custom-object", deletedBy: []string{firstRelease}, prepare: func(k *kit.Kit, name string) previews {
 		p := single(k, name)
