@@ -38,8 +38,8 @@ func buildRelease(t *testing.T, commit string) version {
 		t.Fatal(err)
 	}
 	binary := filepath.Join(dir, "berth")
-	// -trimpath keeps the temporary folder out of the build cache's keys. Linking is faster without debug information.
-	build := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/berth")
+	// Without -trimpath, the dependencies come from the same build cache as this checkout's.
+	build := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/berth")
 	output, err := build.CombinedOutput()
 	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
 	return version{name: commit, binary: binary, config: filepath.Join(dir, "config")}
