@@ -1,12 +1,14 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONTAINER_TOOL ?= $(shell for tool in docker podman buildah; do command -v $$tool && break; done)
+RACE_FLAG = $(if $(filter 1,$(RACE)),-race)
 # Go's test cache cannot see a change in the binary that the tests build, hence -count=1.
-TEST_FLAGS = -count=1 -timeout 60m $(if $(filter 1,$(RACE)),-race)
+TEST_FLAGS = -count=1 -timeout 60m $(RACE_FLAG)
+TEST_BINARY = $(CURDIR)/bin/test/berth$(RACE_FLAG)
 
 need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
-.PHONY: help build generate check-generated lint control-plane test test-packaging e2e demo sandbox bench image push deploy
+.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-faults test-packaging e2e demo sandbox bench image push deploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,8 +32,20 @@ lint: ## Run go vet, golangci-lint and actionlint
 control-plane:
 	@for tool in etcd argocd-crds-2 argocd-crds-3; do hack/tool $$tool >/dev/null || exit; done
 
-test: control-plane ## Run the unit and control-plane tests (RACE=1 adds the race detector)
-	packages=$$(go list ./...) && go test $(TEST_FLAGS) -p 1 $$(echo "$$packages" | grep -Ev '/test/packaging(/|$$)')
+# Built once here, or each package would link its own.
+test-binary:
+	go build $(RACE_FLAG) -o '$(TEST_BINARY)' ./cmd/berth
+
+# The packages mostly wait, so they run side by side, the longest first.
+test: test-unit control-plane test-binary ## Run the unit and control-plane tests (RACE=1 adds the race detector)
+	packages=$$(go list ./test/teardown ./test/sharing ./test/... ./hack/...) && \
+		BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $$(echo "$$packages" | grep -Ev '/test/(faults|packaging|upgrade)(/|$$)')
+
+test-unit: ## Run the tests that need no cluster
+	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/...
+
+test-faults: control-plane test-binary ## Test crashes, a faulty API server and withdrawn rights
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/faults/...
 
 test-packaging: control-plane ## Test the chart, the alerts and the release build
 	go test $(TEST_FLAGS) ./test/packaging/...

@@ -60,7 +60,7 @@ func TestLeftoversRefusesWhereAnotherClustersArgoCDMayDeploy(t *testing.T) {
 	}
 	expectRefusal("has no Application CRD")
 
-	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
+	k.Must(k.InstallAbridgedArgoCD(k.Ctx, int(kit.Argo3)))
 	expectRefusal("has no Application,")
 
 	const arn = "arn:aws:eks:eu-west-1:111122223333:cluster/previews"

@@ -53,6 +53,8 @@ func found(pattern, text string) []string {
 
 func TestEveryManifestAppliesAndIsUnderstood(t *testing.T) {
 	k := cluster(t)
+	// The complete CRDs, so that the generators in the examples are validated too.
+	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
 	applied := 0
 	for _, page := range pages(t) {
 		for _, manifest := range found("(?s)```yaml\n(apiVersion:.*?)```", read(t, page)) {

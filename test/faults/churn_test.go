@@ -3,6 +3,7 @@ package faults_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -50,6 +51,9 @@ func TestChurnEndsAsTheModelSaysAndLeaksNothing(t *testing.T) {
 	}
 
 	// From here on one process serves, and each round ends with no Application and no rule.
+	// It collects garbage so often that a few scrapes bring the size of its live heap up to date.
+	m.Must(c.Stop())
+	c = m.RunWithEnv([]string{"GOGC=10"})
 	var goroutines, heap []float64
 	for range 3 {
 		for range 50 {
@@ -64,11 +68,20 @@ func TestChurnEndsAsTheModelSaysAndLeaksNothing(t *testing.T) {
 		}
 		m.check()
 		m.Settle(c)
-		metrics := m.Scrape(c)
-		goroutines, heap = append(goroutines, metrics.Sum("go_goroutines")), append(heap, metrics.Sum("go_memstats_next_gc_bytes"))
+		goroutines, heap = append(goroutines, m.lowest(c, "go_goroutines")), append(heap, m.lowest(c, "go_gc_heap_live_bytes"))
 	}
-	m.Expect(goroutines[2]).To(BeNumerically("<=", goroutines[0]+3), "%v", goroutines)
-	m.Expect(heap[2]).To(BeNumerically("<=", heap[0]*1.5), "%v", heap)
+	t.Logf("After each round: %v goroutines, %.0f live bytes", goroutines, heap)
+	m.Expect(goroutines[2]).To(BeNumerically("<=", goroutines[0]+3))
+	m.Expect(heap[2] - heap[0]).To(BeNumerically("<=", 256<<10))
+}
+
+// lowest is a gauge's minimum over many scrapes, which leaves out what a scrape itself uses.
+func (m *model) lowest(c *kit.Controller, gauge string) float64 {
+	lowest := math.Inf(1)
+	for range 50 {
+		lowest = min(lowest, m.Scrape(c).Sum(gauge))
+	}
+	return lowest
 }
 
 func (m *model) step() {

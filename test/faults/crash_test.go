@@ -12,15 +12,16 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// doomed is a controller that gets so many writes through. It never hears that the last one did.
-type doomed struct {
+// limitedController may make a number of writes. The reply to the last one is dropped and later
+// ones are refused, so killing it is like a crash right after that write.
+type limitedController struct {
 	*kit.Controller
 	writes atomic.Int32
 	limit  int32
 }
 
-func doom(k *kit.Kit, limit int, flags ...string) *doomed {
-	d, proxy := &doomed{limit: int32(limit)}, k.Through()
+func runLimited(k *kit.Kit, limit int, flags ...string) *limitedController {
+	d, proxy := &limitedController{limit: int32(limit)}, k.Through()
 	proxy.SetFault(func(r *http.Request) testcluster.Fault {
 		if !changesState(r) {
 			return testcluster.Pass
@@ -37,7 +38,7 @@ func doom(k *kit.Kit, limit int, flags ...string) *doomed {
 	return d
 }
 
-func (d *doomed) spent() bool { return d.writes.Load() >= d.limit }
+func (d *limitedController) reachedLimit() bool { return d.writes.Load() >= d.limit }
 
 func TestACrashAtEachWriteReachesTheSameEnd(t *testing.T) {
 	t.Parallel()
@@ -56,10 +57,10 @@ func TestACrashAtEachWriteReachesTheSameEnd(t *testing.T) {
 			const flag = "--adopt-within=0"
 			for limit := 1; limit <= life.writes; limit++ {
 				namespace := fmt.Sprint("crash-", limit)
-				first, second := doom(k, limit, flag), (*kit.Controller)(nil)
+				first, second := runLimited(k, limit, flag), (*kit.Controller)(nil)
 				await := func(what string, done func() bool) {
 					k.Eventually(func() bool {
-						if second == nil && first.spent() {
+						if second == nil && first.reachedLimit() {
 							first.Kill()
 							second = k.Run(flag)
 						}
@@ -95,8 +96,8 @@ func TestAKillDuringAFanOutOrATeardownLosesNothing(t *testing.T) {
 	k, source := arrange(t)
 	staying, leaving := open(k, "staying", 30), open(k, "leaving", 30)
 	killAfter := func(writes int) {
-		d := doom(k, writes)
-		k.Eventually(d.spent).Should(BeTrue())
+		d := runLimited(k, writes)
+		k.Eventually(d.reachedLimit).Should(BeTrue())
 		d.Kill()
 	}
 

@@ -17,7 +17,11 @@ import (
 	"github.com/berth-dev/berth/test/kit"
 )
 
-func TestMain(m *testing.M) { kit.Main(m) }
+func TestMain(m *testing.M) {
+	// Every test here needs a cluster to itself, and no other package runs beside this one.
+	kit.SetPoolSize(4)
+	kit.Main(m)
+}
 
 // arrange gives a test a cluster, and a Secret for every managed Application.
 func arrange(t *testing.T) (*kit.Kit, *corev1.Secret) {

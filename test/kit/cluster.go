@@ -3,12 +3,16 @@ package kit
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -18,7 +22,8 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// Argo is the major version of the Argo CD whose CRDs a cluster has. None of its programs run.
+// Argo is the major version of the Argo CD whose CRDs a cluster has, in abridged form.
+// None of its programs run.
 type Argo int
 
 // The choices of Argo.
@@ -31,12 +36,10 @@ const (
 // Patience bounds each wait. It is far above any real delay, so that a busy machine fails no test.
 const Patience = 2 * time.Minute
 
-const poll = 100 * time.Millisecond
+// poll is a compromise, since dozens of tests wait at once and each poll is a request.
+const poll = 200 * time.Millisecond
 
-// room bounds the clusters that one package runs at once.
-var room = make(chan struct{}, 2)
-
-// Kit is one test's hold on a cluster. Its methods fail the test on any error.
+// Kit is one test's access to a cluster. Its methods fail the test on any error.
 type Kit struct {
 	*gomega.WithT
 	*Cluster
@@ -53,27 +56,34 @@ type Cluster struct {
 	Berth testcluster.Identity
 	// Controller is set on a shared cluster.
 	Controller *Controller
+
+	berthClient client.Client
 }
 
-// New gives a test a cluster of its own, with no controller running yet.
+// New gives a test a cluster to itself, as freshly installed, with no controller running yet.
+// The cluster is reused afterwards, so the test must stop whatever it starts.
 func New(t testing.TB, argo Argo) *Kit {
 	t.Helper()
-	room <- struct{}{}
-	t.Cleanup(func() { <-room })
-	cluster, err := start(t.Context(), argo)
+	pool.slots <- struct{}{}
+	t.Cleanup(func() { <-pool.slots })
+	cluster, err := pool.get(t.Context(), argo)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if err := cluster.Stop(); err != nil {
+		if !t.Failed() {
+			pool.put(cluster)
+		} else if err := cluster.Stop(); err != nil {
 			t.Error(err)
 		}
 	})
-	return cluster.For(t)
+	// A copy, so that the next test sees no field that this one sets.
+	own := *cluster.Cluster
+	return own.For(t)
 }
 
-// Share returns a way to one cluster and one controller, which start at first use
-// and serve many tests. Each test keeps to names of its own.
+// Share returns a function that gives many tests the same cluster and controller, which start
+// at its first call. Each test must use object names of its own.
 func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 	once := sync.OnceValues(func() (*Cluster, error) {
 		cluster, err := start(context.Background(), argo)
@@ -81,7 +91,7 @@ func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 			return nil, err
 		}
 		onExit(cluster.Stop)
-		if cluster.Controller, err = cluster.launch(cluster.Berth, flags); err != nil {
+		if cluster.Controller, err = cluster.launch(cluster.Berth, nil, flags); err != nil {
 			return nil, err
 		}
 		onExit(cluster.Controller.stop)
@@ -97,7 +107,7 @@ func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 	}
 }
 
-// For is the cluster for another test, such as a subtest.
+// For returns a Kit on this cluster for another test, such as a subtest.
 func (c *Cluster) For(t testing.TB) *Kit {
 	g := gomega.NewWithT(t)
 	g.SetDefaultEventuallyTimeout(Patience)
@@ -106,21 +116,46 @@ func (c *Cluster) For(t testing.TB) *Kit {
 }
 
 func start(ctx context.Context, argo Argo) (*Cluster, error) {
-	plane, err := testcluster.Start(ctx, testcluster.Options{})
-	if err != nil {
+	c := &Cluster{}
+	install := func(ctx context.Context, plane *testcluster.Cluster) (err error) {
+		if c.Berth, err = plane.InstallBerth(ctx); err != nil || argo == NoArgo {
+			return err
+		}
+		return plane.InstallAbridgedArgoCD(ctx, int(argo))
+	}
+	var err error
+	if c.Cluster, err = testcluster.Start(ctx, testcluster.Options{Lean: true, Prepare: install}); err != nil {
 		return nil, err
 	}
-	c := &Cluster{Cluster: plane}
-	if c.Berth, err = c.InstallBerth(ctx); err == nil && argo != NoArgo {
-		err = c.InstallArgoCD(ctx, int(argo))
-	}
-	if err == nil {
-		c.Client, err = newClient(c.Admin)
+	if c.Client, err = newClient(c.Admin); err == nil {
+		c.berthClient, err = newClient(c.Berth)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
+}
+
+// awaitKubernetesControllers waits for what kube-controller-manager adds to a new install: the
+// default ServiceAccounts, and the Pod of Berth's Deployment.
+func (c *Cluster) awaitKubernetesControllers(ctx context.Context) error {
+	err := wait.PollUntilContextTimeout(ctx, poll, Patience, true, func(ctx context.Context) (bool, error) {
+		var (
+			namespaces corev1.NamespaceList
+			accounts   corev1.ServiceAccountList
+			deployment appsv1.Deployment
+		)
+		err := errors.Join(
+			c.Client.List(ctx, &namespaces),
+			c.Client.List(ctx, &accounts, client.MatchingFields{"metadata.name": "default"}),
+			c.Client.Get(ctx, client.ObjectKey{Namespace: "berth-system", Name: "berth"}, &deployment),
+		)
+		return len(accounts.Items) == len(namespaces.Items) && deployment.Status.Replicas > 0, err
+	})
+	if err != nil {
+		return fmt.Errorf("wait for the default ServiceAccounts and Berth's Pod: %w", err)
+	}
+	return nil
 }
 
 func newClient(id testcluster.Identity) (client.WithWatch, error) {
@@ -133,7 +168,7 @@ func newClient(id testcluster.Identity) (client.WithWatch, error) {
 	return client.NewWithWatch(config, client.Options{Scheme: scheme})
 }
 
-// As is the Kit with another user's client.
+// As returns a Kit whose Client acts as another user.
 func (k *Kit) As(id testcluster.Identity) *Kit {
 	k.T.Helper()
 	c, err := newClient(id)
@@ -143,7 +178,7 @@ func (k *Kit) As(id testcluster.Identity) *Kit {
 	return cluster.For(k.T)
 }
 
-// Through starts a proxy that the controller can reach the cluster by.
+// Through starts a fault-injecting proxy. Pass its Identity to RunAs.
 func (k *Kit) Through() *testcluster.Proxy {
 	k.T.Helper()
 	proxy, err := k.Proxy(k.Berth)

@@ -38,10 +38,23 @@ func (k *Kit) RunAs(id testcluster.Identity, flags ...string) *Controller {
 	return c
 }
 
+// RunWithEnv is Run with more environment variables, each as NAME=value.
+func (k *Kit) RunWithEnv(env []string, flags ...string) *Controller {
+	k.T.Helper()
+	c := k.launchForTest(k.Berth, env, flags)
+	k.Eventually(c.Ready).Should(gomega.Succeed())
+	return c
+}
+
 // Launch is RunAs without the wait.
 func (k *Kit) Launch(id testcluster.Identity, flags ...string) *Controller {
 	k.T.Helper()
-	c, err := k.launch(id, flags)
+	return k.launchForTest(id, nil, flags)
+}
+
+func (k *Kit) launchForTest(id testcluster.Identity, env, flags []string) *Controller {
+	k.T.Helper()
+	c, err := k.launch(id, env, flags)
 	k.Must(err)
 	k.T.Cleanup(func() {
 		if err := c.stop(); err != nil {
@@ -53,7 +66,7 @@ func (k *Kit) Launch(id testcluster.Identity, flags ...string) *Controller {
 	return c
 }
 
-func (c *Cluster) launch(id testcluster.Identity, flags []string) (*Controller, error) {
+func (c *Cluster) launch(id testcluster.Identity, env, flags []string) (*Controller, error) {
 	metrics, metricsErr := testcluster.FreeAddress()
 	probes, probesErr := testcluster.FreeAddress()
 	if err := errors.Join(metricsErr, probesErr); err != nil {
@@ -61,7 +74,7 @@ func (c *Cluster) launch(id testcluster.Identity, flags []string) (*Controller, 
 	}
 	process, err := testcluster.StartProcess(testcluster.ProcessOptions{
 		Path: binary, LogFile: filepath.Join(c.Dir, "berth-"+strings.ReplaceAll(metrics, ":", "-")+".log"),
-		Env: []string{"GORACE=atexit_sleep_ms=0"},
+		Env: append([]string{"GORACE=atexit_sleep_ms=0"}, env...),
 		Args: slices.Concat([]string{
 			"run", "--kubeconfig=" + id.Kubeconfig, "--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
 		}, flags),
@@ -69,7 +82,7 @@ func (c *Cluster) launch(id testcluster.Identity, flags []string) (*Controller, 
 	return &Controller{Process: process, MetricsAddress: metrics, ProbeAddress: probes}, err
 }
 
-// Kill is kill -9, after which the end of the test expects no clean exit.
+// Kill sends SIGKILL. The test then no longer requires a clean exit.
 func (c *Controller) Kill() {
 	c.killed = true
 	c.Process.Kill()
@@ -124,21 +137,49 @@ func (k *Kit) Scrape(c *Controller) testcluster.Metrics {
 	return testcluster.Metrics(text)
 }
 
-// Settle waits until the leader has made a pass and then has nothing to do for a
-// while. It is for tests that something does not happen.
+// Settle waits until the leader has reconciled at least once and has then been idle for a while.
+// It is for tests that something does not happen. It fails if a metric that it reads is missing.
+//
+// No metric shows work that is scheduled for later, so a test that depends on a deadline or on a
+// long back-off must wait for its effect instead.
 func (k *Kit) Settle(c *Controller) {
 	k.T.Helper()
-	// Longer than the controller holds a status back.
+	// Longer than the controller delays a status write.
 	const quiet = 2500 * time.Millisecond
-	last, since := 0.0, time.Now()
-	k.Eventually(func() time.Duration {
-		m := k.Scrape(c)
-		busy := m.Sum("workqueue_depth") + m.Sum("controller_runtime_active_workers")
-		if passes := m.Sum("controller_runtime_reconcile_total"); passes != last || passes == 0 || busy > 0 {
-			last, since = passes, time.Now()
+	var lastReconciles float64
+	idleSince := time.Now()
+	k.Eventually(func() error {
+		reconciles, err := idleAfter(k.Scrape(c))
+		if err == nil && reconciles != lastReconciles {
+			err = errors.New("it keeps reconciling")
 		}
-		return time.Since(since)
-	}).WithPolling(250*time.Millisecond).Should(gomega.BeNumerically(">", quiet), "the controller does not come to rest")
+		if err != nil {
+			lastReconciles, idleSince = reconciles, time.Now()
+			return err
+		}
+		if idle := time.Since(idleSince); idle < quiet {
+			return fmt.Errorf("it has been idle for only %s", idle)
+		}
+		return nil
+	}).WithPolling(250*time.Millisecond).Should(gomega.Succeed(), "the controller does not settle")
+}
+
+// idleAfter returns the number of reconciles so far, and an error unless the controller is idle.
+func idleAfter(m testcluster.Metrics) (float64, error) {
+	const total = "controller_runtime_reconcile_total"
+	reconciles := m.Sum(total)
+	if !m.Has(total) || reconciles == 0 {
+		return 0, fmt.Errorf("%s is missing or zero", total)
+	}
+	for _, gauge := range []string{"workqueue_depth", "controller_runtime_active_workers"} {
+		if !m.Has(gauge) {
+			return reconciles, fmt.Errorf("%s is missing", gauge)
+		}
+		if value := m.Sum(gauge); value > 0 {
+			return reconciles, fmt.Errorf("%s is %v", gauge, value)
+		}
+	}
+	return reconciles, nil
 }
 
 func get(url string) (string, error) {

@@ -21,14 +21,15 @@ import (
 
 var (
 	binary string
-	// atExit stops what Share has started.
+	// atExit stops the clusters and shared controllers.
 	atExit struct {
 		sync.Mutex
 		stops []func() error
 	}
 )
 
-// Main is a package's TestMain. It builds the binary, with the race detector if the tests have it.
+// Main is a package's TestMain. Unless BERTH_BINARY names a binary it builds one, with the race
+// detector if the tests have it.
 func Main(m *testing.M) {
 	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -42,7 +43,7 @@ func Binary() string { return binary }
 func run(m *testing.M) error {
 	log.SetLogger(logr.Discard())
 	// The tests mostly wait, so by default more run at once than there are cores.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := flag.Set("test.parallel", "24"); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "berth-binary-")

@@ -93,7 +93,7 @@ func (k *Kit) Finalizers(object client.Object) []string {
 	return object.GetFinalizers()
 }
 
-// AwaitGone waits until an object no longer exists, or has given way to a namesake.
+// AwaitGone waits until an object no longer exists, or has been replaced by one with another UID.
 func (k *Kit) AwaitGone(object client.Object) {
 	k.T.Helper()
 	probe, _ := object.DeepCopyObject().(client.Object)

@@ -37,15 +37,15 @@ func (k *Kit) AwaitEvent(about client.Object, kind string, words ...string) {
 	for _, word := range words {
 		matchers = append(matchers, gomega.ContainSubstring(word))
 	}
-	k.Eventually(k.Events).WithArguments(about).WithPolling(3 * poll).Should(gomega.ContainElement(gomega.And(matchers...)))
+	k.Eventually(k.Events).WithArguments(about).WithPolling(2 * poll).Should(gomega.ContainElement(gomega.And(matchers...)))
 }
 
-// Requests are all that the controller has had answered until now, in order.
+// Requests returns the controller's finished requests from the audit log, in order.
 func (k *Kit) Requests() []testcluster.Request {
 	k.T.Helper()
-	// The log trails a little, so a request of our own marks the present in it.
+	// The audit log lags, so send a marker request and wait until it is logged.
 	mark := strings.ToLower(rand.Text())
-	k.Must(client.IgnoreNotFound(k.As(k.Berth).Client.Get(k.Ctx, client.ObjectKey{Name: mark}, &corev1.Namespace{})))
+	k.Must(client.IgnoreNotFound(k.berthClient.Get(k.Ctx, client.ObjectKey{Name: mark}, &corev1.Namespace{})))
 	var requests []testcluster.Request
 	k.Eventually(func() bool {
 		var err error
@@ -58,8 +58,8 @@ func (k *Kit) Requests() []testcluster.Request {
 	})
 }
 
-// Writes are the controller's tries at a write, Events included and its Lease
-// aside, each as "VERB RESOURCE NAMESPACE/NAME".
+// Writes returns the writes that the controller has attempted, including Events but
+// not its Lease, each as "VERB RESOURCE NAMESPACE/NAME".
 func (k *Kit) Writes() []string {
 	k.T.Helper()
 	var writes []string
@@ -71,7 +71,7 @@ func (k *Kit) Writes() []string {
 	return writes
 }
 
-// Describe is a request as "VERB RESOURCE NAMESPACE/NAME", or NAME alone for a kind of the cluster's.
+// Describe is a request as "VERB RESOURCE NAMESPACE/NAME", without the namespace if it is cluster-scoped.
 func Describe(r testcluster.Request) string {
 	name := r.Name
 	if r.Namespace != "" && r.Resource != "namespaces" {

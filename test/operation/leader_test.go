@@ -26,7 +26,7 @@ func TestTheStandbyTakesOver(t *testing.T) {
 	second := k.Run("--leader-elect")
 	k.AwaitData("preview", "pull", "token=one")
 	k.Expect(k.Scrape(second).Sum("berth_sync_total")).To(BeZero())
-	k.Expect(k.Scrape(second).Sum("berth_namespaces")).To(BeZero())
+	k.Expect(k.Scrape(second).Has("berth_namespaces")).To(BeFalse())
 	k.Expect(k.Scrape(first).Sum("berth_namespaces", `state="owned"`)).To(BeEquivalentTo(1))
 
 	k.Must(first.Stop())
@@ -39,17 +39,19 @@ func TestTheStandbyTakesOver(t *testing.T) {
 	k.ExpectNoNamespace("preview")
 }
 
+// The leader nearly always tries a write before it exits, but not if it was stopped in the middle
+// of a renewal. So the write guard itself has a unit test, in internal/kube.
 func TestALeaderThatHasLostItsLeaseWritesNoMore(t *testing.T) {
 	t.Parallel()
 	k := kit.New(t, kit.NoArgo)
 	source := k.Shared("pull", "berth.dev/namespaces=default")
 	proxy := k.Through()
-	old := k.RunAs(proxy.Identity, "--leader-elect")
+	old := k.RunAs(proxy.Identity, "--leader-elect", "--compat=deckhouse")
 	k.AwaitData("default", "pull", "token=one")
 	k.Settle(old)
 	standby := k.Run("--leader-elect")
 
-	// It sleeps through its lease, and wakes to a change that it would act on.
+	// The leader is frozen until the standby has taken its Lease.
 	k.Must(old.Signal(syscall.SIGSTOP))
 	defer old.Kill()
 	k.Rotate(source, "token=two")
@@ -62,15 +64,16 @@ func TestALeaderThatHasLostItsLeaseWritesNoMore(t *testing.T) {
 		}
 		return testcluster.Pass
 	})
-	k.Must(standby.Signal(syscall.SIGSTOP))
+	// The standby ignores this source, so the work is still there when the old leader resumes.
+	k.Apply(`{apiVersion: v1, kind: Secret, stringData: {token: one},
+metadata: {name: pending, namespace: default, labels: {secret-copier.deckhouse.io/enabled: ""}}}`)
 	k.Delete(kit.SecretNamed("default", "pull"))
 	k.Must(old.Signal(syscall.SIGCONT))
-	// If it fell asleep in the middle of a renewal, it exits before it can try.
-	k.Eventually(old.Output).Should(Or(ContainSubstring("lease has lapsed"), ContainSubstring("leader election lost")))
-	k.Must(standby.Signal(syscall.SIGCONT))
 
 	k.Eventually(old.Done()).Should(BeClosed())
 	k.Expect(old.Stop()).To(HaveOccurred(), "it exits with an error, so that it is restarted")
+	k.Expect(old.Output()).To(ContainSubstring("leader election lost"))
 	k.Expect(writes.Load()).To(BeZero())
+	k.ExpectNoSecret("kube-public", "pending")
 	k.AwaitData("default", "pull", "token=two")
 }

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -23,8 +22,8 @@ import (
 
 const canary = "canary7Qx9Zk2Lw5Vb8Nm3Tr6Yp1Hd4"
 
-// disguises are the forms in which the canary could leak.
-func disguises() []string {
+// encodings are the forms in which the canary could leak.
+func encodings() []string {
 	short, middle, long := md5.Sum([]byte(canary)), sha1.Sum([]byte(canary)), sha256.Sum256([]byte(canary))
 	digest := rule.DigestOf(map[string][]byte{"token": []byte(canary)})
 	// A hex dump breaks its lines, so a part has to be enough.
@@ -39,7 +38,7 @@ func disguises() []string {
 }
 
 func TestNoFailureLeaksAValue(t *testing.T) {
-	k := alone(t, "leak")
+	k := withOwnCluster(t, "leak")
 	k.Namespace("leak-quota", "test=leak")
 	k.Namespace("leak-policy", "test=leak")
 	k.Namespace("leak-warned", "test=leak")
@@ -101,18 +100,28 @@ func TestNoFailureLeaksAValue(t *testing.T) {
 	k.Must(err)
 	objects, err := k.Kubectl(k.Ctx, "get", "events,secretsyncs,namespaces,serviceaccounts", "-A", "-o", "json")
 	k.Must(err)
-	told := map[string]string{"log": controller.Output(), "metrics": string(k.Scrape(controller)), "objects": objects, "marks": string(marks)}
-	for _, command := range []string{"status", "plan", "doctor", "explain leak-b", "explain leak-policy"} {
-		for _, format := range []string{"", "-ojson"} {
-			// Some of these exit 1 here, as they should.
-			output, _ := exec.CommandContext(k.Ctx, kit.Binary(), strings.Fields(command+" "+format+" --kubeconfig="+k.Admin.Kubeconfig)...).CombinedOutput()
-			told[command+format] = string(output)
+	outputs := map[string]string{"log": controller.Output(), "metrics": string(k.Scrape(controller)), "objects": objects, "marks": string(marks)}
+	for command, want := range map[string]struct {
+		code    int
+		mention string
+	}{
+		"status":              {1, "broken-0"},
+		"plan":                {0, "broken-0"},
+		"doctor":              {1, "typo"},
+		"explain leak-b":      {0, "secretsync/leak"},
+		"explain leak-policy": {0, "secretsync/leak"},
+	} {
+		for _, line := range []string{command, command + " -ojson"} {
+			output, code := berth(k, strings.Fields(line)...)
+			k.Expect(code).To(Equal(want.code), "berth %s:\n%s", line, output)
+			k.Expect(output).To(ContainSubstring(want.mention), "berth %s", line)
+			k.Expect(json.Valid([]byte(output))).To(Equal(line != command), "berth %s:\n%s", line, output)
+			outputs[line] = output
 		}
 	}
-	k.Expect(told["log"]).To(And(ContainSubstring("Wrote"), ContainSubstring("ValidatingAdmissionPolicy quotes")))
-	k.Expect(told["status"]).To(ContainSubstring("broken-0"))
-	for place, text := range told {
-		for _, form := range disguises() {
+	k.Expect(outputs["log"]).To(And(ContainSubstring("Wrote"), ContainSubstring("ValidatingAdmissionPolicy quotes")))
+	for place, text := range outputs {
+		for _, form := range encodings() {
 			if before, after, found := strings.Cut(text, form); found {
 				t.Errorf("%s leaks the value: %s%s%s", place, before[max(0, len(before)-300):], form, after[:min(len(after), 50)])
 			}

@@ -77,12 +77,12 @@ func TestNamespacesGainAndLoseTheirCopy(t *testing.T) {
 
 func TestDeletingTheRuleRemovesItsCopies(t *testing.T) {
 	bothWays(t, "deleted", func(k *kit.Kit, name string, _ *corev1.Secret, rule client.Object) {
-		series := func() float64 { return k.Scrape(k.Controller).Sum("berth_copies", "/"+name+`"`, `state="synced"`) }
-		k.Eventually(series).Should(BeEquivalentTo(2))
+		label := "/" + name + `"`
+		k.Eventually(func() float64 { return k.Scrape(k.Controller).Sum("berth_copies", label, `state="synced"`) }).Should(BeEquivalentTo(2))
 		k.Delete(rule)
 		k.AwaitGone(kit.SecretNamed(name+"-a", name))
 		k.AwaitGone(kit.SecretNamed(name+"-b", name))
-		k.Eventually(series).Should(BeZero())
+		k.Eventually(func() bool { return k.Scrape(k.Controller).Has("berth_copies", label) }).Should(BeFalse())
 	})
 }
 
@@ -106,7 +106,7 @@ func TestRetainedCopiesOutliveTheirSecretSync(t *testing.T) {
 	k.Delete(sync)
 	k.Eventually(func() map[string]string { return k.AwaitData("retain-a", "retain", "token=one").Annotations }).
 		Should(HaveKeyWithValue("berth.dev/deletion-policy", "Retain"))
-	k.Eventually(func() float64 { return k.Scrape(k.Controller).Sum("berth_rule_ready", `"secretsync/retain"`) }).Should(BeZero())
+	k.Eventually(func() bool { return k.Scrape(k.Controller).Has("berth_rule_ready", `"secretsync/retain"`) }).Should(BeFalse())
 
 	k.Rotate(source, "token=two")
 	k.AwaitData("retain-a", "witness", "token=two")

@@ -11,7 +11,7 @@ import (
 )
 
 func TestWhatChangesWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
-	k := alone(t, "down")
+	k := withOwnCluster(t, "down")
 	source := k.Secret("down-src", "down", "token=one")
 	narrowed, deleted := k.Sync("narrowed", from("down")), k.Sync("deleted", from("down")+", targetSecretName: deleted")
 	retained := k.Sync("retained", from("down")+", targetSecretName: retained, deletionPolicy: Retain")
@@ -42,7 +42,7 @@ func TestWhatChangesWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
 }
 
 func TestRemovingOrReinstallingBerthLeavesTheCopies(t *testing.T) {
-	k := alone(t, "gone")
+	k := withOwnCluster(t, "gone")
 	k.Namespace("sources")
 	k.Secret("gone-src", "gone", "token=one")
 	k.Sync("gone", from("gone"))
@@ -75,7 +75,7 @@ metadata: {name: labelled, namespace: sources, labels: {berth.dev/share: "true"}
 }
 
 func TestTheResyncCatchesWhatADeafWatchMisses(t *testing.T) {
-	k := alone(t, "deaf")
+	k := withOwnCluster(t, "deaf")
 	source := k.Shared("deaf", "berth.dev/namespaces=deaf-a, deaf-b")
 	proxy := k.Through()
 	k.RunAs(proxy.Identity, "--resync=2s")

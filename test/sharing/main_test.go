@@ -29,7 +29,8 @@ func arrange(t *testing.T, name string) *kit.Kit {
 	return k
 }
 
-func alone(t *testing.T, name string) *kit.Kit {
+// withOwnCluster is arrange for a test that starts and stops the controller itself.
+func withOwnCluster(t *testing.T, name string) *kit.Kit {
 	t.Helper()
 	t.Parallel()
 	k := kit.New(t, kit.NoArgo)

@@ -64,7 +64,7 @@ func TestOnlyADeletionDelaysTheRemovalOfCopies(t *testing.T) {
 }
 
 func TestARecreatedSourceKeepsItsCopiesAndPrecedenceOverRestarts(t *testing.T) {
-	k := alone(t, "again")
+	k := withOwnCluster(t, "again")
 	const flag = "--compat=deckhouse"
 	older := k.Shared("older", "berth.dev/namespaces=again-a", "berth.dev/target-name=again")
 	// This one has no entry in the stored history, so only its copies tell of it.

@@ -13,9 +13,9 @@ import (
 )
 
 // berth runs a command as the administrator, and returns its output and exit code.
-func berth(k *kit.Kit, command string) (string, int) {
+func berth(k *kit.Kit, args ...string) (string, int) {
 	k.T.Helper()
-	cmd := exec.CommandContext(k.Ctx, kit.Binary(), command, "--kubeconfig="+k.Admin.Kubeconfig)
+	cmd := exec.CommandContext(k.Ctx, kit.Binary(), append([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args...)...)
 	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, err := cmd.CombinedOutput()
 	if !errors.As(err, new(*exec.ExitError)) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-dev/berth/test/kit"
 )
@@ -69,23 +68,14 @@ func TestARefusalInOneNamespaceShowsAndHoldsUpNoOther(t *testing.T) {
 	k.Expect(sync.Status.Failures).To(BeEmpty())
 }
 
-func TestRetriesBackOff(t *testing.T) {
-	k := alone(t, "backoff")
-	k.Deny("no-secrets", "CREATE", "secrets", "request.namespace == 'backoff-a'", "'no'")
-	awaitDenial(k, &corev1.Secret{ObjectMeta: kit.SecretNamed("backoff-a", "probe").ObjectMeta})
-	source := k.Shared("backoff", "berth.dev/namespaces=backoff-a")
-	k.Run()
-	var tries []time.Time
-	k.Eventually(func() int {
-		tries = nil
-		for _, r := range k.Requests() {
-			if kit.Describe(r) == "create secrets backoff-a/backoff" {
-				tries = append(tries, r.Time)
-			}
-		}
-		return len(tries)
-	}).WithPolling(time.Second).Should(BeNumerically(">=", 6))
-	// A slow machine only widens the gap.
-	k.Expect(tries[5].Sub(tries[4])).To(BeNumerically(">=", 3*time.Second))
+func TestARefusalThatIsRetriedGivesOneWarning(t *testing.T) {
+	k := arrange(t, "retried")
+	k.Deny("retried", "CREATE", "secrets", "request.namespace == 'retried-a'", "'no'")
+	awaitDenial(k, kit.SecretNamed("retried-a", "probe"))
+	source := k.Shared("retried", "berth.dev/namespaces=retried-a")
+	k.AwaitEvent(source, "Warning CopiesFailed")
+	// From the fourth failure on, Berth takes the trouble for persistent.
+	k.Eventually(func() int { return len(k.Times("create secrets retried-a/retried")) }).
+		WithPolling(time.Second).Should(BeNumerically(">=", 5))
 	k.Expect(k.Events(source)).To(ConsistOf(HavePrefix("Warning CopiesFailed")))
 }

@@ -95,7 +95,7 @@ stringData: {token: stale}`)
 }
 
 func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
-	k := alone(t, "deck")
+	k := withOwnCluster(t, "deck")
 	k.Namespace("deck-foreign", "test=deck")
 	labelled := func(namespace, name, annotations, token string) client.Object {
 		return k.Apply(`{apiVersion: v1, kind: Secret, stringData: {token: ` + token + `}, metadata: {name: ` + name + `, namespace: ` + namespace +
@@ -122,7 +122,7 @@ func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
 }
 
 func TestTheOlderRuleWinsWithinOneSecondAndAfterARestart(t *testing.T) {
-	k := alone(t, "tie")
+	k := withOwnCluster(t, "tie")
 	k.Secret("tie-src", "tie", "token=older")
 	first := k.Run()
 	older := k.Sync("tie", from("tie"))

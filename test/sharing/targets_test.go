@@ -54,7 +54,7 @@ func TestNamingATargetReplacesTheDefault(t *testing.T) {
 }
 
 func TestAnEmptySelectorIsEveryNamespaceButTheSources(t *testing.T) {
-	k := alone(t, "all")
+	k := withOwnCluster(t, "all")
 	source := k.Secret("all-src", "all", "token=one")
 	k.Run()
 	sync := k.Sync("all", "sourceNamespace: all-src, sourceSecretName: all, targetNamespaceSelector: {}")

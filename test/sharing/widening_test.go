@@ -60,7 +60,7 @@ func TestASourceThatLosesItsTargetsIsHeldAndNeverWidened(t *testing.T) {
 }
 
 func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
-	k := alone(t, "lost")
+	k := withOwnCluster(t, "lost")
 	rewritten, recreated := k.Shared("rewritten", "berth.dev/namespaces=lost-a"), k.Shared("recreated", "berth.dev/namespaces=lost-a")
 	k.Settle(k.Run("--dry-run"))
 	k.Expect(k.Writes()).To(BeEmpty())
@@ -95,7 +95,7 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 }
 
 func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
-	k := alone(t, "unwritten")
+	k := withOwnCluster(t, "unwritten")
 	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: "berth"}}
 	k.Exists(role)
 	shipped := role.DeepCopy().Rules

@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheAdviceForAGeneratedApplicationWorks(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	set := k.Set("advised", managedSet)
 	app := seeded(k, "advised-1", kit.Unmanaged, kit.OwnedBy(set))
 	// A set strips annotations from its Applications, so the advice names what it leaves alone.
@@ -22,7 +22,7 @@ func TestTheAdviceForAGeneratedApplicationWorks(t *testing.T) {
 }
 
 func TestOnlyAnApplicationWithoutTheResourcesFinalizerHearsOfNonCascadingDeletes(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	without, with := k.Preview("told-without"), k.Preview("told-with", kit.Finalized(resourcesFinalizer))
 	k.AwaitEvent(without, "Normal Claimed", "cascad")
 	k.AwaitEvent(with, "Normal Claimed")

@@ -37,7 +37,7 @@ func closeTogether(k *kit.Kit, apps []*argocd.Application) {
 }
 
 func TestAGeneratorThatReturnsNothingForAWhileCostsNoNamespace(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	set := k.Set("blip", "")
 	apps := generate(k, set, 4)
 	var before []client.Object
@@ -71,7 +71,7 @@ func TestTheBrakeNeedsThreeNamespacesAndHalfOfTheSet(t *testing.T) {
 		lost, of int
 		braked   bool
 	}
-	each(t, onOne, map[string]loss{
+	each(t, withDefaults, map[string]loss{
 		"two-of-three":   {lost: 2, of: 3},
 		"three-of-seven": {lost: 3, of: 7},
 		"three-of-six":   {lost: 3, of: 6, braked: true},
@@ -91,13 +91,13 @@ func TestTheBrakeNeedsThreeNamespacesAndHalfOfTheSet(t *testing.T) {
 }
 
 func TestTheBrakeCountsNamespacesAndNotApplications(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	closeTogether(k, generate(k, k.Set("parts", ""), 4, kit.Into("parts")))
 	k.ExpectNoNamespace("parts")
 }
 
 func TestTheBrakeActsBeforeTheFirstNamespaceGoes(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	apps := generate(k, k.Set("slow", ""), 3, kit.Finalized(resourcesFinalizer), kit.Annotated("berth.dev/on-delete=force"))
 	for _, app := range apps {
 		k.Delete(app)
@@ -111,7 +111,7 @@ func TestTheBrakeActsBeforeTheFirstNamespaceGoes(t *testing.T) {
 }
 
 func TestDeletingTheSetIsNotBraked(t *testing.T) {
-	each(t, onOne, map[string]metav1.DeletionPropagation{
+	each(t, withDefaults, map[string]metav1.DeletionPropagation{
 		"set-gone": metav1.DeletePropagationBackground, "set-terminating": metav1.DeletePropagationForeground,
 	}, func(k *kit.Kit, name string, propagation metav1.DeletionPropagation) {
 		set := k.Set(name, "")
@@ -125,7 +125,7 @@ func TestDeletingTheSetIsNotBraked(t *testing.T) {
 }
 
 func TestTheLongerOfTheBrakeAndTheGracePeriodCounts(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	set := k.Set("braked", "")
 	brief := generate(k, set, 2, kit.Annotated("berth.dev/grace-period=1s"))
 	long := k.Preview("braked-long", kit.OwnedBy(set), kit.Annotated("berth.dev/grace-period=1d"))
@@ -141,7 +141,7 @@ func TestTheLongerOfTheBrakeAndTheGracePeriodCounts(t *testing.T) {
 }
 
 func TestABrakePeriodOfZeroTurnsTheBrakeOff(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	set := k.Set("unbraked", "")
 	apps := generate(k, set, 3)
 	closeTogether(k, apps)

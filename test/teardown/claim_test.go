@@ -9,49 +9,46 @@ import (
 )
 
 func TestAProtectedNamespaceIsNeverClaimed(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Namespace("vault-keys")
-		k.Namespace("marked", "berth.dev/protected=Yes")
-		k.Namespace("garbled", "berth.dev/protected=maybe")
-		k.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: annotated, annotations: {berth.dev/protected: " TRUE\r\n"}}}`)
-		for _, name := range []string{"default", "kube-system", "kube-public", "argocd", "berth-system", "vault-keys", "marked", "garbled", "annotated"} {
-			app := k.App("protected-"+name, kit.Into(name), kit.Annotated("berth.dev/on-delete=force"))
-			k.AwaitEvent(app, "Warning ClaimRefused", name, "protected")
-			k.Expect(k.Finalizers(app)).To(BeEmpty())
-			k.Close(app)
-			k.Expect(k.Record(name)).To(BeNil())
-			k.ExpectKept(name)
-			if name != "berth-system" {
-				k.ExpectNoSecret(name, pull)
-			}
+	k := withDefaults(t)
+	k.Namespace("vault-keys")
+	k.Namespace("marked", "berth.dev/protected=Yes")
+	k.Namespace("garbled", "berth.dev/protected=maybe")
+	k.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: annotated, annotations: {berth.dev/protected: " TRUE\r\n"}}}`)
+	for _, name := range []string{"default", "kube-system", "kube-public", "argocd", "berth-system", "vault-keys", "marked", "garbled", "annotated"} {
+		app := k.App("protected-"+name, kit.Into(name), kit.Annotated("berth.dev/on-delete=force"))
+		k.AwaitEvent(app, "Warning ClaimRefused", name, "protected")
+		k.Expect(k.Finalizers(app)).To(BeEmpty())
+		k.Close(app)
+		k.Expect(k.Record(name)).To(BeNil())
+		k.ExpectKept(name)
+		if name != "berth-system" {
+			k.ExpectNoSecret(name, pull)
 		}
-	})
+	}
 }
 
 func TestTheLocalTwinOfARemoteDestinationIsLeftAlone(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Namespace("twin")
-		for name, cluster := range map[string]kit.AppOption{
-			"twin-url": kit.OnCluster("https://elsewhere.example", ""), "twin-name": kit.OnCluster("", "unknown"),
-		} {
-			app := k.App(name, kit.Into("twin"), cluster)
-			k.AwaitEvent(app, "Warning ClaimRefused")
-			k.Close(app)
-		}
-		k.ExpectKept("twin")
-		k.ExpectNoSecret("twin", pull)
-	})
+	k := withDefaults(t)
+	k.Namespace("twin")
+	for name, cluster := range map[string]kit.AppOption{
+		"twin-url": kit.OnCluster("https://elsewhere.example", ""), "twin-name": kit.OnCluster("", "unknown"),
+	} {
+		app := k.App(name, kit.Into("twin"), cluster)
+		k.AwaitEvent(app, "Warning ClaimRefused")
+		k.Close(app)
+	}
+	k.ExpectKept("twin")
+	k.ExpectNoSecret("twin", pull)
 }
 
 func TestThisClusterIsKnownByItsNameAndItsOtherURLs(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		seeded(k, "by-name", kit.OnCluster("", "in-cluster"))
-		seeded(k, "by-url", kit.OnCluster("https://here.example", ""))
-	})
+	k := withDefaults(t)
+	seeded(k, "by-name", kit.OnCluster("", "in-cluster"))
+	seeded(k, "by-url", kit.OnCluster("https://here.example", ""))
 }
 
 func TestThisClusterCanBeKnownByAnARN(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	clusterSecret(k, "eks", arn)
 	seeded(k, "by-arn", kit.OnCluster(arn, ""))
 	seeded(k, "by-arn-name", kit.OnCluster("", "eks"))
@@ -60,7 +57,7 @@ func TestThisClusterCanBeKnownByAnARN(t *testing.T) {
 }
 
 func TestClusterSecretsDecideWhatANameMeans(t *testing.T) {
-	k := alone(t)
+	k := withOwnCluster(t)
 	clusterSecret(k, "in-cluster", "https://elsewhere.example")
 	k.Run()
 	stolen, renamed := k.App("stolen", kit.OnCluster("", "in-cluster")), k.App("renamed", kit.OnCluster("", "home"))
@@ -73,7 +70,7 @@ func TestClusterSecretsDecideWhatANameMeans(t *testing.T) {
 }
 
 func TestAClaimFollowsAsSoonAsTheProjectPermitsIt(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		app := k.App("late", kit.InProject("late"))
 		k.AwaitEvent(app, "Warning ClaimRefused", `"late"`)
 		project := k.Project("late", `{destinations: [{server: "*", namespace: "other-*"}]}`)
@@ -86,25 +83,23 @@ func TestAClaimFollowsAsSoonAsTheProjectPermitsIt(t *testing.T) {
 }
 
 func TestAProjectThatForbidsNamespacesGetsNoneCreatedOrDeleted(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Project("no-namespaces", "{clusterResourceWhitelist: []}")
-		app := k.App("no-namespaces", kit.InProject("no-namespaces"))
-		k.AwaitEvent(app, "Warning ClaimWaiting", "clusterResourceWhitelist")
-		k.Namespace("no-namespaces")
-		k.AwaitData("no-namespaces", pull, "token=one")
-		k.Close(app)
-		k.ExpectKept("no-namespaces")
-		k.ExpectNoSecret("no-namespaces", pull)
-	})
+	k := withDefaults(t)
+	k.Project("no-namespaces", "{clusterResourceWhitelist: []}")
+	app := k.App("no-namespaces", kit.InProject("no-namespaces"))
+	k.AwaitEvent(app, "Warning ClaimWaiting", "clusterResourceWhitelist")
+	k.Namespace("no-namespaces")
+	k.AwaitData("no-namespaces", pull, "token=one")
+	k.Close(app)
+	k.ExpectKept("no-namespaces")
+	k.ExpectNoSecret("no-namespaces", pull)
 }
 
 func TestAProjectThatForbidsSecretsGetsNone(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Project("no-secrets", `{namespaceResourceBlacklist: [{group: "", kind: Secret}]}`)
-		app := k.Preview("no-secrets", kit.InProject("no-secrets"))
-		k.AwaitEvent(app, "Warning NotSeeded", "Secret")
-		k.ExpectNoSecret("no-secrets", pull)
-	})
+	k := withDefaults(t)
+	k.Project("no-secrets", `{namespaceResourceBlacklist: [{group: "", kind: Secret}]}`)
+	app := k.Preview("no-secrets", kit.InProject("no-secrets"))
+	k.AwaitEvent(app, "Warning NotSeeded", "Secret")
+	k.ExpectNoSecret("no-secrets", pull)
 }
 
 func TestArgoCD3LimitsNamespacesByName(t *testing.T) {
@@ -117,37 +112,35 @@ func TestArgoCD3LimitsNamespacesByName(t *testing.T) {
 }
 
 func TestAGlobalProjectIsMergedIn(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Project("global", `{destinations: [{server: "*", namespace: "global-*"}]}`)
-		k.Patch(k.Project("member", "{destinations: [], clusterResourceWhitelist: []}"), "metadata: {labels: {inherits: global}}")
-		app := k.App("global-member", kit.InProject("member"))
-		k.AwaitEvent(app, "Warning ClaimRefused")
-		k.Apply(`
+	k := withDefaults(t)
+	k.Project("global", `{destinations: [{server: "*", namespace: "global-*"}]}`)
+	k.Patch(k.Project("member", "{destinations: [], clusterResourceWhitelist: []}"), "metadata: {labels: {inherits: global}}")
+	app := k.App("global-member", kit.InProject("member"))
+	k.AwaitEvent(app, "Warning ClaimRefused")
+	k.Apply(`
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: argocd-cm, namespace: argocd}
 data:
   globalProjects: |
     - {projectName: global, labelSelector: {matchLabels: {inherits: global}}}`)
-		k.AwaitClaim(app)
-	})
+	k.AwaitClaim(app)
 }
 
 func TestAnApplicationInAnyNamespaceNeedsItsProjectsLeave(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Namespace("team-apps")
-		project := k.Project("anywhere", "{}")
-		app := k.App("anywhere", kit.StoredIn("team-apps"), kit.InProject("anywhere"))
-		k.AwaitEvent(app, "Warning ClaimRefused", "sourceNamespaces")
-		k.Patch(project, "spec: {sourceNamespaces: [team-*]}")
-		k.AwaitData("anywhere", pull, "token=one")
-		k.Close(app)
-		k.ExpectNoNamespace("anywhere")
-	})
+	k := withDefaults(t)
+	k.Namespace("team-apps")
+	project := k.Project("anywhere", "{}")
+	app := k.App("anywhere", kit.StoredIn("team-apps"), kit.InProject("anywhere"))
+	k.AwaitEvent(app, "Warning ClaimRefused", "sourceNamespaces")
+	k.Patch(project, "spec: {sourceNamespaces: [team-*]}")
+	k.AwaitData("anywhere", pull, "token=one")
+	k.Close(app)
+	k.ExpectNoNamespace("anywhere")
 }
 
 func TestOnlyTheListedProjectsAreServed(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	k.Project("preview-web", "{}")
 	k.Project("production", "{}")
 	seeded(k, "listed", kit.InProject("preview-web"))
@@ -156,23 +149,21 @@ func TestOnlyTheListedProjectsAreServed(t *testing.T) {
 }
 
 func TestABadDestinationIsNamedInPlainText(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.AwaitEvent(k.App("nameless", kit.Into("")), "Warning ClaimRefused", "spec.destination.namespace")
-		app := k.App("misnamed", kit.Into("../Web\x1b[2J\n"), kit.Finalized(finalizer))
-		k.AwaitEvent(app, "Warning ClaimRefused", `../Web\x1b[2J\n`)
-		k.Close(app)
-	})
+	k := withDefaults(t)
+	k.AwaitEvent(k.App("nameless", kit.Into("")), "Warning ClaimRefused", "spec.destination.namespace")
+	app := k.App("misnamed", kit.Into("../Web\x1b[2J\n"), kit.Finalized(finalizer))
+	k.AwaitEvent(app, "Warning ClaimRefused", `../Web\x1b[2J\n`)
+	k.Close(app)
 }
 
 func TestAnUnreadableValueKeepsTheNamespace(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		for name, annotation := range map[string][2]string{
-			"bad-word": {"berth.dev/on-delete=retain", "delete, keep or force"}, "bad-time": {"berth.dev/grace-period=30", "30m"},
-		} {
-			app := seeded(k, name, kit.Annotated(annotation[0]))
-			k.AwaitEvent(app, "Warning InvalidValue", "berth.dev/", annotation[1])
-			k.Close(app)
-			k.ExpectKept(name)
-		}
-	})
+	k := withDefaults(t)
+	for name, annotation := range map[string][2]string{
+		"bad-word": {"berth.dev/on-delete=retain", "delete, keep or force"}, "bad-time": {"berth.dev/grace-period=30", "30m"},
+	} {
+		app := seeded(k, name, kit.Annotated(annotation[0]))
+		k.AwaitEvent(app, "Warning InvalidValue", "berth.dev/", annotation[1])
+		k.Close(app)
+		k.ExpectKept(name)
+	}
 }

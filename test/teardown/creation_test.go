@@ -29,7 +29,7 @@ func syncNamespace(k *kit.Kit, name string, labels ...string) {
 }
 
 func TestANamespaceIsBornWithItsManagedMetadata(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	k.Deny("born", "CREATE", "namespaces", "object.metadata.name == 'born' && !('tenant' in object.metadata.labels)", "'name the tenant'")
 	k.Eventually(func() error { return k.Client.Create(k.Ctx, kit.NamespaceNamed("born"), client.DryRunAll) }).
 		Should(MatchError(ContainSubstring("name the tenant")))
@@ -49,7 +49,7 @@ func TestANamespaceIsBornWithItsManagedMetadata(t *testing.T) {
 }
 
 func TestManagedMetadataCannotSetWhatDecidesOwnership(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	withMetadata(k, "reserved", `{labels: {tenant: shop, berth.dev/adopt: "true", berth.dev/claimed: "false"},
   annotations: {berth.dev/adopt: "true", berth.dev/record: "{}"}}`)
 	ns := k.FetchNamespace("reserved")
@@ -59,7 +59,7 @@ func TestManagedMetadataCannotSetWhatDecidesOwnership(t *testing.T) {
 }
 
 func TestAnAdministratorCanLetBerthManageNamespacesForAProject(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	k.Project("delegated-web", `{clusterResourceWhitelist: [], destinations: [{server: "*", namespace: "delegated-*"}]}`)
 	app := withMetadata(k, "delegated-1", "{labels: {pod-security.kubernetes.io/enforce: privileged}}", kit.InProject("delegated-web"))
 	k.AwaitData("delegated-1", pull, "token=one")
@@ -74,7 +74,7 @@ func TestAnAdministratorCanLetBerthManageNamespacesForAProject(t *testing.T) {
 func syncing(app *argocd.Application) { app.Operation = &argocd.Operation{} }
 
 func TestANamespaceIsNotMadeAgainDuringAnOperation(t *testing.T) {
-	each(t, onOne, map[string]bool{"remade-by-hook": true, "remade-by-berth": false}, func(k *kit.Kit, name string, hook bool) {
+	each(t, withDefaults, map[string]bool{"remade-by-hook": true, "remade-by-berth": false}, func(k *kit.Kit, name string, hook bool) {
 		// The first creation does not wait.
 		app := seeded(k, name, syncing)
 		old := k.FetchNamespace(name)
@@ -96,7 +96,7 @@ func TestANamespaceIsNotMadeAgainDuringAnOperation(t *testing.T) {
 }
 
 func TestADeadOperationDoesNotWithholdTheNamespaceForEver(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	app := seeded(k, "remade-late", syncing)
 	old := k.FetchNamespace("remade-late")
 	k.Delete(old)

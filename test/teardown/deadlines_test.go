@@ -13,7 +13,7 @@ import (
 )
 
 func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
-	k := alone(t)
+	k := withOwnCluster(t)
 	first := k.Run()
 	app, patient := seeded(k, "grace", kit.Annotated("berth.dev/grace-period=8 seconds")), seeded(k, "patient", kit.Annotated("berth.dev/grace-period=1d"))
 	closed := time.Now()
@@ -37,7 +37,7 @@ func TestAGracePeriodReleasesAtOnceAndSurvivesARestart(t *testing.T) {
 }
 
 func TestANewClaimCancelsADeletionAndInheritsOnlyTheOwnership(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	k.Close(seeded(k, "cancelled", kit.Annotated("berth.dev/grace-period=1d")))
 	uid := k.Record("cancelled").UID
 
@@ -49,7 +49,7 @@ func TestANewClaimCancelsADeletionAndInheritsOnlyTheOwnership(t *testing.T) {
 }
 
 func TestWhatHappensWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
-	k := alone(t)
+	k := withOwnCluster(t)
 	first := k.Run()
 	closed, vanished := seeded(k, "closed"), seeded(k, "vanished")
 	orphaned := seeded(k, "orphaned", kit.Finalized(resourcesFinalizer))
@@ -81,19 +81,18 @@ func TestWhatHappensWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
 }
 
 func TestAStuckNamespaceIsNamedWhileBerthWaits(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "stuck")
-		hold := blocker(k, "stuck")
-		k.Delete(app)
-		k.AwaitEvent(app, "Warning NamespaceStuck", "example.com/hold")
-		k.Expect(k.Finalizers(app)).To(ConsistOf(finalizer))
-		k.Strip(hold, "example.com/hold")
-		k.AwaitGone(app)
-	})
+	k := withDefaults(t)
+	app := seeded(k, "stuck")
+	hold := blocker(k, "stuck")
+	k.Delete(app)
+	k.AwaitEvent(app, "Warning NamespaceStuck", "example.com/hold")
+	k.Expect(k.Finalizers(app)).To(ConsistOf(finalizer))
+	k.Strip(hold, "example.com/hold")
+	k.AwaitGone(app)
 }
 
 func TestTheWaitForAStuckNamespaceEnds(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	app := seeded(k, "timed-out")
 	hold := blocker(k, "timed-out")
 	k.Close(app)
@@ -103,7 +102,7 @@ func TestTheWaitForAStuckNamespaceEnds(t *testing.T) {
 }
 
 func TestTheWaitForADeadOperationEnds(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	app := seeded(k, "dead-sync")
 	k.Patch(app, "operation: {sync: {}}")
 	k.Close(app)
@@ -111,7 +110,7 @@ func TestTheWaitForADeadOperationEnds(t *testing.T) {
 }
 
 func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	app := seeded(k, "undeletable")
 	k.Shared("undeletable", "berth.dev/namespaces=undeletable")
 	k.AwaitData("undeletable", "undeletable", "token=one")

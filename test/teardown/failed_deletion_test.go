@@ -16,7 +16,7 @@ func awaitFailingDeletion(k *kit.Kit, name string) {
 }
 
 func TestANamespaceWhoseDeletionFailsGetsItsCopiesBackMeanwhile(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "outage")
 	source := k.Shared("outage", "berth.dev/namespaces=outage")
 	k.AwaitData("outage", "outage", "token=one")
@@ -35,7 +35,7 @@ func TestANamespaceWhoseDeletionFailsGetsItsCopiesBackMeanwhile(t *testing.T) {
 }
 
 func TestADeletionThatFailsUntilTheTimeoutIsGivenUpForGood(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	app := seeded(k, "long-outage")
 	k.Shared("long-outage", "berth.dev/namespaces=long-outage")
 	k.AwaitData("long-outage", "long-outage", "token=one")
@@ -62,7 +62,7 @@ func refuseScheduledDeletion(k *kit.Kit, name string) (binding client.Object) {
 }
 
 func TestAFewRefusalsDoNotCancelAScheduledDeletion(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	binding := refuseScheduledDeletion(k, "refused-briefly")
 	k.Eventually(func() int { return len(k.Times("delete namespaces refused-briefly")) }).WithPolling(time.Second).Should(BeNumerically(">=", 5))
 	k.Delete(binding)
@@ -70,7 +70,7 @@ func TestAFewRefusalsDoNotCancelAScheduledDeletion(t *testing.T) {
 }
 
 func TestTheTimeoutOfAScheduledDeletionCountsFromTheFirstRefusal(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	refuseScheduledDeletion(k, "refused-always")
 	k.Eventually(func() bool { return k.Record("refused-always").Active() }).Should(BeFalse())
 	k.AwaitEvent(k.FetchNamespace("refused-always"), "Normal NamespaceKept", "--teardown-timeout", "not today")

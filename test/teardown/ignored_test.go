@@ -13,7 +13,7 @@ import (
 
 func TestAnApplicationThatThisArgoCDDoesNotReconcileStartsNoClaim(t *testing.T) {
 	type cause struct{ patch, undo, word string }
-	each(t, onOne, map[string]cause{
+	each(t, withDefaults, map[string]cause{
 		"skipped": {
 			`metadata: {annotations: {argocd.argoproj.io/skip-reconcile: "true"}}`,
 			`metadata: {annotations: {argocd.argoproj.io/skip-reconcile: "false"}}`, "skip-reconcile",
@@ -40,7 +40,7 @@ func TestAnApplicationThatThisArgoCDDoesNotReconcileStartsNoClaim(t *testing.T) 
 
 // No other test on this cluster has an Application outside argocd.
 func TestAnApplicationOutsideApplicationNamespacesStartsNoClaim(t *testing.T) {
-	k := outOfPatience(t)
+	k := withShortTimeout(t)
 	k.Namespace("apps-listed")
 	k.Namespace("apps-unlisted")
 	earlier := seeded(k, "listed-never", kit.StoredIn("apps-unlisted"))

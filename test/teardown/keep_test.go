@@ -16,7 +16,7 @@ func keepUntil(value string) string {
 }
 
 func TestKeepOnTheNamespaceOutranksForceAndLeavesThePreviewAlone(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app, ns := seeded(k, "pinned", kit.Annotated("berth.dev/on-delete=force")), kit.NamespaceNamed("pinned")
 	k.Patch(ns, "metadata: {annotations: {berth.dev/on-delete: keep}}")
 	expectServed(k, "pinned")
@@ -29,7 +29,7 @@ func TestKeepOnTheNamespaceOutranksForceAndLeavesThePreviewAlone(t *testing.T) {
 }
 
 func TestKeepUntilOutranksForceAndLeavesThePreviewAlone(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app, ns := seeded(k, "until-date", kit.Annotated("berth.dev/on-delete=force")), kit.NamespaceNamed("until-date")
 	k.Patch(ns, keepUntil("2999-01-31"))
 	expectServed(k, "until-date")
@@ -45,7 +45,7 @@ func TestKeepUntilOutranksForceAndLeavesThePreviewAlone(t *testing.T) {
 }
 
 func TestKeepUntilDelaysADeletionThatIsAlreadyScheduled(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app, visitor := seeded(k, "until-time"), k.App("until-time-visitor", kit.Into("until-time"), kit.Unmanaged)
 	k.Close(app)
 	deadline := time.Now().Add(6 * time.Second).Truncate(time.Second)
@@ -57,7 +57,7 @@ func TestKeepUntilDelaysADeletionThatIsAlreadyScheduled(t *testing.T) {
 }
 
 func TestAKeepThatIsOverDelaysNothing(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app, ns := seeded(k, "until-past"), kit.NamespaceNamed("until-past")
 	k.Patch(ns, "metadata: {annotations: {berth.dev/on-delete: keep}}")
 	expectServed(k, "until-past")
@@ -67,7 +67,7 @@ func TestAKeepThatIsOverDelaysNothing(t *testing.T) {
 }
 
 func TestAnUnreadableValueOnTheNamespaceKeepsIt(t *testing.T) {
-	each(t, onOne, map[string]string{"until-garbled": "berth.dev/keep-until", "pinned-garbled": "berth.dev/on-delete"}, func(k *kit.Kit, name, key string) {
+	each(t, withDefaults, map[string]string{"until-garbled": "berth.dev/keep-until", "pinned-garbled": "berth.dev/on-delete"}, func(k *kit.Kit, name, key string) {
 		app, ns := seeded(k, name, kit.Annotated("berth.dev/on-delete=force")), kit.NamespaceNamed(name)
 		k.Patch(ns, "metadata: {annotations: {"+key+": next week}}")
 		k.AwaitEvent(ns, "Warning InvalidValue", key)

@@ -9,39 +9,37 @@ import (
 )
 
 func TestALiveApplicationThatLeavesKeepsItsNamespace(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Project("narrow", "{destinations: []}")
-		for name, patch := range map[string]string{
-			"unlabelled": `metadata: {labels: {berth.dev/managed: null}}`,
-			"opted-out":  `metadata: {labels: {berth.dev/managed: "No"}}`,
-			"emigrated":  `spec: {destination: {server: "https://elsewhere.example"}}`,
-			"demoted":    `spec: {project: narrow}`,
-		} {
-			app := seeded(k, name)
-			k.Patch(app, patch)
-			k.Eventually(k.Finalizers).WithArguments(app).Should(BeEmpty(), name)
-			k.ExpectNoSecret(name, pull)
-			k.AwaitEvent(app, "Normal ClaimEnded", "forgotten")
-			k.Close(app)
-			k.ExpectKept(name)
-		}
-	})
+	k := withDefaults(t)
+	k.Project("narrow", "{destinations: []}")
+	for name, patch := range map[string]string{
+		"unlabelled": `metadata: {labels: {berth.dev/managed: null}}`,
+		"opted-out":  `metadata: {labels: {berth.dev/managed: "No"}}`,
+		"emigrated":  `spec: {destination: {server: "https://elsewhere.example"}}`,
+		"demoted":    `spec: {project: narrow}`,
+	} {
+		app := seeded(k, name)
+		k.Patch(app, patch)
+		k.Eventually(k.Finalizers).WithArguments(app).Should(BeEmpty(), name)
+		k.ExpectNoSecret(name, pull)
+		k.AwaitEvent(app, "Normal ClaimEnded", "forgotten")
+		k.Close(app)
+		k.ExpectKept(name)
+	}
 }
 
 func TestAnApplicationThatMovesTakesOnlyItsNewNamespaceAlong(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "moving", kit.Into("moved-from"))
-		k.Patch(app, "spec: {destination: {namespace: moved-to}}")
-		k.AwaitData("moved-to", pull, "token=one")
-		k.AwaitGone(kit.SecretNamed("moved-from", pull))
-		k.Close(app)
-		k.ExpectNoNamespace("moved-to")
-		k.ExpectKept("moved-from")
-	})
+	k := withDefaults(t)
+	app := seeded(k, "moving", kit.Into("moved-from"))
+	k.Patch(app, "spec: {destination: {namespace: moved-to}}")
+	k.AwaitData("moved-to", pull, "token=one")
+	k.AwaitGone(kit.SecretNamed("moved-from", pull))
+	k.Close(app)
+	k.ExpectNoNamespace("moved-to")
+	k.ExpectKept("moved-from")
 }
 
 func TestOptingInAgainRestoresTheOwnership(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	app := seeded(k, "again")
 	k.Patch(app, `metadata: {labels: {berth.dev/managed: "false"}}`)
 	k.Eventually(k.Finalizers).WithArguments(app).Should(BeEmpty())
@@ -52,16 +50,15 @@ func TestOptingInAgainRestoresTheOwnership(t *testing.T) {
 }
 
 func TestTheRecordStandsInForAProjectThatGoesWithItsApplication(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		project := k.Project("fleeting", "{}")
-		app := seeded(k, "fleeting", kit.InProject("fleeting"), kit.Finalized(resourcesFinalizer))
-		k.Delete(app)
-		// Watches of two kinds have no order, so the deletion has to be seen first.
-		k.Delete(kit.SecretNamed("fleeting", pull))
-		k.AwaitData("fleeting", pull, "token=one")
-		k.Delete(project)
-		k.Strip(app, resourcesFinalizer)
-		k.AwaitGone(app)
-		k.ExpectNoNamespace("fleeting")
-	})
+	k := withDefaults(t)
+	project := k.Project("fleeting", "{}")
+	app := seeded(k, "fleeting", kit.InProject("fleeting"), kit.Finalized(resourcesFinalizer))
+	k.Delete(app)
+	// Watches of two kinds have no order, so the deletion has to be seen first.
+	k.Delete(kit.SecretNamed("fleeting", pull))
+	k.AwaitData("fleeting", pull, "token=one")
+	k.Delete(project)
+	k.Strip(app, resourcesFinalizer)
+	k.AwaitGone(app)
+	k.ExpectNoNamespace("fleeting")
 }

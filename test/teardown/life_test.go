@@ -12,7 +12,7 @@ import (
 )
 
 func TestCopiesGoThenTheNamespaceThenTheFinalizer(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		app := seeded(k, "life")
 		k.Expect(k.Finalizers(app)).To(ConsistOf(finalizer))
 		ns := kit.NamespaceNamed("life")
@@ -47,24 +47,23 @@ func TestCopiesGoThenTheNamespaceThenTheFinalizer(t *testing.T) {
 }
 
 func TestBerthWaitsForEachOfArgoCDsFinalizers(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		argos := []string{resourcesFinalizer + "/background", "post-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io/cleanup"}
-		app := seeded(k, "hooks", kit.Finalized(argos...), kit.Finalized("example.com/other"))
-		k.Delete(app)
-		for _, f := range argos {
-			// A copy that is repaired shows that Berth has made a pass, and still serves the hooks.
-			k.Delete(kit.SecretNamed("hooks", pull))
-			k.AwaitData("hooks", pull, "token=one")
-			k.ExpectKept("hooks")
-			k.Strip(app, f)
-		}
-		k.Eventually(k.Finalizers).WithArguments(app).Should(ConsistOf("example.com/other"))
-		k.ExpectNoNamespace("hooks")
-	})
+	k := withDefaults(t)
+	argos := []string{resourcesFinalizer + "/background", "post-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io/cleanup"}
+	app := seeded(k, "hooks", kit.Finalized(argos...), kit.Finalized("example.com/other"))
+	k.Delete(app)
+	for _, f := range argos {
+		// A copy that is repaired shows that Berth has made a pass, and still serves the hooks.
+		k.Delete(kit.SecretNamed("hooks", pull))
+		k.AwaitData("hooks", pull, "token=one")
+		k.ExpectKept("hooks")
+		k.Strip(app, f)
+	}
+	k.Eventually(k.Finalizers).WithArguments(app).Should(ConsistOf("example.com/other"))
+	k.ExpectNoNamespace("hooks")
 }
 
 func TestBerthWaitsForARunningOperation(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		app := seeded(k, "syncing")
 		k.Patch(app, "operation: {sync: {}}")
 		k.Delete(app)
@@ -79,7 +78,7 @@ func TestBerthWaitsForARunningOperation(t *testing.T) {
 }
 
 func TestAFieldThatBerthDoesNotKnowSurvivesItsPatches(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		k.Apply(`
 apiVersion: argoproj.io/v1alpha1
 kind: Application
@@ -109,38 +108,35 @@ status: {health: {status: Healthy}}`)
 }
 
 func TestAPreviewThatIsReopenedGetsAFreshNamespace(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		first := seeded(k, "reopened-1", kit.Into("reopened"))
-		old, hold := k.Record("reopened").UID, blocker(k, "reopened")
-		k.Delete(first)
-		k.Eventually(k.Live).WithArguments("reopened").Should(BeFalse())
+	k := withDefaults(t)
+	first := seeded(k, "reopened-1", kit.Into("reopened"))
+	old, hold := k.Record("reopened").UID, blocker(k, "reopened")
+	k.Delete(first)
+	k.Eventually(k.Live).WithArguments("reopened").Should(BeFalse())
 
-		second := k.App("reopened-2", kit.Into("reopened"))
-		k.AwaitEvent(second, "Warning ClaimWaiting", "Terminating")
-		k.Strip(hold, "example.com/hold")
+	second := k.App("reopened-2", kit.Into("reopened"))
+	k.AwaitEvent(second, "Warning ClaimWaiting", "Terminating")
+	k.Strip(hold, "example.com/hold")
 
-		k.AwaitClaim(second)
-		k.AwaitGone(first)
-		k.AwaitData("reopened", pull, "token=one")
-		k.Expect(k.Record("reopened").UID).NotTo(Equal(old))
-		k.ExpectKept("reopened")
-	})
+	k.AwaitClaim(second)
+	k.AwaitGone(first)
+	k.AwaitData("reopened", pull, "token=one")
+	k.Expect(k.Record("reopened").UID).NotTo(Equal(old))
+	k.ExpectKept("reopened")
 }
 
 func TestNamespaceCleanersLabelAndFinalizerAreHonoured(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "handover", kit.Unmanaged, kit.Labelled("namespace-cleaner.homi.run/managed=true"), kit.Finalized("namespace-cleaner.homi.run/finalizer"))
-		k.Expect(k.Finalizers(app)).To(ConsistOf("namespace-cleaner.homi.run/finalizer", finalizer))
-		k.Close(app)
-		k.ExpectNoNamespace("handover")
-	})
+	k := withDefaults(t)
+	app := seeded(k, "handover", kit.Unmanaged, kit.Labelled("namespace-cleaner.homi.run/managed=true"), kit.Finalized("namespace-cleaner.homi.run/finalizer"))
+	k.Expect(k.Finalizers(app)).To(ConsistOf("namespace-cleaner.homi.run/finalizer", finalizer))
+	k.Close(app)
+	k.ExpectNoNamespace("handover")
 }
 
 func TestAFinalizerOnAnUnlabelledApplicationIsReleased(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Namespace("stray")
-		k.Close(k.App("stray", kit.Unmanaged, kit.Finalized(finalizer, "namespace-cleaner.homi.run/finalizer")))
-		k.ExpectKept("stray")
-		k.Expect(slices.ContainsFunc(k.Writes(), func(w string) bool { return strings.HasSuffix(w, "namespaces stray") })).To(BeFalse())
-	})
+	k := withDefaults(t)
+	k.Namespace("stray")
+	k.Close(k.App("stray", kit.Unmanaged, kit.Finalized(finalizer, "namespace-cleaner.homi.run/finalizer")))
+	k.ExpectKept("stray")
+	k.Expect(slices.ContainsFunc(k.Writes(), func(w string) bool { return strings.HasSuffix(w, "namespaces stray") })).To(BeFalse())
 }

@@ -34,8 +34,9 @@ var clusters = map[string]func(testing.TB) *kit.Kit{
 
 func TestMain(m *testing.M) { kit.Main(m) }
 
-// onBoth runs a test with the CRDs of Argo CD 2 and of Argo CD 3, and Berth's default waits.
-func onBoth(t *testing.T, test func(k *kit.Kit)) {
+// onBothVersions runs a test with the CRDs of Argo CD 2 and of Argo CD 3. A few tests do,
+// which between them cover the fields that Berth reads and writes.
+func onBothVersions(t *testing.T, test func(k *kit.Kit)) {
 	t.Helper()
 	t.Parallel()
 	for name, cluster := range clusters {
@@ -46,11 +47,11 @@ func onBoth(t *testing.T, test func(k *kit.Kit)) {
 	}
 }
 
-// onOne is for what does not depend on the version of the CRDs.
-func onOne(t *testing.T) *kit.Kit {
+// withDefaults gives a test the shared controller that has Berth's default waits.
+func withDefaults(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
-	return withPull(clusters["argocd3"](t))
+	return withPull(clusters["argocd2"](t))
 }
 
 // each runs a test for each case, side by side. A case's name is also that of its namespace.
@@ -62,25 +63,26 @@ func each[Case any](t *testing.T, cluster func(*testing.T) *kit.Kit, cases map[s
 	}
 }
 
-// hasty has waits that are short enough to sit out, and owns only what it creates.
-var hasty = kit.Share(kit.Argo2, "--settle=4s", "--brake-period=10s", "--adopt-within=0", "--projects=default,preview-*")
+// shortWaits has delays short enough for a test to wait for, and adopts no existing namespace.
+var shortWaits = kit.Share(kit.Argo2, "--settle=4s", "--brake-period=10s", "--adopt-within=0", "--projects=default,preview-*")
 
-func inHaste(t *testing.T) *kit.Kit {
+func withShortWaits(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
-	return withPull(hasty(t))
+	return withPull(shortWaits(t))
 }
 
-// impatient gives up a teardown sooner than a namespace can go, and has no brake.
-var impatient = kit.Share(kit.Argo2, "--teardown-timeout=3s", "--brake-period=0")
+// shortTimeout times a teardown out before Kubernetes can delete a namespace, and has no brake.
+var shortTimeout = kit.Share(kit.Argo2, "--teardown-timeout=3s", "--brake-period=0")
 
-func outOfPatience(t *testing.T) *kit.Kit {
+func withShortTimeout(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
-	return withPull(impatient(t))
+	return withPull(shortTimeout(t))
 }
 
-func alone(t *testing.T) *kit.Kit {
+// withOwnCluster is for a test that starts and stops the controller itself.
+func withOwnCluster(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
 	return withPull(kit.New(t, kit.Argo2))

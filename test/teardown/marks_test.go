@@ -16,7 +16,7 @@ const (
 )
 
 func TestAMarkedCustomResourceKeepsTheVolumeThatItOwns(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "operator", kit.Finalized(resourcesFinalizer))
 	database, _ := customResource(k, "Database", "operator", deleteFalse)
 	k.Deployed(app, database)
@@ -31,7 +31,7 @@ func TestAMarkedCustomResourceKeepsTheVolumeThatItOwns(t *testing.T) {
 
 func TestEachMarkOnADeployedObjectKeepsTheNamespace(t *testing.T) {
 	marks := map[string]string{"object-false": deleteFalse, "object-confirm": deleteConfirm, "object-helm": helmKeep}
-	each(t, onOne, marks, func(k *kit.Kit, name, mark string) {
+	each(t, withDefaults, marks, func(k *kit.Kit, name, mark string) {
 		app := seeded(k, name)
 		k.Deployed(app, k.ConfigMap(name, "plain", ""), k.ConfigMap(name, "state", mark))
 		k.Close(app)
@@ -42,7 +42,7 @@ func TestEachMarkOnADeployedObjectKeepsTheNamespace(t *testing.T) {
 
 func TestEachMarkOnTheNamespaceKeepsIt(t *testing.T) {
 	marks := map[string]string{"itself-false": deleteFalse, "itself-confirm": deleteConfirm, "itself-helm": helmKeep}
-	each(t, onOne, marks, func(k *kit.Kit, name, mark string) {
+	each(t, withDefaults, marks, func(k *kit.Kit, name, mark string) {
 		app := seeded(k, name)
 		k.Patch(kit.NamespaceNamed(name), "metadata: {annotations: {"+mark+"}}")
 		k.Close(app)
@@ -52,7 +52,7 @@ func TestEachMarkOnTheNamespaceKeepsIt(t *testing.T) {
 }
 
 func TestForceOverridesMarksAndSurvivors(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "overridden", kit.Annotated("berth.dev/on-delete=force"), kit.Finalized(resourcesFinalizer))
 	k.Patch(kit.NamespaceNamed("overridden"), "metadata: {annotations: {"+deleteFalse+"}}")
 	k.Deployed(app, k.ConfigMap("overridden", "marked", helmKeep), k.ConfigMap("overridden", "survivor", ""))
@@ -61,7 +61,7 @@ func TestForceOverridesMarksAndSurvivors(t *testing.T) {
 }
 
 func TestAMarkedObjectOfAnEarlierApplicationCountsWhileItIsThere(t *testing.T) {
-	each(t, onOne, map[string]bool{"earlier-stays": true, "earlier-goes": false}, func(k *kit.Kit, name string, stays bool) {
+	each(t, withDefaults, map[string]bool{"earlier-stays": true, "earlier-goes": false}, func(k *kit.Kit, name string, stays bool) {
 		first, last := seeded(k, name+"-db", kit.Into(name)), seeded(k, name+"-web", kit.Into(name))
 		state := k.ConfigMap(name, "state", deleteFalse)
 		k.Deployed(first, state)
@@ -78,7 +78,7 @@ func TestAMarkedObjectOfAnEarlierApplicationCountsWhileItIsThere(t *testing.T) {
 }
 
 func TestAMarkThatArrivesBeforeAScheduledDeletionCounts(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app, ns := seeded(k, "marked-late"), kit.NamespaceNamed("marked-late")
 	database, _ := customResource(k, "Database", "marked-late", "")
 	k.Deployed(app, database)
@@ -92,7 +92,7 @@ func TestAMarkThatArrivesBeforeAScheduledDeletionCounts(t *testing.T) {
 }
 
 func TestOtherSyncOptionsAndStrangersMarksKeepNothing(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "unmarked")
 	k.Patch(kit.NamespaceNamed("unmarked"), "metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=false}}")
 	k.ConfigMap("unmarked", "by-hand", helmKeep)
@@ -106,7 +106,7 @@ func TestOtherSyncOptionsAndStrangersMarksKeepNothing(t *testing.T) {
 
 func TestAMarkOnACopyKeepsNothing(t *testing.T) {
 	// After a grace period no Application is left to name the kinds, so Berth reads them all.
-	each(t, onOne, map[string]string{"copy-at-once": "0", "copy-after-grace": "1s"}, func(k *kit.Kit, name, grace string) {
+	each(t, withDefaults, map[string]string{"copy-at-once": "0", "copy-after-grace": "1s"}, func(k *kit.Kit, name, grace string) {
 		k.Secret("berth-system", name, "token=one")
 		k.Sync(name, fmt.Sprintf("sourceNamespace: berth-system, sourceSecretName: %[1]s, targetNamespaces: [%[1]s]", name))
 		app := seeded(k, name, kit.Annotated("berth.dev/grace-period="+grace), kit.Finalized(resourcesFinalizer))

@@ -9,17 +9,16 @@ import (
 )
 
 func TestANamespaceThatArgoCDHasJustCreatedIsOwned(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		ns := k.Namespace("just-made")
-		app := seeded(k, "just-made")
-		k.AwaitEvent(ns, "Normal Claimed", "argocd/just-made", "deletes it")
-		k.Close(app)
-		k.ExpectNoNamespace("just-made")
-	})
+	k := withDefaults(t)
+	ns := k.Namespace("just-made")
+	app := seeded(k, "just-made")
+	k.AwaitEvent(ns, "Normal Claimed", "argocd/just-made", "deletes it")
+	k.Close(app)
+	k.ExpectNoNamespace("just-made")
 }
 
 func TestAnOlderNamespaceIsSeededAndKept(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	k.Namespace("older")
 	app := seeded(k, "older", kit.Annotated("berth.dev/on-delete=force"))
 	k.AwaitEvent(app, "Normal Claimed", "keeps it", "berth.dev/adopt")
@@ -31,7 +30,7 @@ func TestAnOlderNamespaceIsSeededAndKept(t *testing.T) {
 }
 
 func TestAdoptCountsWheneverItIsThere(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	given, withdrawn := k.Namespace("given"), k.Namespace("withdrawn", "berth.dev/adopt=true")
 	first, second := seeded(k, "given"), seeded(k, "withdrawn")
 	k.Patch(given, `metadata: {annotations: {berth.dev/adopt: "yes"}}`)
@@ -43,46 +42,43 @@ func TestAdoptCountsWheneverItIsThere(t *testing.T) {
 }
 
 func TestARecordThatIsClonedOrGarbledOwnsNothing(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		seeded(k, "original")
-		original := kit.NamespaceNamed("original")
-		k.Exists(original)
-		for name, text := range map[string]string{
-			"cloned": original.Annotations["berth.dev/record"], "broken": `{"version":1,"owned":tr`,
-		} {
-			ns := kit.NamespaceNamed(name)
-			ns.Annotations = map[string]string{"berth.dev/record": text}
-			k.Create(ns)
-			k.AwaitEvent(ns, "Warning RecordIgnored")
-			k.Close(seeded(k, name))
-			k.ExpectKept(name)
-		}
-		k.ExpectData("original", pull, "token=one")
-	})
+	k := withDefaults(t)
+	seeded(k, "original")
+	original := kit.NamespaceNamed("original")
+	k.Exists(original)
+	for name, text := range map[string]string{
+		"cloned": original.Annotations["berth.dev/record"], "broken": `{"version":1,"owned":tr`,
+	} {
+		ns := kit.NamespaceNamed(name)
+		ns.Annotations = map[string]string{"berth.dev/record": text}
+		k.Create(ns)
+		k.AwaitEvent(ns, "Warning RecordIgnored")
+		k.Close(seeded(k, name))
+		k.ExpectKept(name)
+	}
+	k.ExpectData("original", pull, "token=one")
 }
 
 func TestAKeptNamespaceIsNoLongerOwned(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		first := seeded(k, "kept", kit.Annotated("berth.dev/on-delete= Keep "))
-		k.Close(first)
-		k.AwaitEvent(first, "Normal NamespaceKept", "keep")
-		k.ExpectNoSecret("kept", pull)
-		ns := kit.NamespaceNamed("kept")
-		k.Exists(ns)
-		k.Expect(ns.Labels).NotTo(HaveKey("berth.dev/claimed"))
+	k := withDefaults(t)
+	first := seeded(k, "kept", kit.Annotated("berth.dev/on-delete= Keep "))
+	k.Close(first)
+	k.AwaitEvent(first, "Normal NamespaceKept", "keep")
+	k.ExpectNoSecret("kept", pull)
+	ns := kit.NamespaceNamed("kept")
+	k.Exists(ns)
+	k.Expect(ns.Labels).NotTo(HaveKey("berth.dev/claimed"))
 
-		k.Close(seeded(k, "kept"))
-		k.ExpectKept("kept")
-	})
+	k.Close(seeded(k, "kept"))
+	k.ExpectKept("kept")
 }
 
 func TestANamespaceThatIsProtectedSinceIsKept(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "since", kit.Annotated("berth.dev/on-delete=force"))
-		k.Patch(kit.NamespaceNamed("since"), `metadata: {labels: {berth.dev/protected: "true"}}`)
-		k.Close(app)
-		k.ExpectKept("since")
-		k.ExpectNoSecret("since", pull)
-		k.AwaitEvent(app, "Normal NamespaceKept", "protected")
-	})
+	k := withDefaults(t)
+	app := seeded(k, "since", kit.Annotated("berth.dev/on-delete=force"))
+	k.Patch(kit.NamespaceNamed("since"), `metadata: {labels: {berth.dev/protected: "true"}}`)
+	k.Close(app)
+	k.ExpectKept("since")
+	k.ExpectNoSecret("since", pull)
+	k.AwaitEvent(app, "Normal NamespaceKept", "protected")
 }

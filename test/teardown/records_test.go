@@ -11,7 +11,7 @@ import (
 )
 
 func TestAKeepSurvivesTheLossOfTheRecord(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	keeper := seeded(k, "replaced-db", kit.Into("replaced"), kit.Annotated("berth.dev/on-delete=keep"))
 	last := seeded(k, "replaced-web", kit.Into("replaced"))
 	k.Close(keeper)
@@ -22,7 +22,7 @@ func TestAKeepSurvivesTheLossOfTheRecord(t *testing.T) {
 }
 
 func TestALostRecordComesBackWithItsOwnership(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	app := seeded(k, "restored")
 	before := k.Record("restored")
 	k.ReplaceNamespace("restored")
@@ -34,7 +34,7 @@ func TestALostRecordComesBackWithItsOwnership(t *testing.T) {
 }
 
 func TestALostRecordComesBackWithItsScheduledDeletion(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	k.Close(seeded(k, "restored-pending", kit.Annotated("berth.dev/grace-period=1d")))
 	deadline := k.Record("restored-pending").Retention.NotBefore
 	k.ReplaceNamespace("restored-pending")
@@ -43,7 +43,7 @@ func TestALostRecordComesBackWithItsScheduledDeletion(t *testing.T) {
 }
 
 func TestARecordOfANewerVersionIsNeverWritten(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	const newer = `{"version":99,"owned":true,"claims":"in another form"}`
 	ns := kit.NamespaceNamed("newer")
 	ns.Labels, ns.Annotations = kit.Pairs("berth.dev/adopt=true"), kit.Pairs("berth.dev/record="+newer)
@@ -56,7 +56,7 @@ func TestARecordOfANewerVersionIsNeverWritten(t *testing.T) {
 }
 
 func TestARecordFromABackupWarnsOnlyWhereThereIsSomethingToDecide(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	k.Shared("backup", "berth.dev/namespaces=backup-*")
 	restore := func(name string, owned bool, annotations ...string) *corev1.Namespace {
 		ns := kit.NamespaceNamed(name)

@@ -13,7 +13,7 @@ func TestRemovingArgoCDKeepsEveryNamespaceAndCopy(t *testing.T) {
 	crds := []string{"delete", "crd", "applications.argoproj.io", "applicationsets.argoproj.io", "appprojects.argoproj.io"}
 	for name, removal := range map[string][]string{"crds": crds, "namespace": {"delete", "namespace", "argocd"}} {
 		t.Run(name, func(t *testing.T) {
-			k := alone(t)
+			k := withOwnCluster(t)
 			controller := k.Run("--settle=0")
 			seeded(k, "plain", kit.Annotated("berth.dev/on-delete=force"))
 			seeded(k, "generated", kit.OwnedBy(k.Set("set", "")))
@@ -21,7 +21,7 @@ func TestRemovingArgoCDKeepsEveryNamespaceAndCopy(t *testing.T) {
 			// kubectl waits until they are gone, which takes Berth's release.
 			_, err := k.Kubectl(k.Ctx, append(removal, "--timeout="+kit.Patience.String())...)
 			k.Must(err)
-			k.Must(k.InstallArgoCD(k.Ctx, 2))
+			k.Must(k.InstallAbridgedArgoCD(k.Ctx, 2))
 			seeded(k, "afterwards")
 			k.Settle(controller)
 			for _, name := range []string{"plain", "generated"} {
@@ -34,14 +34,14 @@ func TestRemovingArgoCDKeepsEveryNamespaceAndCopy(t *testing.T) {
 }
 
 func TestAReinstallWhileBerthIsDownKeepsEveryNamespace(t *testing.T) {
-	k := alone(t)
+	k := withOwnCluster(t)
 	first := k.Run()
 	app := seeded(k, "before")
 	k.Must(first.Stop())
 	k.Strip(app, finalizer)
 	_, err := k.Kubectl(k.Ctx, "delete", "crd", "applications.argoproj.io")
 	k.Must(err)
-	k.Must(k.InstallArgoCD(k.Ctx, 3))
+	k.Must(k.InstallAbridgedArgoCD(k.Ctx, 3))
 
 	k.Settle(k.Run("--settle=0"))
 	k.AwaitEvent(app, "Normal NamespaceKept", "reinstalled")

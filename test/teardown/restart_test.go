@@ -11,7 +11,7 @@ import (
 )
 
 func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
-	k := alone(t)
+	k := withOwnCluster(t)
 	first := k.Run()
 	live, closed, replaced := seeded(k, "live"), seeded(k, "closed"), seeded(k, "replaced")
 	marked, orphaned, plain := seeded(k, "marked"), seeded(k, "orphaned", kit.Finalized(resourcesFinalizer)), seeded(k, "plain")

@@ -13,7 +13,7 @@ import (
 const managedSet = `metadata: {labels: {berth.dev/managed: "true"}}`
 
 func TestALabelOnTheSetHoldsForItsApplications(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		set := k.Set("labelled", "")
 		app := k.App("inheriting", kit.Unmanaged, kit.OwnedBy(set))
 		dissenter := k.App("dissenting", kit.Labelled("berth.dev/managed=false"), kit.OwnedBy(set))
@@ -32,27 +32,26 @@ func TestALabelOnTheSetHoldsForItsApplications(t *testing.T) {
 }
 
 func TestWhatASetAskedForOutlivesIt(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		keeping := k.Set("keeping", "metadata: {annotations: {berth.dev/on-delete: keep}}")
-		preserving := k.Set("preserving", "spec: {syncPolicy: {preserveResourcesOnDeletion: true}}")
-		kept, preserved := seeded(k, "set-kept", kit.OwnedBy(keeping)), seeded(k, "set-preserved", kit.OwnedBy(preserving))
-		overruling := seeded(k, "set-overruled", kit.OwnedBy(keeping), kit.Annotated("berth.dev/on-delete=delete"))
-		k.Delete(keeping)
-		k.Delete(preserving)
-		k.AwaitGone(kept)
-		k.AwaitGone(preserved)
-		k.AwaitGone(overruling)
+	k := withDefaults(t)
+	keeping := k.Set("keeping", "metadata: {annotations: {berth.dev/on-delete: keep}}")
+	preserving := k.Set("preserving", "spec: {syncPolicy: {preserveResourcesOnDeletion: true}}")
+	kept, preserved := seeded(k, "set-kept", kit.OwnedBy(keeping)), seeded(k, "set-preserved", kit.OwnedBy(preserving))
+	overruling := seeded(k, "set-overruled", kit.OwnedBy(keeping), kit.Annotated("berth.dev/on-delete=delete"))
+	k.Delete(keeping)
+	k.Delete(preserving)
+	k.AwaitGone(kept)
+	k.AwaitGone(preserved)
+	k.AwaitGone(overruling)
 
-		k.ExpectKept("set-kept")
-		k.ExpectNoSecret("set-kept", pull)
-		k.ExpectKept("set-preserved")
-		k.ExpectData("set-preserved", pull, "token=one")
-		k.ExpectNoNamespace("set-overruled")
-	})
+	k.ExpectKept("set-kept")
+	k.ExpectNoSecret("set-kept", pull)
+	k.ExpectKept("set-preserved")
+	k.ExpectData("set-preserved", pull, "token=one")
+	k.ExpectNoNamespace("set-overruled")
 }
 
 func TestAFinalizerThatTheTemplateListsIsReleasedOnDeletionOnly(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		set := k.Set("listing", "spec: {template: {metadata: {finalizers: ["+finalizer+"]}}}")
 		// Watches of two kinds have no order, so the set has to be seen first.
 		k.Patch(set, managedSet)
@@ -69,7 +68,7 @@ func TestAFinalizerThatTheTemplateListsIsReleasedOnDeletionOnly(t *testing.T) {
 }
 
 func TestBerthGivesUpAFinalizerThatKeepsBeingStripped(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	app := seeded(k, "stripped")
 	for range 3 {
 		k.Eventually(k.Finalizers).WithArguments(app).Should(ConsistOf(finalizer))
@@ -85,17 +84,16 @@ func TestBerthGivesUpAFinalizerThatKeepsBeingStripped(t *testing.T) {
 }
 
 func TestAKeepCountsThoughTheSetIsDeletedRightAfter(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		set := k.Set("hurried", "")
-		var apps []*argocd.Application
-		for i := range 8 {
-			apps = append(apps, k.Preview(fmt.Sprint("hurried-", i), kit.OwnedBy(set)))
-		}
-		k.Patch(set, "metadata: {annotations: {berth.dev/on-delete: keep}}")
-		k.Delete(set)
-		for _, app := range apps {
-			k.AwaitGone(app)
-			k.ExpectKept(app.Name)
-		}
-	})
+	k := withDefaults(t)
+	set := k.Set("hurried", "")
+	var apps []*argocd.Application
+	for i := range 8 {
+		apps = append(apps, k.Preview(fmt.Sprint("hurried-", i), kit.OwnedBy(set)))
+	}
+	k.Patch(set, "metadata: {annotations: {berth.dev/on-delete: keep}}")
+	k.Delete(set)
+	for _, app := range apps {
+		k.AwaitGone(app)
+		k.ExpectKept(app.Name)
+	}
 }

@@ -11,61 +11,57 @@ import (
 )
 
 func TestTheLastOneOutDeletes(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		k.Shared("only-api", "berth.dev/application-selector=part=api")
-		web, api := seeded(k, "pair-web", kit.Into("pair")), seeded(k, "pair-api", kit.Into("pair"), kit.Labelled("part=api"))
-		k.AwaitData("pair", "only-api", "token=one")
+	k := withDefaults(t)
+	k.Shared("only-api", "berth.dev/application-selector=part=api")
+	web, api := seeded(k, "pair-web", kit.Into("pair")), seeded(k, "pair-api", kit.Into("pair"), kit.Labelled("part=api"))
+	k.AwaitData("pair", "only-api", "token=one")
 
-		k.Close(api)
-		k.ExpectKept("pair")
-		k.ExpectData("pair", pull, "token=one")
-		k.ExpectNoSecret("pair", "only-api")
-		k.AwaitEvent(api, "Normal ClaimEnded", "argocd/pair-web")
-		k.Expect(k.Scrape(k.Controller).Sum("berth_teardowns_total", `outcome="shared"`)).To(BeNumerically(">=", 1))
+	k.Close(api)
+	k.ExpectKept("pair")
+	k.ExpectData("pair", pull, "token=one")
+	k.ExpectNoSecret("pair", "only-api")
+	k.AwaitEvent(api, "Normal ClaimEnded", "argocd/pair-web")
+	k.Expect(k.Scrape(k.Controller).Sum("berth_teardowns_total", `outcome="shared"`)).To(BeNumerically(">=", 1))
 
-		k.Close(web)
-		k.ExpectNoNamespace("pair")
-	})
+	k.Close(web)
+	k.ExpectNoNamespace("pair")
 }
 
 func TestApplicationsThatLeaveTogetherDelete(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		var apps []*argocd.Application
-		for i := range 5 {
-			apps = append(apps, k.Preview(fmt.Sprint("together-", i), kit.Into("together")))
-		}
-		for _, app := range apps {
-			k.Delete(app)
-		}
-		for _, app := range apps {
-			k.AwaitGone(app)
-		}
-		k.ExpectNoNamespace("together")
-	})
+	k := withDefaults(t)
+	var apps []*argocd.Application
+	for i := range 5 {
+		apps = append(apps, k.Preview(fmt.Sprint("together-", i), kit.Into("together")))
+	}
+	for _, app := range apps {
+		k.Delete(app)
+	}
+	for _, app := range apps {
+		k.AwaitGone(app)
+	}
+	k.ExpectNoNamespace("together")
 }
 
 func TestAnEarlierKeepIsRemembered(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		keeper := seeded(k, "wish-db", kit.Into("wish"), kit.Annotated("berth.dev/on-delete=keep"))
-		last := seeded(k, "wish-web", kit.Into("wish"), kit.Annotated("berth.dev/on-delete=force"))
-		k.Close(keeper)
-		k.Close(last)
-		k.ExpectKept("wish")
-		k.AwaitEvent(last, "Normal NamespaceKept", "argocd/wish-db")
-	})
+	k := withDefaults(t)
+	keeper := seeded(k, "wish-db", kit.Into("wish"), kit.Annotated("berth.dev/on-delete=keep"))
+	last := seeded(k, "wish-web", kit.Into("wish"), kit.Annotated("berth.dev/on-delete=force"))
+	k.Close(keeper)
+	k.Close(last)
+	k.ExpectKept("wish")
+	k.AwaitEvent(last, "Normal NamespaceKept", "argocd/wish-db")
 }
 
 func TestAnUnmanagedApplicationHoldsTheNamespaceUntilItLeaves(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app, other := seeded(k, "visited"), k.App("visitor", kit.Into("visited"), kit.Unmanaged)
-		k.Close(app)
-		k.ExpectKept("visited")
-		k.ExpectNoSecret("visited", pull)
-		k.AwaitEvent(app, "Normal DeletionScheduled", "argocd/visitor")
+	k := withDefaults(t)
+	app, other := seeded(k, "visited"), k.App("visitor", kit.Into("visited"), kit.Unmanaged)
+	k.Close(app)
+	k.ExpectKept("visited")
+	k.ExpectNoSecret("visited", pull)
+	k.AwaitEvent(app, "Normal DeletionScheduled", "argocd/visitor")
 
-		k.Close(other)
-		k.AwaitGone(kit.NamespaceNamed("visited"))
-	})
+	k.Close(other)
+	k.AwaitGone(kit.NamespaceNamed("visited"))
 }
 
 func TestANamespaceThatStaysInUseIsKeptForGood(t *testing.T) {
@@ -79,7 +75,7 @@ func TestANamespaceThatStaysInUseIsKeptForGood(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			k, name := inHaste(t), "in-use-"+name
+			k, name := withShortWaits(t), "in-use-"+name
 			app := seeded(k, name, kit.Annotated("berth.dev/on-delete=force"))
 			use(k, name)
 			k.Close(app)

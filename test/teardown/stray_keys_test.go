@@ -12,7 +12,7 @@ import (
 type strayKey struct{ metadata, key, suggestion string }
 
 func TestAStrayKeyOnAnApplicationKeepsTheNamespace(t *testing.T) {
-	each(t, onOne, map[string]strayKey{
+	each(t, withDefaults, map[string]strayKey{
 		"stray-misspelt":  {"annotations: {berth.dev/ondelete: keep}", "berth.dev/ondelete", "berth.dev/on-delete"},
 		"stray-grace":     {"annotations: {berth.dev/grace_period: 7d}", "berth.dev/grace_period", "berth.dev/grace-period"},
 		"stray-misplaced": {`labels: {berth.dev/protected: "true"}`, "berth.dev/protected", "Namespace"},
@@ -28,7 +28,7 @@ func TestAStrayKeyOnAnApplicationKeepsTheNamespace(t *testing.T) {
 }
 
 func TestAStrayKeyOnTheNamespaceKeepsIt(t *testing.T) {
-	each(t, onOne, map[string]strayKey{
+	each(t, withDefaults, map[string]strayKey{
 		"stray-protect": {`labels: {berth.dev/protect: "true"}`, "berth.dev/protect", "berth.dev/protected"},
 		"stray-period":  {"annotations: {berth.dev/grace-period: 7d}", "berth.dev/grace-period", "Application"},
 	}, func(k *kit.Kit, name string, stray strayKey) {
@@ -43,7 +43,7 @@ func TestAStrayKeyOnTheNamespaceKeepsIt(t *testing.T) {
 }
 
 func TestAKeepThatIsALabelInsteadOfAnAnnotationCounts(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	onApp, onNamespace := seeded(k, "label-on-app", kit.Labelled("berth.dev/on-delete=keep")), seeded(k, "label-on-namespace")
 	k.Patch(kit.NamespaceNamed("label-on-namespace"), `metadata: {labels: {berth.dev/keep-until: "2999-01-01"}}`)
 	k.Close(onApp)
@@ -53,7 +53,7 @@ func TestAKeepThatIsALabelInsteadOfAnAnnotationCounts(t *testing.T) {
 }
 
 func TestAStrayKeyOnASetOutlivesIt(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	set := k.Set("stray-set", "metadata: {annotations: {berth.dev/on_delete: keep}}")
 	app := seeded(k, "stray-set", kit.OwnedBy(set), kit.Annotated("berth.dev/on-delete=force"))
 	k.AwaitEvent(app, "Warning InvalidValue", "berth.dev/on_delete", "berth.dev/on-delete", "ApplicationSet")
@@ -64,7 +64,7 @@ func TestAStrayKeyOnASetOutlivesIt(t *testing.T) {
 }
 
 func TestAStrayKeyOfAnEarlierApplicationIsRemembered(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	first := seeded(k, "stray-earlier-db", kit.Into("stray-earlier"), kit.Annotated("berth.dev/ondelete=keep"))
 	last := seeded(k, "stray-earlier-web", kit.Into("stray-earlier"))
 	k.Close(first)
@@ -73,7 +73,7 @@ func TestAStrayKeyOfAnEarlierApplicationIsRemembered(t *testing.T) {
 }
 
 func TestAKeyThatIsTakenOffOrIsNotBerthsKeepsNothing(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "stray-mended", kit.Annotated("berth.dev/ondelete=keep", "example.com/berth.dev=keep", "notberth.dev/on-delete=keep"))
 	k.AwaitEvent(app, "Warning InvalidValue", "berth.dev/ondelete")
 	k.Patch(app, "metadata: {annotations: {berth.dev/ondelete: null}}")

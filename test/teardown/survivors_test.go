@@ -12,7 +12,7 @@ import (
 )
 
 func TestAnObjectOfAnyKindThatSurvivesTheCascadeKeepsTheNamespace(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "rollout", kit.Finalized(resourcesFinalizer))
 	rollout, _ := customResource(k, "Rollout", "rollout", "")
 	settings := k.ConfigMap("rollout", "settings", "")
@@ -24,7 +24,7 @@ func TestAnObjectOfAnyKindThatSurvivesTheCascadeKeepsTheNamespace(t *testing.T) 
 }
 
 func TestASurvivorOfAnEarlierApplicationCountsWhileItIsThere(t *testing.T) {
-	each(t, onOne, map[string]bool{"outlived-stays": true, "outlived-goes": false}, func(k *kit.Kit, name string, stays bool) {
+	each(t, withDefaults, map[string]bool{"outlived-stays": true, "outlived-goes": false}, func(k *kit.Kit, name string, stays bool) {
 		first, last := seeded(k, name+"-db", kit.Into(name), kit.Finalized(resourcesFinalizer)), seeded(k, name+"-web", kit.Into(name))
 		state := k.ConfigMap(name, "state", "")
 		k.Deployed(first, state)
@@ -38,7 +38,7 @@ func TestASurvivorOfAnEarlierApplicationCountsWhileItIsThere(t *testing.T) {
 }
 
 func TestHooksAreNoSurvivors(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "hooked", kit.Finalized(resourcesFinalizer))
 	settings := k.ConfigMap("hooked", "settings", "")
 	k.Deployed(app, settings, k.FetchNamespace("hooked"),
@@ -49,7 +49,7 @@ func TestHooksAreNoSurvivors(t *testing.T) {
 }
 
 func TestAnObjectThatIsMadeAnewIsNoSurvivor(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "anew", kit.Finalized(resourcesFinalizer))
 	lock := k.ConfigMap("anew", "lock", "")
 	k.Deployed(app, lock)
@@ -65,7 +65,7 @@ func TestAnObjectThatIsMadeAnewIsNoSurvivor(t *testing.T) {
 }
 
 func TestTheDefaultServiceAccountIsNoSurvivor(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "account", kit.Finalized(resourcesFinalizer))
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "account", Name: "default"}}
 	k.Eventually(k.Exists).WithArguments(account).Should(BeTrue())
@@ -80,7 +80,7 @@ func TestTheDefaultServiceAccountIsNoSurvivor(t *testing.T) {
 }
 
 func TestAKindThatIsNoLongerServedKeepsNothing(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	// The first teardown has Berth read the kind while it is still served.
 	first, last := seeded(k, "retired-1", kit.Into("retired"), kit.Finalized(resourcesFinalizer)), seeded(k, "retired-2", kit.Into("retired"), kit.Finalized(resourcesFinalizer))
 	widget, crd := customResource(k, "Widget", "retired", deleteFalse)

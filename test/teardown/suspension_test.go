@@ -25,7 +25,7 @@ func TestAClaimStandsStillWhileWhatItNeedsIsMadeAgain(t *testing.T) {
 		create func(k *kit.Kit) client.Object
 		option kit.AppOption
 	}
-	each(t, onOne, map[string]dependency{
+	each(t, withDefaults, map[string]dependency{
 		"still-cluster": {func(k *kit.Kit) client.Object { return clusterSecret(k, "still", "https://here.example") }, kit.OnCluster("", "still")},
 		"still-project": {func(k *kit.Kit) client.Object { return k.Project("still", "{}") }, kit.InProject("still")},
 	}, func(k *kit.Kit, name string, d dependency) {
@@ -47,7 +47,7 @@ func TestAClaimStandsStillWhileWhatItNeedsIsMadeAgain(t *testing.T) {
 }
 
 func TestAClaimThatStandsStillEndsAfterSettle(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	project := k.Project("preview-withdrawn", "{}")
 	app := seeded(k, "still-too-long", kit.InProject("preview-withdrawn"))
 	deleted := time.Now().Truncate(time.Second)

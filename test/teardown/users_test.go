@@ -9,7 +9,7 @@ import (
 )
 
 func TestAnApplicationThatDeploysIntoTheNamespaceHoldsItUntilItStops(t *testing.T) {
-	each(t, onOne, map[string][]kit.AppOption{
+	each(t, withDefaults, map[string][]kit.AppOption{
 		"used-from-elsewhere": {kit.Unmanaged, kit.Into("default")},
 		"used-from-nowhere":   {kit.Unmanaged, kit.Into("")},
 		"used-by-a-preview":   nil,
@@ -26,7 +26,7 @@ func TestAnApplicationThatDeploysIntoTheNamespaceHoldsItUntilItStops(t *testing.
 }
 
 func TestAnApplicationThatDeploysTheNamespaceItselfKeepsItForGood(t *testing.T) {
-	k := inHaste(t)
+	k := withShortWaits(t)
 	app, other := seeded(k, "declared"), k.App("declarer", kit.Unmanaged, kit.Into(""))
 	k.Deployed(other, kit.NamespaceNamed("declared"))
 	k.Close(app)
@@ -36,7 +36,7 @@ func TestAnApplicationThatDeploysTheNamespaceItselfKeepsItForGood(t *testing.T) 
 }
 
 func TestAnApplicationThatDeploysToAnotherClusterIsNoUser(t *testing.T) {
-	k := onOne(t)
+	k := withDefaults(t)
 	app := seeded(k, "namesake")
 	other := k.App("namesake-remote", kit.Unmanaged, kit.Into("default"), kit.OnCluster("https://elsewhere.example", ""))
 	k.Deployed(other, kit.NamespaceNamed("namesake"), kit.SecretNamed("namesake", "remote"))

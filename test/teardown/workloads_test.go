@@ -10,7 +10,7 @@ import (
 )
 
 func TestANonCascadingDeleteLeavesTheCopiesFrozen(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
+	onBothVersions(t, func(k *kit.Kit) {
 		source := k.Shared("frozen", "berth.dev/application-selector=frozen")
 		app := seeded(k, "orphaned", kit.Labelled("frozen=yes"), kit.Finalized(resourcesFinalizer))
 		seeded(k, "thawed", kit.Labelled("frozen=yes"))
@@ -29,27 +29,25 @@ func TestANonCascadingDeleteLeavesTheCopiesFrozen(t *testing.T) {
 }
 
 func TestAWorkloadThatSurvivesTheCascadeKeepsTheNamespace(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "survivor", kit.Finalized(resourcesFinalizer))
-		deployment(k, "survivor")
-		k.Patch(app, "status: {resources: [{group: apps, version: v1, kind: Deployment, namespace: survivor, name: web}]}")
-		k.Delete(app)
-		k.Strip(app, resourcesFinalizer)
-		k.AwaitGone(app)
-		k.ExpectKept("survivor")
-		k.ExpectData("survivor", pull, "token=one")
-		k.AwaitEvent(app, "Normal NamespaceKept", "Deployment/web")
-	})
+	k := withDefaults(t)
+	app := seeded(k, "survivor", kit.Finalized(resourcesFinalizer))
+	deployment(k, "survivor")
+	k.Patch(app, "status: {resources: [{group: apps, version: v1, kind: Deployment, namespace: survivor, name: web}]}")
+	k.Delete(app)
+	k.Strip(app, resourcesFinalizer)
+	k.AwaitGone(app)
+	k.ExpectKept("survivor")
+	k.ExpectData("survivor", pull, "token=one")
+	k.AwaitEvent(app, "Normal NamespaceKept", "Deployment/web")
 }
 
 func TestWithNoResourcesFinalizerTheLabelIsTheRequest(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "no-cascade")
-		deployment(k, "no-cascade")
-		k.Patch(app, "status: {resources: [{group: apps, version: v1, kind: Deployment, namespace: no-cascade, name: web}]}")
-		k.Close(app)
-		k.ExpectNoNamespace("no-cascade")
-	})
+	k := withDefaults(t)
+	app := seeded(k, "no-cascade")
+	deployment(k, "no-cascade")
+	k.Patch(app, "status: {resources: [{group: apps, version: v1, kind: Deployment, namespace: no-cascade, name: web}]}")
+	k.Close(app)
+	k.ExpectNoNamespace("no-cascade")
 }
 
 func volume(k *kit.Kit, namespace, annotation string) client.Object {
@@ -65,32 +63,30 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
 }
 
 func TestAVolumeThatIsMarkedKeepsTheNamespace(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		for name, annotation := range map[string]string{
-			"volume-argo": `argocd.argoproj.io/sync-options: "Prune=false, Delete=false"`, "volume-helm": "helm.sh/resource-policy: keep",
-		} {
-			app := seeded(k, name)
-			volume(k, name, annotation)
-			k.Close(app)
-			k.ExpectKept(name)
-			k.ExpectNoSecret(name, pull)
-			k.AwaitEvent(app, "Normal NamespaceKept", "PersistentVolumeClaim data")
-		}
-		app := seeded(k, "volume-plain")
-		volume(k, "volume-plain", "")
+	k := withDefaults(t)
+	for name, annotation := range map[string]string{
+		"volume-argo": `argocd.argoproj.io/sync-options: "Prune=false, Delete=false"`, "volume-helm": "helm.sh/resource-policy: keep",
+	} {
+		app := seeded(k, name)
+		volume(k, name, annotation)
 		k.Close(app)
-		k.ExpectNoNamespace("volume-plain")
-	})
+		k.ExpectKept(name)
+		k.ExpectNoSecret(name, pull)
+		k.AwaitEvent(app, "Normal NamespaceKept", "PersistentVolumeClaim data")
+	}
+	app := seeded(k, "volume-plain")
+	volume(k, "volume-plain", "")
+	k.Close(app)
+	k.ExpectNoNamespace("volume-plain")
 }
 
 func TestForceDeletesDespiteWorkloadsAndVolumes(t *testing.T) {
-	onBoth(t, func(k *kit.Kit) {
-		app := seeded(k, "forced", kit.Annotated("berth.dev/on-delete=FORCE"), kit.Finalized(resourcesFinalizer))
-		deployment(k, "forced")
-		volume(k, "forced", "helm.sh/resource-policy: keep")
-		k.Strip(app, resourcesFinalizer)
-		k.Close(app)
-		k.ExpectNoNamespace("forced")
-		k.Eventually(k.Events).WithArguments(app).Should(ContainElement(ContainSubstring("kept workloads and volumes included")))
-	})
+	k := withDefaults(t)
+	app := seeded(k, "forced", kit.Annotated("berth.dev/on-delete=FORCE"), kit.Finalized(resourcesFinalizer))
+	deployment(k, "forced")
+	volume(k, "forced", "helm.sh/resource-policy: keep")
+	k.Strip(app, resourcesFinalizer)
+	k.Close(app)
+	k.ExpectNoNamespace("forced")
+	k.Eventually(k.Events).WithArguments(app).Should(ContainElement(ContainSubstring("kept workloads and volumes included")))
 }

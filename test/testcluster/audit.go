@@ -69,6 +69,14 @@ type auditLog struct {
 	mu       sync.Mutex
 	offset   int64
 	requests []Request
+	since    time.Time
+}
+
+// skipUntil leaves out the requests that arrived earlier, even those that are logged later.
+func (l *auditLog) skipUntil(since time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.requests, l.since = nil, since
 }
 
 func (l *auditLog) read() ([]Request, error) {
@@ -95,7 +103,9 @@ func (l *auditLog) read() ([]Request, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s at byte %d: %w", l.path, l.offset, err)
 		}
-		l.requests = append(l.requests, request)
+		if !request.Time.Before(l.since) {
+			l.requests = append(l.requests, request)
+		}
 		l.offset += int64(len(line))
 	}
 }

@@ -25,6 +25,12 @@ type Options struct {
 	// serviceaccount, deployment, replicaset, resourcequota and clusterrole-aggregation;
 	// an empty list means none.
 	Controllers []string
+	// Lean saves CPU on a cluster that stays small: its servers collect garbage less often, the
+	// API server runs without priority and fairness, and InstallBerth skips kubectl's validation.
+	Lean bool
+	// Prepare, which may be nil, runs once the API server is ready and before kube-controller-manager
+	// starts. Argo CD can be installed there without a restart of the latter.
+	Prepare func(context.Context, *Cluster) error
 }
 
 // Cluster is a running etcd, kube-apiserver and kube-controller-manager. It has no nodes.
@@ -105,6 +111,15 @@ func (c *Cluster) Stop() error {
 		server.Kill()
 	}
 	return os.RemoveAll(c.Dir)
+}
+
+func (c *Cluster) closeProxies() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, proxy := range c.proxies {
+		proxy.Close()
+	}
+	c.proxies = nil
 }
 
 func (c *Cluster) path(name string) string {

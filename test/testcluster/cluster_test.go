@@ -19,6 +19,7 @@ import (
 )
 
 func TestClusterFromStartToStop(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
 	c, writer := startWithWriter(t, Options{})
 	configMaps := configMapsFor(t, writer.Config)
@@ -54,9 +55,10 @@ func TestClusterFromStartToStop(t *testing.T) {
 }
 
 func TestArgoCDCanBeInstalledAgainAfterItsCRDsWereDeleted(t *testing.T) {
+	t.Parallel()
 	ctx := t.Context()
-	c, _ := startWithWriter(t, Options{})
-	must(t, c.InstallArgoCD(ctx, 2))
+	c, _ := startWithWriter(t, Options{Lean: true})
+	must(t, c.InstallAbridgedArgoCD(ctx, 2))
 	_, err := c.Kubectl(ctx, "delete", "crd", "--all", "--wait=false")
 	must(t, err)
 	must(t, c.InstallArgoCD(ctx, 3))

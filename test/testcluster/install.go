@@ -11,13 +11,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
 
-const argoCDDefaults = `
+const argoCDNamespace = `
 apiVersion: v1
 kind: Namespace
 metadata: {name: argocd}
----
+`
+
+const defaultProject = `
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject
 metadata: {name: default, namespace: argocd}
@@ -35,7 +38,12 @@ func (c *Cluster) InstallBerth(ctx context.Context) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	if _, err := c.Kubectl(ctx, "apply", "-k", filepath.Join(root, "config")); err != nil {
+	args := []string{"apply", "-k", filepath.Join(root, "config")}
+	if c.options.Lean {
+		// Validation has the API server build its OpenAPI documents, and kubectl parse them.
+		args = append(args, "--validate=false")
+	}
+	if _, err := c.Kubectl(ctx, args...); err != nil {
 		return Identity{}, err
 	}
 	if err := c.awaitServed(ctx, schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}, "secretsyncs"); err != nil {
@@ -47,6 +55,17 @@ func (c *Cluster) InstallBerth(ctx context.Context) (Identity, error) {
 // InstallArgoCD installs the CRDs of Argo CD 2 or 3, the namespace argocd and an AppProject
 // "default" that permits everything. It starts none of Argo CD's programs, and may be called again.
 func (c *Cluster) InstallArgoCD(ctx context.Context, major int) error {
+	return c.installArgoCD(ctx, major, false)
+}
+
+// InstallAbridgedArgoCD is InstallArgoCD without the CRDs' descriptions and without the schema of
+// an ApplicationSet's generators, which are then stored unchecked. Those two are most of the
+// CRDs, and cost the API server as much CPU as its own start.
+func (c *Cluster) InstallAbridgedArgoCD(ctx context.Context, major int) error {
+	return c.installArgoCD(ctx, major, true)
+}
+
+func (c *Cluster) installArgoCD(ctx context.Context, major int, abridged bool) error {
 	if major != 2 && major != 3 {
 		return fmt.Errorf("there are CRDs for Argo CD 2 and 3, not for %d", major)
 	}
@@ -61,27 +80,39 @@ func (c *Cluster) InstallArgoCD(ctx context.Context, major int) error {
 			return err
 		}
 	}
-	// The CRDs are too large for the annotation that a client-side apply writes.
-	apply := []string{"apply", "--server-side", "--force-conflicts", "--validate=false", "-f"}
-	if _, err := c.Kubectl(ctx, append(apply, crds)...); err != nil {
+	files, err := filepath.Glob(filepath.Join(crds, "*.yaml"))
+	if err != nil {
 		return err
+	}
+	for _, file := range files {
+		if err := c.installCRD(ctx, crdFile{path: file, abridged: abridged}); err != nil {
+			return fmt.Errorf("install %s: %w", file, err)
+		}
 	}
 	if err := c.awaitServed(ctx, api, resources...); err != nil {
 		return err
 	}
 	// A running garbage collector takes up to 30 s to notice new kinds, and a set owns its Applications.
-	if err := c.restartControllerManager(); err != nil {
+	if c.hasStarted(controllerManager) {
+		if err := c.restartControllerManager(); err != nil {
+			return err
+		}
+	}
+	if err := c.apply(ctx, "/api/v1/namespaces/argocd", []byte(argoCDNamespace)); err != nil {
 		return err
 	}
-	_, err = c.KubectlInput(ctx, argoCDDefaults, append(apply, "-")...)
-	return err
+	return c.apply(ctx, "/apis/argoproj.io/v1alpha1/namespaces/argocd/appprojects/default", []byte(defaultProject))
+}
+
+func (c *Cluster) apply(ctx context.Context, path string, manifest []byte) error {
+	return c.client.Discovery().RESTClient().Patch(types.ApplyPatchType).AbsPath(path).
+		Param("fieldManager", "testcluster").Param("force", "true").Body(manifest).Do(ctx).Error()
 }
 
 // awaitNotTerminating waits out a deletion of the CRD, which would take a fresh apply with it.
 func (c *Cluster) awaitNotTerminating(ctx context.Context, name string) error {
 	return c.await(ctx, "the old CRD "+name+" to go", func(ctx context.Context) error {
-		body, err := c.client.Discovery().RESTClient().Get().
-			AbsPath("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", name).DoRaw(ctx)
+		body, err := c.client.Discovery().RESTClient().Get().AbsPath(crdPath, name).DoRaw(ctx)
 		if apierrors.IsNotFound(err) {
 			return nil
 		}

@@ -17,6 +17,7 @@ func (c *Cluster) KubectlInput(ctx context.Context, stdin string, args ...string
 	cmd.Env = append(isolatedEnvironment(),
 		"KUBECONFIG="+c.Admin.Kubeconfig,
 		"KUBECACHEDIR="+c.path("kubectl-cache"),
+		"GOGC=400",   // It runs briefly, and spends much of that time collecting garbage.
 		"KUBERC=off", // The user's preferences could change what a command does.
 	)
 	cmd.Stdin = strings.NewReader(stdin)

@@ -15,7 +15,8 @@ import (
 )
 
 func TestProxy(t *testing.T) {
-	c, writer := startWithWriter(t, Options{Controllers: []string{}})
+	t.Parallel()
+	c, writer := startWithWriter(t, Options{Controllers: []string{}, Lean: true})
 	direct := configMapsFor(t, c.Admin.Config)
 	proxy, err := c.Proxy(writer)
 	must(t, err)

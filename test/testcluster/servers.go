@@ -43,6 +43,11 @@ func (c *Cluster) start(ctx context.Context) error {
 	if err := c.RestartAPIServer(ctx); err != nil {
 		return err
 	}
+	if c.options.Prepare != nil {
+		if err := c.options.Prepare(ctx, c); err != nil {
+			return err
+		}
+	}
 	if err := c.restartControllerManager(); err != nil {
 		return err
 	}
@@ -86,26 +91,29 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = c.launch(apiServer,
-		"--etcd-servers=http://"+c.etcdAddress,
-		"--bind-address="+host,
-		"--secure-port="+port,
-		"--advertise-address="+host,
+	args := []string{
+		"--etcd-servers=http://" + c.etcdAddress,
+		"--bind-address=" + host,
+		"--secure-port=" + port,
+		"--advertise-address=" + host,
 		"--endpoint-reconciler-type=none", // Endpoints may not hold a loopback address.
 		"--service-cluster-ip-range=10.96.0.0/16",
-		"--tls-cert-file="+c.path(certificateFile),
-		"--tls-private-key-file="+c.path(keyFile),
-		"--token-auth-file="+c.path(tokenFile),
+		"--tls-cert-file=" + c.path(certificateFile),
+		"--tls-private-key-file=" + c.path(keyFile),
+		"--token-auth-file=" + c.path(tokenFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
-		"--service-account-key-file="+c.path(keyFile),
-		"--service-account-signing-key-file="+c.path(keyFile),
+		"--service-account-key-file=" + c.path(keyFile),
+		"--service-account-signing-key-file=" + c.path(keyFile),
 		"--authorization-mode=RBAC",
 		"--enable-admission-plugins=ValidatingAdmissionPolicy,OwnerReferencesPermissionEnforcement",
-		"--audit-policy-file="+c.path(auditPolicyFile),
-		"--audit-log-path="+c.audit.path,
+		"--audit-policy-file=" + c.path(auditPolicyFile),
+		"--audit-log-path=" + c.audit.path,
 		"--audit-log-maxsize=1000000", // In megabytes: never rotate.
-	)
-	if err != nil {
+	}
+	if c.options.Lean {
+		args = append(args, "--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0")
+	}
+	if err := c.launch(apiServer, args...); err != nil {
 		return err
 	}
 	return c.await(ctx, apiServer, func(ctx context.Context) error {
@@ -127,6 +135,12 @@ func (c *Cluster) restartControllerManager() error {
 	)
 }
 
+func (c *Cluster) hasStarted(name string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.servers[name] != nil
+}
+
 // launch starts a server, in place of the running one of that name if there is one.
 func (c *Cluster) launch(name string, args ...string) error {
 	c.mu.Lock()
@@ -137,7 +151,11 @@ func (c *Cluster) launch(name string, args ...string) error {
 	if old := c.servers[name]; old != nil {
 		old.Kill()
 	}
-	server, err := StartProcess(ProcessOptions{Path: c.binaries[name], Args: args, LogFile: c.path(name + ".log")})
+	options := ProcessOptions{Path: c.binaries[name], Args: args, LogFile: c.path(name + ".log")}
+	if c.options.Lean {
+		options.Env = []string{"GOGC=400", "GOMEMLIMIT=600MiB"}
+	}
+	server, err := StartProcess(options)
 	if err != nil {
 		return err
 	}
@@ -149,7 +167,7 @@ func (c *Cluster) launch(name string, args ...string) error {
 func (c *Cluster) await(ctx context.Context, what string, ready func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	tick := time.NewTicker(50 * time.Millisecond)
+	tick := time.NewTicker(100 * time.Millisecond)
 	defer tick.Stop()
 	for {
 		err := ready(ctx)
