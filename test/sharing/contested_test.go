@@ -147,6 +147,21 @@ func TestACopyThatArgoCDHasWrittenOverBecomesTheApplications(t *testing.T) {
 	awaitFailure(k, sync, "Conflict")
 }
 
+// checkBackOff allows four writes, and a delete and a create more for each later try whose time
+// has come. A fixed count would fail on a machine that is slow enough to reach those tries.
+func checkBackOff(writes []time.Time) error {
+	elapsed, allowed := writes[len(writes)-1].Sub(writes[0]), 4
+	for _, try := range []time.Duration{8 * time.Second, 26 * time.Second, 80 * time.Second} {
+		if elapsed >= try {
+			allowed += 2
+		}
+	}
+	if len(writes) > allowed {
+		return fmt.Errorf("%d writes in %s, want at most %d", len(writes), elapsed, allowed)
+	}
+	return nil
+}
+
 func TestACopyThatAdmissionAltersIsNotCurrent(t *testing.T) {
 	t.Parallel()
 	for name, patch := range map[string]string{
@@ -173,7 +188,7 @@ func TestACopyThatAdmissionAltersIsNotCurrent(t *testing.T) {
 			for i := range 10 {
 				k.Patch(kit.NamespaceNamed(target), fmt.Sprintf("metadata: {labels: {pass: p%d}}", i))
 			}
-			k.Consistently(func() int { return len(secretWrites(k, target, name)) }, 3*time.Second, time.Second).Should(BeNumerically("<=", 4))
+			k.Consistently(func() error { return checkBackOff(secretWrites(k, target, name)) }, 3*time.Second, time.Second).Should(Succeed())
 
 			k.Delete(webhook)
 			k.Eventually(isAltered).Should(BeFalse())
