@@ -1,4 +1,4 @@
-ARG BUILDER_IMAGE=golang:1.26
+ARG BUILDER_IMAGE=docker.io/library/golang:1.26
 
 # Go cross-compiles, so the builder runs natively whatever the target is.
 # For another platform, buildah 1.28 also needs --build-arg BUILDPLATFORM=linux/amd64 (the host's).
