@@ -32,6 +32,9 @@ picks Argo CD up when its CRDs appear.`,
   # Serve one project, and keep each namespace for an hour after its Application
   berth run --projects=previews --grace-period=1h`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := setMemoryLimit(); err != nil {
+				return err
+			}
 			if err := validateRunOptions(options); err != nil {
 				return err
 			}

@@ -34,7 +34,8 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
-        - name: GOMEMLIMIT
+        # Berth sets Go's memory limit to 90% of this, unless GOMEMLIMIT is set.
+        - name: CONTAINER_MEMORY_LIMIT
           valueFrom:
             resourceFieldRef:
               resource: limits.memory

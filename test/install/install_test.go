@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,19 @@ func TestTheRestrictedStandardAdmitsThePod(t *testing.T) {
 	}
 	if r := container.Resources; r.Requests.Cpu().IsZero() || r.Requests.Memory().IsZero() || r.Limits.Memory().IsZero() {
 		t.Errorf("the Pod lacks requests or a memory limit: %v", r)
+	}
+	passesLimit := slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool {
+		if env.Name != "CONTAINER_MEMORY_LIMIT" || env.ValueFrom == nil {
+			return false
+		}
+		field := env.ValueFrom.ResourceFieldRef
+		return field != nil && field.Resource == "limits.memory" && field.Divisor.Value() == 1
+	})
+	if !passesLimit {
+		t.Errorf("CONTAINER_MEMORY_LIMIT does not follow the memory limit in bytes: %v", container.Env)
+	}
+	if slices.ContainsFunc(container.Env, func(env corev1.EnvVar) bool { return env.Name == "GOMEMLIMIT" }) {
+		t.Error("the Pod sets GOMEMLIMIT, which turns off the headroom below its memory limit")
 	}
 
 	// Only the restricted standard refuses this one, so that is the standard in force.
