@@ -1,6 +1,8 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONTAINER_TOOL ?= $(shell for tool in docker podman buildah; do command -v $$tool && break; done)
 RACE_FLAG = $(if $(filter 1,$(RACE)),-race)
+# The versions of Argo CD that e2e runs.
+ARGOCD ?= 2.14 3.2
 # Go's test cache cannot see a change in the binary that the tests build, hence -count=1.
 TEST_FLAGS = -count=1 -timeout 60m $(RACE_FLAG)
 TEST_BINARY = $(CURDIR)/bin/test/berth$(RACE_FLAG)
@@ -8,10 +10,11 @@ TEST_BINARY = $(CURDIR)/bin/test/berth$(RACE_FLAG)
 need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
-.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-faults test-packaging e2e demo sandbox bench image push deploy
+.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-faults test-upgrade \
+	test-packaging test-oldest-kubernetes e2e demo sandbox bench image push deploy
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/berth
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/berth ./cmd/berth
@@ -26,6 +29,10 @@ lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
 	go -C e2e vet ./...
 	lint=$$(hack/tool golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+	@# Loading Argo CD 3's types takes minutes, so its program must be the one that was just checked.
+	for file in $$(ls e2e/argocd3/*.go e2e/argocd/*.go | sed 's|.*/||' | sort -u); do \
+		sed 's|/argo-cd/v2/|/argo-cd/v3/|' e2e/argocd/$$file | diff -u - e2e/argocd3/$$file || exit; \
+	done
 	lint=$$(hack/tool actionlint) && "$$lint" .github/workflows/*.yaml
 
 # Fetched ahead of the tests, where its progress shows and no timeout is running.
@@ -47,11 +54,26 @@ test-unit: ## Run the tests that need no cluster
 test-faults: control-plane test-binary ## Test crashes, a faulty API server and withdrawn rights
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/faults/...
 
+test-upgrade: control-plane test-binary ## Test the upgrade from each release, and the way back (needs the git history)
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/upgrade/...
+
 test-packaging: control-plane ## Test the chart, the alerts and the release build
 	go test $(TEST_FLAGS) ./test/packaging/...
 
-e2e: control-plane ## Test the built binary beside the real Argo CD
-	go -C e2e test $(TEST_FLAGS) ./...
+test-oldest-kubernetes: ## Test the install and a preview's life on Kubernetes 1.31 (needs micromamba)
+	BERTH_CONTROL_PLANE=$$(hack/tool oldest-control-plane) && export BERTH_CONTROL_PLANE && \
+	tests=$$(grep -ho '^func Test[[:alnum:]_]*' test/teardown/life_test.go test/teardown/marks_test.go) && \
+	go test $(TEST_FLAGS) ./test/install && \
+	go test $(TEST_FLAGS) ./test/teardown -run "^($$(echo "$$tests" | cut -d ' ' -f 2 | paste -sd '|' -))$$"
+
+# make lint vets this module, which go test would spend minutes repeating.
+e2e: control-plane ## Test the built binary beside real Argo CD 2.14 and 3.2 (ARGOCD=3.2 picks one)
+	@for version in $(ARGOCD); do hack/tool argocd-$$version >/dev/null || exit; done
+	go -C e2e test $(TEST_FLAGS) -vet=off $$(go -C e2e list ./... | grep -v '/e2e$$')
+	@for version in $(ARGOCD); do \
+		echo "Argo CD $$version"; \
+		go -C e2e test $(TEST_FLAGS) -vet=off . -argocd=$$version $(E2E_FLAGS) || exit; \
+	done
 
 demo: ## Walk through a preview's life on a throwaway control plane
 	go build -o bin/demo ./hack/demo

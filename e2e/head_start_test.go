@@ -1,22 +1,29 @@
 package e2e_test
 
 import (
+	"flag"
 	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
-// This test runs alone, since it measures a race. It requires every copy but only
-// reports the order, which Berth cannot promise. Argo CD may create the namespaces
-// itself here, so nothing makes it wait for Berth.
-func TestTwentyPreviewsGetTheirSecretAndReportHowManyGotItFirst(t *testing.T) {
-	const previews = 20
-	// Both sides have started, and Argo CD has the repository.
-	create(t, newApplication("warm-up", web))
-	awaitPreview(t, "warm-up")
+var measureHeadStart = flag.Bool("head-start", false, "measure, on 40 previews, how often the copy comes before Argo CD's first resource")
 
-	for _, batch := range []int{1, previews} {
+// This test requires every copy but only reports the order, which Berth cannot promise.
+// Argo CD may create the namespaces itself here, so nothing makes it wait for Berth.
+func TestEveryPreviewGetsItsCopy(t *testing.T) {
+	previews, batches := 4, []int{2}
+	if *measureHeadStart {
+		previews, batches = 20, []int{1, 20}
+		// A race is measured alone, once both sides have started and Argo CD has the repository.
+		create(t, newApplication("warm-up", web))
+		awaitPreview(t, "warm-up")
+	} else {
+		t.Parallel()
+	}
+
+	for _, batch := range batches {
 		set := newSet(fmt.Sprint("batches-of-", batch), onTemplate)
 		create(t, set)
 		var names []string

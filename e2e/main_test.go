@@ -1,6 +1,7 @@
 // Package e2e_test runs the built binary beside real Argo CD. The tests share one
 // cluster, in which each has names of its own, and spell out Berth's public
-// names so that a change to one fails here.
+// names so that a change to one fails here. They use the Go types of Argo CD 2.14
+// whichever version runs.
 package e2e_test
 
 import (
@@ -25,6 +26,8 @@ import (
 	"github.com/berth-dev/berth/e2e/stack"
 )
 
+var argoCD = flag.String("argocd", "2.14", "version of Argo CD to run: 2.14 or 3.2")
+
 var (
 	cluster *stack.Stack
 	history *stack.History
@@ -46,6 +49,7 @@ func run(m *testing.M) (err error) {
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		return err
 	}
+	flag.Parse()
 	log.SetLogger(logr.Discard())
 	logs, err := os.MkdirTemp("", "berth-e2e-logs-")
 	if err != nil {
@@ -61,7 +65,7 @@ func run(m *testing.M) (err error) {
 
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer cancel()
-	if cluster, err = stack.Start(ctx, logs, os.Stderr); err != nil {
+	if cluster, err = stack.Start(ctx, *argoCD, logs, os.Stderr); err != nil {
 		return err
 	}
 	defer func() {

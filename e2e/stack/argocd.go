@@ -2,10 +2,8 @@ package stack
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	"github.com/berth-dev/berth/test/testcluster"
@@ -28,18 +26,10 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-
 subjects: [{kind: ServiceAccount, name: argocd, namespace: argocd}]
 `
 
-func (s *Stack) startArgoCD(ctx context.Context) error {
-	root, err := testcluster.Root()
-	if err != nil {
-		return err
-	}
-	s.say("building Argo CD; the first time takes about 6 minutes on two cores")
-	binary := filepath.Join(s.Dir, "argocd")
-	build := exec.CommandContext(ctx, "go", "-C", filepath.Join(root, "e2e"), "build", "-ldflags=-s -w", "-o", binary, "./argocd")
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build Argo CD: %w: %s", err, output)
-	}
-	env, err := s.installArgoCD(ctx, root)
+// startArgoCD runs the program in release, a folder that hack/tool has made.
+func (s *Stack) startArgoCD(ctx context.Context, release string) error {
+	binary := filepath.Join(release, "argocd")
+	env, err := s.installArgoCD(ctx, filepath.Join(release, "crds"))
 	if err != nil {
 		return err
 	}
@@ -70,8 +60,12 @@ func (s *Stack) startArgoCD(ctx context.Context) error {
 }
 
 // installArgoCD returns the environment in which the servers find that install.
-func (s *Stack) installArgoCD(ctx context.Context, root string) ([]string, error) {
-	if err := s.InstallArgoCD(ctx, 2); err != nil {
+func (s *Stack) installArgoCD(ctx context.Context, crds string) ([]string, error) {
+	root, err := testcluster.Root()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.InstallArgoCDFrom(ctx, crds); err != nil {
 		return nil, err
 	}
 	if _, err := s.KubectlInput(ctx, argoCDInstall, "apply", "--filename=-"); err != nil {

@@ -32,8 +32,13 @@ type Stack struct {
 	processes []*testcluster.Process
 }
 
-// Start writes each program's log into the folder logs, and tells progress about slow steps.
-func Start(ctx context.Context, logs string, progress io.Writer) (*Stack, error) {
+// Start runs the version of Argo CD that argoCD names, 2.14 or 3.2. It writes each program's log
+// into the folder logs, and tells progress about slow steps.
+func Start(ctx context.Context, argoCD, logs string, progress io.Writer) (*Stack, error) {
+	release, err := testcluster.Tool(ctx, "argocd-"+argoCD, progress)
+	if err != nil {
+		return nil, err
+	}
 	cluster, err := testcluster.Start(ctx, testcluster.Options{Progress: progress, Controllers: []string{
 		"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation",
 		// Without it a PersistentVolumeClaim never goes, nor does its namespace.
@@ -44,7 +49,7 @@ func Start(ctx context.Context, logs string, progress io.Writer) (*Stack, error)
 	}
 	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: progress}
 	if s.Repository, err = newRepository(ctx, filepath.Join(s.Dir, "repository")); err == nil {
-		if err = s.startArgoCD(ctx); err == nil {
+		if err = s.startArgoCD(ctx, release); err == nil {
 			err = s.startBerth(ctx)
 		}
 	}

@@ -73,6 +73,11 @@ func (c *Cluster) installArgoCD(ctx context.Context, major int, abridged bool) e
 	if err != nil {
 		return err
 	}
+	return c.InstallArgoCDFrom(ctx, crds)
+}
+
+// InstallArgoCDFrom is InstallArgoCD with the CRDs in the folder crds.
+func (c *Cluster) InstallArgoCDFrom(ctx context.Context, crds string) error {
 	api := schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
 	resources := []string{"applications", "applicationsets", "appprojects"}
 	for _, resource := range resources {
