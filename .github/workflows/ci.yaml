@@ -19,17 +19,19 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          fetch-depth: 0 # The upgrade test builds an old commit.
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
+          check-latest: true
           cache-dependency-path: "**/go.sum"
       - uses: actions/cache@v4
         with:
           path: ~/.cache/berth
-          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('hack/tool', 'hack/controlplane/go.mod', 'go.mod') }}
-      - name: Install Redis, which hack/tool gets only from conda-forge
-        run: |
-          sudo apt-get update
-          sudo apt-get install --yes --no-install-recommends redis-server
+          key: tools-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('hack/tool', 'go.mod', 'e2e/go.*', 'e2e/argocd*/*') }}
+      - name: Install micromamba, with which hack/tool gets Kubernetes and Redis
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
