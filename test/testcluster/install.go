@@ -73,11 +73,15 @@ func (c *Cluster) installArgoCD(ctx context.Context, major int, abridged bool) e
 	if err != nil {
 		return err
 	}
-	return c.InstallArgoCDFrom(ctx, crds)
+	return c.installArgoCDFrom(ctx, crds, abridged)
 }
 
 // InstallArgoCDFrom is InstallArgoCD with the CRDs in the folder crds.
 func (c *Cluster) InstallArgoCDFrom(ctx context.Context, crds string) error {
+	return c.installArgoCDFrom(ctx, crds, false)
+}
+
+func (c *Cluster) installArgoCDFrom(ctx context.Context, crds string, abridged bool) error {
 	api := schema.GroupVersion{Group: "argoproj.io", Version: "v1alpha1"}
 	resources := []string{"applications", "applicationsets", "appprojects"}
 	for _, resource := range resources {
