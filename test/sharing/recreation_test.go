@@ -20,11 +20,11 @@ func recreate(k *kit.Kit, source *corev1.Secret, labels map[string]string) *core
 	return again
 }
 
-// awaitCopiesMetric waits until berth_copies has a count for a rule and a state.
-func awaitCopiesMetric(k *kit.Kit, c *kit.Controller, id, state string, count int) {
+// awaitOneCopyInMetric waits until berth_copies counts one copy of a rule in a state.
+func awaitOneCopyInMetric(k *kit.Kit, c *kit.Controller, id, state string) {
 	k.T.Helper()
 	k.Eventually(func() float64 { return k.Scrape(c).Sum("berth_copies", `rule="`+id+`"`, `state="`+state+`"`) }).
-		Should(BeEquivalentTo(count), "%s copies of %s", state, id)
+		Should(BeEquivalentTo(1), "%s copies of %s", state, id)
 }
 
 func TestDeleteThenCreateThenLabelLeavesNoGap(t *testing.T) {
@@ -36,7 +36,7 @@ func TestDeleteThenCreateThenLabelLeavesNoGap(t *testing.T) {
 
 	k.Delete(source)
 	again := recreate(k, source, nil)
-	awaitCopiesMetric(k, k.Controller, "secret/berth-system/gap", "held", 1)
+	awaitOneCopyInMetric(k, k.Controller, "secret/berth-system/gap", "held")
 	k.Patch(again, `metadata: {labels: {berth.dev/share: "true"}}`)
 
 	k.Expect(k.AwaitData("gap-a", "gap", "token=two").UID).To(Equal(before.UID))
@@ -80,10 +80,10 @@ func TestARecreatedSourceKeepsItsCopiesAndPrecedenceOverRestarts(t *testing.T) {
 
 	k.Delete(older)
 	k.Delete(deckhouse)
-	awaitCopiesMetric(k, first, "secret/berth-system/older", "held", 1)
+	awaitOneCopyInMetric(k, first, "secret/berth-system/older", "held")
 	k.Must(first.Stop())
 	second := k.Run(flag)
-	awaitCopiesMetric(k, second, "secretsync/again", "failed", 1)
+	awaitOneCopyInMetric(k, second, "secretsync/again", "failed")
 	recreate(k, older, older.Labels)
 	recreate(k, deckhouse, deckhouse.Labels)
 	for _, before := range copies {
@@ -91,7 +91,7 @@ func TestARecreatedSourceKeepsItsCopiesAndPrecedenceOverRestarts(t *testing.T) {
 	}
 
 	k.Must(second.Stop())
-	awaitCopiesMetric(k, k.Run(flag), "secretsync/again", "failed", 1)
+	awaitOneCopyInMetric(k, k.Run(flag), "secretsync/again", "failed")
 	k.ExpectData("again-a", "again", "token=two")
 	k.Expect(k.Writes()).NotTo(ContainElement(HavePrefix("delete secrets")))
 }

@@ -66,7 +66,7 @@ func TestARefusedRemovalOfAGoneRulesCopyShows(t *testing.T) {
 
 	k.Delete(sync)
 	k.AwaitEvent(sync, "Warning CopiesFailed", "The rule is gone", "stuck-a", "delete copy")
-	awaitCopiesMetric(k, k.Controller, "secretsync/stuck", "failed", 1)
+	awaitOneCopyInMetric(k, k.Controller, "secretsync/stuck", "failed")
 	output, code := berth(k, "status")
 	k.Expect(output).To(MatchRegexp(`secretsync/stuck .*The rule is gone`))
 	k.Expect(code).To(Equal(1))
