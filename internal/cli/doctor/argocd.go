@@ -50,14 +50,14 @@ func (d *doctor) checkAppSets(_ context.Context, check *Check) error {
 		object := inspect.Object{Kind: application.ApplicationSetKind, Namespace: appSet.Namespace, Name: appSet.Name}
 		// A templatePatch adds to the default finalizer. Only the template's own list suppresses it.
 		listed := appSet.Spec.Template.Metadata.Finalizers
-		cascades := argocd.Cascades(listed) || appSet.Lists(argocd.ResourcesFinalizer)
+		cascades := argocd.Cascades(listed) || appSet.ListsFinalizer(argocd.ResourcesFinalizer)
 		preservesResources := appSet.Spec.SyncPolicy.PreserveResourcesOnDeletion
 		berthIndex := slices.IndexFunc(listed, plan.IsFinalizer)
 		if berthIndex >= 0 && !cascades && !preservesResources {
 			check.addFinding(object, "Its template lists %s but not %s, so Argo CD deletes nothing that its Applications deployed; "+
 				"list both, or neither", listed[berthIndex], argocd.ResourcesFinalizer)
 		}
-		if appSet.Lists(v1alpha1.GeneratedFinalizer) {
+		if appSet.ListsFinalizer(v1alpha1.GeneratedFinalizer) {
 			check.addFinding(object, "Its template lists %s, which the ApplicationSet controller appends again on every pass; "+
 				"list %s instead, or leave it to Berth", v1alpha1.GeneratedFinalizer, v1alpha1.Finalizer)
 		}
