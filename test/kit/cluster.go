@@ -54,10 +54,10 @@ type Cluster struct {
 	Client client.WithWatch
 	// Berth is the controller's ServiceAccount, with the shipped role.
 	Berth testcluster.Identity
+	// BerthClient sends requests as that ServiceAccount.
+	BerthClient client.Client
 	// Controller is set on a shared cluster.
 	Controller *Controller
-
-	berthClient client.Client
 }
 
 // New gives a test a cluster to itself, as freshly installed, with no controller running yet.
@@ -128,7 +128,7 @@ func start(ctx context.Context, argo Argo) (*Cluster, error) {
 		return nil, err
 	}
 	if c.Client, err = newClient(c.Admin); err == nil {
-		c.berthClient, err = newClient(c.Berth)
+		c.BerthClient, err = newClient(c.Berth)
 	}
 	if err != nil {
 		return nil, errors.Join(err, c.Stop())

@@ -45,7 +45,7 @@ func (k *Kit) Requests() []testcluster.Request {
 	k.T.Helper()
 	// The audit log lags, so send a marker request and wait until it is logged.
 	mark := strings.ToLower(rand.Text())
-	k.Must(client.IgnoreNotFound(k.berthClient.Get(k.Ctx, client.ObjectKey{Name: mark}, &corev1.Namespace{})))
+	k.Must(client.IgnoreNotFound(k.BerthClient.Get(k.Ctx, client.ObjectKey{Name: mark}, &corev1.Namespace{})))
 	var requests []testcluster.Request
 	k.Eventually(func() bool {
 		var err error

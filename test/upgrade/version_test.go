@@ -59,6 +59,7 @@ func (v version) newCluster(t *testing.T, controllers ...string) *kit.Kit {
 	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
 	k.Berth, err = k.ServiceAccount(k.Ctx, "berth-system", "berth")
 	k.Must(err)
+	k.BerthClient = k.As(k.Berth).Client
 	return k
 }
 
