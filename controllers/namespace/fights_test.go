@@ -28,13 +28,13 @@ func repair() (*plan.Input, plan.Action) {
 }
 
 // writeWhenAllowed waits as the controller would, makes the write, and returns how long it waited.
-func writeWhenAllowed(f *fights, in *plan.Input, action plan.Action, altered bool) time.Duration {
+func writeWhenAllowed(f *fights, in *plan.Input, action plan.Action) time.Duration {
 	var waited time.Duration
 	if until, _ := f.delay(in, action); !until.IsZero() {
 		waited = time.Until(until)
 		time.Sleep(waited)
 	}
-	f.recordWrite(in, action, altered)
+	f.recordWrite(in, action, false)
 	return waited
 }
 
@@ -46,12 +46,12 @@ func TestAFightIsSpacedOutFromTheThirdUndoToFiveMinutes(t *testing.T) {
 		f.recordWrite(in, action, false)
 		var seconds []float64
 		for range 9 {
-			seconds = append(seconds, writeWhenAllowed(&f, in, action, false).Seconds())
+			seconds = append(seconds, writeWhenAllowed(&f, in, action).Seconds())
 		}
 		g.Expect(seconds).To(Equal([]float64{0, 0, 2, 6, 18, 54, 162, 300, 300}))
 
 		time.Sleep(fightMemory + time.Second)
-		g.Expect(writeWhenAllowed(&f, in, action, false)).To(BeZero(), "a single edit after the fight")
+		g.Expect(writeWhenAllowed(&f, in, action)).To(BeZero(), "a single edit after the fight")
 	})
 }
 
@@ -65,10 +65,10 @@ func TestARotationAndANewNamespaceAreNoPartOfAFight(t *testing.T) {
 				var f fights
 				in, action := repair()
 				for range 6 {
-					writeWhenAllowed(&f, in, action, false)
+					writeWhenAllowed(&f, in, action)
 				}
 				change(in)
-				NewWithT(t).Expect(writeWhenAllowed(&f, in, action, false)).To(BeZero())
+				NewWithT(t).Expect(writeWhenAllowed(&f, in, action)).To(BeZero())
 			})
 		})
 	}
@@ -79,7 +79,7 @@ func TestAServiceAccountThatIsMadeAnewIsAttachedAtOnceEachTime(t *testing.T) {
 	in, _ := repair()
 	for _, uid := range []types.UID{"a", "b", "c", "d", "e"} {
 		attach := plan.Action{Verb: plan.SetPullSecrets, Account: &seed.Account{UID: uid, Added: []string{"pull"}}}
-		NewWithT(t).Expect(writeWhenAllowed(&f, in, attach, false)).To(BeZero())
+		NewWithT(t).Expect(writeWhenAllowed(&f, in, attach)).To(BeZero())
 	}
 }
 
