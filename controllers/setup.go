@@ -34,6 +34,7 @@ type Options struct {
 	// DryRun logs the writes and makes none, not even to the Lease.
 	DryRun      bool
 	LeaderElect bool
+	Lease       kube.LeaseTimings
 	// An address of "0" turns its server off.
 	MetricsAddress, ProbeAddress string
 	MetricsSecure                bool
@@ -41,11 +42,12 @@ type Options struct {
 
 // Setup returns the controller, ready to start. A process can hold only one.
 func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manager, error) {
+	var v *view.View
 	var lock *kube.LeaseLock
 	writeConfig := config
 	if options.LeaderElect && !options.DryRun {
 		var err error
-		lock, err = kube.NewLeaseLock(config, options.Settings.Namespace)
+		lock, err = kube.NewLeaseLock(config, options.Settings.Namespace, options.Lease.RenewDeadline, func() error { return v.Err() })
 		if err != nil {
 			return nil, err
 		}
@@ -64,7 +66,7 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		return nil, err
 	}
 
-	v := view.New(view.Options{Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true})
+	v = view.New(view.Options{Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true})
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -99,7 +101,7 @@ func managerOptions(options Options, lock *kube.LeaseLock, log logr.Logger) mana
 	if lock != nil {
 		o.LeaderElection, o.LeaderElectionReleaseOnCancel = true, true
 		o.LeaderElectionID, o.LeaderElectionResourceLockInterface = kube.LeaseName, lock
-		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(kube.LeaseDuration), new(kube.RenewDeadline), new(kube.RetryPeriod)
+		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = &options.Lease.Duration, &options.Lease.RenewDeadline, &options.Lease.RetryPeriod
 	}
 	return o
 }

@@ -95,3 +95,6 @@ const (
 // MarkPullSecrets is on a ServiceAccount twice: as an annotation it lists the
 // imagePullSecrets entries that Berth added, and as a label it lets Berth find them.
 const MarkPullSecrets = "berth.dev/image-pull-secrets"
+
+// AnnotationUnreadable is on Berth's Lease while the leader cannot read part of the cluster, and says why.
+const AnnotationUnreadable = "berth.dev/unreadable"

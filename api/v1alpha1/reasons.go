@@ -56,6 +56,8 @@ const (
 	ReasonInvalidContent   = "InvalidContent"
 	ReasonTooLarge         = "TooLarge"
 	ReasonArgoCDUnreadable = "ArgoCDUnreadable"
+	// ReasonClusterUnreadable says that something which the rule depends on has not been readable for a while.
+	ReasonClusterUnreadable = "ClusterUnreadable"
 )
 
 // Reasons why one namespace lacks its copy, beside ReasonWriteFailed.

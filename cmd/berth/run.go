@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -17,7 +18,7 @@ import (
 const maxWorkers = 1024
 
 func newRun(conn *kube.Options) *cobra.Command {
-	options := controllers.Options{Settings: settings.Default(), Resync: time.Hour}
+	options := controllers.Options{Settings: settings.Default(), Resync: time.Hour, Lease: kube.DefaultLeaseTimings()}
 	var logging logFlags
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -60,6 +61,9 @@ picks Argo CD up when its CRDs appear.`,
 	flags.IntVar(&options.Workers, "workers", 32, "Namespaces to work on at once")
 	settings.BoolVar(flags, &options.DryRun, "dry-run", "Log each write instead of making it")
 	settings.BoolVar(flags, &options.LeaderElect, "leader-elect", "Act only while holding the Lease, so that several replicas can run")
+	settings.DurationVar(flags, &options.Lease.Duration, "leader-elect-lease-duration", "How long a standby waits for a leader that has stopped renewing")
+	settings.DurationVar(flags, &options.Lease.RenewDeadline, "leader-elect-renew-deadline", "How long a leader goes on without a renewal before it exits")
+	settings.DurationVar(flags, &options.Lease.RetryPeriod, "leader-elect-retry-period", "How often a replica renews the Lease, or tries to take it")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", ":8080", "Address of /metrics; 0 turns it off")
 	settings.BoolVar(flags, &options.MetricsSecure, "metrics-secure", "Serve /metrics over HTTPS, to users whom RBAC permits to get it")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", ":8081", "Address of /healthz and /readyz; 0 turns them off")
@@ -73,10 +77,27 @@ func validateRunOptions(options controllers.Options) error {
 	if options.Resync > 0 && options.Resync < time.Second {
 		return fmt.Errorf("--resync is %s; use at least 1s, or 0 for never", options.Resync)
 	}
+	if err := checkLeaseTimings(options.Lease); err != nil {
+		return err
+	}
 	if err := checkAddress("metrics-bind-address", options.MetricsAddress); err != nil {
 		return err
 	}
 	return checkAddress("health-probe-bind-address", options.ProbeAddress)
+}
+
+func checkLeaseTimings(lease kube.LeaseTimings) error {
+	switch {
+	case lease.RetryPeriod <= 0:
+		return errors.New("--leader-elect-retry-period is 0; use a duration such as 1s")
+	case lease.RenewDeadline < 2*lease.RetryPeriod:
+		return fmt.Errorf("--leader-elect-renew-deadline is %s; use at least twice --leader-elect-retry-period (%s)", lease.RenewDeadline, lease.RetryPeriod)
+	// A Lease stores whole seconds.
+	case lease.Duration.Truncate(time.Second) <= lease.RenewDeadline:
+		return fmt.Errorf("--leader-elect-lease-duration is %s; use more whole seconds than --leader-elect-renew-deadline (%s), "+
+			"or two replicas could write at once", lease.Duration, lease.RenewDeadline)
+	}
+	return nil
 }
 
 // checkAddress listens on the address once, to fail early. The metrics server would find out only after all else has started.

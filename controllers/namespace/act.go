@@ -18,22 +18,32 @@ import (
 // the step send its Events, and keeps a stop from coming between the two writes that replace a copy.
 const shutdownGrace = 500 * time.Millisecond
 
+// seedingTimeout does not follow --teardown-timeout, since such a write makes way for a teardown.
+const seedingTimeout = time.Minute
+
 // act takes each action in order, and goes on past one that fails.
-func (r *Reconciler) act(ctx context.Context, in *plan.Input, actions []plan.Action) (failures []failure) {
-	if len(actions) == 0 {
+func (r *Reconciler) act(ctx context.Context, in *plan.Input, step plan.Plan) (failures []failure) {
+	if len(step.Actions) == 0 {
 		return nil
 	}
 	ctx, done := withShutdownGrace(ctx)
 	defer done()
-	for _, action := range actions {
+	monitor, seedingCtx := r.monitor(ctx, in, step)
+	defer monitor.end()
+	for i, action := range step.Actions {
+		monitor.nextAction(i, failures)
 		if r.waitsForCopyDeletion(in, action, failures) || dependsOnFailedCopy(action, failures) {
 			continue
 		}
-		if f := r.try(ctx, in, action); f != nil {
+		actionCtx := ctx
+		if action.IsSeeding() {
+			actionCtx = seedingCtx
+		}
+		if f := r.try(actionCtx, in, action, monitor); f != nil {
 			failures = append(failures, *f)
 			continue
 		}
-		r.recordSuccess(ctx, in, action, actions)
+		r.recordSuccess(ctx, in, action, step.Actions)
 	}
 	return failures
 }
@@ -57,21 +67,47 @@ func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
 }
 
 // try makes one write, unless Berth is backing off from a fight over it.
-func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action) *failure {
+func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action, monitor *stepMonitor) *failure {
 	if until, reason := r.fights.delay(in, action); !until.IsZero() {
 		r.queue.add(in.Key(), priorityRepair, time.Until(until))
 		return new(newWithheld(action, reason))
 	}
-	err := r.write(ctx, in, action)
+	waited, err := r.send(ctx, in, action, monitor)
+	if err != nil && errors.Is(context.Cause(ctx), errTeardownFirst) {
+		return new(newPostponed(action))
+	}
 	altered := errors.Is(err, errAltered)
 	if err != nil && !altered {
-		return new(newFailure(action, err))
+		f := newFailure(action, err)
+		f.waited = waited
+		return &f
 	}
 	r.fights.recordWrite(in, action, altered)
 	if altered {
 		return new(newWithheld(action, v1alpha1.ReasonAltered))
 	}
 	return nil
+}
+
+// send makes one write once there is room for it, and says how long the API server took.
+func (r *Reconciler) send(ctx context.Context, in *plan.Input, action plan.Action, monitor *stepMonitor) (time.Duration, error) {
+	release, err := r.largeWrites.reserve(ctx, action.Content, r.queue.pool.isBulk(in.Key()))
+	if err != nil {
+		return 0, err
+	}
+	defer release()
+	timeout := in.Policy.RequestTimeout()
+	if action.IsSeeding() {
+		timeout = seedingTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+
+	sentAt := time.Now()
+	monitor.sending()
+	err = r.write(ctx, in, action)
+	r.queue.pool.noteAnswer(in.Key())
+	return time.Since(sentAt), err
 }
 
 func (r *Reconciler) recordSuccess(ctx context.Context, in *plan.Input, action plan.Action, step []plan.Action) {

@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 )
@@ -19,16 +19,15 @@ import (
 // disownCopy leaves a Secret to the Application that has written over it. The
 // View holds no data, so the Secret is read first.
 func (w writer) disownCopy(ctx context.Context, in *plan.Input, current *seed.Object) error {
-	var found corev1.SecretList
-	if err := w.Client.List(ctx, &found, client.InNamespace(current.Namespace), client.MatchingFields{metav1.ObjectNameField: current.Name}); err != nil {
+	secret, err := kube.ReadSecret(ctx, w.Client, current.Namespace, current.Name)
+	if err != nil {
 		return err
 	}
-	if len(found.Items) != 1 || found.Items[0].ResourceVersion != current.ResourceVersion {
+	if secret == nil || secret.ResourceVersion != current.ResourceVersion {
 		return errOutdated
 	}
-	secret := &found.Items[0]
 	// The keys of any other type are what that type needs, and an immutable Secret's cannot change.
-	mayDropKeys := secret.Type == corev1.SecretTypeOpaque && !current.Immutable
+	mayDropKeys := secret.Type == corev1.SecretTypeOpaque && (secret.Immutable == nil || !*secret.Immutable)
 	if source := in.Rules.Get(current.Rule()); mayDropKeys && source != nil && source.Content != nil {
 		for key, value := range source.Content.Data {
 			if bytes.Equal(secret.Data[key], value) && !argoCDApplies(secret, key) {

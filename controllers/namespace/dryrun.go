@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
 )
@@ -29,7 +30,9 @@ type logLine struct {
 // Setup registers the DryRun.
 func (d *DryRun) Setup(mgr manager.Manager) error {
 	d.logged = map[plan.Key][]logLine{}
-	return register(mgr, d.View, &d.queue, controller.TypedOptions[plan.Key]{Reconciler: d})
+	return register(mgr, d.View, &d.queue, 1, controller.TypedOptions[plan.Key]{
+		Reconciler: d, MaxConcurrentReconciles: 1, ReconciliationTimeout: kube.ReadTimeout,
+	})
 }
 
 // Reconcile logs every step from here to a settled namespace.

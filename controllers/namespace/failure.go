@@ -1,9 +1,11 @@
 package namespace
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,8 +16,11 @@ import (
 	"github.com/berth-dev/berth/internal/view/destination"
 )
 
-// confirmTeardown stands for the reads before a teardown, which can fail as a write can.
-const confirmTeardown plan.Verb = "confirm the teardown"
+// These stand for reads, which can fail as a write can.
+const (
+	confirmTeardown plan.Verb = "confirm the teardown"
+	readSecrets     plan.Verb = "read the Secrets to update"
+)
 
 var (
 	errOutdated = errors.New("it changed while Berth was acting on it")
@@ -29,18 +34,22 @@ type failure struct {
 	action plan.Action
 	// conflict says that the View was behind the cluster, which a quick retry cures.
 	conflict bool
-	// rejected says that the API server is up, and turned down this very request: a 4xx or a 500.
+	// rejected says that the API server is up, and fails this very request.
 	rejected bool
 	// refused says that trying again at once is no use: a 4xx other than 401 and 429.
 	refused bool
-	// withheld says that no request failed. Berth is backing off from a fight, or admission altered the write.
+	// withheld says that no request failed. Berth is backing off from a fight, admission altered the write, or it made way for a teardown.
 	withheld bool
+	// waited is how long the request took to fail, where that is known.
+	waited time.Duration
+	// timedOut says that Berth gave up waiting for the answer.
+	timedOut bool
 
 	reason, message string
 }
 
 func newFailure(action plan.Action, err error) failure {
-	f := failure{action: action, conflict: isConflict(err), reason: v1alpha1.ReasonWriteFailed}
+	f := failure{action: action, conflict: isConflict(err), timedOut: errors.Is(err, context.DeadlineExceeded), reason: v1alpha1.ReasonWriteFailed}
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && !f.conflict {
 		code := status.ErrStatus.Code
 		f.refused = code < http.StatusInternalServerError && code != http.StatusTooManyRequests && code != http.StatusUnauthorized
@@ -55,6 +64,9 @@ func newFailure(action plan.Action, err error) failure {
 	if action.Object.Kind == rule.KindSecret {
 		f.reason, cause = redactSecretError(err)
 	}
+	if f.timedOut {
+		cause = "the API server did not answer in time; look for an admission webhook that hangs: " + cause
+	}
 	f.message = fmt.Sprintf("Berth cannot %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, cause)
 	return f
 }
@@ -67,6 +79,17 @@ func newWithheld(action plan.Action, reason string) failure {
 	}
 	return failure{action: action, refused: true, withheld: true, reason: reason, message: message}
 }
+
+// newPostponed is the failure of a write that made way for a teardown.
+func newPostponed(action plan.Action) failure {
+	return failure{
+		action: action, refused: true, withheld: true, reason: v1alpha1.ReasonWriteFailed,
+		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, errTeardownFirst),
+	}
+}
+
+// hung reports whether the request failed only after a long wait.
+func (f failure) hung() bool { return f.timedOut || f.waited >= hangAfter }
 
 func isConflict(err error) bool {
 	return errors.Is(err, errOutdated) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) ||

@@ -1,8 +1,10 @@
 package namespace
 
 import (
+	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/berth-dev/berth/internal/plan"
@@ -28,13 +30,20 @@ func priorityOf(urgency view.Urgency) int {
 	}
 }
 
-// queue holds the keys of the namespaces that are due for a reconcile.
+// queue holds the keys of the namespaces that are due for a reconcile. It is
+// controller-runtime's priority queue, but hands a key out only when the workerPool has room for it.
 type queue struct {
-	keys priorityqueue.PriorityQueue[plan.Key]
+	priorityqueue.PriorityQueue[plan.Key]
+	pool *workerPool
+	// getting lets one goroutine at a time wait for the next key.
+	getting sync.Mutex
 }
 
 func (q *queue) add(key plan.Key, priority int, after time.Duration) {
-	q.keys.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, key)
+	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, key)
+	if priority > priorityBulk && after <= 0 {
+		q.pool.expectPrompt()
+	}
 }
 
 // addAt enqueues a key at a deadline, unless that is zero. RequeueAfter would not do: an error cancels it.
@@ -42,4 +51,33 @@ func (q *queue) addAt(key plan.Key, deadline time.Time) {
 	if !deadline.IsZero() {
 		q.add(key, priorityUrgent, time.Until(deadline))
 	}
+}
+
+// GetWithPriority is how the controller takes its next key.
+func (q *queue) GetWithPriority() (key plan.Key, priority int, shutdown bool) {
+	q.getting.Lock()
+	defer q.getting.Unlock()
+	for {
+		q.pool.waitForRoom()
+		key, priority, shutdown = q.PriorityQueue.GetWithPriority()
+		if shutdown {
+			return key, priority, true
+		}
+		var delay time.Duration
+		switch q.pool.start(key, priority) {
+		case started:
+			return key, priority, false
+		case slowLaneFull:
+			delay = wait.Jitter(time.Second, 1)
+		case bulkLaneFull:
+		}
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, key)
+		q.PriorityQueue.Done(key)
+	}
+}
+
+// Done is called by the controller after each reconcile.
+func (q *queue) Done(key plan.Key) {
+	q.PriorityQueue.Done(key)
+	q.pool.finish(key)
 }

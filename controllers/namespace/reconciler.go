@@ -5,6 +5,7 @@ package namespace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -28,39 +29,73 @@ type Reconciler struct {
 	retries        retries
 	fights         fights
 	queue          queue
+	largeWrites    largeWrites
 }
 
 // Reconcile observes, plans, acts and reports.
-func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (reconcile.Result, error) {
+func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (result reconcile.Result, err error) {
 	started := time.Now()
+	defer func() {
+		cause := recover()
+		if cause == nil {
+			return
+		}
+		r.Metrics.ObserveReconcile(started, errors.New("panic"))
+		result, err = reconcile.Result{Priority: new(priorityRepair)}, r.afterPanic(ctx, key, fmt.Sprint(cause))
+	}()
 
-	confirmation, confirmationErr := r.View.TakeConfirmation(ctx, key)
-	in := r.observe(key, confirmation)
-
-	step := plan.Decide(in)
-	needsConfirmation := step.ConfirmationKey != ""
-	// After a failed read the next request waits for the retry, so that it backs off.
-	if needsConfirmation && confirmationErr == nil {
-		r.View.RequestConfirmation(in, step)
-	}
+	in, step, failures := r.plan(ctx, key)
 	r.queue.addAt(key, step.RequeueAt)
-
-	failures := r.act(ctx, in, step.Actions)
-	if confirmationErr != nil {
-		failures = append(failures, newFailure(plan.Action{Verb: confirmTeardown, Object: in.NamespaceReference()}, confirmationErr))
-	}
+	failures = append(r.act(ctx, in, step), failures...)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return reconcile.Result{}, nil // The controller is stopping, and the next one starts afresh.
 	}
+	r.tellRejectionsFromOutages(ctx, in, failures)
 
-	retry := r.retries.record(key, failures, needsConfirmation)
+	retry := r.retries.record(key, failures, step.ConfirmationKey != "")
 	r.report(in, step, failures, retry)
-	err := retry.err(failures)
+	err = retry.err(failures)
 	r.Metrics.ObserveReconcile(started, err)
 	if err == nil && len(failures) > 0 {
 		return reconcile.Result{RequeueAfter: retry.delay()}, nil
 	}
 	return reconcile.Result{Priority: new(retry.priority(failures))}, err
+}
+
+// plan returns the next step with its Input, and the failures of the reads that it needed.
+func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.Plan, []failure) {
+	var failures []failure
+	confirmation, confirmationErr := r.View.TakeConfirmation(ctx, key)
+	in := r.observe(key, confirmation)
+	if confirmationErr != nil {
+		failures = append(failures, newFailure(plan.Action{Verb: confirmTeardown, Object: in.NamespaceReference()}, confirmationErr))
+	}
+
+	step := plan.Decide(in)
+	if len(step.Abridged) > 0 {
+		if err := r.View.Unabridge(ctx, in, step.Abridged); err != nil {
+			failures = append(failures, newFailure(plan.Action{Verb: readSecrets, Object: in.NamespaceReference()}, err))
+		}
+		step = plan.Decide(in)
+	}
+	// After a failed read the next request waits for the retry, so that it backs off.
+	if step.ConfirmationKey != "" && confirmationErr == nil {
+		r.View.RequestConfirmation(in, step)
+	}
+	return in, step, failures
+}
+
+// tellRejectionsFromOutages counts a step of a teardown that got no answer, or one such as a 503,
+// as rejected if the API server answers another request. Waiting for it to come back would then never end.
+func (r *Reconciler) tellRejectionsFromOutages(ctx context.Context, in *plan.Input, failures []failure) {
+	for i, f := range failures {
+		if f.isTeardownStep() && !f.conflict && !f.rejected {
+			ctx, cancel := context.WithTimeout(ctx, slowAfter)
+			_, err := r.View.Destination(in.Cluster).Namespaces.Refresh(ctx, in.Name)
+			cancel()
+			failures[i].rejected = err == nil
+		}
+	}
 }
 
 // observe adds to the View's Input what only the controller knows: how its own writes have fared.

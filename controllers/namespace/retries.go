@@ -47,8 +47,7 @@ func (s retryState) err(failures []failure) error {
 	return errors.Join(errs...)
 }
 
-// priority puts a namespace last if only its copies fail, again and again. A webhook
-// that hangs in many namespaces would else keep every worker from the healthy ones.
+// priority puts a namespace last if only its copies fail, again and again.
 func (s retryState) priority(failures []failure) int {
 	onlyCopies := !slices.ContainsFunc(failures, func(f failure) bool { return !f.isAboutCopy() })
 	if s.failures > 1 && onlyCopies {
@@ -78,6 +77,9 @@ func (s retryState) after(failures []failure, awaitsConfirmation bool) retryStat
 	} else {
 		s.conflicts++
 	}
+	if slices.ContainsFunc(failures, failure.hung) {
+		s.failures = max(s.failures, persistentFailures)
+	}
 	if i := slices.IndexFunc(failures, failure.blocksTeardown); i >= 0 {
 		s.refusal = s.refusalAfter(failures[i])
 	}
@@ -91,7 +93,7 @@ func (s retryState) after(failures []failure, awaitsConfirmation bool) retryStat
 func (s retryState) refusalAfter(f failure) plan.Refusal {
 	refusal := s.refusal
 	if refusal.Since.IsZero() {
-		refusal.Since = time.Now()
+		refusal.Since = time.Now().Add(-f.waited)
 	}
 	if !s.persistent() {
 		return refusal

@@ -112,3 +112,12 @@ func TestAnOutageIsNoRefusal(t *testing.T) {
 		NewWithT(t).Expect(repeat(&retries{}, failing(plan.DeleteNamespace, err)).refusal).To(BeZero(), "%v", err)
 	}
 }
+
+func TestARequestThatHungIsPersistentAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hung := failing(plan.DeleteNamespace, errWebhookDown)
+		hung[0].waited = 10 * time.Second
+		want := plan.Refusal{Message: hung[0].message, Since: time.Now().Add(-10 * time.Second), Deletion: true}
+		NewWithT(t).Expect(new(retries).record(preview, hung, false).refusal).To(Equal(want))
+	})
+}

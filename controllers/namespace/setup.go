@@ -1,9 +1,8 @@
 package namespace
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
@@ -21,16 +20,20 @@ const controllerName = "namespace"
 
 // Setup registers the Reconciler.
 func (r *Reconciler) Setup(mgr manager.Manager, workers int) error {
-	return register(mgr, r.View, &r.queue, controller.TypedOptions[plan.Key]{
-		Reconciler: r, MaxConcurrentReconciles: workers, RateLimiter: &r.retries,
-	})
+	r.largeWrites = newLargeWrites()
+	return register(mgr, r.View, &r.queue, workers, controller.TypedOptions[plan.Key]{Reconciler: r, RateLimiter: &r.retries})
 }
 
-// register adds a controller that the View feeds. It has no For or Watches: the View
-// has the watches, and says which namespaces each change affects.
-func register(mgr manager.Manager, v *view.View, q *queue, options controller.TypedOptions[plan.Key]) error {
+// register adds a controller that the View feeds. It has no For or Watches: the View has the watches,
+// and says which namespaces each change affects. A reconcile has no timeout, since each of its requests has one.
+func register(mgr manager.Manager, v *view.View, q *queue, workers int, options controller.TypedOptions[plan.Key]) error {
 	log := mgr.GetLogger().WithName(controllerName)
-	options.ReconciliationTimeout = time.Minute
+	q.pool = newWorkerPool(workers)
+	options.MaxConcurrentReconciles = cmp.Or(options.MaxConcurrentReconciles, q.pool.goroutines())
+	options.NewQueue = func(name string, limiter workqueue.TypedRateLimiter[plan.Key]) workqueue.TypedRateLimitingInterface[plan.Key] {
+		q.PriorityQueue = priorityqueue.New(name, func(o *priorityqueue.Opts[plan.Key]) { o.Log, o.RateLimiter = log, limiter })
+		return q
+	}
 	options.LogConstructor = func(key *plan.Key) logr.Logger {
 		if key == nil {
 			return log
@@ -41,12 +44,7 @@ func register(mgr manager.Manager, v *view.View, q *queue, options controller.Ty
 	if err != nil {
 		return err
 	}
-	return c.Watch(source.TypedFunc[plan.Key](func(ctx context.Context, keys workqueue.TypedRateLimitingInterface[plan.Key]) error {
-		prioritized, ok := keys.(priorityqueue.PriorityQueue[plan.Key])
-		if !ok {
-			return errors.New("the namespace controller needs a priority queue")
-		}
-		q.keys = prioritized
+	return c.Watch(source.TypedFunc[plan.Key](func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[plan.Key]) error {
 		go func() {
 			select {
 			case <-v.Ready():

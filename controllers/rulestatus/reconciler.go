@@ -54,7 +54,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, id string) (reconcile.Result
 	return result, err
 }
 
-// reportState waits until every namespace has been reconciled, so that the counts do not drop after a restart.
+// reportState waits until every target has been reconciled, so that the counts do not drop after a restart.
 func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Snapshot) (reconcile.Result, error) {
 	current := rules.Get(id)
 	if current == nil {
@@ -65,7 +65,7 @@ func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Sna
 	if current.Deleted && current.Object.UID == "" {
 		return reconcile.Result{}, nil
 	}
-	if current.Loading() || current.AwaitsArgoCD() {
+	if current.ReadProblem == nil && current.Loading() || current.AwaitsArgoCD() {
 		return reconcile.Result{}, nil
 	}
 	tally := r.Results.Tally(current, r.View)

@@ -25,6 +25,12 @@ var stricter = map[string]func(admitted) bool{
 		return slices.Contains(unreadableGlobalProjects, a.configMap.Data["globalProjects"])
 	},
 
+	"the negation of a malformed pattern": func(a admitted) bool {
+		return slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool {
+			return slices.ContainsFunc([]string{entry.Name, entry.Server, entry.Namespace}, negatesMalformed)
+		})
+	},
+
 	"Argo CD 3 turns in-cluster off": func(a admitted) bool {
 		return a.cluster.Server == here && a.configMap.Data["cluster.inClusterEnabled"] == "false"
 	},
@@ -77,4 +83,10 @@ func allows(pattern, value string) bool {
 		return !denies(pattern, value)
 	}
 	return glob.Match(pattern, value)
+}
+
+func negatesMalformed(pattern string) bool {
+	negated, isNegation := strings.CutPrefix(pattern, "!")
+	_, err := glob.MatchWithError(negated, "")
+	return isNegation && err != nil
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// floor names the baseline: a bare client that makes the same writes as Berth.
+	// floor names the baseline: a bare client that writes plain Secrets.
 	floor = "floor"
 	// workers is the concurrency of the floor and of the set-up.
 	workers     = 32

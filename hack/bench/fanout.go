@@ -16,13 +16,10 @@ func fanOut(env *environment) error {
 	if err := env.createUnrelatedSecrets(targets); err != nil {
 		return err
 	}
-	subjects := []subject{env.floorSubject(targets), env.berthSubject()}
-	if env.peer != "" {
-		subjects = append(subjects, env.peerSubject())
-	}
+	subjects := append([]subject{env.floorSubject(targets), env.markedFloorSubject(targets)}, env.contenders()...)
 	for range env.runs {
 		for _, s := range subjects {
-			m := &measurement{environment: env, subject: s, targets: len(targets), figure: func(name string) string { return name }}
+			m := &measurement{environment: env, subject: s, targets: len(targets), figure: prefixed("")}
 			if err := m.run(m.fanOutAndRotate, m.addNamespaces, m.restart); err != nil {
 				return err
 			}

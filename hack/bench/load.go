@@ -4,11 +4,14 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
 const (
@@ -45,6 +48,33 @@ func (env *environment) createTargets(prefix string, count int) ([]*corev1.Names
 		err := env.admin.Get(env.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
 		return err == nil, client.IgnoreNotFound(err)
 	})
+}
+
+// createOtherNamespaces creates namespaces that are no targets.
+func (env *environment) createOtherNamespaces(prefix string, count int) ([]string, error) {
+	names := make([]string, count)
+	return names, inParallel(count, func(i int) error {
+		names[i] = fmt.Sprint(prefix, "-", i)
+		return env.admin.Create(env.ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: names[i]}})
+	})
+}
+
+// createRule creates a source in default, and a SecretSync of its name.
+func (env *environment) createRule(name string, targets ...string) (*corev1.Secret, error) {
+	source := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}, Data: payload(2 * kibibyte)}
+	if err := env.admin.Create(env.ctx, source); err != nil {
+		return nil, err
+	}
+	return source, env.admin.Create(env.ctx, &v1alpha1.SecretSync{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       v1alpha1.SecretSyncSpec{SourceNamespace: source.Namespace, SourceSecretName: name, TargetNamespaces: targets},
+	})
+}
+
+// timeRotation gives a source new data, and times it until so many copies have that.
+func (env *environment) timeRotation(source *corev1.Secret, copies int) (time.Duration, error) {
+	source.Data = payload(2 * kibibyte)
+	return env.timeUntilCopies(source, copies, func() error { return env.updateSource(source) })
 }
 
 // createUnrelatedSecrets imitates the Helm releases of a cluster: ten Secrets of 8 KiB in each namespace.

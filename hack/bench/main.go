@@ -1,5 +1,5 @@
 // Command bench measures the built binary on a real control plane, beside a bare
-// client that makes the same writes. docs/performance.md gives the method. It reads
+// client that writes the same Secrets. docs/performance.md gives the method. It reads
 // memory from /proc, and so needs Linux.
 package main
 
@@ -24,14 +24,17 @@ type options struct {
 }
 
 // Each scenario gets a cluster of its own.
-var scenarios = map[string]func(*environment) error{"fanout": fanOut, "scale": scale, "teardown": teardown, "failover": failover}
+var scenarios = map[string]func(*environment) error{
+	"fanout": fanOut, "scale": scale, "teardown": teardown, "failover": failover,
+	"large": largeSecrets, "rules": manyRules, "applications": largeApplications, "tenants": tenants, "hang": hangingWebhook,
+}
 
 func main() {
 	var o options
-	flag.IntVar(&o.runs, "runs", 3, "runs to take the median of")
+	flag.IntVar(&o.runs, "runs", 5, "runs to take the median of")
 	flag.IntVar(&o.namespaces, "namespaces", 1000, "target namespaces; every other size follows from this one")
 	flag.StringVar(&o.peer, "peer", "", "a kubernetes-replicator binary to run on the same load")
-	only := flag.String("only", "fanout,failover,teardown,scale", "scenarios to run")
+	only := flag.String("only", "fanout,failover,teardown,large,rules,applications,tenants,hang,scale", "scenarios to run")
 	flags := flag.String("berth-flags", "", "further flags for berth run")
 	flag.Parse()
 	o.flags = strings.Fields(*flags)

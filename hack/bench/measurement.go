@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type measurement struct {
 	*environment
 	subject
 	targets int
+	// size is that of the Secret, in bytes. Zero means 2 KiB.
+	size int
 	// figure names a result in the table. If it is nil, none is recorded.
 	figure func(string) string
 
@@ -31,6 +34,10 @@ type measurement struct {
 	written int
 	// addedTargets are the namespaces that this run has created.
 	addedTargets []*corev1.Namespace
+}
+
+func prefixed(prefix string) func(string) string {
+	return func(figure string) string { return prefix + figure }
 }
 
 func (m *measurement) record(figure string, sample float64) {
@@ -95,7 +102,7 @@ func (m *measurement) fanOutAndRotate() error {
 		figure string
 		action func(*corev1.Secret) error
 	}{{"first fan-out, s", m.share}, {"rotation, s", m.rotate}} {
-		m.source.Data = payload(2 * kibibyte)
+		m.source.Data = payload(cmp.Or(m.size, 2*kibibyte))
 		took, err := m.timeUntilCopies(m.source, m.targets, func() error { return step.action(m.source) })
 		if err != nil {
 			return err

@@ -1,14 +1,19 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/berth-dev/berth/test/testcluster"
 )
@@ -17,6 +22,9 @@ import (
 type program struct {
 	*testcluster.Process
 	metricsURL string
+	startedAt  time.Time
+	// startUp is how long it took to become ready.
+	startUp time.Duration
 }
 
 // startBerth returns once the controller is ready.
@@ -46,11 +54,12 @@ func (env *environment) startPeer() (*program, error) {
 }
 
 func (env *environment) start(path, probe string, args []string) (*program, error) {
+	started := time.Now()
 	process, err := testcluster.StartProcess(testcluster.ProcessOptions{Path: path, Args: args, LogFile: filepath.Join(env.Dir, "subject.log")})
 	if err != nil {
 		return nil, err
 	}
-	err = env.waitFor(path+" to be ready", func() (bool, error) {
+	err = wait.PollUntilContextTimeout(env.ctx, 10*time.Millisecond, waitTimeout, true, func(context.Context) (bool, error) {
 		select {
 		case <-process.Done():
 			return false, errors.New("it has exited: " + process.Output())
@@ -61,27 +70,61 @@ func (env *environment) start(path, probe string, args []string) (*program, erro
 	})
 	if err != nil {
 		process.Kill()
-		return nil, err
+		return nil, fmt.Errorf("wait for %s to be ready: %w", path, err)
 	}
-	return &program{Process: process}, nil
+	return &program{Process: process, startedAt: started, startUp: time.Since(started)}, nil
+}
+
+// procValue is the number after a label in one of a process's files in /proc.
+func procValue(pid int, file, label string) (value float64, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), label)
+	_, err = fmt.Sscan(rest, &value)
+	return value, err
 }
 
 // peakMemory is the most memory that the process has had resident, in MiB.
 func (p *program) peakMemory() (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	_, err = fmt.Sscan(rest, &kib)
+	kib, err := procValue(p.Pid(), "status", "VmHWM:")
 	return kib / kibibyte, err
+}
+
+// metric sums one of Berth's metrics.
+func (p *program) metric(name string, labels ...string) (float64, error) {
+	text, err := get(p.metricsURL)
+	return testcluster.Metrics(text).Sum(name, labels...), err
 }
 
 // reconciles counts Berth's reconciles of any kind.
 func (p *program) reconciles() (float64, error) {
-	text, err := get(p.metricsURL)
-	return testcluster.Metrics(text).Sum("controller_runtime_reconcile_total"), err
+	return p.metric("controller_runtime_reconcile_total")
+}
+
+// runCommands runs each command that reads the cluster. It returns the longest time and the highest peak of memory, in MiB.
+func (env *environment) runCommands(namespace string) (slowest time.Duration, peakMemory float64, err error) {
+	for _, args := range [][]string{{"status"}, {"plan"}, {"explain", namespace}, {"leftovers"}, {"doctor"}} {
+		cmd := exec.CommandContext(env.ctx, env.binary, append(args, "--kubeconfig="+env.Admin.Kubeconfig)...)
+		var stderr strings.Builder
+		cmd.Stderr = &stderr
+		started := time.Now()
+		if err := cmd.Start(); err != nil {
+			return 0, 0, err
+		}
+		// The value is gone once the process has ended.
+		for kib, err := 0.0, error(nil); err == nil; kib, err = procValue(cmd.Process.Pid, "status", "VmHWM:") {
+			peakMemory = max(peakMemory, kib/kibibyte)
+			time.Sleep(5 * time.Millisecond)
+		}
+		slowest = max(slowest, time.Since(started))
+		// 1 is the exit code for a finding.
+		if err := cmd.Wait(); err != nil && cmd.ProcessState.ExitCode() != 1 {
+			return 0, 0, fmt.Errorf("berth %s: %w: %s", args[0], err, &stderr)
+		}
+	}
+	return slowest, peakMemory, nil
 }
 
 func get(url string) (string, error) {

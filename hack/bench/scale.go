@@ -30,7 +30,7 @@ func scale(env *environment) error {
 	if err != nil {
 		return err
 	}
-	figure := func(name string) string { return "ten times the size: " + name }
+	figure := prefixed("ten times the size: ")
 	for range env.runs {
 		berth := &measurement{environment: env, subject: env.berthSubject(), targets: len(targets), figure: figure}
 		err := berth.run(berth.fanOutAndRotate,
@@ -52,8 +52,10 @@ func scale(env *environment) error {
 func (m *measurement) previewsDuringRotation(shared *corev1.Secret) error {
 	m.source.Data = payload(2 * kibibyte)
 	rotated := make(chan error, 1)
+	var rotation time.Duration
 	go func() {
-		_, err := m.timeUntilCopies(m.source, m.targets, func() error { return m.rotate(m.source) })
+		var err error
+		rotation, err = m.timeUntilCopies(m.source, m.targets, func() error { return m.rotate(m.source) })
 		rotated <- err
 	}()
 	var samples []float64
@@ -66,6 +68,7 @@ func (m *measurement) previewsDuringRotation(shared *corev1.Secret) error {
 			if err != nil {
 				return err
 			}
+			m.record("rotation beside new previews, s", rotation.Seconds())
 			m.record("new preview during a rotation, median, ms", median(samples))
 			m.record("new preview during a rotation, slowest, ms", slices.Max(samples))
 			_, err = m.newWrites()

@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
@@ -53,22 +54,32 @@ func (env *environment) peerSubject() subject {
 	}
 }
 
-// floorSubject sends the requests that Berth sends, and needs no watch to learn of anything.
+// floorSubject writes Secrets that have a name and the data, and needs no watch to learn of anything.
 func (env *environment) floorSubject(targets []*corev1.Namespace) subject {
+	return env.bareClient(floor, targets, func(*corev1.Secret, *corev1.Namespace) {})
+}
+
+// markedFloorSubject adds the labels, annotations and owner of a copy, so it sends the requests that Berth sends.
+func (env *environment) markedFloorSubject(targets []*corev1.Namespace) subject {
+	return env.bareClient("floor with marks", targets, func(secret *corev1.Secret, target *corev1.Namespace) {
+		secret.Labels = map[string]string{v1alpha1.LabelCopy: "true", v1alpha1.LabelManagedBy: floor}
+		secret.Annotations = map[string]string{
+			v1alpha1.AnnotationRule: "secretsync/" + secret.Name, v1alpha1.AnnotationLocation: target.Name + "/" + secret.Name,
+			v1alpha1.AnnotationOrigin: string(target.UID),
+		}
+		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: target.Name, UID: target.UID}}
+	})
+}
+
+func (env *environment) bareClient(name string, targets []*corev1.Namespace, mark func(*corev1.Secret, *corev1.Namespace)) subject {
 	copyIn := func(source *corev1.Secret, target *corev1.Namespace) *corev1.Secret {
-		return (&corev1.Secret{Data: source.Data, ObjectMeta: metav1.ObjectMeta{
-			Namespace: target.Name, Name: source.Name,
-			Labels: map[string]string{v1alpha1.LabelCopy: "true", v1alpha1.LabelManagedBy: floor},
-			Annotations: map[string]string{
-				v1alpha1.AnnotationRule: "secretsync/" + source.Name, v1alpha1.AnnotationLocation: target.Name + "/" + source.Name,
-				v1alpha1.AnnotationOrigin: string(target.UID),
-			},
-			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Namespace", Name: target.Name, UID: target.UID}},
-		}}).DeepCopy()
+		secret := (&corev1.Secret{Data: source.Data, ObjectMeta: metav1.ObjectMeta{Namespace: target.Name, Name: source.Name}}).DeepCopy()
+		mark(secret, target)
+		return secret
 	}
 	copies := make([]*corev1.Secret, len(targets))
 	return subject{
-		name: floor,
+		name: name,
 		share: func(source *corev1.Secret) error {
 			return inParallel(len(targets), func(i int) error {
 				copies[i] = copyIn(source, targets[i])
@@ -78,7 +89,9 @@ func (env *environment) floorSubject(targets []*corev1.Namespace) subject {
 		rotate: func(source *corev1.Secret) error {
 			return inParallel(len(targets), func(i int) error {
 				copies[i].Data = copyIn(source, targets[i]).Data
-				copies[i].ManagedFields = []metav1.ManagedFieldsEntry{{}}
+				if name != floor {
+					copies[i].ManagedFields = []metav1.ManagedFieldsEntry{{}}
+				}
 				return env.floorClient.Update(env.ctx, copies[i])
 			})
 		},
@@ -105,9 +118,17 @@ func (env *environment) reset() error {
 	if err := client.IgnoreNotFound(env.admin.Delete(env.ctx, sync)); err != nil {
 		return err
 	}
-	var secrets corev1.SecretList
-	if err := env.admin.List(env.ctx, &secrets, client.MatchingFields{"metadata.name": secretName}); err != nil {
+	secrets := kube.NewMetadataList(corev1.SchemeGroupVersion.WithKind("Secret"))
+	if err := env.admin.List(env.ctx, secrets, client.MatchingFields{"metadata.name": secretName}); err != nil {
 		return err
 	}
 	return inParallel(len(secrets.Items), func(i int) error { return env.admin.Delete(env.ctx, &secrets.Items[i]) })
+}
+
+// contenders are Berth and, if there is one, the peer.
+func (env *environment) contenders() []subject {
+	if env.peer == "" {
+		return []subject{env.berthSubject()}
+	}
+	return []subject{env.berthSubject(), env.peerSubject()}
 }

@@ -1,12 +1,10 @@
 package argocd
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/argoproj/argo-cd/v2/util/glob"
-	"github.com/dlclark/regexp2"
 )
 
 // permitsDestination needs one entry that allows the destination and none that
@@ -42,7 +40,12 @@ const (
 // matchDestinationField reads "!pattern" as denying what the pattern matches and allowing all else.
 func matchDestinationField(pattern, value string) fieldMatch {
 	pattern, negated := strings.CutPrefix(pattern, "!")
-	switch matched := matchGlob(pattern, value); {
+	switch matched, err := matchGlob(pattern, value); {
+	case errors.Is(err, errMalformed):
+		return fieldNoMatch
+	case err != nil && negated:
+		// Argo CD's answer is unknown, and it may be a denial.
+		return fieldDenies
 	case matched != negated:
 		return fieldAllows
 	case negated:
@@ -53,7 +56,8 @@ func matchDestinationField(pattern, value string) fieldMatch {
 }
 
 func (s *AppProjectSpec) admitsApplicationsIn(namespace string) bool {
-	return matchesAnyNamespacePattern(s.SourceNamespaces, namespace)
+	matched, _ := matchNamespacePatterns(s.SourceNamespaces, namespace)
+	return matched
 }
 
 // permitsNamespace honours names in both lists. A CRD from before that field
@@ -75,35 +79,28 @@ func (p ResourcePattern) coversCoreKind(kind string) bool {
 	return matchPath(p.Group, "") && matchPath(p.Kind, kind)
 }
 
-// Argo CD uses three pattern languages. In each, a malformed pattern matches nothing.
-
-func matchGlob(pattern, value string) bool {
-	// Most patterns are a star or plain text, and need no compiling.
-	if pattern == "*" {
-		return true
+// describeBadPattern names the first pattern that is malformed, too large or too slow for an Application, or is empty.
+func (s *AppProjectSpec) describeBadPattern(app *Application, clusters []Cluster, argoNamespace string) string {
+	if app.Namespace != argoNamespace {
+		if _, problem := matchNamespacePatterns(s.SourceNamespaces, app.Namespace); problem != "" {
+			return "in sourceNamespaces, " + problem
+		}
 	}
-	if !strings.ContainsAny(pattern, `*?[]{}\`) {
-		return pattern == value
+	for _, entry := range s.Destinations {
+		for _, cluster := range clusters {
+			for _, field := range [][2]string{{entry.Name, cluster.Name}, {entry.Server, cluster.Server}, {entry.Namespace, app.Spec.Destination.Namespace}} {
+				if _, err := matchGlob(strings.TrimPrefix(field[0], "!"), field[1]); err != nil {
+					return "in destinations, " + describePattern(field[0], err)
+				}
+			}
+		}
 	}
-	matched, err := glob.MatchWithError(pattern, value)
-	return err == nil && matched
-}
-
-func matchPath(pattern, value string) bool {
-	matched, err := path.Match(pattern, value)
-	return err == nil && matched
-}
-
-// matchRegexp reads "/expression/" in Argo CD's dialect, which has look-ahead.
-func matchRegexp(pattern, value string) bool {
-	last := len(pattern) - 1
-	if last < 2 || pattern[0] != '/' || pattern[last] != '/' {
-		return false
+	for _, p := range slices.Concat(s.ClusterResourceWhitelist, s.ClusterResourceBlacklist, s.NamespaceResourceWhitelist, s.NamespaceResourceBlacklist) {
+		for _, pattern := range []string{p.Group, p.Kind, p.Name} {
+			if _, err := path.Match(pattern, ""); err != nil {
+				return "in its lists of resources, " + describePattern(pattern, errMalformed)
+			}
+		}
 	}
-	expression, err := regexp2.Compile(pattern[1:last], regexp2.None)
-	if err != nil {
-		return false
-	}
-	matched, err := expression.MatchString(value)
-	return err == nil && matched
+	return ""
 }

@@ -21,6 +21,8 @@ type Permission struct {
 	Namespace, Secrets, ServiceAccounts bool
 	// NamespaceByFlag says that Namespace is true only through ManageNamespacesFor.
 	NamespaceByFlag bool
+	// BadPattern describes a pattern in the project that is malformed, too large or too slow, or is empty.
+	BadPattern string
 }
 
 // Permit repeats Argo CD's checks of a destination. Where Argo CD 2.14 and 3.5
@@ -37,15 +39,20 @@ func (i *Installation) Permit(app *Application) Permission {
 		permission.Uncertain = true
 		return permission
 	}
-	permission := i.permitInProject(app, project, clusters)
+	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == app.Project() })
+	limits := i.limitsOf(project, scoped)
+	permission := i.permitInProject(app, limits, clusters, scoped)
+	if problem := limits.describeBadPattern(app, clusters, i.Namespace); problem != "" {
+		permission.BadPattern = fmt.Sprintf("AppProject %q has a bad pattern: %s; correct it", app.Project(), problem)
+	}
 	permission.Uncertain = permission.Refusal != "" && i.lacksGlobalProject(project)
 	permission.Registered = slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == clusters[0].Server })
 	return permission
 }
 
-func (i *Installation) permitInProject(app *Application, project *AppProject, clusters []Cluster) Permission {
+func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec, clusters, scoped []Cluster) Permission {
 	name := app.Project()
-	if app.Namespace != i.Namespace && !project.Spec.admitsApplicationsIn(app.Namespace) {
+	if app.Namespace != i.Namespace && !limits.admitsApplicationsIn(app.Namespace) {
 		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces. "+
 			"If the Application belongs to another Argo CD than the one in %q, take Berth's label off it instead", name, app.Namespace, i.Namespace)
 	}
@@ -53,13 +60,11 @@ func (i *Installation) permitInProject(app *Application, project *AppProject, cl
 		return refuse("%s in %s cannot be read (%q), so the limits of AppProject %q are unknown; correct it",
 			globalProjectsKey, SettingsName, err.Error(), name)
 	}
-	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == name })
 	if slices.ContainsFunc(scoped, func(c Cluster) bool { return c.badConfig }) {
 		return refuse("the config in a cluster Secret of AppProject %q is not a JSON object, so Argo CD 2.14 refuses the whole project; correct it",
 			name)
 	}
 
-	limits := i.limitsOf(project, scoped)
 	namespace := app.Spec.Destination.Namespace
 	given := app.Spec.Destination.Name + app.Spec.Destination.Server
 	switch {

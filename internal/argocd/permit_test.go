@@ -119,7 +119,7 @@ func TestPermitChecksTheDestination(t *testing.T) {
 			if !strings.Contains(got.Refusal, test.refusal) || (got.Refusal == "") != (test.refusal == permitted) {
 				t.Errorf("got the refusal %q, want %q", got.Refusal, test.refusal)
 			}
-			want := argocd.Permission{Refusal: got.Refusal, Uncertain: uncertain[name], Registered: registered[name]}
+			want := argocd.Permission{Refusal: got.Refusal, Uncertain: uncertain[name], Registered: registered[name], BadPattern: got.BadPattern}
 			if got.Refusal != "" && got != want {
 				t.Errorf("got %+v, want %+v", got, want)
 			}

@@ -2,7 +2,6 @@ package argocd
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -38,13 +37,8 @@ func ParametersFromConfigMap(configMap *corev1.ConfigMap) Parameters {
 }
 
 func (p Parameters) admit(namespace string) bool {
-	return !p.limitsNamespaces || matchesAnyNamespacePattern(p.applicationNamespaces, namespace)
-}
-
-func matchesAnyNamespacePattern(patterns []string, namespace string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return matchGlob(pattern, namespace) || matchRegexp(pattern, namespace)
-	})
+	matched, _ := matchNamespacePatterns(p.applicationNamespaces, namespace)
+	return matched || !p.limitsNamespaces
 }
 
 // IgnoreReason says why this Argo CD does not reconcile an Application, or is empty if it does.
@@ -53,8 +47,12 @@ func (i *Installation) IgnoreReason(app *Application) string {
 	case skipsReconcile(app):
 		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"
 	case app.Namespace != i.Namespace && !i.Parameters.admit(app.Namespace):
-		return fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s",
+		reason := fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s",
 			app.Namespace, applicationNamespacesKey, ParametersName)
+		if _, problem := matchNamespacePatterns(i.Parameters.applicationNamespaces, app.Namespace); problem != "" {
+			reason += ", where " + problem
+		}
+		return reason
 	case other != "" && other != i.Namespace:
 		return fmt.Sprintf("the Application belongs to the Argo CD in namespace %s, and Berth serves only the one in %q; "+
 			"take Berth's label off it, or correct --argocd-namespace",

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"time"
 
@@ -50,6 +51,7 @@ func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, er
 	config.DisableCompression = true
 	// An admission policy's warning can quote the Secret that it looked at.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meteredTransport{next: next} })
 	return config, ping(ctx, config)
 }
 

@@ -15,16 +15,22 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-const (
-	// LeaseName is the name of the leader election Lease in Berth's namespace.
-	LeaseName = "berth"
-	// LeaseDuration is how long a standby waits after the last renewal that it saw.
-	LeaseDuration = 15 * time.Second
+// LeaseName is the name of the leader election Lease in Berth's namespace.
+const LeaseName = "berth"
+
+// LeaseTimings are those of leader election.
+type LeaseTimings struct {
+	// Duration is how long a standby waits after the last renewal that it saw.
+	Duration time.Duration
 	// RenewDeadline is how long a leader writes after its last renewal began.
-	RenewDeadline = 10 * time.Second
-	// RetryPeriod is short enough for a standby to take a released Lease within 2.2 s, jitter included.
-	RetryPeriod = time.Second
-)
+	RenewDeadline time.Duration
+	RetryPeriod   time.Duration
+}
+
+// DefaultLeaseTimings let a standby take a released Lease within 2.2 s, jitter included.
+func DefaultLeaseTimings() LeaseTimings {
+	return LeaseTimings{Duration: 15 * time.Second, RenewDeadline: 10 * time.Second, RetryPeriod: time.Second}
+}
 
 var errLeaseExpired = errors.New("this replica's lease has lapsed")
 
@@ -33,22 +39,25 @@ var errLeaseExpired = errors.New("this replica's lease has lapsed")
 // another replica has taken over. The write guard of GuardWrites does.
 type LeaseLock struct {
 	resourcelock.Interface
-	heldUntil atomic.Pointer[time.Time]
+	RenewDeadline time.Duration
+	heldUntil     atomic.Pointer[time.Time]
 }
 
-// NewLeaseLock makes a LeaseLock with its own client.
-func NewLeaseLock(config *rest.Config, namespace string) (*LeaseLock, error) {
+// NewLeaseLock makes a LeaseLock with its own client. Each renewal also puts the result of readError on the Lease.
+func NewLeaseLock(config *rest.Config, namespace string, renewDeadline time.Duration, readError func() error) (*LeaseLock, error) {
 	config = rest.CopyConfig(config)
 	// One request that hangs must leave time for another.
-	config.Timeout = RenewDeadline / 2
+	config.Timeout = renewDeadline / 2
 	leases, err := coordinationv1.NewForConfig(config)
 	if err != nil {
 		return nil, err
 	}
 	host, _ := os.Hostname()
-	return &LeaseLock{Interface: &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: namespace, Name: LeaseName}, Client: leases,
-		LockConfig: resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())},
+	identity := host + "_" + string(uuid.NewUUID())
+	return &LeaseLock{RenewDeadline: renewDeadline, Interface: &resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: LeaseName},
+		Client:     reportingLeases{LeaseInterface: leases.Leases(namespace), identity: identity, readError: readError},
+		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
 	}}, nil
 }
 
@@ -70,7 +79,7 @@ func (l *LeaseLock) write(ctx context.Context, record resourcelock.LeaderElectio
 		l.heldUntil.Store(nil)
 		return send(ctx, record)
 	}
-	until := time.Now().Add(RenewDeadline)
+	until := time.Now().Add(l.RenewDeadline)
 	err := send(ctx, record)
 	if err == nil {
 		l.heldUntil.Store(&until)

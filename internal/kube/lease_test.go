@@ -15,6 +15,8 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 )
 
+var timings = kube.DefaultLeaseTimings()
+
 // scriptedLease answers each write of the Lease after a delay.
 type scriptedLease struct {
 	resourcelock.Interface
@@ -46,7 +48,7 @@ type replica struct {
 func newReplica(t *testing.T) *replica {
 	t.Helper()
 	lease := &scriptedLease{}
-	return &replica{WithT: NewWithT(t), t: t, lease: lease, lock: &kube.LeaseLock{Interface: lease}}
+	return &replica{WithT: NewWithT(t), t: t, lease: lease, lock: &kube.LeaseLock{Interface: lease, RenewDeadline: timings.RenewDeadline}}
 }
 
 func (r *replica) giveLeaseTo(holder string) error {
@@ -78,18 +80,18 @@ func TestALeaderThatWasPausedStopsWritingBeforeAStandbyCanTakeOver(t *testing.T)
 	synctest.Test(t, func(t *testing.T) {
 		r := newReplica(t)
 		r.Expect(r.giveLeaseTo("me")).To(Succeed())
-		time.Sleep(kube.RenewDeadline - time.Second)
+		time.Sleep(timings.RenewDeadline - time.Second)
 		r.Expect(r.may(http.MethodDelete)).To(BeTrue())
 		time.Sleep(2 * time.Second)
 		r.Expect(r.may(http.MethodDelete)).To(BeFalse())
-		r.Expect(kube.RenewDeadline + time.Second).To(BeNumerically("<", kube.LeaseDuration))
+		r.Expect(timings.RenewDeadline + time.Second).To(BeNumerically("<", timings.Duration))
 	})
 }
 
 func TestARenewalCountsFromWhenItWasSentAndOnlyIfItSucceeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newReplica(t)
-		r.lease.delay = kube.RenewDeadline + time.Second
+		r.lease.delay = timings.RenewDeadline + time.Second
 		r.Expect(r.giveLeaseTo("me")).To(Succeed())
 		r.Expect(r.may(http.MethodDelete)).To(BeFalse())
 

@@ -20,7 +20,6 @@ import (
 )
 
 const (
-	objectPageSize   = 100
 	concurrentLists  = 4
 	discoveryTimeout = 30 * time.Second
 )
@@ -179,24 +178,20 @@ func (l *ObjectLister) list(ctx context.Context, namespace string, served served
 func (l *ObjectLister) listResource(
 	ctx context.Context, namespace string, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta),
 ) error {
-	options := metav1.ListOptions{Limit: objectPageSize}
-	for {
+	return ReadPages(ctx, false, func(ctx context.Context, options metav1.ListOptions) (string, error) {
 		page, err := l.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
 		if apierrors.IsNotFound(err) {
 			// The kind is gone, or has moved to another version. The next try runs discovery again.
 			l.invalidateDiscovery()
 		}
 		if err != nil {
-			return err
+			return "", err
 		}
 		for i := range page.Items {
 			visit(&page.Items[i].ObjectMeta)
 		}
-		options.Continue = page.Continue
-		if options.Continue == "" {
-			return nil
-		}
-	}
+		return page.Continue, nil
+	})
 }
 
 func (l *ObjectLister) invalidateDiscovery() {

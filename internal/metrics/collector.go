@@ -17,7 +17,7 @@ var (
 	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
 		"Namespaces whose deletion waits for --brake-period.", nil, nil)
 	readableDesc = prometheus.NewDesc("berth_cluster_readable",
-		"1 if Berth can read all that it follows, single sources aside, else 0.", nil, nil)
+		"1 if Berth can read all that it follows, else 0. A source that it has no right to read does not count.", nil, nil)
 )
 
 // ClusterCollector computes its metrics from the view at each scrape.

@@ -18,13 +18,23 @@ func List(text string) []string {
 // Patterns are valid names or globs.
 type Patterns []string
 
+// maxGlobLength is twice the length of the longest name in Kubernetes.
+const maxGlobLength = 512
+
 var patternShape = regexp.MustCompile(`^(?:[a-z0-9*?.-]|\[\^?[a-z0-9-]+\])+$`)
 
 // Globs reads lists of names or globs. Kubernetes names are in lower case, so
 // letter case carries no meaning.
 func Globs(lists ...string) (Patterns, error) {
+	entries := List(strings.Join(lists, ","))
+	if len(entries) > v1alpha1.MaxPatterns {
+		return nil, fmt.Errorf("%d entries are more than the limit of %d; use a glob or a selector", len(entries), v1alpha1.MaxPatterns)
+	}
 	var patterns Patterns
-	for _, entry := range List(strings.Join(lists, ",")) {
+	for _, entry := range entries {
+		if len(entry) > maxGlobLength {
+			return nil, fmt.Errorf("%s is longer than the limit of %d bytes; use a shorter name or glob", Quote(entry), maxGlobLength)
+		}
 		pattern := strings.ReplaceAll(strings.ToLower(entry), "[!", "[^")
 		if _, err := path.Match(pattern, ""); err != nil || !patternShape.MatchString(pattern) {
 			return nil, fmt.Errorf("%s is not a name or a glob; use forms such as web, team-* or pr-[0-9]?, "+
@@ -36,9 +46,6 @@ func Globs(lists ...string) (Patterns, error) {
 				"not a regular expression or a list with dashes", Quote(entry))
 		}
 		patterns = append(patterns, pattern)
-	}
-	if len(patterns) > v1alpha1.MaxPatterns {
-		return nil, fmt.Errorf("%d entries are more than the limit of %d; use a glob or a selector", len(patterns), v1alpha1.MaxPatterns)
 	}
 	return patterns, nil
 }

@@ -47,3 +47,33 @@ func TestGlobsAreLimited(t *testing.T) {
 	_, err := parse.Globs(maxLength, "b")
 	wantError(t, "one too many", err, "limit of 1024")
 }
+
+func TestAGlobOrASelectorPastItsLimitIsRefused(t *testing.T) {
+	_, err := parse.Globs(strings.Repeat("*a", 257))
+	wantError(t, "a long glob", err, "limit of 512")
+	atTheLimit := "name in (" + strings.Repeat("a,", parse.MaxSelectorLength/2-6) + "bb)"
+	if _, err := parse.Selector(atTheLimit); err != nil {
+		t.Error(err)
+	}
+	_, err = parse.Selector(atTheLimit + " ")
+	wantError(t, "a long selector", err, "limit of 16384")
+}
+
+func FuzzGlobs(f *testing.F) {
+	for _, text := range []string{"web, team-*", "PR-[!0-9]?", "[", "a\\", "*a*a*a*a*a*a*a*a*b", "[z-a]"} {
+		f.Add(text, "team-a")
+	}
+	f.Fuzz(func(t *testing.T, text, name string) {
+		patterns, err := parse.Globs(text)
+		if err != nil {
+			if len(err.Error()) > 1024 {
+				t.Errorf("the message has %d bytes", len(err.Error()))
+			}
+			return
+		}
+		again, err := parse.Globs(patterns...)
+		if err != nil || again.Match(name) != patterns.Match(name) {
+			t.Errorf("%q is read as %q, which is then read as %q with error %v", text, patterns, again, err)
+		}
+	})
+}

@@ -17,10 +17,21 @@ var (
 	separators  = regexp.MustCompile(`\s*[,\r\n][\s,]*`)
 )
 
+// MaxSelectorLength is in bytes. It leaves room for a set of some hundred names.
+const MaxSelectorLength = 16 << 10
+
+// SelectorTooLong is the error for a selector past MaxSelectorLength.
+func SelectorTooLong(length int) error {
+	return fmt.Errorf("the selector has %d bytes, more than the limit of %d; give the targets a label in common, and select that", length, MaxSelectorLength)
+}
+
 // Selector reads kubectl's label selector syntax, with new lines or spaces for
 // commas and operators in any letter case. Blank text is an error, not "all".
 func Selector(text string) (labels.Selector, error) {
 	const forms = "use forms such as team=web, tier!=db, env in (dev,qa) or !legacy"
+	if len(text) > MaxSelectorLength {
+		return nil, SelectorTooLong(len(text))
+	}
 	emptySet := false
 	normalized := strings.Map(func(r rune) rune {
 		if isBlank(r) && r != '\n' && r != '\r' {

@@ -35,6 +35,8 @@ type appState struct {
 	suspended bool
 	// namespaceByFlag says that only --manage-namespaces-for permits the Namespace kind.
 	namespaceByFlag bool
+	// projectWarnings are about its AppProject.
+	projectWarnings []string
 	// endReason says why its stored claim is no longer valid, or is empty.
 	endReason string
 }
@@ -64,7 +66,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	if app.permitted {
 		app.eligible, refusal = p.checkEligibility(app)
 	}
-	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings), refusal)
+	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings, app.projectWarnings), refusal)
 	return app
 }
 
@@ -133,6 +135,9 @@ func (p *planner) desiredClaim(app *appState, own appSettings, set *record.AppSe
 // checkProject stores in the claim what the AppProject permits, or returns why it permits nothing.
 func (p *planner) checkProject(app *appState) (refusal string) {
 	permission := p.Argo.Installation.Permit(app.Application.Application)
+	if permission.BadPattern != "" {
+		app.projectWarnings = []string{permission.BadPattern}
+	}
 	switch {
 	case p.Name == "" && app.locality == argocd.Local:
 		return "spec.destination.namespace is empty; name a namespace"

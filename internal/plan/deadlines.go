@@ -31,6 +31,15 @@ func (p *planner) refusalTimedOut(since time.Time) bool {
 	return p.deadlinePassed(p.Refusal.Since.Add(minRefusalPeriod))
 }
 
+// RequestTimeout is how long Berth waits for one answer. It is short enough for a request that hangs not to outlast --teardown-timeout by much.
+func (p *Policy) RequestTimeout() time.Duration {
+	const shortest, longest = 5 * time.Second, time.Minute
+	if p.TeardownTimeout == 0 {
+		return longest
+	}
+	return min(max(p.TeardownTimeout/2, shortest), longest)
+}
+
 // deadlineAfter returns now plus a delay, rounded up to a whole second as the record stores it.
 func (p *planner) deadlineAfter(delay time.Duration) time.Time {
 	return p.Now.Add(delay + time.Second - 1).Truncate(time.Second).UTC()

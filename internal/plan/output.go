@@ -22,6 +22,8 @@ type Plan struct {
 	// Copies has an entry for each rule that targets the namespace, as it will
 	// stand if the Actions succeed.
 	Copies []seed.CopyStatus
+	// Abridged are the objects that have to be read in full before their copies can be planned.
+	Abridged []seed.Key
 	// ConfirmationKey is set when a claim would end or the namespace would be deleted.
 	// That step is left out until an Input has a Confirmation with this key.
 	ConfirmationKey string
@@ -80,6 +82,9 @@ type Action struct {
 	// Account is the ServiceAccount as it should be.
 	Account *seed.Account
 }
+
+// IsSeeding reports whether the action writes a copy or a ServiceAccount.
+func (a Action) IsSeeding() bool { return a.Copy != nil || a.Account != nil }
 
 // Event is the content of one Kubernetes Event.
 type Event struct {

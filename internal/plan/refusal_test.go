@@ -52,3 +52,17 @@ func TestAVanishedApplicationsNamespaceThatCannotBeReadIsKeptForGood(t *testing.
 	w.wantState(unowned)
 	w.wantEvent("preview", v1alpha1.ReasonTeardownTimedOut, "does not answer")
 }
+
+func TestTheLastResortOnlyWarnsAndReleasesAtTheTimeout(t *testing.T) {
+	w, app := opened(t)
+	w.remove(app)
+	step := plan.LastResort(w.input(), "a bug")
+	if len(step.Actions) > 0 || len(step.Warnings) != 1 || !step.RequeueAt.Equal(app.DeletionTimestamp.Add(w.policy.TeardownTimeout)) {
+		t.Fatalf("before the timeout: %+v, want a Warning and a deadline", step)
+	}
+	w.now = step.RequeueAt
+	actions := plan.LastResort(w.input(), "a bug").Actions
+	if len(actions) != 1 || actions[0].Verb != plan.RemoveFinalizer || actions[0].Events[0].Reason != v1alpha1.ReasonTeardownTimedOut {
+		t.Errorf("at the timeout: %+v, want only the release", actions)
+	}
+}

@@ -31,7 +31,7 @@ func (p *planner) planCopies() {
 	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
 	copies := seed.Decide(seeding)
 	p.addWrites(copies.Writes)
-	p.plan.Copies = copies.Copies
+	p.plan.Copies, p.plan.Abridged = copies.Copies, copies.Abridged
 }
 
 func (p *planner) addWrites(writes []seed.Write) {

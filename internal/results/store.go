@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
@@ -19,8 +20,8 @@ type Store struct {
 	lastWrites map[string]time.Time
 	removals   map[string]removalBatch
 	listener   func(id string)
-	// lagging is the namespace whose result was too old for the last Tally. While it still is, Tally skips the others.
-	lagging plan.Key
+	// lagging has, by rule ID, the namespace whose result was too old for the last Tally. While it still is, Tally skips the others.
+	lagging map[string]plan.Key
 }
 
 type result struct {
@@ -31,6 +32,8 @@ type result struct {
 	unremoved []seed.CopyStatus
 	// claims is how many claims the namespace had.
 	claims int
+	// heldUp says why no newer result is to be expected soon, or is empty.
+	heldUp string
 }
 
 // NewStore makes an empty Store.
@@ -39,6 +42,7 @@ func NewStore() *Store {
 		results:    map[plan.Key]result{},
 		lastWrites: map[string]time.Time{},
 		removals:   map[string]removalBatch{},
+		lagging:    map[string]plan.Key{},
 		listener:   func(string) {},
 	}
 }
@@ -87,6 +91,15 @@ func (s *Store) Record(in *plan.Input, copies []seed.CopyStatus) {
 	}
 }
 
+// RecordHeldUp notes why a namespace cannot be reconciled for now. Until its next result, each rule that waits for it counts it as failed.
+func (s *Store) RecordHeldUp(key plan.Key, why string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reported := s.results[key]
+	reported.heldUp = why
+	s.results[key] = reported
+}
+
 // failedRemovals are the failures of rules that no longer exist.
 func failedRemovals(rules *rule.Snapshot, copies []seed.CopyStatus) []seed.CopyStatus {
 	var failed []seed.CopyStatus
@@ -118,38 +131,47 @@ func (s *Store) Forget(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.lastWrites, id)
+	delete(s.lagging, id)
 }
 
 // Cluster is the namespaces that exist.
 type Cluster interface {
 	Namespaces() iter.Seq2[plan.Key, *plan.Namespace]
 	Namespace(key plan.Key) *plan.Namespace
+	// MayTarget is false only if a rule gives the namespace no copy.
+	MayTarget(r *rule.Rule, ns *plan.Namespace) bool
 }
 
-// Tally counts a rule's copies. It returns nil until each live namespace has been reconciled with the rule's current revision.
+// Tally counts a rule's copies. It returns nil until each live namespace that the
+// rule may target, or did, has been reconciled with the rule's current revision, or is held up.
 func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 	s.mu.Lock()
-	lagging := s.lagging
-	stillLags := s.results[lagging].revision < r.Revision
-	s.mu.Unlock()
-	if stillLags && cluster.Namespace(lagging).Live() {
+	defer s.mu.Unlock()
+	isOutdated := func(key plan.Key, ns *plan.Namespace) bool {
+		reported := s.results[key]
+		if !ns.Live() || reported.revision >= r.Revision {
+			return false
+		}
+		wasTarget := slices.ContainsFunc(reported.copies, func(c seed.CopyStatus) bool { return c.Rule == r.ID })
+		return wasTarget || cluster.MayTarget(r, ns)
+	}
+	if key := s.lagging[r.ID]; s.results[key].heldUp == "" && isOutdated(key, cluster.Namespace(key)) {
 		return nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	var tally Tally
 	for key, ns := range cluster.Namespaces() {
-		if !ns.Live() {
-			continue
-		}
 		reported := s.results[key]
-		if reported.revision < r.Revision {
-			s.lagging = key
+		switch outdated := isOutdated(key, ns); {
+		case outdated && reported.heldUp == "":
+			s.lagging[r.ID] = key
 			return nil
-		}
-		for _, c := range reported.copies {
-			if c.Rule == r.ID {
-				tally.Add(ns.Name, c)
+		case outdated:
+			tally.Add(ns.Name, seed.CopyStatus{Rule: r.ID, State: seed.Failed, Reason: v1alpha1.ReasonWriteFailed, Message: reported.heldUp})
+		case ns.Live() && reported.revision >= r.Revision:
+			for _, c := range reported.copies {
+				if c.Rule == r.ID {
+					tally.Add(ns.Name, c)
+				}
 			}
 		}
 	}

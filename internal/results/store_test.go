@@ -27,6 +27,8 @@ func namespacesNamed(names ...string) namespaces {
 func (n namespaces) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] { return maps.All(n) }
 func (n namespaces) Namespace(key plan.Key) *plan.Namespace           { return n[key] }
 
+func (namespaces) MayTarget(_ *rule.Rule, ns *plan.Namespace) bool { return ns.Name != "untargeted" }
+
 // input is a namespace as it was planned with one rule.
 func (n namespaces) input(name string, r *rule.Rule) *plan.Input {
 	return &plan.Input{Name: name, Namespace: n[plan.Key{Namespace: name}], Rules: &rule.Snapshot{Revision: r.Revision, Rules: []*rule.Rule{r}}}
@@ -36,9 +38,9 @@ func copyIn(state seed.CopyState, r *rule.Rule) []seed.CopyStatus {
 	return []seed.CopyStatus{{Rule: r.ID, State: state}}
 }
 
-func TestARuleIsSummedUpOnlyOnceEveryLiveNamespaceHasSeenItsRevision(t *testing.T) {
+func TestARuleIsSummedUpOnlyOnceEveryLiveTargetHasSeenItsRevision(t *testing.T) {
 	g := NewWithT(t)
-	store, cluster := results.NewStore(), namespacesNamed("synced", "failed", "terminating")
+	store, cluster := results.NewStore(), namespacesNamed("synced", "failed", "terminating", "untargeted")
 	pull := &rule.Rule{ID: "secretsync/pull", Revision: 1}
 	store.Record(cluster.input("synced", pull), copyIn(seed.Synced, pull))
 	store.Record(cluster.input("failed", pull), copyIn(seed.Failed, pull))
@@ -83,4 +85,17 @@ func TestACopyThatCannotBeRemovedIsReportedUnderItsDeletedRule(t *testing.T) {
 
 	store.Record(cluster.input("preview", remaining), nil)
 	g.Expect(results.SummarizeGone(store.FailedRemovals(deleted.ID)).Failed).To(BeZero())
+}
+
+func TestANamespaceThatIsHeldUpCountsAsFailedAndWithholdsNoStatus(t *testing.T) {
+	g := NewWithT(t)
+	store, cluster := results.NewStore(), namespacesNamed("slow")
+	pull := &rule.Rule{ID: "secretsync/pull", Revision: 1}
+	g.Expect(store.Tally(pull, cluster)).To(BeNil())
+	store.RecordHeldUp(plan.Key{Namespace: "slow"}, "a webhook hangs")
+	g.Expect(results.Summarize(pull, store.Tally(pull, cluster)).Message).To(Equal("In namespace slow, a webhook hangs"))
+
+	store.Record(cluster.input("slow", pull), copyIn(seed.Synced, pull))
+	g.Expect(results.Summarize(pull, store.Tally(pull, cluster)).Ready).To(BeTrue())
+	g.Expect(store.Tally(&rule.Rule{ID: pull.ID, Revision: 2}, cluster)).To(BeNil())
 }

@@ -61,7 +61,7 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 		SyncedNamespaces: capped(t.synced),
 		Failures:         capped(t.failures),
 	}
-	problem := cmp.Or(r.Problem, r.ArgoProblem)
+	problem := cmp.Or(r.Problem, r.ArgoProblem, r.ReadProblem)
 	// No message counts the healthy namespaces, or each new namespace would change it and repeat the Warning.
 	switch {
 	case problem != nil:

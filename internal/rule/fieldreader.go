@@ -8,7 +8,10 @@ import (
 	"github.com/berth-dev/berth/internal/parse"
 )
 
-// fieldReader collects every error in a rule's fields, so that one message names them all.
+// maxProblems is more than a rule has fields. Only unknown keys can pass it.
+const maxProblems = 16
+
+// fieldReader collects the errors in a rule's fields, so that one message names them all.
 type fieldReader struct {
 	problems []string
 }
@@ -16,7 +19,7 @@ type fieldReader struct {
 type listParser func(...string) (parse.Patterns, error)
 
 func (r *fieldReader) check(key string, err error) {
-	if err != nil {
+	if err != nil && len(r.problems) < maxProblems {
 		r.problems = append(r.problems, key+": "+err.Error())
 	}
 }

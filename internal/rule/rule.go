@@ -60,6 +60,8 @@ type Rule struct {
 	// ArgoProblem is set while the rule targets Applications and Berth cannot read those.
 	// Its Message is empty if the first list is still in progress.
 	ArgoProblem *Problem
+	// ReadProblem is set while something else that the rule depends on cannot be read. Berth works from what it last saw.
+	ReadProblem *Problem
 	// PullSecretProblem is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
 	PullSecretProblem *Problem

@@ -86,6 +86,10 @@ func (r *fieldReader) labelSelector(key string, spec *metav1.LabelSelector) labe
 	if spec == nil {
 		return nil
 	}
+	if spec.Size() > parse.MaxSelectorLength {
+		r.check(key, parse.SelectorTooLong(spec.Size()))
+		return nil
+	}
 	// The keys are checked in sorted order first, so that the message is always the same.
 	if err := checkLabelSyntax(spec.MatchLabels); err != nil {
 		r.check(key, err)

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
@@ -26,6 +25,8 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confir
 	if request == nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
+	defer cancel()
 	d := v.destinations[key.Cluster]
 	contents, err := d.Contents(ctx, key.Namespace, request.query)
 	if err != nil {
@@ -35,6 +36,12 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confir
 		return nil, err
 	}
 	return &plan.Confirmation{Key: request.key, Contents: contents}, nil
+}
+
+func (v *View) refreshArgoCD(ctx context.Context, appNamespaces []string) error {
+	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
+	defer cancel()
+	return v.Hub.ArgoCD.Refresh(ctx, appNamespaces)
 }
 
 // confirmer reads Argo CD's objects from the API server for the namespaces that are about
@@ -106,8 +113,6 @@ func (c *confirmer) run(ctx context.Context) {
 }
 
 func (c *confirmer) read(ctx context.Context, batch map[plan.Key]confirmationRequest) error {
-	ctx, cancel := context.WithTimeout(ctx, kube.ReadTimeout)
-	defer cancel()
 	var appNamespaces []string
 	for _, request := range batch {
 		appNamespaces = append(appNamespaces, request.appNamespaces...)

@@ -1,8 +1,12 @@
 package view
 
 import (
+	"slices"
+
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
@@ -59,8 +63,13 @@ func (l destinationListener) claimEnded(claim record.Claim) {
 	l.view.forgetGoneApplications()
 }
 
-func (l destinationListener) ObjectChanged(namespace string) {
-	l.view.enqueue(l.key(namespace), Repair)
+// ObjectChanged passes over a stranger that is in no rule's way, such as a source that has its copies' name.
+func (l destinationListener) ObjectChanged(namespace string, key seed.Key, isCopy bool) {
+	ns := l.view.Namespace(l.key(namespace))
+	wantsItsPlace := func(r *rule.Rule) bool { return seed.TargetKey(r) == key && l.view.MayTarget(r, ns) }
+	if isCopy || ns != nil && slices.ContainsFunc(l.view.Rules().Rules, wantsItsPlace) {
+		l.view.enqueue(l.key(namespace), Repair)
+	}
 }
 
 func (l destinationListener) AccountChanged(namespace string, created bool) {

@@ -2,11 +2,13 @@ package view
 
 import (
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
@@ -90,9 +92,11 @@ func (l hubListener) ArgoCDStateChanged() {
 	l.view.enqueueAll(Bulk)
 }
 
-func (l hubListener) RulesRebuilt(affectsCopies bool) {
-	if affectsCopies {
+func (l hubListener) RulesRebuilt(before, after *rule.Snapshot, changed []string) {
+	if !slices.Equal(before.Origins, after.Origins) {
 		l.view.enqueueAll(Bulk)
+	} else if len(changed) > 0 {
+		l.view.enqueueAffectedByRules(before, after, sets.New(changed...))
 	}
 	l.view.mayBeReady.Notify()
 }

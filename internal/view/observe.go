@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
 // Observe is the planner's Input for one namespace.
@@ -98,14 +100,42 @@ func appNamespacesOf(in *plan.Input) []string {
 	return slices.Compact(names)
 }
 
+// Unabridge reads the objects of which a Plan needs to know more, and puts them into its Input.
+func (v *View) Unabridge(ctx context.Context, in *plan.Input, keys []seed.Key) error {
+	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
+	defer cancel()
+	for _, key := range keys {
+		object, err := v.destinations[in.Cluster].ReadUnabridged(ctx, in.Name, key)
+		if err != nil {
+			return err
+		}
+		in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o.Key() == key })
+		if object != nil {
+			in.Objects = append(in.Objects, object)
+		}
+	}
+	return nil
+}
+
 // Forecast is every step that the controller would take from an Input, and the Input after them.
-func (v *View) Forecast(ctx context.Context, in *plan.Input) (plan.Plan, plan.Input, error) {
-	var err error
-	steps, after := plan.Forecast(*in, func(query plan.ContentsQuery) (contents plan.Contents) {
+func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, after plan.Input, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in Berth keeps it from planning namespace %s; please report it: %v", in.Name, cause)
+		}
+	}()
+	listContents := func(query plan.ContentsQuery) (contents plan.Contents) {
 		if err == nil {
 			contents, err = v.destinations[in.Cluster].Contents(ctx, in.Name, query)
 		}
 		return contents
-	})
+	}
+	steps, after = plan.Forecast(*in, listContents)
+	if err != nil || len(steps.Abridged) == 0 {
+		return steps, after, err
+	}
+	unabridged := *in
+	err = v.Unabridge(ctx, &unabridged, steps.Abridged)
+	steps, after = plan.Forecast(unabridged, listContents)
 	return steps, after, err
 }

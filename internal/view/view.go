@@ -75,7 +75,7 @@ func New(options Options) *View {
 		Namespaces: local.Namespaces, Targets: local, Listener: hubListener{view: v},
 		WaitForRecreatedSources: options.WaitForRecreatedSources,
 	})
-	v.confirmer = newConfirmer(v.Hub.ArgoCD.Refresh, func(key plan.Key) { v.enqueue(key, Urgent) })
+	v.confirmer = newConfirmer(v.refreshArgoCD, func(key plan.Key) { v.enqueue(key, Urgent) })
 	return v
 }
 
@@ -106,8 +106,15 @@ func (v *View) NeedLeaderElection() bool { return false }
 // Ready is closed once everything has been read.
 func (v *View) Ready() <-chan struct{} { return v.ready }
 
-// Err is why part of a cluster cannot be read, single sources aside.
-func (v *View) Err() error { return cmp.Or(v.destinationState().Err, v.Hub.Err()) }
+// Err is why part of a cluster cannot be read.
+func (v *View) Err() error {
+	for _, d := range v.destinations {
+		if err := d.Err(); err != nil {
+			return err
+		}
+	}
+	return v.Hub.Err()
+}
 
 func (v *View) destinationState() feed.State {
 	state := feed.State{Listed: true}

@@ -85,12 +85,18 @@ func (f *fixture) observe(namespace string) *plan.Input {
 	return f.Observe(view.LocalKey(namespace))
 }
 
-func TestARotationEnqueuesEveryNamespaceBehindNewPreviews(t *testing.T) {
+func TestARotationEnqueuesItsTargetsBehindNewPreviews(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t)
-		f.server.Store(memoryapi.SharedSecret("pull"))
+		f.preview("claimed", nil)
+		source := memoryapi.SharedSecret("pull")
+		f.server.Store(source)
+		f.takeQueue()
+
+		source.Data["token"] = []byte("two")
+		f.server.Store(source)
 		f.server.Store(memoryapi.Application("new"))
-		f.Expect(f.takeQueue()).To(Equal(enqueued{"argocd": view.Bulk, "berth-system": view.Repair, "new": view.Urgent}))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"claimed": view.Bulk, "new": view.Urgent}))
 	})
 }
 

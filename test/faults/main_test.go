@@ -15,6 +15,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 func TestMain(m *testing.M) {
@@ -86,4 +87,14 @@ func changesState(r *http.Request) bool {
 
 func about(resource string) func(*http.Request) bool {
 	return func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/"+resource) }
+}
+
+// when gives the requests that match a fault, and lets the others pass.
+func when(matches func(*http.Request) bool, fault testcluster.Fault) func(*http.Request) testcluster.Fault {
+	return func(r *http.Request) testcluster.Fault {
+		if matches(r) {
+			return fault
+		}
+		return testcluster.Pass
+	}
 }

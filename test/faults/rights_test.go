@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"net/http"
 	"slices"
 	"testing"
 
@@ -138,12 +137,7 @@ func TestATeardownThatCannotBeConfirmedKeepsTheNamespaceAndReleases(t *testing.T
 		giveBack()
 	}
 
-	proxy.SetFault(func(r *http.Request) testcluster.Fault {
-		if about("services")(r) {
-			return testcluster.ServerError
-		}
-		return testcluster.Pass
-	})
+	proxy.SetFault(when(about("services"), testcluster.ServerError))
 	expectGivenUp(preview("server-error"), "injected")
 	// A kind or an API group that cannot be read is no doubt where nobody deployed it.
 	k.Apply(`

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -193,4 +194,16 @@ func get(url string) (string, error) {
 		err = fmt.Errorf("%s: %s", reply.Status, body)
 	}
 	return string(body), err
+}
+
+// Command runs one of the other commands as the administrator, and returns its output and exit code.
+func (k *Kit) Command(args ...string) (string, int) {
+	k.T.Helper()
+	cmd := exec.CommandContext(k.Ctx, binary, append([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args...)...)
+	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	output, err := cmd.CombinedOutput()
+	if !errors.As(err, new(*exec.ExitError)) {
+		k.Must(err)
+	}
+	return string(output), cmd.ProcessState.ExitCode()
 }

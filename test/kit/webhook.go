@@ -1,15 +1,19 @@
 package kit
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
 // Webhook has a mutating webhook on loopback answer the operations on a core resource in one
@@ -56,4 +60,13 @@ webhooks:
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [%[4]s], resources: [%[5]s]}]`,
 		namespace, server.URL, base64.StdEncoding.EncodeToString(certificate), operations, resource))
+}
+
+// Hang makes the operations on a core resource hang for 30 seconds, in the namespaces with testcluster.HangingLabel.
+func (k *Kit) Hang(operations, resource string) *testcluster.HangingWebhook {
+	k.T.Helper()
+	webhook, err := k.Cluster.Hang(k.Ctx, operations, resource, 30*time.Second)
+	k.Must(err)
+	k.T.Cleanup(func() { k.Must(webhook.Remove(context.Background())) })
+	return webhook
 }

@@ -5,6 +5,7 @@
 package memoryapi
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -34,6 +35,7 @@ type Server struct {
 	watches    []*openWatch
 	paused     bool
 	listErr    error
+	watchErr   error
 	lists      int
 	duringList func()
 }
@@ -89,6 +91,13 @@ func (s *Server) FailLists(err error) {
 	s.listErr = err
 }
 
+// FailWatches makes every new watch fail, until it is called with nil.
+func (s *Server) FailWatches(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watchErr = err
+}
+
 // DuringNextList runs change after the next list has been read and before its reply arrives.
 func (s *Server) DuringNextList(change func()) {
 	s.mu.Lock()
@@ -122,7 +131,7 @@ func (s *Server) List(_ context.Context, list client.ObjectList, options ...clie
 	var items []runtime.Object
 	for _, object := range s.objects {
 		if selected.has(object) {
-			items = append(items, clone(object))
+			items = append(items, selected.present(object))
 		}
 	}
 	list.SetResourceVersion(strconv.Itoa(max(s.version, 1)))
@@ -150,6 +159,9 @@ func (s *Server) Watch(ctx context.Context, list client.ObjectList, options ...c
 	context.AfterFunc(ctx, w.events.Stop)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.watchErr != nil {
+		return nil, s.watchErr
+	}
 	s.watches = append(s.watches, w)
 	return w.events, nil
 }
@@ -185,9 +197,9 @@ func (s *Server) send(before, after client.Object) {
 	}
 	for _, w := range s.watches {
 		if w.has(after) {
-			w.events.Modify(clone(after))
+			w.events.Modify(w.present(after))
 		} else if w.has(before) {
-			last := clone(before)
+			last := w.present(before)
 			last.SetResourceVersion(strconv.Itoa(s.version))
 			w.events.Delete(last)
 		}
@@ -199,12 +211,14 @@ type selection struct {
 	typeName, namespace string
 	labels              labels.Selector
 	fields              fields.Selector
+	metadataOnly        bool
 }
 
 func selectionOf(list client.ObjectList, options []client.ListOption) (selection, error) {
 	all := (&client.ListOptions{}).ApplyOptions(options)
 	raw := all.AsListOptions()
 	selected := selection{typeName: strings.TrimSuffix(typeName(list), "List"), namespace: all.Namespace}
+	_, selected.metadataOnly = list.(*metav1.PartialObjectMetadataList)
 	var err error
 	selected.labels, err = labels.Parse(raw.LabelSelector)
 	if err != nil {
@@ -221,7 +235,17 @@ func (s selection) has(object client.Object) bool {
 	return s.labels.Matches(labels.Set(object.GetLabels())) && s.fields.Matches(fields.Set{metav1.ObjectNameField: object.GetName()})
 }
 
-func typeName(object runtime.Object) string { return reflect.TypeOf(object).Elem().Name() }
+// present is an object in the form that was asked for.
+func (s selection) present(object client.Object) client.Object {
+	if s.metadataOnly {
+		return meta.AsPartialObjectMetadata(clone(object))
+	}
+	return clone(object)
+}
+
+func typeName(object runtime.Object) string {
+	return cmp.Or(object.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(object).Elem().Name())
+}
 
 func clone(object client.Object) client.Object {
 	cloned, _ := object.DeepCopyObject().(client.Object)

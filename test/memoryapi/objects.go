@@ -19,7 +19,7 @@ func (s *Server) InstallArgoCD() {
 
 // CRD is the metadata of a CustomResourceDefinition.
 func CRD(name string) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{Kind: "CustomResourceDefinition"}, ObjectMeta: metav1.ObjectMeta{Name: name}}
 }
 
 // Namespace has only a name.

@@ -69,6 +69,9 @@ func TestABadFlagOrClusterGetsOneLine(t *testing.T) {
 		"--context=absent":    "absent",
 
 		"--protected-namespaces=prod-.*":                        "regular expression",
+		"--leader-elect-renew-deadline=20s":                     "--leader-elect-lease-duration",
+		"--leader-elect-retry-period=8s":                        "at least twice",
+		"--leader-elect-retry-period=0":                         "such as 1s",
 		"--metrics-bind-address=8080":                           "HOST:PORT",
 		"--metrics-bind-address=" + k.Controller.MetricsAddress: "already in use",
 		"--kubeconfig=" + closed.Identity.Kubeconfig:            "cannot reach the cluster",

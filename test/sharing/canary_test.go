@@ -112,7 +112,7 @@ func TestNoFailureLeaksAValue(t *testing.T) {
 		"explain leak-policy": {0, "secretsync/leak"},
 	} {
 		for _, line := range []string{command, command + " -ojson"} {
-			output, code := berth(k, strings.Fields(line)...)
+			output, code := k.Command(strings.Fields(line)...)
 			k.Expect(code).To(Equal(want.code), "berth %s:\n%s", line, output)
 			k.Expect(output).To(ContainSubstring(want.mention), "berth %s", line)
 			k.Expect(json.Valid([]byte(output))).To(Equal(line != command), "berth %s:\n%s", line, output)

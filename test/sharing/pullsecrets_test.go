@@ -38,7 +38,7 @@ func TestAnAttachedCopyThatTheKubeletIgnoresIsWrittenButNotReady(t *testing.T) {
 	awaitPullSecrets(k, account("opaque-a", "default"), "opaque")
 	k.Expect(string(k.Scrape(k.Controller))).To(ContainSubstring(`berth_rule_ready{rule="secretsync/opaque"} 0`))
 	for _, command := range []string{"status", "doctor"} {
-		output, code := berth(k, command)
+		output, code := k.Command(command)
 		k.Expect(output).To(ContainSubstring("the kubelet ignores Secret opaque"))
 		k.Expect(code).To(Equal(1))
 	}

@@ -1,8 +1,6 @@
 package sharing_test
 
 import (
-	"errors"
-	"os/exec"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -11,18 +9,6 @@ import (
 
 	"github.com/berth-dev/berth/test/kit"
 )
-
-// berth runs a command as the administrator, and returns its output and exit code.
-func berth(k *kit.Kit, args ...string) (string, int) {
-	k.T.Helper()
-	cmd := exec.CommandContext(k.Ctx, kit.Binary(), append([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args...)...)
-	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
-	output, err := cmd.CombinedOutput()
-	if !errors.As(err, new(*exec.ExitError)) {
-		k.Must(err)
-	}
-	return string(output), cmd.ProcessState.ExitCode()
-}
 
 func TestTheRemovalOfAGoneRulesCopiesIsOneEvent(t *testing.T) {
 	bothWays(t, "told", func(k *kit.Kit, name string, _ *corev1.Secret, rule client.Object) {
@@ -67,7 +53,7 @@ func TestARefusedRemovalOfAGoneRulesCopyShows(t *testing.T) {
 	k.Delete(sync)
 	k.AwaitEvent(sync, "Warning CopiesFailed", "The rule is gone", "stuck-a", "delete copy")
 	awaitOneCopyInMetric(k, k.Controller, "secretsync/stuck", "failed")
-	output, code := berth(k, "status")
+	output, code := k.Command("status")
 	k.Expect(output).To(MatchRegexp(`secretsync/stuck .*The rule is gone`))
 	k.Expect(code).To(Equal(1))
 

@@ -64,7 +64,7 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 	rewritten, recreated := k.Shared("rewritten", "berth.dev/namespaces=lost-a"), k.Shared("recreated", "berth.dev/namespaces=lost-a")
 	k.Settle(k.Run("--dry-run"))
 	k.Expect(k.Writes()).To(BeEmpty())
-	output, _ := berth(k, "plan")
+	output, _ := k.Command("plan")
 	k.Expect(output).To(ContainSubstring("ConfigMap berth-system/berth-sources"))
 	first := k.Run()
 	k.Settle(first)
@@ -73,7 +73,7 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 	k.Change(rewritten, func() { rewritten.Annotations = nil })
 	k.Delete(recreated)
 	recreated = k.Shared("recreated")
-	output, code := berth(k, "status")
+	output, code := k.Command("status")
 	k.Expect(output).To(And(MatchRegexp("rewritten.*now names none"), MatchRegexp("recreated.*now names none")))
 	k.Expect(code).To(Equal(1))
 
@@ -109,7 +109,7 @@ func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
 	source := k.Shared("unwritten", "berth.dev/namespaces=unwritten-a")
 	k.AwaitEvent(source, "Warning WriteFailed", "berth-sources", "after a restart")
 	k.AwaitData("unwritten-a", "unwritten", "token=one")
-	_, code := berth(k, "status")
+	_, code := k.Command("status")
 	k.Expect(code).To(Equal(1))
 
 	k.Change(role, func() { role.Rules = shipped })

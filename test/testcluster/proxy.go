@@ -11,6 +11,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -30,6 +31,10 @@ const (
 	DropReply
 	// Refuse aborts without forwarding.
 	Refuse
+	// Unauthorized answers 401 without forwarding.
+	Unauthorized
+	// Hang neither forwards nor answers, until the client gives up.
+	Hang
 )
 
 // Proxy stands between a client and the API server, and misbehaves on request.
@@ -40,6 +45,8 @@ type Proxy struct {
 	server   *http.Server
 	upstream *http.Transport
 	target   *url.URL
+
+	replyBytes atomic.Int64
 
 	mu      sync.Mutex
 	fault   func(*http.Request) Fault
@@ -117,6 +124,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 		writeStatus(w, apierrors.NewInternalError(errors.New("injected by the test proxy")))
 	case DropReply:
 		p.forward(w, r, func(*http.Response) error { return http.ErrAbortHandler })
+	case Unauthorized:
+		writeStatus(w, apierrors.NewUnauthorized("injected by the test proxy"))
+	case Hang:
+		_, _ = io.Copy(io.Discard, r.Body) // The server notices a client that has left only once the body is read.
+		<-r.Context().Done()
+		panic(http.ErrAbortHandler)
 	case Refuse:
 		panic(http.ErrAbortHandler)
 	}
@@ -135,8 +148,24 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, onReply func(*ht
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		ErrorLog:     p.server.ErrorLog,
 	}
-	reverse.ServeHTTP(w, r)
+	reverse.ServeHTTP(countingWriter{ResponseWriter: w, count: &p.replyBytes}, r)
 }
+
+// ReplyBytes is the size of all the replies and watch events that have been passed on so far.
+func (p *Proxy) ReplyBytes() int64 { return p.replyBytes.Load() }
+
+type countingWriter struct {
+	http.ResponseWriter
+	count *atomic.Int64
+}
+
+func (w countingWriter) Write(data []byte) (int, error) {
+	w.count.Add(int64(len(data)))
+	return w.ResponseWriter.Write(data)
+}
+
+// Unwrap lets the reverse proxy flush.
+func (w countingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func writeStatus(w http.ResponseWriter, failure *apierrors.StatusError) {
 	status := failure.Status()

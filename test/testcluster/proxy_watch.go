@@ -7,6 +7,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"path"
 	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -57,6 +58,19 @@ func (p *Proxy) ExpireWatches() {
 		}
 	}
 	p.setPause(nil)
+}
+
+// OpenWatches counts the watches of a resource that are open.
+func (p *Proxy) OpenWatches(resource string) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count := 0
+	for w := range p.watches {
+		if path.Base(w.request.URL.Path) == resource {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *Proxy) setPause(match func(*http.Request) bool) {

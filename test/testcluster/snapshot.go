@@ -57,7 +57,7 @@ func (c *Cluster) Snapshot(ctx context.Context) (Snapshot, error) {
 // writes must have stopped.
 //
 // It returns ErrNotRestorable if a CRD, an APIService or the admission configuration has changed,
-// or if a namespace stays Terminating.
+// if a namespace stays Terminating, or if the cluster holds more than 4 MiB.
 func (c *Cluster) Restore(ctx context.Context, snapshot Snapshot) error {
 	c.closeProxies()
 	changed, err := c.changedKeys(ctx, snapshot)
@@ -160,6 +160,10 @@ func (c *Cluster) callEtcd(ctx context.Context, method string, arguments, result
 		return err
 	}
 	defer reply.Body.Close()
+	// This is how etcd says that a reply would pass 4 MiB.
+	if reply.StatusCode == http.StatusTooManyRequests {
+		return fmt.Errorf("%w: it holds too much", ErrNotRestorable)
+	}
 	if reply.StatusCode != http.StatusOK {
 		message, _ := io.ReadAll(reply.Body)
 		return fmt.Errorf("etcd answered a %s with %s: %s", method, reply.Status, message)

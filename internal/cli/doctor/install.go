@@ -26,13 +26,16 @@ func (d *doctor) checkCRD(_ context.Context, check *Check) error {
 func (d *doctor) checkController(ctx context.Context, check *Check) error {
 	namespace := d.Controller.Settings.Namespace
 	deployment := d.Controller.Deployment
-	leader, err := installed.Leader(ctx, d.client, namespace)
+	leader, err := installed.FindLeader(ctx, d.client, namespace)
 	if err != nil {
 		return err
 	}
 	lease := inspect.Object{Kind: "Lease", Namespace: namespace, Name: kube.LeaseName}
-	if leader != "" {
-		check.Summary = fmt.Sprintf("%s holds %s", leader, lease)
+	if leader.ReadError != "" {
+		check.addFinding(lease, "The controller cannot read part of the cluster, and goes on with what it last saw: %s", leader.ReadError)
+	}
+	if leader.Identity != "" {
+		check.Summary = fmt.Sprintf("%s holds %s", leader.Identity, lease)
 		return nil
 	}
 	if deployment == nil {

@@ -15,7 +15,7 @@ import (
 
 func (d *doctor) checkRules(_ context.Context, check *Check) error {
 	for _, r := range d.View.Rules().All() {
-		if problem := cmp.Or(r.Problem, r.ArgoProblem, r.PullSecretProblem); problem != nil {
+		if problem := cmp.Or(r.Problem, r.ArgoProblem, d.ReportedReadProblem(r), r.PullSecretProblem); problem != nil {
 			check.addFinding(inspect.ObjectOf(r.Object), "%s", problem.Message)
 		}
 	}

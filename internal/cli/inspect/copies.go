@@ -52,14 +52,15 @@ func (s *Snapshot) reportedStatus(r *rule.Rule) v1alpha1.SecretSyncStatus {
 	return v1alpha1.SecretSyncStatus{}
 }
 
-// reportedReadProblem is the controller's report that it cannot read a source or Argo CD, or nil.
+// ReportedReadProblem is the controller's report that it cannot read something that a rule depends on, or nil.
 // The command cannot find that out itself, since it reads with the user's rights.
-func (s *Snapshot) reportedReadProblem(r *rule.Rule) *rule.Problem {
+func (s *Snapshot) ReportedReadProblem(r *rule.Rule) *rule.Problem {
 	stalled := meta.FindStatusCondition(s.reportedStatus(r).Conditions, v1alpha1.ConditionStalled)
 	if stalled == nil {
 		return nil
 	}
-	if stalled.Reason != v1alpha1.ReasonSourceUnreadable && stalled.Reason != v1alpha1.ReasonArgoCDUnreadable {
+	readProblems := []string{v1alpha1.ReasonSourceUnreadable, v1alpha1.ReasonArgoCDUnreadable, v1alpha1.ReasonClusterUnreadable}
+	if !slices.Contains(readProblems, stalled.Reason) {
 		return nil
 	}
 	return &rule.Problem{Reason: stalled.Reason, Message: stalled.Message}

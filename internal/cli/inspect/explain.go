@@ -92,7 +92,7 @@ func (s *Snapshot) secrets(f *Forecast) []Secret {
 	states := s.copyStates(f)
 	for _, match := range plan.Matches(&f.After) {
 		secret := Secret{Name: match.Rule.Name, Rule: match.Rule.ID, State: CopyNotTargeted, Reason: match.Why}
-		problem := cmp.Or(match.Rule.Problem, s.reportedReadProblem(match.Rule))
+		problem := cmp.Or(match.Rule.Problem, s.ReportedReadProblem(match.Rule))
 		i := slices.IndexFunc(states, func(c copyState) bool { return c.Rule == match.Rule.ID })
 		// A rule whose targets cannot be parsed may be meant for any namespace.
 		mayTarget := match.Targets || match.Rule.Targets == nil

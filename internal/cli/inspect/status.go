@@ -140,7 +140,7 @@ func goneRules(forecasts []*Forecast) []Rule {
 }
 
 func (s *Snapshot) ruleOf(r rule.Rule, tally *results.Tally, pending int) Rule {
-	r.Problem = cmp.Or(r.Problem, s.reportedReadProblem(&r))
+	r.Problem = cmp.Or(r.Problem, s.ReportedReadProblem(&r))
 	summary := results.Summarize(&r, tally)
 	if summary.Ready && pending > 0 {
 		summary.Ready, summary.Reason = false, CopyPending

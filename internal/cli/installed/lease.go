@@ -11,20 +11,28 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 )
 
-// Leader is the holder of Berth's Lease in a namespace, or empty if nobody has renewed it in time.
-func Leader(ctx context.Context, c client.Reader, namespace string) (string, error) {
+// Leader is the holder of Berth's Lease.
+type Leader struct {
+	// Identity is empty if nobody has renewed the Lease in time.
+	Identity string
+	// ReadError is what it says that it cannot read, or empty.
+	ReadError string
+}
+
+// FindLeader reads Berth's Lease in a namespace.
+func FindLeader(ctx context.Context, c client.Reader, namespace string) (Leader, error) {
 	var lease coordinationv1.Lease
 	key := client.ObjectKey{Namespace: namespace, Name: kube.LeaseName}
 	if err := client.IgnoreNotFound(c.Get(ctx, key, &lease)); err != nil {
-		return "", fmt.Errorf("cannot read Lease %s: %w", key, err)
+		return Leader{}, fmt.Errorf("cannot read Lease %s: %w", key, err)
 	}
 	spec := lease.Spec
 	if spec.HolderIdentity == nil || spec.RenewTime == nil || spec.LeaseDurationSeconds == nil {
-		return "", nil
+		return Leader{}, nil
 	}
 	leaseDuration := time.Duration(*spec.LeaseDurationSeconds) * time.Second
 	if time.Since(spec.RenewTime.Time) > leaseDuration {
-		return "", nil
+		return Leader{}, nil
 	}
-	return *spec.HolderIdentity, nil
+	return Leader{Identity: *spec.HolderIdentity, ReadError: kube.ReportedReadError(&lease, *spec.HolderIdentity)}, nil
 }

@@ -42,12 +42,12 @@ func findRunningController(ctx context.Context, finder installed.Finder) (string
 	// A controller that runs outside the cluster has its Lease in the default namespace of an install.
 	namespaces := append([]string{settings.DefaultNamespace}, install.Namespaces...)
 	for _, namespace := range slices.Compact(namespaces) {
-		leader, err := installed.Leader(ctx, finder.Client, namespace)
+		leader, err := installed.FindLeader(ctx, finder.Client, namespace)
 		if err != nil {
 			return "", err
 		}
-		if leader != "" {
-			return fmt.Sprintf("%s holds Lease %s/%s", leader, namespace, kube.LeaseName), nil
+		if leader.Identity != "" {
+			return fmt.Sprintf("%s holds Lease %s/%s", leader.Identity, namespace, kube.LeaseName), nil
 		}
 	}
 	return "", nil

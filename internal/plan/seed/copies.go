@@ -43,6 +43,14 @@ func (p *planner) serve(match Match, existing *Object) {
 		p.reportConflict(match.Rule, conflict)
 		return
 	}
+	if existing != nil && existing.Abridged {
+		p.plan.Abridged = append(p.plan.Abridged, existing.Key())
+		p.plan.Copies = append(p.plan.Copies, CopyStatus{
+			Rule: match.Rule.ID, State: Failed, Reason: v1alpha1.ReasonWriteFailed,
+			Message: fmt.Sprintf("Berth cannot read %s %s, and so cannot update it", existing.Kind, existing.Name),
+		})
+		return
+	}
 	p.report(match.Rule, Synced)
 	p.writeCopy(match, existing)
 	p.served = append(p.served, match)
@@ -108,7 +116,7 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		problem = "here is the source of another rule, and is never written; exclude the namespace or use another target name"
 	case belongsToKubernetesOrArgoCD(existing):
 		problem = "here belongs to Kubernetes or Argo CD, and is never taken over; use another target name"
-	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && existing.isDeckhouseCopy():
+	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.Abridged || existing.isDeckhouseCopy()):
 		return ""
 	default:
 		problem = "exists and Berth did not make it; delete it, use another target name, or take it over with a SecretSync's adoptExisting"

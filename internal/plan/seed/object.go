@@ -29,6 +29,8 @@ type Object struct {
 	Digest    rule.Digest
 	// AppliedByArgoCD says that Argo CD has written to it.
 	AppliedByArgoCD bool
+	// Abridged says that only its identity and Berth's marks are known. That is too little to write over it.
+	Abridged bool
 }
 
 // Account is a ServiceAccount.

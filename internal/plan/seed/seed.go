@@ -58,6 +58,8 @@ type Plan struct {
 	Writes []Write
 	// Copies has an entry for each rule that targets the namespace, as it will stand if the Writes succeed.
 	Copies []CopyStatus
+	// Abridged are the objects that the Plan leaves out because it knows too little of them. Read them, and decide again.
+	Abridged []Key
 }
 
 // Verb is a kind of write.

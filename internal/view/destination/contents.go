@@ -29,7 +29,8 @@ func (d *Destination) Contents(ctx context.Context, namespace string, query plan
 			contents = append(contents, plan.ReadObject(kind, object))
 		}
 	}
-	err := retry.OnError(wait.Backoff{Steps: 3}, func(err error) bool { return !apierrors.IsForbidden(err) }, func() error {
+	mayBeTransient := func(err error) bool { return ctx.Err() == nil && !apierrors.IsForbidden(err) }
+	err := retry.OnError(wait.Backoff{Steps: 3}, mayBeTransient, func() error {
 		contents = nil
 		if query.EveryKind {
 			return d.lister.ListEveryKind(ctx, namespace, visit)

@@ -4,6 +4,7 @@
 package destination
 
 import (
+	"cmp"
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,7 +22,8 @@ type Listener interface {
 	// NamespaceChanged gets nil as before for a new Namespace, and as after for one that is gone.
 	NamespaceChanged(before, after *plan.Namespace)
 	// ObjectChanged is called when someone else changes a copy, or an object under a copy's name.
-	ObjectChanged(namespace string)
+	// isCopy says that it is a copy, or was one before the change.
+	ObjectChanged(namespace string, key seed.Key, isCopy bool)
 	// AccountChanged is called when someone else creates, changes or deletes a ServiceAccount.
 	AccountChanged(namespace string, created bool)
 	// StateChanged is called when something has become readable, or has stopped being so.
@@ -38,10 +40,8 @@ type Destination struct {
 	group    *feed.Group
 	listener Listener
 
-	copies *secretFeed
-	// sameNameSecrets has, for each target name, the other Secrets of that name. With
-	// them a conflict is known without a write, and clears the moment it is over.
-	sameNameSecrets *feed.OnDemand[string, *secretFeed]
+	copies          *secretFeed
+	sameNameSecrets *sameNameSecrets
 	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
 	markedAccounts *accountFeed
 	// allAccounts has every ServiceAccount, but only while a rule names one.
@@ -52,7 +52,7 @@ type Destination struct {
 func New(c client.WithWatch, lister *kube.ObjectLister, group *feed.Group, listener Listener) *Destination {
 	d := &Destination{Client: c, Namespaces: newNamespaces(c, listener), lister: lister, group: group, listener: listener}
 	d.copies = d.newCopyFeed()
-	d.sameNameSecrets = feed.NewOnDemand(group, d.newSameNameFeed)
+	d.sameNameSecrets = newSameNameSecrets(d)
 	d.markedAccounts = d.newMarkedAccountFeed()
 	d.allAccounts = feed.NewOnDemand(group, func(struct{}) *accountFeed { return d.newAccountFeed("") })
 	return d
@@ -66,6 +66,13 @@ func (d *Destination) Start(ctx context.Context) {
 // State covers all that is followed whatever the rules are.
 func (d *Destination) State() feed.State {
 	return feed.CombineStates(d.Namespaces.State(), d.copies.State(), d.markedAccounts.State())
+}
+
+// Err is why anything that is followed cannot be read.
+func (d *Destination) Err() error {
+	err := cmp.Or(d.State().Err, d.sameNameSecrets.err())
+	d.allAccounts.Each(func(f *accountFeed) { err = cmp.Or(err, f.State().Err) })
+	return err
 }
 
 // Observe returns a namespace, which may be nil, and what Berth writes in it.

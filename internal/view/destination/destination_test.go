@@ -2,6 +2,7 @@ package destination_test
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -40,10 +41,12 @@ func start(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) NamespaceSeen(*plan.Namespace)           {}
-func (f *fixture) StateChanged()                           {}
-func (f *fixture) NamespaceChanged(_, _ *plan.Namespace)   { f.note("namespace") }
-func (f *fixture) ObjectChanged(namespace string)          { f.note("object in " + namespace) }
+func (f *fixture) NamespaceSeen(*plan.Namespace)         {}
+func (f *fixture) StateChanged()                         {}
+func (f *fixture) NamespaceChanged(_, _ *plan.Namespace) { f.note("namespace") }
+func (f *fixture) ObjectChanged(namespace string, _ seed.Key, _ bool) {
+	f.note("object in " + namespace)
+}
 func (f *fixture) AccountChanged(namespace string, _ bool) { f.note("account in " + namespace) }
 
 func (f *fixture) note(change string) {
@@ -168,5 +171,19 @@ func TestRefreshFindsANamespaceGoneBeforeTheWatchDoes(t *testing.T) {
 		f.server.Remove(memoryapi.Namespace("preview"))
 		f.Expect(f.Namespaces.Refresh(t.Context(), "preview")).To(BeNil())
 		f.Expect(f.Namespaces.Get("preview")).To(BeNil())
+	})
+}
+
+func TestLargeMetadataIsNotCached(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		padded := secret("forged", map[string]string{v1alpha1.LabelCopy: "true"})
+		padding := strings.Repeat("x", 100<<10)
+		padded.Annotations = map[string]string{v1alpha1.AnnotationLocation: "preview/forged", v1alpha1.AnnotationRule: padding, "padding": padding}
+		f.server.Store(padded)
+		cached := f.objects()[0]
+		f.Expect(cached.Size()).To(BeNumerically("<", 200))
+		f.Expect(cached.Abridged && cached.IsCopy()).To(BeTrue())
+		f.Expect(f.ReadUnabridged(t.Context(), "preview", cached.Key())).To(HaveField("Annotations", padded.Annotations))
 	})
 }

@@ -31,7 +31,7 @@ type Namespaces struct {
 func newNamespaces(c client.WithWatch, listener Listener) *Namespaces {
 	n := &Namespaces{client: c}
 	n.feed = feed.New(c,
-		feed.Source{Description: "Namespaces", NewList: func() client.ObjectList { return &corev1.NamespaceList{} }},
+		feed.Source{Description: "Namespaces", Heartbeat: true, NewList: func() client.ObjectList { return &corev1.NamespaceList{} }},
 		feed.Handlers[*corev1.Namespace, plan.Namespace]{
 			// This runs before the state is visible, so no pass sees a Namespace without a record that it has just lost.
 			Trim: func(object *corev1.Namespace) *plan.Namespace {

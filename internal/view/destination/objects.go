@@ -22,22 +22,20 @@ func (d *Destination) newCopyFeed() *secretFeed {
 	return d.newSecretFeed(feed.Source{Description: "the copies", LabelSelector: v1alpha1.LabelCopy + "=true"})
 }
 
-func (d *Destination) newSameNameFeed(name string) *secretFeed {
-	// A lagging list costs at most one refused create.
-	return d.newSecretFeed(feed.Source{
-		Description: "Secrets named " + name, LabelSelector: v1alpha1.LabelCopy + "!=true", Name: name, ListFromCache: true,
-	})
-}
-
 func (d *Destination) newSecretFeed(source feed.Source) *secretFeed {
 	source.NewList = kube.NewSecretList
 	return feed.New(d.Client, source, feed.Handlers[*corev1.Secret, seed.Object]{
-		Trim:            trimSecret,
+		Trim:            func(secret *corev1.Secret) *seed.Object { return abridgeIfLarge(trimSecret(secret)) },
 		Index:           func(object *seed.Object) []string { return []string{object.Namespace} },
-		Changed:         func(before, after *seed.Object) { d.listener.ObjectChanged(feed.Latest(before, after).Namespace) },
+		Changed:         d.objectChanged,
 		IgnoreOwnWrites: true,
 		StateChanged:    d.listener.StateChanged,
 	})
+}
+
+func (d *Destination) objectChanged(before, after *seed.Object) {
+	latest := feed.Latest(before, after)
+	d.listener.ObjectChanged(latest.Namespace, latest.Key(), latest.IsCopy() || before != nil && before.IsCopy())
 }
 
 // trimSecret keeps a digest in place of the data. It keeps the rest of the metadata,
@@ -61,7 +59,7 @@ func trimSecret(secret *corev1.Secret) *seed.Object {
 
 // FollowTargetsOf starts following all that a rule's writes depend on, and says how far that has been read.
 func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.State {
-	state := d.sameNameSecrets.Need(ctx, r.Name).State()
+	state := d.sameNameSecrets.follow(ctx, r.Name)
 	if r.ServiceAccounts != nil {
 		state = feed.CombineStates(state, d.allAccounts.Need(ctx, struct{}{}).State())
 	}
@@ -70,19 +68,15 @@ func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.St
 
 // StopUnneeded stops following what FollowTargetsOf has not been asked for since the last call.
 func (d *Destination) StopUnneeded() {
-	d.sameNameSecrets.StopUnneeded()
+	d.sameNameSecrets.stopUnneeded()
 	d.allAccounts.StopUnneeded()
 }
 
 // Copies are those of every namespace, in no order.
 func (d *Destination) Copies() []*seed.Object { return d.copies.All() }
 
-// CopiesState says how far Copies can be trusted.
-func (d *Destination) CopiesState() feed.State { return d.copies.State() }
-
 func (d *Destination) objectsIn(namespace string) []*seed.Object {
-	objects := d.copies.ByIndex(namespace)
-	d.sameNameSecrets.Each(func(f *secretFeed) { objects = append(objects, f.ByIndex(namespace)...) })
+	objects := append(d.copies.ByIndex(namespace), d.sameNameSecrets.in(namespace)...)
 	return newestOfEach(objects, func(object *seed.Object) (string, string) { return object.Name, object.ResourceVersion })
 }
 

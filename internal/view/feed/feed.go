@@ -16,6 +16,7 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,6 +37,10 @@ type Source struct {
 	Namespace, LabelSelector, Name string
 	// ListFromCache lets the API server answer the first list from its watch cache, which is cheap and may lag.
 	ListFromCache bool
+	// MetadataKind, if set, has Refresh list only the metadata of this kind, and then read the objects that have changed.
+	MetadataKind schema.GroupVersionKind
+	// Heartbeat renews the watch every few seconds, so that an API server which has stopped answering is noticed.
+	Heartbeat bool
 }
 
 // Handlers say what a Feed keeps and whom it notifies. Only Trim is required.
@@ -72,6 +77,7 @@ type Feed[O client.Object, T any] struct {
 	// changeCount lets a list tell which items were stored while it ran.
 	changeCount uint64
 	state       State
+	trouble     trouble
 }
 
 type item[T any] struct {

@@ -10,21 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/kube"
 )
-
-// pageSize bounds how many untrimmed objects are in memory at once.
-const pageSize = 100
-
-// Refresh returns once the Feed shows every change made before the call.
-func (f *Feed[O, T]) Refresh(ctx context.Context) error {
-	f.listing.Lock()
-	defer f.listing.Unlock()
-	if !f.State().Listed {
-		return fmt.Errorf("%s have not been read yet", f.source.Description)
-	}
-	_, err := f.list(ctx, false)
-	return err
-}
 
 func (f *Feed[O, T]) listOptions(raw metav1.ListOptions) *client.ListOptions {
 	raw.LabelSelector = f.source.LabelSelector
@@ -41,12 +29,12 @@ type listResult[T any] struct {
 }
 
 // list replaces the items and returns the version to watch from. The caller holds listing.
-func (f *Feed[O, T]) list(ctx context.Context, fromCache bool) (version, error) {
+func (f *Feed[O, T]) list(fetch func() (listResult[T], error)) (version, error) {
 	f.mu.RLock()
 	versionAtStart, changeCountAtStart := f.version, f.changeCount
 	f.mu.RUnlock()
 
-	listed, err := f.fetch(ctx, fromCache)
+	listed, err := fetch()
 	if err != nil {
 		return "", fmt.Errorf("cannot list %s: %w", f.source.Description, err)
 	}
@@ -88,24 +76,19 @@ func (f *Feed[O, T]) replaceItems(listed listResult[T], changeCountAtStart uint6
 
 func (f *Feed[O, T]) fetch(ctx context.Context, fromCache bool) (listResult[T], error) {
 	listed := listResult[T]{items: map[types.NamespacedName]item[T]{}}
-	options := metav1.ListOptions{Limit: pageSize}
-	if fromCache {
-		options = metav1.ListOptions{ResourceVersion: "0"}
-	}
-	for {
+	err := kube.ReadPages(ctx, fromCache, func(ctx context.Context, options metav1.ListOptions) (string, error) {
 		page := f.source.NewList()
 		if err := f.client.List(ctx, page, f.listOptions(options)); err != nil {
-			return listed, err
+			return "", err
 		}
-		if err := f.addPage(listed.items, page); err != nil {
-			return listed, err
-		}
-		options.Continue = page.GetContinue()
-		if options.Continue == "" {
-			listed.version = version(page.GetResourceVersion())
-			return listed, checkComparable(listed.version)
-		}
+		f.noteProgress()
+		listed.version = version(page.GetResourceVersion())
+		return page.GetContinue(), f.addPage(listed.items, page)
+	})
+	if err != nil {
+		return listed, err
 	}
+	return listed, checkComparable(listed.version)
 }
 
 // addPage trims the objects of a page. One that has not changed keeps its stored value.
@@ -117,13 +100,17 @@ func (f *Feed[O, T]) addPage(items map[types.NamespacedName]item[T], page client
 			return fmt.Errorf("the list holds a %T", each)
 		}
 		key := client.ObjectKeyFromObject(object)
-		f.mu.RLock()
-		stored := f.items[key]
-		f.mu.RUnlock()
+		stored := f.item(key)
 		if stored.version != versionOf(object) {
 			stored = item[T]{value: f.handlers.Trim(object), version: versionOf(object)}
 		}
 		items[key] = stored
 		return nil
 	})
+}
+
+func (f *Feed[O, T]) item(key types.NamespacedName) item[T] {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.items[key]
 }

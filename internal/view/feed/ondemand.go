@@ -66,3 +66,17 @@ func (o *OnDemand[K, F]) Each(visit func(F)) {
 		visit(running.feed)
 	}
 }
+
+// Runs reports whether there is a feed for a key.
+func (o *OnDemand[K, F]) Runs(key K) bool {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	return o.feeds[key] != nil
+}
+
+// Len is the number of feeds that run.
+func (o *OnDemand[K, F]) Len() int {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	return len(o.feeds)
+}

@@ -1,5 +1,17 @@
 package feed
 
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// troublePatience is how long a Feed may be without a working watch before its objects count as unreadable.
+const troublePatience = 10 * time.Second
+
+var errNoAnswer = errors.New("the API server does not answer, or ends each watch at once")
+
 // State says how far a Feed can be trusted.
 type State struct {
 	// Listed is false until the first list has succeeded.
@@ -9,7 +21,7 @@ type State struct {
 }
 
 // Answered reports whether the first attempt to read is over, in success or in failure.
-func (s State) Answered() bool { return s.Listed || s.Err != nil }
+func (s State) Answered() bool { return s.Listed || s.Err != nil && !errors.Is(s.Err, errNoAnswer) }
 
 // CombineStates is the state of several feeds taken as one. It has the first of their errors.
 func CombineStates(states ...State) State {
@@ -30,15 +42,76 @@ func (f *Feed[O, T]) State() State {
 	return f.state
 }
 
-// setState is called only by the goroutine that runs the Feed, or when none does.
-func (f *Feed[O, T]) setState(next State) {
+// trouble is the time from the start of a Feed, or the end of a watch, until a watch works.
+type trouble struct {
+	// timer is nil while a watch works.
+	timer *time.Timer
+	// cause is the latest error, or nil if there has been none.
+	cause error
+}
+
+// updateState runs change under the Feed's lock, and calls StateChanged if that is due.
+func (f *Feed[O, T]) updateState(change func()) {
 	f.mu.Lock()
 	before := f.state
-	f.state = next
+	change()
+	after := f.state
 	f.mu.Unlock()
 
-	changed := before.Listed != next.Listed || (before.Err == nil) != (next.Err == nil)
+	changed := before.Listed != after.Listed || (before.Err == nil) != (after.Err == nil) || before.Answered() != after.Answered()
 	if changed && f.handlers.StateChanged != nil {
 		f.handlers.StateChanged()
 	}
+}
+
+// noteTrouble starts the clock, unless it runs already. cause may be nil.
+func (f *Feed[O, T]) noteTrouble(cause error) {
+	f.updateState(func() {
+		f.trouble.cause = cmp.Or(cause, f.trouble.cause)
+		if f.trouble.timer == nil {
+			f.trouble.timer = time.AfterFunc(troublePatience, f.troubleHasLasted)
+		}
+	})
+}
+
+func (f *Feed[O, T]) troubleHasLasted() {
+	f.updateState(func() {
+		if f.trouble.timer != nil && f.state.Err == nil {
+			f.state.Err = cmp.Or(f.trouble.cause, fmt.Errorf("cannot follow %s: %w", f.source.Description, errNoAnswer))
+		}
+	})
+}
+
+// noteProgress keeps a list of many pages from counting as trouble.
+func (f *Feed[O, T]) noteProgress() {
+	f.updateState(func() {
+		if f.trouble.timer != nil && f.trouble.cause == nil {
+			f.trouble.timer.Reset(troublePatience)
+		}
+	})
+}
+
+// noteListed ends the trouble of a first list. After a later one, only a watch that works does.
+func (f *Feed[O, T]) noteListed() {
+	f.updateState(func() {
+		if !f.state.Listed {
+			f.stopTroubleClock()
+			f.state = State{Listed: true}
+		}
+	})
+}
+
+func (f *Feed[O, T]) noteWatchWorks() {
+	f.updateState(func() {
+		f.stopTroubleClock()
+		f.state.Err = nil
+	})
+}
+
+// stopTroubleClock needs the Feed's lock.
+func (f *Feed[O, T]) stopTroubleClock() {
+	if f.trouble.timer != nil {
+		f.trouble.timer.Stop()
+	}
+	f.trouble = trouble{}
 }

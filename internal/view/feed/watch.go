@@ -18,7 +18,13 @@ const (
 	maxBackoff = 10 * time.Second
 	// watchTimeout bounds how long a watch can stay silently broken, or outlive a withdrawn right.
 	watchTimeout = 5 * time.Minute
-	listTimeout  = 2 * time.Minute
+	// heartbeatTimeout takes its place for a Source with Heartbeat.
+	heartbeatTimeout = 6 * time.Second
+	// watchOverdue is how long after its timeout a watch counts as dead.
+	watchOverdue = 5 * time.Second
+	// A watch works once it has brought an event, or has stayed open for watchProbation.
+	watchProbation = time.Second
+	listTimeout    = 2 * time.Minute
 	// maxFirstListFailures is how many first lists may fail, other than by a 403, before
 	// the objects count as unreadable. A new CRD takes a moment to be served.
 	maxFirstListFailures = 5
@@ -26,35 +32,44 @@ const (
 
 // Run follows the objects until ctx ends. It lists them again after any error, and every resync if that is not zero.
 func (f *Feed[O, T]) Run(ctx context.Context, resync time.Duration) {
+	defer f.updateState(f.stopTroubleClock)
 	backoff, failedLists := minBackoff, 0
 	for ctx.Err() == nil {
 		started := time.Now()
+		f.noteTrouble(nil)
 		listedAt, err := f.relist(ctx)
 		if err == nil {
 			failedLists = 0
-			f.setState(State{Listed: true})
+			f.noteListed()
 			err = f.watchUntilResync(ctx, listedAt, resync)
-		} else if ctx.Err() == nil {
+		} else {
 			failedLists++
-			f.recordListError(err, failedLists)
+		}
+		if err != nil && ctx.Err() == nil {
+			f.recordError(err, failedLists)
+			logReadError(ctx, err, backoff)
 		}
 
 		if err == nil || time.Since(started) > maxBackoff {
 			backoff = minBackoff
-		}
-		if err != nil && ctx.Err() == nil {
-			logReadError(ctx, err, backoff)
 		}
 		Sleep(ctx, wait.Jitter(backoff, 0.2))
 		backoff = min(2*backoff, maxBackoff)
 	}
 }
 
-func (f *Feed[O, T]) recordListError(err error, failedLists int) {
-	listed := f.State().Listed
-	if apierrors.IsForbidden(err) || !listed && failedLists >= maxFirstListFailures {
-		f.setState(State{Listed: listed, Err: err})
+// recordError makes the objects unreadable at once if waiting would not help. Any other error has to last.
+func (f *Feed[O, T]) recordError(err error, failedLists int) {
+	// A watch that has fallen too far behind is routine, and the next list cures it.
+	if apierrors.IsResourceExpired(err) {
+		return
 	}
+	f.noteTrouble(err)
+	f.updateState(func() {
+		if apierrors.IsForbidden(err) || !f.state.Answered() && failedLists >= maxFirstListFailures {
+			f.state.Err = err
+		}
+	})
 }
 
 // logReadError keeps the first few failures at the debug level, since watches end all the time.
@@ -71,7 +86,7 @@ func logReadError(ctx context.Context, err error, backoff time.Duration) {
 func (f *Feed[O, T]) Reset() {
 	f.listing.Lock()
 	defer f.listing.Unlock()
-	f.setState(State{})
+	f.updateState(func() { f.state = State{} })
 
 	var changes []change[T]
 	f.mu.Lock()
@@ -89,7 +104,8 @@ func (f *Feed[O, T]) relist(ctx context.Context) (version, error) {
 	defer f.listing.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	return f.list(ctx, f.source.ListFromCache && !f.State().Listed)
+	fromCache := f.source.ListFromCache && !f.State().Listed
+	return f.list(func() (listResult[T], error) { return f.fetch(ctx, fromCache) })
 }
 
 // watchUntilResync opens one watch after another, until one fails or it is time to list again.
@@ -115,8 +131,12 @@ func (f *Feed[O, T]) watchUntilResync(ctx context.Context, from version, resync 
 // watch applies events until the server ends the watch, and returns the version that it has reached.
 func (f *Feed[O, T]) watch(ctx context.Context, from version) (version, error) {
 	timeout := wait.Jitter(watchTimeout, 0.5)
+	if f.source.Heartbeat {
+		timeout = heartbeatTimeout
+	}
+	f.noteTrouble(nil)
 	// The server should end the watch. This is for a connection that has died silently.
-	ctx, cancel := context.WithTimeout(ctx, timeout+maxBackoff)
+	ctx, cancel := context.WithTimeout(ctx, timeout+watchOverdue)
 	defer cancel()
 	watcher, err := f.client.Watch(ctx, f.source.NewList(), f.listOptions(metav1.ListOptions{
 		ResourceVersion: string(from), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds())),
@@ -127,17 +147,28 @@ func (f *Feed[O, T]) watch(ctx context.Context, from version) (version, error) {
 	defer watcher.Stop()
 
 	reached := from
-	for event := range watcher.ResultChan() {
-		object, ok := event.Object.(O)
-		if event.Type == watch.Error || !ok {
-			return reached, apierrors.FromObject(event.Object)
+	probationOver := time.After(watchProbation)
+	for {
+		select {
+		case <-probationOver:
+		case event, open := <-watcher.ResultChan():
+			if !open || ctx.Err() != nil {
+				return reached, nil
+			}
+			object, ok := event.Object.(O)
+			if event.Type == watch.Error || !ok {
+				return reached, apierrors.FromObject(event.Object)
+			}
+			reached = versionOf(object)
+			if event.Type != watch.Bookmark {
+				f.applyEvent(object, event.Type == watch.Deleted)
+			}
 		}
-		reached = versionOf(object)
-		if event.Type != watch.Bookmark {
-			f.applyEvent(object, event.Type == watch.Deleted)
+		if probationOver != nil {
+			probationOver = nil
+			f.noteWatchWorks()
 		}
 	}
-	return reached, nil
 }
 
 func (f *Feed[O, T]) applyEvent(object O, deleted bool) {

@@ -53,18 +53,27 @@ func newArgoCD(options Options, rebuildRules func()) *ArgoCD {
 	c, argoNamespace := options.Client, options.Settings.ArgoNamespace
 
 	a.applications = feed.NewCustomResources(c, application.ApplicationFullName,
-		feed.Source{Description: "Applications", NewList: func() client.ObjectList { return &argocd.ApplicationList{} }},
+		feed.Source{
+			Description: "Applications", MetadataKind: argocd.GroupVersion.WithKind(application.ApplicationKind),
+			NewList: func() client.ObjectList { return &argocd.ApplicationList{} },
+		},
 		feed.Handlers[*argocd.Application, argocd.Application]{
 			Trim: trimApplication, Index: applicationIndexKeys,
 			Seen: a.applicationSeen, Changed: a.listener.ApplicationChanged, StateChanged: stateChanged,
 		})
 	a.appSets = feed.NewCustomResources(c, application.ApplicationSetFullName,
-		feed.Source{Description: "ApplicationSets", NewList: func() client.ObjectList { return &argocd.ApplicationSetList{} }},
+		feed.Source{
+			Description: "ApplicationSets", MetadataKind: argocd.GroupVersion.WithKind(application.ApplicationSetKind),
+			NewList: func() client.ObjectList { return &argocd.ApplicationSetList{} },
+		},
 		feed.Handlers[*argocd.ApplicationSet, argocd.ApplicationSet]{
 			Trim: trimAppSet, Seen: a.appSetSeen, Changed: feed.UnlessEqual(a.listener.AppSetChanged), StateChanged: stateChanged,
 		})
 	a.projects = feed.NewCustomResources(c, application.AppProjectFullName,
-		feed.Source{Description: "AppProjects", Namespace: argoNamespace, NewList: func() client.ObjectList { return &argocd.AppProjectList{} }},
+		feed.Source{
+			Description: "AppProjects", Namespace: argoNamespace, MetadataKind: argocd.GroupVersion.WithKind(application.AppProjectKind),
+			NewList: func() client.ObjectList { return &argocd.AppProjectList{} },
+		},
 		installationHandlers(a, stateChanged, trimProject))
 	a.clusters = feed.New(c,
 		feed.Source{

@@ -4,6 +4,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,7 +31,8 @@ type Targets interface {
 	StopUnneeded()
 	// Copies tell, after a restart, which labelled Secrets there were.
 	Copies() []*seed.Object
-	CopiesState() feed.State
+	// State covers what is followed whatever the rules are.
+	State() feed.State
 }
 
 // Listener is notified of what happens on the hub. Its methods must not block.
@@ -44,8 +46,8 @@ type Listener interface {
 	InstallationChanged()
 	// ArgoCDStateChanged is called when Argo CD has come, gone, become readable or stopped being so.
 	ArgoCDStateChanged()
-	// RulesRebuilt is called for each new snapshot of the rules.
-	RulesRebuilt(affectsCopies bool)
+	// RulesRebuilt is called for each new snapshot of the rules, with the IDs of those that are new, changed or gone.
+	RulesRebuilt(before, after *rule.Snapshot, changed []string)
 	// RuleChanged is called for a rule that is new, changed or gone, or whose status someone has written.
 	RuleChanged(id string)
 }
@@ -89,9 +91,11 @@ func (h *Hub) Start(ctx context.Context) {
 // sources that cannot be read count as read, so that they hold up only what depends on them.
 func (h *Hub) Loaded() bool { return h.ArgoCD.State().Answered() && h.Rules.loaded() }
 
-// Err is why the rules or Argo CD's objects cannot be read, single sources aside.
+// Err is why the rules, their sources or Argo CD's objects cannot be read. A source
+// that Berth has no right to read does not count, since that concerns its rule alone.
 func (h *Hub) Err() error {
-	if err := h.Rules.state().Err; err != nil || !h.ArgoCD.settings.ArgoCD {
+	err := cmp.Or(h.Rules.state().Err, h.Rules.sources.outage())
+	if err != nil || !h.ArgoCD.settings.ArgoCD {
 		return err
 	}
 	return h.ArgoCD.State().Err

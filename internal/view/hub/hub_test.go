@@ -1,7 +1,9 @@
 package hub_test
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,10 +26,9 @@ import (
 // noDestination stands in for all that a Hub needs of a destination: every namespace exists, and none holds a copy.
 type noDestination struct{}
 
-func (noDestination) State() feed.State       { return feed.State{Listed: true} }
-func (noDestination) CopiesState() feed.State { return feed.State{Listed: true} }
-func (noDestination) Copies() []*seed.Object  { return nil }
-func (noDestination) StopUnneeded()           {}
+func (noDestination) State() feed.State      { return feed.State{Listed: true} }
+func (noDestination) Copies() []*seed.Object { return nil }
+func (noDestination) StopUnneeded()          {}
 
 func (noDestination) Get(name string) *plan.Namespace {
 	return &plan.Namespace{Name: name, UID: types.UID(name)}
@@ -43,13 +44,13 @@ func (noDestination) FollowTargetsOf(context.Context, *rule.Rule) feed.State {
 
 type noListener struct{}
 
-func (noListener) ApplicationSeen(*argocd.Application, bool)   {}
-func (noListener) ApplicationChanged(_, _ *argocd.Application) {}
-func (noListener) AppSetChanged(*argocd.ApplicationSet)        {}
-func (noListener) InstallationChanged()                        {}
-func (noListener) ArgoCDStateChanged()                         {}
-func (noListener) RulesRebuilt(bool)                           {}
-func (noListener) RuleChanged(string)                          {}
+func (noListener) ApplicationSeen(*argocd.Application, bool)    {}
+func (noListener) ApplicationChanged(_, _ *argocd.Application)  {}
+func (noListener) AppSetChanged(*argocd.ApplicationSet)         {}
+func (noListener) InstallationChanged()                         {}
+func (noListener) ArgoCDStateChanged()                          {}
+func (noListener) RulesRebuilt(_, _ *rule.Snapshot, _ []string) {}
+func (noListener) RuleChanged(string)                           {}
 
 type fixture struct {
 	*WithT
@@ -175,5 +176,47 @@ func TestRefreshShowsAProjectThatTheWatchHasMissed(t *testing.T) {
 		f.Expect(f.ArgoCD.Installation().Projects).To(BeEmpty())
 		f.Expect(f.ArgoCD.Refresh(t.Context(), nil)).To(Succeed())
 		f.Expect(f.ArgoCD.Installation().Projects).To(HaveKey("late"))
+	})
+}
+
+func TestASecondSourceInANamespaceSharesOneWatchAndLeavesNoGap(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		watches := f.server.OpenWatches()
+		content := func(name string) *rule.Content {
+			synctest.Wait()
+			return f.Rules.Current().Get(rule.SecretSyncID(name)).Content
+		}
+		var firstRevision uint64
+		for _, name := range []string{"first", "second", "third"} {
+			source := memoryapi.SharedSecret(name)
+			source.Namespace, source.Labels = "sources", nil
+			f.server.Store(source)
+			synctest.Wait()
+			f.server.Store(&v1alpha1.SecretSync{
+				ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.SecretSyncSpec{SourceNamespace: "sources", SourceSecretName: name},
+			})
+			f.Expect(content(name)).To(HaveField("Data", source.Data))
+			f.Expect(f.server.OpenWatches()).To(Equal(watches + 1))
+			revision := f.Rules.Current().Get(rule.SecretSyncID("first")).Revision
+			firstRevision = cmp.Or(firstRevision, revision)
+			f.Expect(revision).To(Equal(firstRevision))
+		}
+	})
+}
+
+func TestAnIgnoredSecretsAnnotationsAreNeverRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		ignored := memoryapi.SharedSecret("tenant")
+		ignored.Namespace = "tenant"
+		ignored.Annotations = map[string]string{v1alpha1.AnnotationNamespaceSelector: strings.Repeat("a=b,", 4000)}
+		f.server.Store(ignored)
+		synctest.Wait()
+		f.Expect(f.Rules.Current().Ignored).To(HaveLen(1))
+		f.Expect(testing.AllocsPerRun(3, func() {
+			f.Rules.Rebuild()
+			synctest.Wait()
+		})).To(BeNumerically("<", 1000), "parsing the selector allocates for each of its terms")
 	})
 }

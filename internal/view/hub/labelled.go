@@ -31,16 +31,24 @@ func (r *Rules) newLabelledFeed(source feed.Source) *labelledFeed {
 	source.NewList = kube.NewSecretList
 	return feed.New(r.client, source, feed.Handlers[*corev1.Secret, labelledSecret]{
 		Trim: func(secret *corev1.Secret) *labelledSecret {
-			trimmed := &labelledSecret{ObjectMeta: trimMeta(&secret.ObjectMeta), controller: metav1.GetControllerOf(secret)}
-			trimmed.ResourceVersion = secret.ResourceVersion
-			if source.Namespace != "" || slices.Contains(r.settings.SourceNamespaces, secret.Namespace) {
-				trimmed.data = secretData(secret)
+			if source.Namespace == "" && !slices.Contains(r.settings.SourceNamespaces, secret.Namespace) {
+				return trimIgnored(secret)
 			}
+			trimmed := &labelledSecret{ObjectMeta: trimMeta(&secret.ObjectMeta), data: secretData(secret), controller: metav1.GetControllerOf(secret)}
+			trimmed.ResourceVersion = secret.ResourceVersion
 			return trimmed
 		},
 		Changed:      func(_, _ *labelledSecret) { r.Rebuild() },
 		StateChanged: r.Rebuild,
 	})
+}
+
+// trimIgnored keeps only what a Warning needs. Any tenant can write such a Secret, so it must cost next to nothing.
+func trimIgnored(secret *corev1.Secret) *labelledSecret {
+	return &labelledSecret{ObjectMeta: metav1.ObjectMeta{
+		Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID, CreationTimestamp: secret.CreationTimestamp,
+		Labels: map[string]string{v1alpha1.LabelShare: secret.Labels[v1alpha1.LabelShare]},
+	}}
 }
 
 // addLabelledSecrets adds their rules to a snapshot. previous has their last known rules, by ID.

@@ -30,7 +30,7 @@ type Rules struct {
 	secretSyncs *feed.CustomResources[*v1alpha1.SecretSync, v1alpha1.SecretSync]
 	shared      *labelledFeed
 	deckhouse   *labelledFeed
-	sources     *feed.OnDemand[rule.Ref, sourceFeed]
+	sources     *sources
 	history     *sourceHistory
 	retained    retainedSecretSyncs
 
@@ -62,7 +62,7 @@ func newRules(options Options, argoCDState func() feed.State) *Rules {
 	r.deckhouse = r.newLabelledFeed(feed.Source{
 		Description: "secret-copier's sources", Namespace: metav1.NamespaceDefault, LabelSelector: v1alpha1.LabelDeckhouseEnabled,
 	})
-	r.sources = feed.NewOnDemand(r.group, r.newSourceFeed)
+	r.sources = newSources(r.client, r.group, r.Rebuild)
 	r.history = newSourceHistory(r.client, r.settings.Namespace, r.Rebuild)
 	return r
 }
@@ -75,7 +75,7 @@ func (r *Rules) start(ctx context.Context) {
 	}
 	r.group.Go(func() {
 		for r.outdated.Wait(ctx) {
-			listed := feed.CombineStates(r.state(), r.namespaces.State(), r.targets.CopiesState()).Listed
+			listed := feed.CombineStates(r.state(), r.namespaces.State(), r.targets.State()).Listed
 			if listed && r.history.State().Answered() {
 				r.buildSnapshot(ctx)
 			}
@@ -145,11 +145,10 @@ func (r *Rules) buildSnapshot(ctx context.Context) {
 	r.history.update(next)
 	r.current.Store(next)
 
-	r.listener.RulesRebuilt(len(changedRules) > 0 || !slices.Equal(previous.Origins, next.Origins))
+	r.listener.RulesRebuilt(previous, next, changedRules)
 	for _, id := range slices.Concat(changedRules, changedIgnored) {
 		r.listener.RuleChanged(id)
 	}
-	r.sources.StopUnneeded()
 	r.targets.StopUnneeded()
 }
 

@@ -3,33 +3,87 @@ package hub
 import (
 	"context"
 	"maps"
+	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-// sourceFeed follows one Secret or ConfigMap by its name.
+// sources follows the Secrets and ConfigMaps that SecretSyncs name, with one watch for each kind and
+// namespace. That watch selects a single source by its name. With several sources it gets the whole
+// namespace, and keeps no data of the other objects. One goroutine calls the methods.
+type sources struct {
+	client  feed.Client
+	rebuild func()
+	// feeds has no Name in the key of a whole namespace.
+	feeds  *feed.OnDemand[rule.Ref, sourceFeed]
+	wanted atomic.Pointer[sets.Set[rule.Ref]]
+}
+
 type sourceFeed interface {
 	feed.Runner
 	State() feed.State
-	Get(namespace, name string) *rule.SourceData
+	Get(namespace, name string) *sourceEntry
+	All() []*sourceEntry
+	Retrim(ctx context.Context, namespace, name string) error
 }
 
-func (r *Rules) newSourceFeed(ref rule.Ref) sourceFeed {
-	source := feed.Source{Description: ref.String(), Namespace: ref.Namespace, Name: ref.Name}
-	changed := func(_, _ *rule.SourceData) { r.Rebuild() }
-	if ref.Kind == rule.KindSecret {
+// sourceEntry has no data for an object that was no source when it was read.
+type sourceEntry struct {
+	ref  rule.Ref
+	data *rule.SourceData
+}
+
+// sourceReading is one source as last seen. Its data is nil if it does not exist.
+type sourceReading struct {
+	data  *rule.SourceData
+	state feed.State
+}
+
+func newSources(c feed.Client, group *feed.Group, rebuild func()) *sources {
+	s := &sources{client: c, rebuild: rebuild}
+	s.feeds = feed.NewOnDemand(group, s.newFeed)
+	s.wanted.Store(&sets.Set[rule.Ref]{})
+	return s
+}
+
+func (s *sources) newFeed(key rule.Ref) sourceFeed {
+	source := feed.Source{Description: key.String(), Namespace: key.Namespace, Name: key.Name}
+	if key.Name == "" {
+		source.Description = "the " + key.Kind + "s in namespace " + key.Namespace
+	}
+	if key.Kind == rule.KindSecret {
 		source.NewList = kube.NewSecretList
-		return feed.New(r.client, source, feed.Handlers[*corev1.Secret, rule.SourceData]{Trim: secretData, Changed: changed, StateChanged: r.Rebuild})
+		return feed.New(s.client, source, sourceHandlers(s, key.Kind, secretData))
 	}
 	source.NewList = kube.NewConfigMapList
-	return feed.New(r.client, source, feed.Handlers[*corev1.ConfigMap, rule.SourceData]{Trim: configMapData, Changed: changed, StateChanged: r.Rebuild})
+	return feed.New(s.client, source, sourceHandlers(s, key.Kind, configMapData))
+}
+
+func sourceHandlers[O client.Object](s *sources, kind string, dataOf func(O) *rule.SourceData) feed.Handlers[O, sourceEntry] {
+	return feed.Handlers[O, sourceEntry]{
+		Trim: func(object O) *sourceEntry {
+			entry := &sourceEntry{ref: rule.Ref{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}}
+			if s.wanted.Load().Has(entry.ref) {
+				entry.data = dataOf(object)
+			}
+			return entry
+		},
+		Changed: func(before, after *sourceEntry) {
+			if s.wanted.Load().Has(feed.Latest(before, after).ref) {
+				s.rebuild()
+			}
+		},
+		StateChanged: s.rebuild,
+	}
 }
 
 func secretData(secret *corev1.Secret) *rule.SourceData {
@@ -45,46 +99,79 @@ func configMapData(configMap *corev1.ConfigMap) *rule.SourceData {
 	return &rule.SourceData{Data: data}
 }
 
-func (r *Rules) addSecretSyncs(ctx context.Context, snapshot *rule.Snapshot) {
-	origin := r.secretSyncs.CRD()
-	for _, sync := range r.secretSyncs.All() {
-		added := rule.FromSecretSync(sync)
-		added.Origin, added.FirstVersion = origin, sync.ResourceVersion
-		snapshot.Rules = append(snapshot.Rules, added)
-		if added.Problem != nil {
-			continue
-		}
-		data, state := map[rule.Ref]*rule.SourceData{}, feed.State{Listed: true}
-		for _, source := range added.Sources {
-			f := r.sources.Need(ctx, source.Ref)
-			// The state is read first, or a list that ends in between would show a source as missing.
-			state = feed.CombineStates(state, f.State())
-			data[source.Ref] = f.Get(source.Namespace, source.Name)
-		}
-		r.resolve(ctx, added, data, state)
-	}
+func wholeNamespaceOf(ref rule.Ref) rule.Ref {
+	return rule.Ref{Kind: ref.Kind, Namespace: ref.Namespace}
 }
 
-// resolve gives a rule its content, once its sources and all that its writes depend on have been read.
-func (r *Rules) resolve(ctx context.Context, target *rule.Rule, data map[rule.Ref]*rule.SourceData, sourceState feed.State) {
-	state := feed.CombineStates(sourceState, r.targets.FollowTargetsOf(ctx, target))
-	if state.Err != nil {
-		target.Problem = &rule.Problem{Reason: v1alpha1.ReasonSourceUnreadable, Message: unreadableMessage(state.Err)}
-	} else if state.Listed {
-		target.Resolve(data)
+// read follows exactly these sources from now on, and returns what is known of each.
+func (s *sources) read(ctx context.Context, wanted sets.Set[rule.Ref]) map[rule.Ref]sourceReading {
+	s.wanted.Store(&wanted)
+	counts := map[rule.Ref]int{}
+	for ref := range wanted {
+		counts[wholeNamespaceOf(ref)]++
 	}
-
-	if argo := r.argoCDState(); target.ServesApplications() && (!argo.Listed || argo.Err != nil) {
-		target.ArgoProblem = &rule.Problem{Reason: v1alpha1.ReasonArgoCDUnreadable}
-		if argo.Err != nil {
-			target.ArgoProblem.Message = unreadableMessage(argo.Err)
-		}
+	lookupCtx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	readings := map[rule.Ref]sourceReading{}
+	for ref := range wanted {
+		readings[ref] = s.readOne(lookupCtx, s.feedFor(ctx, ref, counts[wholeNamespaceOf(ref)] > 1), ref)
 	}
+	s.feeds.StopUnneeded()
+	s.dropUnwantedData(lookupCtx, wanted)
+	return readings
 }
 
-func unreadableMessage(err error) string {
-	if apierrors.IsForbidden(err) {
-		return err.Error() + "; grant Berth list and watch on it"
+// feedFor keeps a source on its own watch until that on its namespace has taken over, so that its rule sees no gap.
+func (s *sources) feedFor(ctx context.Context, ref rule.Ref, hasNeighbours bool) sourceFeed {
+	if !hasNeighbours && !s.feeds.Runs(wholeNamespaceOf(ref)) {
+		return s.feeds.Need(ctx, ref)
 	}
-	return err.Error()
+	whole := s.feeds.Need(ctx, wholeNamespaceOf(ref))
+	if !whole.State().Listed && s.feeds.Runs(ref) {
+		return s.feeds.Need(ctx, ref)
+	}
+	return whole
+}
+
+func (s *sources) readOne(ctx context.Context, f sourceFeed, ref rule.Ref) sourceReading {
+	// The state is read first, or a list that ends in between would show a source as missing.
+	state := f.State()
+	entry := f.Get(ref.Namespace, ref.Name)
+	if entry == nil {
+		return sourceReading{state: state}
+	}
+	if entry.data != nil {
+		return sourceReading{data: entry.data, state: state}
+	}
+
+	err := f.Retrim(ctx, ref.Namespace, ref.Name)
+	if entry = f.Get(ref.Namespace, ref.Name); entry != nil && entry.data != nil {
+		return sourceReading{data: entry.data, state: state}
+	}
+	time.AfterFunc(lookupRetry, s.rebuild)
+	if ctx.Err() != nil {
+		err = nil // Other sources have used up the time, so this one is still loading.
+	}
+	return sourceReading{state: feed.State{Err: err}}
+}
+
+// dropUnwantedData forgets what a former source holds.
+func (s *sources) dropUnwantedData(ctx context.Context, wanted sets.Set[rule.Ref]) {
+	s.feeds.Each(func(f sourceFeed) {
+		for _, entry := range f.All() {
+			if entry.data != nil && !wanted.Has(entry.ref) {
+				_ = f.Retrim(ctx, entry.ref.Namespace, entry.ref.Name) // The next snapshot tries again.
+			}
+		}
+	})
+}
+
+// outage is an error other than a 403 that keeps a source from being read. Any goroutine may call it.
+func (s *sources) outage() (err error) {
+	s.feeds.Each(func(f sourceFeed) {
+		if cause := f.State().Err; cause != nil && !apierrors.IsForbidden(cause) {
+			err = cause
+		}
+	})
+	return err
 }

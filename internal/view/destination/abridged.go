@@ -1,0 +1,57 @@
+package destination
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan/seed"
+)
+
+const (
+	// maxCachedMetadata bounds, in bytes, what a Secret can make Berth keep. Any tenant
+	// can label one as a copy. The metadata of a real copy takes about 400.
+	maxCachedMetadata = 4 << 10
+	// maxMarkLength is more than any value that Berth writes.
+	maxMarkLength = 512
+)
+
+func abridgeIfLarge(object *seed.Object) *seed.Object {
+	if object.Size() <= maxCachedMetadata {
+		return object
+	}
+	abridged := *object
+	abridged.ObjectMeta, abridged.Abridged = identityAndMarks(&object.ObjectMeta), true
+	return &abridged
+}
+
+// identityAndMarks is all the metadata that Berth needs to leave an object alone or to delete it.
+func identityAndMarks(m *metav1.ObjectMeta) metav1.ObjectMeta {
+	kept := metav1.ObjectMeta{
+		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, DeletionTimestamp: m.DeletionTimestamp,
+	}
+	if value, labelled := m.Labels[v1alpha1.LabelCopy]; labelled {
+		metav1.SetMetaDataLabel(&kept, v1alpha1.LabelCopy, value)
+	}
+	for _, key := range []string{v1alpha1.AnnotationLocation, v1alpha1.AnnotationRule, v1alpha1.AnnotationOrigin, v1alpha1.AnnotationDeletionPolicy} {
+		if value := m.Annotations[key]; value != "" && len(value) <= maxMarkLength {
+			metav1.SetMetaDataAnnotation(&kept, key, value)
+		}
+	}
+	return kept
+}
+
+// ReadUnabridged reads an object that is cached in abridged form. It is nil if the object is gone.
+func (d *Destination) ReadUnabridged(ctx context.Context, namespace string, key seed.Key) (*seed.Object, error) {
+	secret, err := kube.ReadSecret(ctx, d.Client, namespace, key.Name)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s %s/%s: %w", key.Kind, namespace, key.Name, err)
+	}
+	if secret == nil {
+		return nil, nil
+	}
+	return trimSecret(secret), nil
+}
