@@ -19,8 +19,10 @@ const (
 	// reconciles start aside, while fewer than maxSlowLane are there, until one is quick.
 	slowAfter   = 2 * time.Second
 	maxSlowLane = 64
-	// After an urgent reconcile, bulk work is held back for urgentLinger, since the next step follows at once.
-	urgentLinger = 5 * time.Millisecond
+	// Bulk work is held to bulkBesideUrgent reconciles during an urgent one, and
+	// for urgentLinger after it, since the next step follows at once.
+	bulkBesideUrgent = 1
+	urgentLinger     = 5 * time.Millisecond
 )
 
 // workerPool decides which reconciles may run. It keeps slow namespaces from using up the
@@ -86,7 +88,7 @@ func (p *workerPool) waitForRoom() {
 
 func (p *workerPool) hasRoomForBulk() bool {
 	if p.busyUrgent > 0 || time.Since(p.lastUrgent) < urgentLinger {
-		return p.busyBulk < p.pace.limitBesideUrgent()
+		return p.busyBulk < bulkBesideUrgent
 	}
 	return p.busyBulk < p.pace.limit()
 }
@@ -147,8 +149,11 @@ func (p *workerPool) noteAnswer(key plan.Key) {
 	run := p.running[key]
 	waited := time.Since(run.lastAnswer)
 	run.lastAnswer, run.longestWait = time.Now(), max(run.longestWait, waited)
-	if run.timer != nil {
-		run.timer.Reset(asideAfter)
+	if run.timer == nil {
+		return
+	}
+	run.timer.Reset(asideAfter)
+	if run.priority <= priorityBulk {
 		p.pace.observe(waited)
 	}
 }
