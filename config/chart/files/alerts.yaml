@@ -24,7 +24,7 @@ spec:
         severity: critical
       annotations:
         summary: Berth cannot read part of the cluster.
-        description: It holds whatever depends on that part. Its log names the request; "berth doctor" finds a missing right.
+        description: It holds whatever depends on that part. Run "berth doctor" for the cause.
     # Tied to waiting work, so that it holds for any --resync.
     - alert: BerthStalled
       expr: |-

@@ -55,7 +55,7 @@ tests:
     - exp_labels: {severity: critical}
       exp_annotations:
         summary: Berth cannot read part of the cluster.
-        description: It holds whatever depends on that part. Its log names the request; "berth doctor" finds a missing right.
+        description: It holds whatever depends on that part. Run "berth doctor" for the cause.
 
 - name: a busy leader stops finishing work
   interval: 1m
