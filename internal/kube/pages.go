@@ -35,6 +35,8 @@ func ReadPages(ctx context.Context, fromCache bool, read PageReader) error {
 	if fromCache {
 		options = metav1.ListOptions{ResourceVersion: "0"}
 	}
+	// Once a page has been too large, large objects lie ahead, and pages grow with more care.
+	maxGrowth := int64(maxPageSize)
 	for {
 		meter := &replyMeter{unlimited: options.Limit == 1}
 		next, err := read(context.WithValue(ctx, replyMeterKey{}, meter), options)
@@ -42,12 +44,12 @@ func ReadPages(ctx context.Context, fromCache bool, read PageReader) error {
 		case errors.Is(err, errReplyTooLarge) && options.Limit == 0:
 			options = metav1.ListOptions{Limit: firstPageSize}
 		case errors.Is(err, errReplyTooLarge):
-			options.Limit = max(options.Limit/shrinkFactor, 1)
+			options.Limit, maxGrowth = max(options.Limit/shrinkFactor, 1), 2
 		case err != nil || next == "":
 			return err
 		default:
 			idealSize := options.Limit * idealPageBytes / max(meter.bytes, 1)
-			options = metav1.ListOptions{Continue: next, Limit: min(max(idealSize, 1), maxPageSize)}
+			options = metav1.ListOptions{Continue: next, Limit: min(max(idealSize, 1), maxGrowth*options.Limit, maxPageSize)}
 		}
 	}
 }
