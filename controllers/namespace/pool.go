@@ -164,7 +164,8 @@ func (p *workerPool) isBulk(key plan.Key) bool {
 	return p.running[key].priority <= priorityBulk
 }
 
-func (p *workerPool) finish(key plan.Key) {
+// finish ends a reconcile, and reports whether it was more pressing than bulk work.
+func (p *workerPool) finish(key plan.Key) (wasPrompt bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	run := p.running[key]
@@ -175,9 +176,5 @@ func (p *workerPool) finish(key plan.Key) {
 	} else {
 		p.slow.Delete(key)
 	}
-	// A key that was enqueued during its own reconcile is ready only now.
-	if run.priority > priorityBulk {
-		p.promptExpected = true
-		p.changed.Signal()
-	}
+	return run.priority > priorityBulk
 }

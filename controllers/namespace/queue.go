@@ -78,6 +78,11 @@ func (q *queue) GetWithPriority() (key plan.Key, priority int, shutdown bool) {
 
 // Done is called by the controller after each reconcile.
 func (q *queue) Done(key plan.Key) {
+	// The pool comes first, since another goroutine may start the key as soon as the queue is done with it.
+	wasPrompt := q.pool.finish(key)
 	q.PriorityQueue.Done(key)
-	q.pool.finish(key)
+	if wasPrompt {
+		// A key that was enqueued during its own reconcile is ready only now.
+		q.pool.expectPrompt()
+	}
 }
