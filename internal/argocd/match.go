@@ -74,7 +74,7 @@ func matchGlob(pattern, value string) (matched bool, err error) {
 	if err := checkGlobLimits(pattern); err != nil {
 		return false, err
 	}
-	// The library panics on some groups, such as an empty one.
+	// The library panics on some groups, such as one with an empty alternative.
 	defer func() {
 		if recover() != nil {
 			matched, err = false, errBraces
@@ -104,6 +104,8 @@ func checkGlobLimits(pattern string) error {
 			inClass = c != ']'
 		case c == '*':
 			count++
+		case strings.HasPrefix(pattern[i:], "{}"):
+			return errBraces
 		case c == '{':
 			count++
 			open = append(open, group{atStart: count})

@@ -14,6 +14,7 @@ func TestABadGlobGrantsNothingEvenIfNegated(t *testing.T) {
 	for pattern, cause := range map[string]string{
 		"pr-1{":                        "braces",
 		"pr-1{}":                       "braces",
+		"other{}":                      "braces",
 		"pr-[":                         "malformed",
 		strings.Repeat("*a?", 20):      "more than 8 stars",
 		strings.Repeat("{*,a}", 5):     "more than 8 stars",

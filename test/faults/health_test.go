@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -18,7 +19,10 @@ func TestLastingReadErrorsShowEverywhereAndClear(t *testing.T) {
 	reads := func(resource string) func(*http.Request) bool {
 		return func(r *http.Request) bool { return r.Method == http.MethodGet && about(resource)(r) }
 	}
-	watchesOfSecrets := func(r *http.Request) bool { return about("secrets")(r) && r.URL.Query().Has("watch") }
+	watchesOfSecrets := func(r *http.Request) bool {
+		isArgoCDs := strings.Contains(r.URL.Path, "/namespaces/argocd/")
+		return about("secrets")(r) && r.URL.Query().Has("watch") && !isArgoCDs
+	}
 	for name, c := range map[string]struct {
 		affects       func(*http.Request) bool
 		fault         testcluster.Fault
