@@ -10,6 +10,7 @@ builds:
     main: ./cmd/berth
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
+    tags: [grpcnotrace]
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin]

@@ -35,5 +35,15 @@ func (l *logFlags) Logger() logr.Logger {
 	if options.Level != nil && options.Level.Enabled(maxVerbosity) {
 		options.Level = zap.NewAtomicLevelAt(maxVerbosity)
 	}
-	return zapr.NewLogger(ctrlzap.NewRaw(ctrlzap.UseFlagOptions(&options)))
+	beLazy := zap.WrapCore(func(core zapcore.Core) zapcore.Core { return lazyCore{core} })
+	return zapr.NewLogger(ctrlzap.NewRaw(ctrlzap.UseFlagOptions(&options), ctrlzap.RawZapOpts(beLazy)))
+}
+
+// lazyCore encodes a logger's fields only once it is used. Each reconcile gets a logger of its own, and few write a line.
+type lazyCore struct {
+	zapcore.Core
+}
+
+func (c lazyCore) With(fields []zapcore.Field) zapcore.Core {
+	return lazyCore{zapcore.NewLazyWith(c.Core, fields)}
 }

@@ -23,6 +23,8 @@ const (
 	// for urgentLinger after it, since the next step follows at once.
 	bulkBesideUrgent = 1
 	urgentLinger     = 5 * time.Millisecond
+	// The pace makes bulk work a little slower, so it applies only for paceLinger after an urgent reconcile.
+	paceLinger = 10 * time.Second
 )
 
 // workerPool decides which reconciles may run. It keeps slow namespaces from using up the
@@ -87,10 +89,14 @@ func (p *workerPool) waitForRoom() {
 }
 
 func (p *workerPool) hasRoomForBulk() bool {
-	if p.busyUrgent > 0 || time.Since(p.lastUrgent) < urgentLinger {
+	switch sinceUrgent := time.Since(p.lastUrgent); {
+	case p.busyUrgent > 0 || sinceUrgent < urgentLinger:
 		return p.busyBulk < bulkBesideUrgent
+	case sinceUrgent < paceLinger:
+		return p.busyBulk < p.pace.limit()
+	default:
+		return p.busyBulk < p.workers
 	}
-	return p.busyBulk < p.pace.limit()
 }
 
 func (p *workerPool) start(key plan.Key, priority int) admission {
