@@ -76,6 +76,9 @@ func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action
 	if err != nil && errors.Is(context.Cause(ctx), errTeardownFirst) {
 		return new(newPostponed(action))
 	}
+	if err != nil && errors.Is(context.Cause(ctx), errTooManyHanging) {
+		return new(newCrowdedOut(action))
+	}
 	altered := errors.Is(err, errAltered)
 	if err != nil && !altered {
 		f := newFailure(action, err)
@@ -104,7 +107,7 @@ func (r *Reconciler) send(ctx context.Context, in *plan.Input, action plan.Actio
 	defer cancel()
 
 	sentAt := time.Now()
-	monitor.sending()
+	monitor.sending(action)
 	err = r.write(ctx, in, action)
 	r.queue.pool.noteAnswer(in.Key())
 	return time.Since(sentAt), err

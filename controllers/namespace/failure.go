@@ -44,6 +44,8 @@ type failure struct {
 	waited time.Duration
 	// timedOut says that Berth gave up waiting for the answer.
 	timedOut bool
+	// crowdedOut says that Berth cancelled the request, since too many others were hanging.
+	crowdedOut bool
 
 	reason, message string
 }
@@ -85,6 +87,13 @@ func newPostponed(action plan.Action) failure {
 	return failure{
 		action: action, refused: true, withheld: true, reason: v1alpha1.ReasonWriteFailed,
 		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, errTeardownFirst),
+	}
+}
+
+func newCrowdedOut(action plan.Action) failure {
+	return failure{
+		action: action, crowdedOut: true, reason: v1alpha1.ReasonWriteFailed,
+		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, errTooManyHanging),
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -15,10 +13,12 @@ const (
 	asideAfter = 200 * time.Millisecond
 	// maxAside bounds those reconciles. Past it, they keep their workers.
 	maxAside = 256
-	// A namespace counts as slow once it has waited slowAfter for one answer. Its next
-	// reconciles start aside, while fewer than maxSlowLane are there, until one is quick.
-	slowAfter   = 2 * time.Second
-	maxSlowLane = 64
+	// A request that hangs takes one of the seats that API Priority and Fairness gives to all
+	// ordinary ServiceAccounts together, which are 56 on a quiet API server. So once maxHanging
+	// requests wait aside, the write of a copy is cancelled instead of joining them.
+	maxHanging = 20
+	// An answer that takes slowAfter counts as hanging, and an earlier one as merely slow.
+	slowAfter = 2 * time.Second
 	// Bulk work is held to bulkBesideUrgent reconciles during an urgent one, and
 	// for urgentLinger after it, since the next step follows at once.
 	bulkBesideUrgent = 1
@@ -35,11 +35,12 @@ type workerPool struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	running map[plan.Key]*reconcileRun
-	slow    sets.Set[plan.Key]
 	// These count the reconciles that hold a worker: all of them, the bulk ones and the urgent ones.
 	busy, busyBulk, busyUrgent int
 	// lastUrgent is when an urgent reconcile last ended.
 	lastUrgent time.Time
+	// lastSlowAnswer is when an answer last came after asideAfter and before slowAfter.
+	lastSlowAnswer time.Time
 	// promptExpected says that the queue may hold more than bulk work.
 	promptExpected bool
 	pace           pace
@@ -48,22 +49,15 @@ type workerPool struct {
 type reconcileRun struct {
 	priority int
 	// timer is nil once the reconcile holds no worker.
-	timer       *time.Timer
-	lastAnswer  time.Time
-	longestWait time.Duration
+	timer      *time.Timer
+	lastAnswer time.Time
+	// waiting says that a write has been sent and not answered. cancel ends it, and is nil if nothing may.
+	waiting bool
+	cancel  func()
 }
 
-// admission is the answer to a key that wants to start.
-type admission int
-
-const (
-	started admission = iota
-	bulkLaneFull
-	slowLaneFull
-)
-
 func newWorkerPool(workers int) *workerPool {
-	p := &workerPool{workers: workers, running: map[plan.Key]*reconcileRun{}, slow: sets.New[plan.Key](), pace: newPace(workers)}
+	p := &workerPool{workers: workers, running: map[plan.Key]*reconcileRun{}, pace: newPace(workers)}
 	p.changed.L = &p.mu
 	return p
 }
@@ -99,25 +93,20 @@ func (p *workerPool) hasRoomForBulk() bool {
 	}
 }
 
-func (p *workerPool) start(key plan.Key, priority int) admission {
+// start gives a key a worker, unless it is bulk work and there is no room for that.
+func (p *workerPool) start(key plan.Key, priority int) (started bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if priority <= priorityBulk && !p.hasRoomForBulk() {
+		return false
+	}
 	// The queue is in order of priority, so only a bulk key shows that no other is left.
 	p.promptExpected = p.promptExpected || priority > priorityBulk
 	run := &reconcileRun{priority: priority, lastAnswer: time.Now()}
-	switch {
-	case p.slow.Has(key) && priority < priorityUrgent:
-		if len(p.running)-p.busy >= maxSlowLane {
-			return slowLaneFull
-		}
-	case priority <= priorityBulk && !p.hasRoomForBulk():
-		return bulkLaneFull
-	default:
-		p.count(priority, +1)
-		run.timer = time.AfterFunc(asideAfter, func() { p.moveAside(run) })
-	}
+	run.timer = time.AfterFunc(asideAfter, func() { p.moveAside(run) })
 	p.running[key] = run
-	return started
+	p.count(priority, +1)
+	return true
 }
 
 func (p *workerPool) count(priority, change int) {
@@ -134,8 +123,29 @@ func (p *workerPool) count(priority, change int) {
 func (p *workerPool) moveAside(run *reconcileRun) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if run.timer == nil {
+		return
+	}
 	p.pace.reset()
+	if run.cancel != nil && run.priority < priorityUrgent && p.waitingAside() >= maxHanging {
+		// While slow answers keep coming, this one will likely come too.
+		if time.Since(p.lastSlowAnswer) < slowAfter {
+			run.timer.Reset(asideAfter)
+			return
+		}
+		run.cancel()
+		run.waiting = false
+	}
 	p.releaseWorker(run)
+}
+
+func (p *workerPool) waitingAside() (count int) {
+	for _, run := range p.running {
+		if run.timer == nil && run.waiting {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *workerPool) releaseWorker(run *reconcileRun) {
@@ -148,13 +158,24 @@ func (p *workerPool) releaseWorker(run *reconcileRun) {
 	p.changed.Signal()
 }
 
+// noteRequest is called before each write of a reconcile. cancel is nil for a write that must not be cancelled.
+func (p *workerPool) noteRequest(key plan.Key, cancel func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	run := p.running[key]
+	run.waiting, run.cancel = true, cancel
+}
+
 // noteAnswer is called after each write of a reconcile.
 func (p *workerPool) noteAnswer(key plan.Key) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	run := p.running[key]
 	waited := time.Since(run.lastAnswer)
-	run.lastAnswer, run.longestWait = time.Now(), max(run.longestWait, waited)
+	if run.waiting && waited >= asideAfter && waited < slowAfter {
+		p.lastSlowAnswer = time.Now()
+	}
+	run.lastAnswer, run.waiting, run.cancel = time.Now(), false, nil
 	if run.timer == nil {
 		return
 	}
@@ -177,10 +198,5 @@ func (p *workerPool) finish(key plan.Key) (wasPrompt bool) {
 	run := p.running[key]
 	delete(p.running, key)
 	p.releaseWorker(run)
-	if max(run.longestWait, time.Since(run.lastAnswer)) >= slowAfter {
-		p.slow.Insert(key)
-	} else {
-		p.slow.Delete(key)
-	}
 	return run.priority > priorityBulk
 }

@@ -2,27 +2,30 @@ package namespace
 
 import (
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	. "github.com/onsi/gomega"
 
 	"github.com/berth-dev/berth/internal/plan"
 )
 
 func numberedKey(i int) plan.Key { return plan.Key{Namespace: fmt.Sprint("pr-", i)} }
 
-func expectAdmission(t *testing.T, pool *workerPool, number, priority int, want admission) {
+func expectAdmission(t *testing.T, pool *workerPool, number, priority int, want bool) {
 	t.Helper()
 	if got := pool.start(numberedKey(number), priority); got != want {
-		t.Fatalf("namespace %d at priority %d got admission %d, want %d", number, priority, got, want)
+		t.Fatalf("namespace %d at priority %d started: %t, want %t", number, priority, got, want)
 	}
 }
 
 func TestAWaitingReconcileGivesUpItsWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := newWorkerPool(2)
-		expectAdmission(t, pool, 0, priorityBulk, started)
-		expectAdmission(t, pool, 1, priorityBulk, started)
+		expectAdmission(t, pool, 0, priorityBulk, true)
+		expectAdmission(t, pool, 1, priorityBulk, true)
 		began := time.Now()
 
 		// The first goes on getting answers, and so keeps its worker.
@@ -32,47 +35,66 @@ func TestAWaitingReconcileGivesUpItsWorker(t *testing.T) {
 		if waited := time.Since(began); waited != asideAfter {
 			t.Errorf("there was room after %s, want %s", waited, asideAfter)
 		}
-		expectAdmission(t, pool, 2, priorityBulk, started)
-		expectAdmission(t, pool, 3, priorityBulk, bulkLaneFull)
+		expectAdmission(t, pool, 2, priorityBulk, true)
+		expectAdmission(t, pool, 3, priorityBulk, false)
 	})
 }
 
 func TestBulkWorkMakesWayForUrgentWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool := newWorkerPool(8)
-		expectAdmission(t, pool, 0, priorityUrgent, started)
-		expectAdmission(t, pool, 1, priorityBulk, started)
-		expectAdmission(t, pool, 2, priorityBulk, bulkLaneFull)
-		expectAdmission(t, pool, 3, priorityRepair, started)
+		expectAdmission(t, pool, 0, priorityUrgent, true)
+		expectAdmission(t, pool, 1, priorityBulk, true)
+		expectAdmission(t, pool, 2, priorityBulk, false)
+		expectAdmission(t, pool, 3, priorityRepair, true)
 
 		pool.finish(numberedKey(0))
-		expectAdmission(t, pool, 2, priorityBulk, bulkLaneFull)
+		expectAdmission(t, pool, 2, priorityBulk, false)
 		time.Sleep(urgentLinger)
-		expectAdmission(t, pool, 2, priorityBulk, started)
+		expectAdmission(t, pool, 2, priorityBulk, true)
 	})
 }
 
-func TestSlowNamespacesShareALaneUntilTheyAreQuickAgain(t *testing.T) {
+// sendWrite starts a reconcile with a write that waits, and returns where to see whether that was cancelled.
+func sendWrite(t *testing.T, pool *workerPool, number, priority int) *atomic.Bool {
+	t.Helper()
+	expectAdmission(t, pool, number, priority, true)
+	cancelled := new(atomic.Bool)
+	pool.noteRequest(numberedKey(number), func() { cancelled.Store(true) })
+	time.Sleep(asideAfter)
+	synctest.Wait()
+	return cancelled
+}
+
+func TestOnlySoManyWritesAreLeftToHang(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const oneTooMany = maxSlowLane
-		pool := newWorkerPool(1)
-		for i := range maxSlowLane + 1 {
-			expectAdmission(t, pool, i, priorityRepair, started)
-			time.Sleep(slowAfter)
-			pool.finish(numberedKey(i))
+		g, pool := NewWithT(t), newWorkerPool(1)
+		for i := range maxHanging {
+			g.Expect(sendWrite(t, pool, i, priorityBulk).Load()).To(BeFalse())
 		}
-		for i := range maxSlowLane {
-			expectAdmission(t, pool, i, priorityRepair, started)
+		g.Expect(sendWrite(t, pool, 100, priorityBulk).Load()).To(BeTrue())
+		g.Expect(sendWrite(t, pool, 101, priorityRepair).Load()).To(BeTrue())
+
+		pool.finish(numberedKey(0))
+		g.Expect(sendWrite(t, pool, 102, priorityBulk).Load()).To(BeFalse(), "one has ended")
+		g.Expect(sendWrite(t, pool, 103, priorityUrgent).Load()).To(BeFalse(), "urgent work is never cancelled")
+	})
+}
+
+func TestNoWriteIsCancelledWhileSlowAnswersKeepComing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, pool := NewWithT(t), newWorkerPool(1)
+		for i := range maxHanging {
+			sendWrite(t, pool, i, priorityBulk)
 		}
-		expectAdmission(t, pool, oneTooMany, priorityRepair, slowLaneFull)
+		const latest = maxHanging - 1
+		pool.noteAnswer(numberedKey(latest))
+		pool.noteRequest(numberedKey(latest), nil)
 
-		// They have left the one worker free.
-		expectAdmission(t, pool, 1000, priorityBulk, started)
-		pool.finish(numberedKey(1000))
-
-		// A teardown does not wait for the lane, and its quick end clears the namespace.
-		expectAdmission(t, pool, oneTooMany, priorityUrgent, started)
-		pool.finish(numberedKey(oneTooMany))
-		expectAdmission(t, pool, oneTooMany, priorityRepair, started)
+		cancelled := sendWrite(t, pool, 100, priorityBulk)
+		g.Expect(cancelled.Load()).To(BeFalse())
+		expectAdmission(t, pool, 101, priorityBulk, false)
+		time.Sleep(slowAfter)
+		g.Expect(cancelled.Load()).To(BeTrue())
 	})
 }

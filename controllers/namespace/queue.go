@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"github.com/berth-dev/berth/internal/plan"
@@ -63,15 +62,10 @@ func (q *queue) GetWithPriority() (key plan.Key, priority int, shutdown bool) {
 		if shutdown {
 			return key, priority, true
 		}
-		var delay time.Duration
-		switch q.pool.start(key, priority) {
-		case started:
+		if q.pool.start(key, priority) {
 			return key, priority, false
-		case slowLaneFull:
-			delay = wait.Jitter(time.Second, 1)
-		case bulkLaneFull:
 		}
-		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: delay}, key)
+		q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, key)
 		q.PriorityQueue.Done(key)
 	}
 }

@@ -47,10 +47,11 @@ func (s retryState) err(failures []failure) error {
 	return errors.Join(errs...)
 }
 
-// priority puts a namespace last if only its copies fail, again and again.
+// priority puts a namespace last if only its copies fail, again and again or among many that hang.
 func (s retryState) priority(failures []failure) int {
 	onlyCopies := !slices.ContainsFunc(failures, func(f failure) bool { return !f.isAboutCopy() })
-	if s.failures > 1 && onlyCopies {
+	crowdedOut := slices.ContainsFunc(failures, func(f failure) bool { return f.crowdedOut })
+	if onlyCopies && (s.failures > 1 || crowdedOut) {
 		return priorityFailing
 	}
 	return priorityRepair

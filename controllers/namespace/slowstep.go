@@ -18,7 +18,11 @@ const (
 	hangAfter = 5 * time.Second
 )
 
-var errTeardownFirst = errors.New("the API server was slow to answer, and a teardown was waiting")
+// These are why the writes of a step's copies were cancelled.
+var (
+	errTeardownFirst  = errors.New("the API server was slow to answer, and a teardown was waiting")
+	errTooManyHanging = errors.New("the API server was slow to answer, and too many other writes were waiting; look for an admission webhook that hangs")
+)
 
 // stepMonitor looks after a step whose requests are slow, since nothing else can happen in its namespace
 // meanwhile. It cancels the writes of copies that hold up a teardown, and reports a write that hangs.
@@ -56,7 +60,13 @@ func (m *stepMonitor) nextAction(position int, failures []failure) {
 	m.position, m.failures, m.sentAt = position, failures, time.Time{}
 }
 
-func (m *stepMonitor) sending() {
+func (m *stepMonitor) sending(action plan.Action) {
+	var cancel func()
+	// A replacement has two writes, and must not end between them.
+	if action.IsSeeding() && action.Verb != plan.ReplaceCopy {
+		cancel = func() { m.cancelCopies(errTooManyHanging) }
+	}
+	m.reconciler.queue.pool.noteRequest(m.in.Key(), cancel)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.sentAt = time.Now()

@@ -105,6 +105,10 @@ func (p *program) reconciles() (float64, error) {
 
 // runCommands runs each command that reads the cluster. It returns the longest time and the highest peak of memory, in MiB.
 func (env *environment) runCommands(namespace string) (slowest time.Duration, peakMemory float64, err error) {
+	// leftovers refuses a cluster that has no Application.
+	if err := env.createApplication("deployed", 0); err != nil {
+		return 0, 0, err
+	}
 	for _, args := range [][]string{{"status"}, {"plan"}, {"explain", namespace}, {"leftovers"}, {"doctor"}} {
 		cmd := exec.CommandContext(env.ctx, env.binary, append(args, "--kubeconfig="+env.Admin.Kubeconfig)...)
 		var stderr strings.Builder

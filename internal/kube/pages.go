@@ -21,7 +21,8 @@ const (
 	shrinkFactor = 8
 )
 
-var errReplyTooLarge = errors.New("the reply is too large")
+// ErrReplyTooLarge ends the request for a page. It is no failure, since ReadPages asks again for a smaller one.
+var ErrReplyTooLarge = errors.New("the reply is too large")
 
 // PageReader lists one page with the options' Limit, Continue and ResourceVersion. It returns the page's continue token.
 type PageReader func(ctx context.Context, options metav1.ListOptions) (next string, err error)
@@ -41,9 +42,9 @@ func ReadPages(ctx context.Context, fromCache bool, read PageReader) error {
 		meter := &replyMeter{unlimited: options.Limit == 1}
 		next, err := read(context.WithValue(ctx, replyMeterKey{}, meter), options)
 		switch {
-		case errors.Is(err, errReplyTooLarge) && options.Limit == 0:
+		case errors.Is(err, ErrReplyTooLarge) && options.Limit == 0:
 			options = metav1.ListOptions{Limit: firstPageSize}
-		case errors.Is(err, errReplyTooLarge):
+		case errors.Is(err, ErrReplyTooLarge):
 			options.Limit, maxGrowth = max(options.Limit/shrinkFactor, 1), 2
 		case err != nil || next == "":
 			return err
@@ -68,7 +69,7 @@ func (m *replyMeter) Read(buffer []byte) (int, error) {
 	n, err := m.ReadCloser.Read(buffer)
 	m.bytes += int64(n)
 	if m.bytes > maxPageBytes && !m.unlimited {
-		return 0, errReplyTooLarge
+		return 0, ErrReplyTooLarge
 	}
 	return n, err
 }

@@ -157,6 +157,8 @@ func TestLargeSecretsAreWrittenAndListedAFewAtATime(t *testing.T) {
 	later := k.Requests()[seen:]
 	k.Expect(slices.DeleteFunc(slices.Clone(later), func(r testcluster.Request) bool { return r.Resource != "secrets" || !r.IsWrite() })).To(BeEmpty())
 	k.Expect(later).To(ContainElement(HaveField("URI", MatchRegexp(`continue=.*copy%3Dtrue&limit=2$`))), "a page has 2 MiB")
+	status, _ := k.Command("status", "--ignore-deployment", "--argocd=false")
+	k.Expect(status).To(MatchRegexp(`secretsync/large .*Synced`), "a command reads in pages too")
 }
 
 func TestACopyWithMoreMetadataThanBerthCachesKeepsItAndIsStillServed(t *testing.T) {

@@ -2,9 +2,12 @@ package inspect
 
 import (
 	"context"
+	"errors"
 
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/kube"
 )
 
 // snapshotClient lets a View read the cluster once. Its watches deliver nothing, so a
@@ -17,7 +20,7 @@ type snapshotClient struct {
 
 func (c snapshotClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	err := c.WithWatch.List(ctx, list, options...)
-	if err != nil {
+	if err != nil && !errors.Is(err, kube.ErrReplyTooLarge) {
 		c.fail(err)
 	}
 	return err
