@@ -60,7 +60,7 @@ func TestManyRulesShareTheirWatchesAndARotationPassesOverItsTargetsOnly(t *testi
 	k.Rotate(kit.SecretNamed("default", "rule-7"), "token=two")
 	k.AwaitData("team-7", "rule-7", "token=two")
 	k.Settle(c)
-	k.Expect(passes() - before).To(BeElementOf(1.0, 2.0), "there is a second if the watch shows the write before its reply does")
+	k.Expect(passes()-before).To(BeElementOf(1.0, 2.0), "there is a second if the watch shows the write before its reply does")
 
 	output, code := k.Command("status")
 	k.Expect(code).To(BeZero(), output)
