@@ -26,7 +26,7 @@ func TestTheSelectorRoleIsTheFullOneWithoutApplications(t *testing.T) {
 	}
 	want := slices.DeleteFunc(rights("config", "rbac", "role.yaml"), func(right string) bool {
 		return slices.ContainsFunc([]string{
-			"create namespaces", "patch namespaces", "delete namespaces", ".argoproj.io", ".apps", ".batch", "persistentvolumeclaims",
+			"create namespaces", "patch namespaces", "delete namespaces", ".argoproj.io", "list *.*",
 		}, func(part string) bool { return strings.Contains(right, part) })
 	})
 	if got := rights("config", "components", "selector-mode", "selector-role.yaml"); !slices.Equal(got, want) {

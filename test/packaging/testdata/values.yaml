@@ -13,6 +13,9 @@ flags:
   compat: [deckhouse]
   dry-run: true
   grace-period: 1d
+  leader-elect-lease-duration: 1m
+  leader-elect-renew-deadline: 40s
+  leader-elect-retry-period: 5s
   local-servers: ["https://cluster.example.com:6443"]
   manage-namespaces-for: [previews]
   projects: [previews, team-*]
