@@ -25,9 +25,11 @@ var stricter = map[string]func(admitted) bool{
 		return slices.Contains(unreadableGlobalProjects, a.configMap.Data["globalProjects"])
 	},
 
-	"the negation of a malformed pattern": func(a admitted) bool {
-		return slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool {
-			return slices.ContainsFunc([]string{entry.Name, entry.Server, entry.Namespace}, negatesMalformed)
+	"only the negation of a malformed pattern allows it": func(a admitted) bool {
+		grants := func(pattern, value string) bool { return allows(pattern, value) && !negatesMalformed(pattern) }
+		return !slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool {
+			return grants(entry.Namespace, a.app.Spec.Destination.Namespace) &&
+				(grants(entry.Name, a.cluster.Name) || grants(entry.Server, a.cluster.Server))
 		})
 	},
 

@@ -15,14 +15,14 @@ func (s *AppProjectSpec) permitsDestination(cluster Cluster, namespace string) b
 		byName := matchDestinationField(entry.Name, cluster.Name)
 		byServer := matchDestinationField(entry.Server, cluster.Server)
 		byNamespace := matchDestinationField(entry.Namespace, namespace)
-		onCluster := byName == fieldAllows || byServer == fieldAllows
 
 		// A denied name counts whatever the entry's namespace is; a denied server does not.
-		serverDenied := byServer == fieldDenies && byNamespace == fieldAllows
-		namespaceDenied := byNamespace == fieldDenies && onCluster
+		serverDenied := byServer == fieldDenies && byNamespace.mayAllow()
+		namespaceDenied := byNamespace == fieldDenies && (byName.mayAllow() || byServer.mayAllow())
 		if byName == fieldDenies || serverDenied || namespaceDenied {
 			return false
 		}
+		onCluster := byName == fieldAllows || byServer == fieldAllows
 		allowed = allowed || (onCluster && byNamespace == fieldAllows)
 	}
 	return allowed
@@ -35,17 +35,26 @@ const (
 	fieldNoMatch fieldMatch = iota
 	fieldAllows
 	fieldDenies
+	// fieldBad is for a bad pattern that Argo CD may take as allowing. It grants
+	// nothing, but a denial in another field of its entry still counts.
+	fieldBad
 )
+
+func (m fieldMatch) mayAllow() bool { return m == fieldAllows || m == fieldBad }
 
 // matchDestinationField reads "!pattern" as denying what the pattern matches and allowing all else.
 func matchDestinationField(pattern, value string) fieldMatch {
 	pattern, negated := strings.CutPrefix(pattern, "!")
 	switch matched, err := matchGlob(pattern, value); {
+	case errors.Is(err, errMalformed) && negated:
+		return fieldBad
 	case errors.Is(err, errMalformed):
 		return fieldNoMatch
 	case err != nil && negated:
 		// Argo CD's answer is unknown, and it may be a denial.
 		return fieldDenies
+	case err != nil:
+		return fieldBad
 	case matched != negated:
 		return fieldAllows
 	case negated:

@@ -82,6 +82,10 @@ func TestPermitChecksTheDestination(t *testing.T) {
 		"denied namespace elsewhere":         {also(argocd.Destination{Server: elsewhere, Namespace: "!pr-*"}), permitted},
 		"denied server beside a name":        {only(argocd.Destination{Name: "*", Server: "!" + here, Namespace: "*"}), forbidden},
 		"denied server in another namespace": {also(argocd.Destination{Server: "!" + here, Namespace: "prod"}), permitted},
+		"denied server beside a bad pattern": {also(argocd.Destination{Server: "!" + here, Namespace: "!pr-["}), forbidden},
+		"denied namespace on a bad pattern":  {also(argocd.Destination{Server: "!https://[", Namespace: "!pr-*"}), forbidden},
+		"denied namespace on open braces":    {also(argocd.Destination{Server: "{https://*", Namespace: "!pr-*"}), forbidden},
+		"bad pattern beside a good entry":    {also(argocd.Destination{Server: "*", Namespace: "!pr-["}), permitted},
 		"denied name beside a server":        {only(argocd.Destination{Name: "!in-cluster", Server: "*", Namespace: "*"}), forbidden},
 		"denied name in another namespace":   {also(argocd.Destination{Name: "!in-cluster", Namespace: "prod"}), forbidden},
 
