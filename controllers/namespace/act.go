@@ -73,11 +73,8 @@ func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action
 		return new(newWithheld(action, reason))
 	}
 	waited, err := r.send(ctx, in, action, monitor)
-	if err != nil && errors.Is(context.Cause(ctx), errTeardownFirst) {
-		return new(newPostponed(action))
-	}
-	if err != nil && errors.Is(context.Cause(ctx), errTooManyHanging) {
-		return new(newCrowdedOut(action))
+	if cause := context.Cause(ctx); err != nil && (errors.Is(cause, errTeardownFirst) || errors.Is(cause, errTooManyHanging)) {
+		return new(newCancelled(action, cause))
 	}
 	altered := errors.Is(err, errAltered)
 	if err != nil && !altered {

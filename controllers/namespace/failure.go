@@ -82,18 +82,12 @@ func newWithheld(action plan.Action, reason string) failure {
 	return failure{action: action, refused: true, withheld: true, reason: reason, message: message}
 }
 
-// newPostponed is the failure of a write that made way for a teardown.
-func newPostponed(action plan.Action) failure {
+// newCancelled is the failure of a write that Berth cancelled, for errTeardownFirst or errTooManyHanging.
+func newCancelled(action plan.Action, cause error) failure {
+	postponed := errors.Is(cause, errTeardownFirst)
 	return failure{
-		action: action, refused: true, withheld: true, reason: v1alpha1.ReasonWriteFailed,
-		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, errTeardownFirst),
-	}
-}
-
-func newCrowdedOut(action plan.Action) failure {
-	return failure{
-		action: action, crowdedOut: true, reason: v1alpha1.ReasonWriteFailed,
-		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, errTooManyHanging),
+		action: action, refused: postponed, withheld: postponed, crowdedOut: !postponed, reason: v1alpha1.ReasonWriteFailed,
+		message: fmt.Sprintf("Berth did not %s (%s %s): %s", action.Verb, action.Object.Kind, action.Object.Name, cause),
 	}
 }
 
