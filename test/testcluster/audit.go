@@ -13,8 +13,13 @@ import (
 	"time"
 )
 
-// BerthUser is the controller's name in the audit log.
-const BerthUser = "system:serviceaccount:berth-system:berth"
+// Names in the audit log.
+const (
+	// BerthUser is the controller on its own cluster.
+	BerthUser = "system:serviceaccount:berth-system:berth"
+	// HubUser is the identity that InstallSpoke returns.
+	HubUser = "system:serviceaccount:berth-system:berth-hub"
+)
 
 const (
 	auditPolicyFile = "audit-policy.yaml"

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -58,17 +59,54 @@ func (c *Cluster) ServiceAccount(ctx context.Context, namespace, name string) (I
 	if err != nil {
 		return Identity{}, fmt.Errorf("request a token for ServiceAccount %s/%s: %w", namespace, name, err)
 	}
-	return c.newIdentity(c.apiAddress, namespace, issued.Status.Token)
+	return c.newIdentity(c.apiAddress, namespace, clientcmdapi.AuthInfo{Token: issued.Status.Token})
 }
 
-// writeCredentials makes the API server's key and the administrator's token. One key serves TLS
-// and signs tokens, and it is not RSA, which is slow to generate.
-func (c *Cluster) writeCredentials() (Identity, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+// ClientCertificate returns an identity that logs in as user with a certificate, which is in its
+// Config's CertData and KeyData. It gives the user no rights; HubUser has those of config/spoke.
+// A Proxy cannot pass such a login on.
+func (c *Cluster) ClientCertificate(user string, groups ...string) (Identity, error) {
+	authority, err := tls.LoadX509KeyPair(c.path(certificateFile), c.path(keyFile))
 	if err != nil {
 		return Identity{}, err
 	}
+	key, keyPEM, err := newKey()
+	if err != nil {
+		return Identity{}, err
+	}
+	template := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: user, Organization: groups},
+		NotBefore:   authority.Leaf.NotBefore,
+		NotAfter:    authority.Leaf.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
+	if err != nil {
+		return Identity{}, err
+	}
+	login := clientcmdapi.AuthInfo{ClientCertificateData: encodeCertificate(certificate), ClientKeyData: keyPEM}
+	return c.newIdentity(c.apiAddress, metav1.NamespaceDefault, login)
+}
+
+// newKey returns a key, also as PEM. It is not RSA, which is slow to generate.
+func newKey() (*ecdsa.PrivateKey, []byte, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
 	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	return key, keyPEM, err
+}
+
+func encodeCertificate(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+}
+
+// writeCredentials makes the API server's key and the administrator's token. One key serves TLS
+// and signs tokens and client certificates.
+func (c *Cluster) writeCredentials() (Identity, error) {
+	key, keyPEM, err := newKey()
 	if err != nil {
 		return Identity{}, err
 	}
@@ -79,7 +117,7 @@ func (c *Cluster) writeCredentials() (Identity, error) {
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(credentialLifetime),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
-		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IsCA:                  true,
 		BasicConstraintsValid: true,
 	}
@@ -90,16 +128,16 @@ func (c *Cluster) writeCredentials() (Identity, error) {
 	token := rand.Text()
 	err = errors.Join(
 		os.WriteFile(c.path(keyFile), keyPEM, 0o600),
-		os.WriteFile(c.path(certificateFile), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600),
+		os.WriteFile(c.path(certificateFile), encodeCertificate(certificate), 0o600),
 		os.WriteFile(c.path(tokenFile), []byte(token+",admin,admin,system:masters\n"), 0o600),
 	)
 	if err != nil {
 		return Identity{}, err
 	}
-	return c.newIdentity(c.apiAddress, metav1.NamespaceDefault, token)
+	return c.newIdentity(c.apiAddress, metav1.NamespaceDefault, clientcmdapi.AuthInfo{Token: token})
 }
 
-func (c *Cluster) newIdentity(address, namespace, token string) (Identity, error) {
+func (c *Cluster) newIdentity(address, namespace string, login clientcmdapi.AuthInfo) (Identity, error) {
 	authority, err := os.ReadFile(c.path(certificateFile))
 	if err != nil {
 		return Identity{}, err
@@ -107,7 +145,7 @@ func (c *Cluster) newIdentity(address, namespace, token string) (Identity, error
 	server := "https://" + address
 	content, err := clientcmd.Write(clientcmdapi.Config{
 		Clusters:       map[string]*clientcmdapi.Cluster{contextName: {Server: server, CertificateAuthorityData: authority}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{contextName: {Token: token}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{contextName: &login},
 		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: contextName, AuthInfo: contextName, Namespace: namespace}},
 		CurrentContext: contextName,
 	})
@@ -122,7 +160,12 @@ func (c *Cluster) newIdentity(address, namespace, token string) (Identity, error
 	if err := errors.Join(err, file.Close()); err != nil {
 		return Identity{}, err
 	}
-	config := &rest.Config{Host: server, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: authority}, QPS: -1}
+	config := &rest.Config{
+		Host:            server,
+		BearerToken:     login.Token,
+		TLSClientConfig: rest.TLSClientConfig{CAData: authority, CertData: login.ClientCertificateData, KeyData: login.ClientKeyData},
+		QPS:             -1,
+	}
 	return Identity{Config: config, Kubeconfig: file.Name()}, nil
 }
 
@@ -136,5 +179,5 @@ func (c *Cluster) redirect(id Identity, address string) (Identity, error) {
 	if current == nil || id.Config == nil {
 		return Identity{}, errors.New("the identity is not one that a test cluster issued")
 	}
-	return c.newIdentity(address, current.Namespace, id.Config.BearerToken)
+	return c.newIdentity(address, current.Namespace, clientcmdapi.AuthInfo{Token: id.Config.BearerToken})
 }

@@ -34,22 +34,37 @@ spec:
 // InstallBerth applies the shipped manifests and returns the identity that the controller runs
 // under. No Pod starts, since the cluster has no nodes.
 func (c *Cluster) InstallBerth(ctx context.Context) (Identity, error) {
-	root, err := Root()
-	if err != nil {
-		return Identity{}, err
-	}
-	args := []string{"apply", "-k", filepath.Join(root, "config")}
-	if c.options.Lean {
-		// Validation has the API server build its OpenAPI documents, and kubectl parse them.
-		args = append(args, "--validate=false")
-	}
-	if _, err := c.Kubectl(ctx, args...); err != nil {
+	if err := c.applyShipped(ctx, "config"); err != nil {
 		return Identity{}, err
 	}
 	if err := c.awaitServed(ctx, schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}, "secretsyncs"); err != nil {
 		return Identity{}, err
 	}
 	return c.ServiceAccount(ctx, "berth-system", "berth")
+}
+
+// InstallSpoke applies config/spoke and returns berth-hub's identity, which has the least role that
+// a Berth on another cluster needs here.
+func (c *Cluster) InstallSpoke(ctx context.Context) (Identity, error) {
+	if err := c.applyShipped(ctx, "config/spoke"); err != nil {
+		return Identity{}, err
+	}
+	return c.ServiceAccount(ctx, "berth-system", "berth-hub")
+}
+
+// applyShipped applies the kustomization in a folder of the checkout.
+func (c *Cluster) applyShipped(ctx context.Context, folder string) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	args := []string{"apply", "-k", filepath.Join(root, folder)}
+	if c.options.Lean {
+		// Validation has the API server build its OpenAPI documents, and kubectl parse them.
+		args = append(args, "--validate=false")
+	}
+	_, err = c.Kubectl(ctx, args...)
+	return err
 }
 
 // InstallArgoCD installs the CRDs of Argo CD 2 or 3, the namespace argocd and an AppProject

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -43,9 +44,10 @@ type Proxy struct {
 	Identity Identity
 
 	server   *http.Server
-	upstream *http.Transport
-	target   *url.URL
+	network  *network
+	upstream atomic.Pointer[upstream]
 
+	delay      atomic.Int64 // A time.Duration.
 	replyBytes atomic.Int64
 
 	mu      sync.Mutex
@@ -54,8 +56,28 @@ type Proxy struct {
 	watches map[*openWatch]struct{}
 }
 
-// Proxy starts a proxy that is reached as id. It passes the client's token on and holds none
-// itself, so it opens nothing to other users of the machine.
+// upstream is the API server behind a Proxy, and the token to use there.
+type upstream struct {
+	url       *url.URL
+	transport *http.Transport
+	token     string
+}
+
+func newUpstream(id Identity) (*upstream, error) {
+	server, err := url.Parse(id.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	trust, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: id.Config.CAData}})
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{TLSClientConfig: trust, ForceAttemptHTTP2: true, DisableCompression: true}
+	return &upstream{url: server, transport: transport, token: id.Config.BearerToken}, nil
+}
+
+// Proxy starts a proxy that is reached as id. It gives no token to a client that brings none, so
+// it opens nothing to other users of the machine.
 func (c *Cluster) Proxy(id Identity) (*Proxy, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,7 +88,7 @@ func (c *Cluster) Proxy(id Identity) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	trust, err := rest.TLSConfigFor(c.Admin.Config)
+	target, err := newUpstream(id)
 	if err != nil {
 		return nil, err
 	}
@@ -74,11 +96,8 @@ func (c *Cluster) Proxy(id Identity) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{
-		upstream: &http.Transport{TLSClientConfig: trust, ForceAttemptHTTP2: true, DisableCompression: true},
-		target:   &url.URL{Scheme: "https", Host: c.apiAddress},
-		watches:  map[*openWatch]struct{}{},
-	}
+	p := &Proxy{network: newNetwork(listener), watches: map[*openWatch]struct{}{}}
+	p.upstream.Store(target)
 	if p.Identity, err = c.redirect(id, listener.Addr().String()); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -87,16 +106,34 @@ func (c *Cluster) Proxy(id Identity) (*Proxy, error) {
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{certificate}},
 		ErrorLog:  log.New(io.Discard, "", 0), // Broken connections are the point here.
 	}
-	go func() { _ = p.server.ServeTLS(listener, "", "") }() // Returns once Close is called.
+	go func() { _ = p.server.ServeTLS(p.network, "", "") }() // Returns once Close is called.
 	c.proxies = append(c.proxies, p)
 	return p, nil
 }
 
 // Close stops the proxy and breaks its connections. Stopping the cluster does so too.
 func (p *Proxy) Close() {
+	p.Down()             // A frozen connection would hold up the server's Close.
 	_ = p.server.Close() // Nobody can act on a listener that fails to close.
-	p.upstream.CloseIdleConnections()
+	p.upstream.Load().transport.CloseIdleConnections()
 }
+
+// SetTarget breaks the open connections and leads new ones to id's cluster. A request with the
+// token of the proxy's Identity goes on with id's, so a client finds another cluster behind the
+// same URL, certificate and login.
+func (p *Proxy) SetTarget(id Identity) error {
+	target, err := newUpstream(id)
+	if err != nil {
+		return err
+	}
+	previous := p.upstream.Swap(target)
+	p.network.breakConnections()
+	previous.transport.CloseIdleConnections()
+	return nil
+}
+
+// SetDelay has each new request wait first, as a longer round trip would. Watch events do not wait.
+func (p *Proxy) SetDelay(delay time.Duration) { p.delay.Store(int64(delay)) }
 
 // SetFault has choose decide each new request's fate; nil lets all pass. It is called from many
 // goroutines at once.
@@ -107,6 +144,7 @@ func (p *Proxy) SetFault(choose func(*http.Request) Fault) {
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	time.Sleep(time.Duration(p.delay.Load()))
 	p.mu.Lock()
 	choose := p.fault
 	p.mu.Unlock()
@@ -136,12 +174,16 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, onReply func(*http.Response) error) {
+	target := p.upstream.Load()
 	reverse := httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(p.target)
+			r.SetURL(target.url)
+			if r.In.Header.Get("Authorization") == "Bearer "+p.Identity.Config.BearerToken {
+				r.Out.Header.Set("Authorization", "Bearer "+target.token)
+			}
 			r.Out.Header.Del("Accept-Encoding") // A compressed watch could not be cut between events.
 		},
-		Transport:      p.upstream,
+		Transport:      target.transport,
 		FlushInterval:  -1,
 		ModifyResponse: onReply,
 		// An API server that is down gives no answer, so the proxy gives none either.

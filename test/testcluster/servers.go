@@ -100,6 +100,7 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 		"--service-cluster-ip-range=10.96.0.0/16",
 		"--tls-cert-file=" + c.path(certificateFile),
 		"--tls-private-key-file=" + c.path(keyFile),
+		"--client-ca-file=" + c.path(certificateFile),
 		"--token-auth-file=" + c.path(tokenFile),
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path(keyFile),
