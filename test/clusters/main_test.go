@@ -8,14 +8,26 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/test/kit"
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
+const (
+	poolSize = 6
+
+	teardownFinalizer = "berth.dev/teardown"
+	cascadeFinalizer  = "resources-finalizer.argocd.argoproj.io"
+	// everywhere lets a shared Secret reach the hub and every served cluster.
+	everywhere = "berth.dev/clusters=*"
+	// attached makes a shared Secret a pull secret of the default ServiceAccounts.
+	attached = "berth.dev/image-pull-secret-service-accounts=default"
+)
+
 func TestMain(m *testing.M) {
-	kit.SetPoolSize(6)
+	kit.SetPoolSize(poolSize)
 	kit.Main(m)
 }
 
@@ -28,6 +40,12 @@ var borrowing sync.Mutex
 func borrow(t *testing.T, count int) []*kit.Kit {
 	t.Helper()
 	t.Parallel()
+	return take(t, count)
+}
+
+// take is borrow for a test that does not run in parallel.
+func take(t *testing.T, count int) []*kit.Kit {
+	t.Helper()
 	borrowing.Lock()
 	defer borrowing.Unlock()
 	clusters := make([]*kit.Kit, count)
@@ -146,4 +164,20 @@ func awaitDisconnected(hub *kit.Kit, c *kit.Controller, cluster string) {
 func connected(hub *kit.Kit, c *kit.Controller, cluster string) float64 {
 	hub.T.Helper()
 	return hub.Scrape(c).Sum("berth_cluster_connected", `cluster="`+cluster+`"`)
+}
+
+// expectUnchanged checks that objects are still at the versions that they were read at.
+func expectUnchanged(k *kit.Kit, objects ...client.Object) {
+	k.T.Helper()
+	for _, object := range objects {
+		now, _ := object.DeepCopyObject().(client.Object)
+		k.Expect(k.Exists(now)).To(BeTrue(), "%T %s is gone", object, client.ObjectKeyFromObject(object))
+		k.Expect(now).To(Equal(object))
+	}
+}
+
+// awaitDeleted waits until a namespace is Terminating or gone.
+func awaitDeleted(k *kit.Kit, namespace string) {
+	k.T.Helper()
+	k.Eventually(k.Live).WithArguments(namespace).Should(BeFalse(), "namespace %s is still live", namespace)
 }
