@@ -19,4 +19,4 @@ package controllers
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,verbs=create,namespace=berth-system
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=berth,verbs=get;update,namespace=berth-system
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=create,namespace=berth-system
-// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=berth-sources,verbs=update,namespace=berth-system
+// +kubebuilder:rbac:groups="",resources=configmaps,resourceNames=berth-sources;berth-clusters,verbs=update,namespace=berth-system

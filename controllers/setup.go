@@ -16,6 +16,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"github.com/berth-dev/berth/controllers/clusterstatus"
 	"github.com/berth-dev/berth/controllers/namespace"
 	"github.com/berth-dev/berth/controllers/rulestatus"
 	"github.com/berth-dev/berth/internal/events"
@@ -24,6 +25,7 @@ import (
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/settings"
 	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Options are the flags of `berth run`.
@@ -44,14 +46,14 @@ type Options struct {
 func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manager, error) {
 	var v *view.View
 	var lock *kube.LeaseLock
-	writeConfig := config
+	writeConfig, otherClusters := config, fleet.ClientOptions{UserAgent: config.UserAgent}
 	if options.LeaderElect && !options.DryRun {
 		var err error
 		lock, err = kube.NewLeaseLock(config, options.Settings.Namespace, options.Lease.RenewDeadline, func() error { return v.Err() })
 		if err != nil {
 			return nil, err
 		}
-		writeConfig = lock.GuardWrites(config)
+		writeConfig, otherClusters.GuardWrites = lock.GuardWrites(config), lock.GuardWrites
 	}
 	c, err := kube.NewClient(writeConfig)
 	if err != nil {
@@ -66,12 +68,14 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		return nil, err
 	}
 
-	v = view.New(view.Options{Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true})
+	v = view.New(view.Options{
+		Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true, OtherClusters: otherClusters,
+	})
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("view", readinessCheck(v)),
-		ctrlmetrics.Registry.Register(metrics.ClusterCollector{Namespaces: v.Namespaces, Err: v.Err, Elected: mgr.Elected()}))
+		ctrlmetrics.Registry.Register(metrics.ClusterCollector{Namespaces: v.Namespaces, Err: v.Err, Clusters: v.ConnectedClusters, Elected: mgr.Elected()}))
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +88,8 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 	metricRecorder := metrics.NewRecorder(ctrlmetrics.Registry)
 	return mgr, errors.Join(
 		mgr.Add(eventRecorder),
-		(&namespace.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr, options.Workers),
+		mgr.Add(&clusterstatus.Reporter{Fleet: v.Fleet, Client: c, Events: eventRecorder}),
+		namespace.Setup(mgr, namespace.Services{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}, options.Workers),
 		(&rulestatus.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr))
 }
 

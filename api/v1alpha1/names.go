@@ -60,6 +60,7 @@ const (
 	AnnotationNamespaceSelector   = "berth.dev/namespace-selector"
 	AnnotationNamespaces          = "berth.dev/namespaces"
 	AnnotationExcludeNamespaces   = "berth.dev/exclude-namespaces"
+	AnnotationClusters            = "berth.dev/clusters"
 	AnnotationTargetName          = "berth.dev/target-name"
 	AnnotationServiceAccounts     = "berth.dev/image-pull-secret-service-accounts"
 )
@@ -81,6 +82,7 @@ const (
 	// AnnotationRule is secretsync/NAME or secret/NAMESPACE/NAME.
 	AnnotationRule = "berth.dev/rule"
 	// AnnotationLocation is the copy's own NAMESPACE/NAME, which tells a copy from a clone of it.
+	// On another cluster than the hub, @INSTALLATION follows.
 	AnnotationLocation = "berth.dev/location"
 	// AnnotationOrigin is the UID of the CRD or namespace that held the rule.
 	AnnotationOrigin = "berth.dev/origin"
@@ -94,7 +96,11 @@ const (
 
 // MarkPullSecrets is on a ServiceAccount twice: as an annotation it lists the
 // imagePullSecrets entries that Berth added, and as a label it lets Berth find them.
+// On another cluster than the hub, .INSTALLATION follows.
 const MarkPullSecrets = "berth.dev/image-pull-secrets"
 
 // AnnotationUnreadable is on Berth's Lease while the leader cannot read part of the cluster, and says why.
 const AnnotationUnreadable = "berth.dev/unreadable"
+
+// InCluster is the name of the hub, the cluster that Berth runs in, among the clusters that a rule can target.
+const InCluster = "in-cluster"

@@ -69,3 +69,10 @@ const (
 	ReasonContested = "Contested"
 	ReasonAltered   = "Altered"
 )
+
+// Reasons of Warning Events on one of Argo CD's cluster Secrets.
+const (
+	// ReasonClusterUnavailable is also on the cluster's Applications, and in the condition of a rule that targets it.
+	ReasonClusterUnavailable = "ClusterUnavailable"
+	ReasonClusterReplaced    = "ClusterReplaced"
+)

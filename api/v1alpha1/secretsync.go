@@ -79,6 +79,12 @@ type SecretSyncSpec struct {
 	// +optional
 	ExcludeNamespaces Patterns `json:"excludeNamespaces,omitempty"`
 
+	// targetClusters are names or globs of the clusters that the targets are looked for on.
+	// in-cluster is the one that Berth runs in, and the default.
+	// +optional
+	// +kubebuilder:validation:MinItems=1
+	TargetClusters Patterns `json:"targetClusters,omitempty"`
+
 	// targetSecretName names the copies. The default is the source's name.
 	// +optional
 	TargetSecretName ObjectName `json:"targetSecretName,omitempty"`
@@ -231,7 +237,7 @@ type SecretSyncStatus struct {
 	// failed counts those where the copy could not be written.
 	// +optional
 	Failed int32 `json:"failed"`
-	// syncedNamespaces hold a current copy.
+	// syncedNamespaces hold a current copy. One on another cluster is given as CLUSTER/NAMESPACE.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=100
@@ -253,6 +259,9 @@ type SecretSyncStatus struct {
 
 // Failure says why one namespace lacks its copy.
 type Failure struct {
+	// cluster holds the namespace. It is absent for the cluster that Berth runs in.
+	// +optional
+	Cluster string `json:"cluster,omitempty"`
 	// namespace lacks the copy.
 	Namespace string `json:"namespace"`
 	// reason is Conflict, QuotaExceeded, Forbidden or WriteFailed.

@@ -193,6 +193,11 @@ func (in *SecretSyncSpec) DeepCopyInto(out *SecretSyncSpec) {
 		*out = make(Patterns, len(*in))
 		copy(*out, *in)
 	}
+	if in.TargetClusters != nil {
+		in, out := &in.TargetClusters, &out.TargetClusters
+		*out = make(Patterns, len(*in))
+		copy(*out, *in)
+	}
 	if in.TargetLabels != nil {
 		in, out := &in.TargetLabels, &out.TargetLabels
 		*out = make(Metadata, len(*in))

@@ -13,10 +13,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // clients are what every command but run uses to reach the cluster.
@@ -27,10 +30,12 @@ type clients struct {
 	finder   installed.Finder
 }
 
+func cliUserAgent() string { return "berth-cli/" + version }
+
 func connect(ctx context.Context, conn *kube.Options) (*clients, error) {
 	ctrllog.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
-	config, err := conn.Config(ctx, "berth-cli/"+version)
+	config, err := conn.Config(ctx, cliUserAgent())
 	if err != nil {
 		return nil, err
 	}
@@ -86,8 +91,38 @@ func (f *reportFlags) snapshot(ctx context.Context) (*clients, *inspect.Snapshot
 	if err != nil {
 		return nil, nil, err
 	}
-	snapshot, err := inspect.Open(ctx, cluster.client, cluster.objects, controller)
+	snapshot, err := inspect.Open(ctx, cluster.client, cluster.objects, controller, cliUserAgent())
 	return cluster, snapshot, err
+}
+
+// clientFor is a client for the value of --cluster, with the controller's installation ID there. For the hub it reads nothing.
+func (f *reportFlags) clientFor(ctx context.Context, typedCluster string) (client.Client, string, error) {
+	if name := parse.Word(typedCluster); name == "" || name == v1alpha1.InCluster {
+		hub, err := connect(ctx, f.conn)
+		if err != nil {
+			return nil, "", err
+		}
+		return hub.client, "", nil
+	}
+	_, snapshot, err := f.snapshot(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	name, err := snapshot.FindCluster(typedCluster)
+	if err != nil {
+		return nil, "", err
+	}
+	connection := snapshot.View.Connection(name)
+	if connection == nil {
+		return nil, "", view.ErrDisconnected
+	}
+	return connection.Client, connection.Installation, nil
+}
+
+func clusterFlag(cmd *cobra.Command) *string {
+	cluster := cmd.Flags().String("cluster", "", "One of the clusters that Berth serves, by its name in Argo CD, instead of the one that it runs in")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("cluster", cobra.NoFileCompletions))
+	return cluster
 }
 
 func outputFlag(cmd *cobra.Command) *printer.Format {

@@ -9,6 +9,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
 )
 
 func newExplain(conn *kube.Options) *cobra.Command {
@@ -20,18 +21,25 @@ each Application that targets it would do. It writes nothing.`,
 		Example: `  # Why has this preview no pull secret? Does it go with its Application?
   berth explain pr-42
 
+  # A preview on another cluster
+  berth explain pr-42 --cluster=preview
+
   # The same, as the controller would see it with a grace period
   berth explain pr-42 --grace-period=1h`,
 		Args:              oneNamespace,
 		ValidArgsFunction: completeNamespaces(conn),
 	}
-	flags := newReportFlags(cmd, conn)
+	flags, typedCluster := newReportFlags(cmd, conn), clusterFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		_, snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}
-		explanation, err := snapshot.Explain(cmd.Context(), namespaceArgument(args))
+		cluster, err := snapshot.FindCluster(*typedCluster)
+		if err != nil {
+			return err
+		}
+		explanation, err := snapshot.Explain(cmd.Context(), plan.Key{Cluster: cluster, Namespace: namespaceArgument(args)})
 		if err != nil {
 			return err
 		}
@@ -42,7 +50,8 @@ each Application that targets it would do. It writes nothing.`,
 
 func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
 	printSettings(page, explanation.Settings)
-	page.Line(printer.Bold, "Namespace "+explanation.Namespace.Name+": "+describeNamespace(explanation.Namespace))
+	ns := inspect.Object{Cluster: explanation.Namespace.Cluster, Kind: "Namespace", Name: explanation.Namespace.Name}
+	page.Line(printer.Bold, ns.String()+": "+describeNamespace(explanation.Namespace))
 
 	var secrets, applications []printer.Row
 	for _, secret := range explanation.Secrets {

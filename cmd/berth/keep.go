@@ -34,7 +34,7 @@ Argo CD still deletes what an Application deployed when that Application is dele
 		ValidArgsFunction: completeNamespaces(conn),
 	}
 	var request keep.Request
-	format := outputFlag(cmd)
+	flags, typedCluster := newReportFlags(cmd, conn), clusterFlag(cmd)
 	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
 	settings.BoolVar(cmd.Flags(), &request.Undo, "undo",
 		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that waits for them goes ahead")
@@ -47,15 +47,16 @@ Argo CD still deletes what an Application deployed when that Application is dele
 		if hasDuration && request.For == 0 {
 			return errors.New("--for is 0; use a duration such as 12h or 3d, or --undo to stop keeping the namespace")
 		}
-		cluster, err := connect(cmd.Context(), conn)
+		c, installation, err := flags.clientFor(cmd.Context(), *typedCluster)
 		if err != nil {
 			return err
 		}
-		result, err := keep.Apply(cmd.Context(), cluster.client, namespaceArgument(args), request)
+		request.Installation = installation
+		result, err := keep.Apply(cmd.Context(), c, namespaceArgument(args), request)
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *format, result, printKeep)
+		return printer.Print(cmd.OutOrStdout(), *flags.format, result, printKeep)
 	}
 	return cmd
 }

@@ -15,13 +15,13 @@ import (
 
 // stateColours has the colour of each state that a report can show. Any other state has none.
 var stateColours = map[printer.Colour][]string{
-	printer.Green: {inspect.CopySynced, inspect.StateClaimed, inspect.OutcomeKept, doctor.OK},
+	printer.Green: {inspect.CopySynced, inspect.StateClaimed, inspect.OutcomeKept, inspect.ClusterConnected, doctor.OK},
 	printer.Yellow: {
 		inspect.CopyPending, inspect.CopyHeld, inspect.StateScheduled, inspect.StateBlocked,
-		inspect.PhaseTerminating, inspect.ClaimWaiting,
+		inspect.PhaseTerminating, inspect.ClaimWaiting, inspect.ClusterNotVisible,
 	},
 	printer.Red: {
-		inspect.CopyFailed, inspect.OutcomeDeleted, inspect.ClaimRefused,
+		inspect.CopyFailed, inspect.OutcomeDeleted, inspect.ClaimRefused, inspect.ClusterUnreachable,
 		string(plan.DeleteNamespace), string(plan.DeleteCopy),
 	},
 	printer.Faint: {inspect.CopyNotTargeted, doctor.Skipped},

@@ -20,14 +20,14 @@ func newLeftovers(conn *kube.Options) *cobra.Command {
 It deletes nothing. Look into a namespace before you delete it: some were kept on purpose.
 
 It sees only the Applications that are stored in this cluster. If none of them
-deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
+deploys to the cluster in question, it refuses, since another Argo CD may be doing so.`,
 		Example: `  # What have past previews left behind?
   berth leftovers
 
   # Look into one of them
   berth explain pr-7`,
 	}
-	flags := newReportFlags(cmd, conn)
+	flags, typedCluster := newReportFlags(cmd, conn), clusterFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, controller, err := flags.findController(cmd.Context())
 		if err != nil {
@@ -35,11 +35,15 @@ deploys here, it refuses, since another cluster's Argo CD may be doing so.`,
 		}
 		// An Application uses its namespace whether or not the controller serves it.
 		controller.Settings.ArgoCD = true
-		snapshot, err := inspect.Open(cmd.Context(), cluster.client, cluster.objects, controller)
+		snapshot, err := inspect.Open(cmd.Context(), cluster.client, cluster.objects, controller, cliUserAgent())
 		if err != nil {
 			return err
 		}
-		leftovers, err := snapshot.Leftovers(cmd.Context())
+		name, err := snapshot.FindCluster(*typedCluster)
+		if err != nil {
+			return err
+		}
+		leftovers, err := snapshot.Leftovers(cmd.Context(), name)
 		if err != nil {
 			return err
 		}

@@ -77,6 +77,9 @@ func validateRunOptions(options controllers.Options) error {
 	if options.Resync > 0 && options.Resync < time.Second {
 		return fmt.Errorf("--resync is %s; use at least 1s, or 0 for never", options.Resync)
 	}
+	if len(options.Settings.Clusters) > 0 && !options.Settings.ArgoCD {
+		return errors.New("--clusters needs Argo CD's cluster Secrets, which are not read with --argocd=false; drop one of the two")
+	}
 	if err := checkLeaseTimings(options.Lease); err != nil {
 		return err
 	}

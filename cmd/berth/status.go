@@ -10,6 +10,8 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/results"
 )
 
 func newStatus(conn *kube.Options) *cobra.Command {
@@ -18,8 +20,8 @@ func newStatus(conn *kube.Options) *cobra.Command {
 		Short: "Show the rules and the claimed namespaces",
 		Long: `Show the rules and the claimed namespaces.
 
-It exits 1 if a rule is broken, a copy is missing or out of date, a Warning
-applies, or the controller has a write outstanding.`,
+It exits 1 if a rule is broken, a copy is missing or out of date, a cluster is
+not connected, a Warning applies, or the controller has a write outstanding.`,
 		Example: `  # Everything at a glance
   berth status
 
@@ -46,7 +48,10 @@ applies, or the controller has a write outstanding.`,
 
 func printStatus(page *printer.Page, status *inspect.Status) {
 	printSettings(page, status.Settings)
-	var rules, failures, namespaces []printer.Row
+	var clusters, rules, failures, namespaces []printer.Row
+	for _, cluster := range status.Clusters {
+		clusters = append(clusters, printer.Row{printer.Text(cluster.Name), stateCell(cluster.State), printer.Text(cluster.Message)})
+	}
 	for _, rule := range status.Rules {
 		name := printer.Text(rule.Name)
 		synced := printer.Text(fmt.Sprintf("%d/%d", rule.Synced, rule.Desired))
@@ -57,7 +62,7 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 		rules = append(rules, printer.Row{name, printer.Text(rule.Secret), synced, numberCell(rule.Failed), reason})
 		for _, failure := range rule.Failures {
 			failures = append(failures, printer.Row{
-				name, printer.Text(failure.Namespace), printer.Coloured(printer.Red, failure.Reason), printer.Text(failure.Message),
+				name, printer.Text(results.Where(failure)), printer.Coloured(printer.Red, failure.Reason), printer.Text(failure.Message),
 			})
 		}
 		if !rule.Ready && len(rule.Failures) == 0 {
@@ -69,8 +74,10 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 		if !ns.Deadline.IsZero() {
 			state.Text += " (" + duration.HumanDuration(max(0, time.Until(ns.Deadline))) + " left)"
 		}
-		namespaces = append(namespaces, printer.Row{printer.Text(ns.Name), state, yesNoCell(ns.Owned), listCell(ns.Applications)})
+		name := plan.Key{Cluster: ns.Cluster, Namespace: ns.Name}
+		namespaces = append(namespaces, printer.Row{printer.Text(name.String()), state, yesNoCell(ns.Owned), listCell(ns.Applications)})
 	}
+	page.Table(clusters, "CLUSTER", "STATE", "WHY")
 	page.Table(rules, "RULE", "SECRET", "SYNCED", "FAILED", "STATUS")
 	page.Table(namespaces, "NAMESPACE", "STATE", "OWNED", "APPLICATIONS")
 	page.Table(failures, "FAILING", "NAMESPACE", "REASON", "MESSAGE")

@@ -305,6 +305,18 @@ spec:
                       rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                         e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
                 type: object
+              targetClusters:
+                description: |-
+                  targetClusters are names or globs of the clusters that the targets are looked for on.
+                  in-cluster is the one that Berth runs in, and the default.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  type: string
+                maxItems: 1024
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
               targetLabels:
                 additionalProperties:
                   type: string
@@ -488,6 +500,10 @@ spec:
                 items:
                   description: Failure says why one namespace lacks its copy.
                   properties:
+                    cluster:
+                      description: cluster holds the namespace. It is absent for the
+                        cluster that Berth runs in.
+                      type: string
                     message:
                       description: message gives the cause and the cure.
                       type: string
@@ -520,7 +536,8 @@ spec:
                 format: int32
                 type: integer
               syncedNamespaces:
-                description: syncedNamespaces hold a current copy.
+                description: syncedNamespaces hold a current copy. One on another
+                  cluster is given as CLUSTER/NAMESPACE.
                 items:
                   type: string
                 maxItems: 100

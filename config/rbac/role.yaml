@@ -122,6 +122,7 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - berth-clusters
   - berth-sources
   resources:
   - configmaps

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan/seed"
 )
 
@@ -23,8 +22,8 @@ func (w writer) setPullSecrets(ctx context.Context, wanted *seed.Account) error 
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: wanted.Namespace, Name: wanted.Name}}
 	err := w.Client.Patch(ctx, account, &patch{ImagePullSecrets: entries, Metadata: metadataPatch{
 		ResourceVersion: wanted.ResourceVersion,
-		Labels:          entry(v1alpha1.MarkPullSecrets, "true", marked),
-		Annotations:     entry(v1alpha1.MarkPullSecrets, strings.Join(wanted.Added, ","), marked),
+		Labels:          entry(w.AccountMark(), "true", marked),
+		Annotations:     entry(w.AccountMark(), strings.Join(wanted.Added, ","), marked),
 	}})
 	if err != nil {
 		return err

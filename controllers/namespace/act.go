@@ -14,8 +14,7 @@ import (
 	"github.com/berth-dev/berth/internal/view/destination"
 )
 
-// shutdownGrace is how long a step may go on once the controller is stopping. It lets
-// the step send its Events, and keeps a stop from coming between the two writes that replace a copy.
+// shutdownGrace is how long a step may go on once the controller is stopping. It lets the step send its Events.
 const shutdownGrace = 500 * time.Millisecond
 
 // seedingTimeout does not follow --teardown-timeout, since such a write makes way for a teardown.
@@ -112,13 +111,13 @@ func (r *Reconciler) send(ctx context.Context, in *plan.Input, action plan.Actio
 
 func (r *Reconciler) recordSuccess(ctx context.Context, in *plan.Input, action plan.Action, step []plan.Action) {
 	logr.FromContextOrDiscard(ctx).V(1).Info("Wrote", "action", action.Verb, "name", action.Object.Name, "reason", action.Reason)
-	r.Events.Emit(action.Events...)
+	r.emit(in, action.Events)
 	r.Metrics.ObserveWrite(action)
 	if action.Content != nil {
 		r.Results.RecordWrite(action.Copy.Rule())
 	}
 	if action.Verb == plan.DeleteCopy && !r.Results.IsPartOfTeardown(action.Copy.Rule(), in, step) {
-		r.Results.RecordRemoval(action.Copy.Rule(), in.Name)
+		r.Results.RecordRemoval(action.Copy.Rule(), in.Key().String())
 	}
 }
 
@@ -138,7 +137,6 @@ type writer struct {
 }
 
 func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Action) error {
-	w := writer{r.View.Destination(in.Cluster)}
 	switch action.Verb {
 	case plan.AddFinalizer:
 		return r.setFinalizers(ctx, action)
@@ -146,6 +144,18 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 		return r.removeFinalizer(ctx, in, action)
 	case plan.RequestRefresh:
 		return r.requestRefresh(ctx, action)
+	default:
+		return r.writeOnDestination(ctx, in, action)
+	}
+}
+
+func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, action plan.Action) error {
+	d, err := r.View.DestinationOf(in)
+	if err != nil {
+		return err
+	}
+	w := writer{d}
+	switch action.Verb {
 	case plan.CreateNamespace:
 		return w.createNamespace(ctx, action)
 	case plan.WriteRecord, plan.RestoreRecord:
@@ -171,8 +181,9 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 		return w.deleteCopy(ctx, action.Copy)
 	case plan.SetPullSecrets:
 		return w.setPullSecrets(ctx, action.Account)
+	default:
+		return fmt.Errorf("%q is not a write that Berth knows", action.Verb)
 	}
-	return fmt.Errorf("%q is not a write that Berth knows", action.Verb)
 }
 
 // stillPlansDeletion plans once more, with all that has arrived while the copies were removed.

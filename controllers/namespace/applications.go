@@ -10,7 +10,10 @@ import (
 // removeFinalizer first reads the Namespace from the API server. A lagging cache could show it
 // as gone or without its claim, and then nothing would wait for the teardown any more.
 func (r *Reconciler) removeFinalizer(ctx context.Context, in *plan.Input, action plan.Action) error {
-	current, err := r.View.Destination(in.Cluster).Namespaces.Refresh(ctx, in.Name)
+	if in.Outage() != nil {
+		return r.setFinalizers(ctx, action)
+	}
+	current, err := r.readNamespace(ctx, in)
 	if err != nil {
 		return err
 	}

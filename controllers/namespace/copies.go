@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,12 +47,18 @@ func (w writer) updateCopy(ctx context.Context, action plan.Action) error {
 	return w.checkCopy(action, secret, w.Client.Update(ctx, secret))
 }
 
+// replacementTimeout bounds the two writes that replace a copy. It is within the time that a Pod gets to stop.
+const replacementTimeout = 20 * time.Second
+
 // replaceCopy deletes only once the new copy is known to be valid: the API server
 // finds that a name is taken after validation and admission have passed.
 func (w writer) replaceCopy(ctx context.Context, action plan.Action) error {
 	if err := w.Client.Create(ctx, newCopy(action), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
+	// From here on nothing but a timeout may end it, or the namespace would be left without its copy.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replacementTimeout)
+	defer cancel()
 	if err := w.deleteCopy(ctx, action.Copy); err != nil {
 		return err
 	}

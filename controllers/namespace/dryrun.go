@@ -2,6 +2,7 @@ package namespace
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -30,9 +31,15 @@ type logLine struct {
 // Setup registers the DryRun.
 func (d *DryRun) Setup(mgr manager.Manager) error {
 	d.logged = map[plan.Key][]logLine{}
-	return register(mgr, d.View, &d.queue, 1, controller.TypedOptions[plan.Key]{
+	c, err := newController(controllerName, mgr, &d.queue, 1, controller.TypedOptions[plan.Key]{
 		Reconciler: d, MaxConcurrentReconciles: 1, ReconciliationTimeout: kube.ReadTimeout,
 	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(mgr.Add(c), onceReady(mgr, d.View, func(context.Context) {
+		d.View.OnNamespace(d.queue.enqueue)
+	}))
 }
 
 // Reconcile logs every step from here to a settled namespace.

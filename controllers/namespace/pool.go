@@ -12,7 +12,8 @@ const (
 	// So 32 workers get past 200 namespaces with a webhook that hangs in little over a second.
 	asideAfter = 200 * time.Millisecond
 	// maxAside bounds those reconciles. Past it, they keep their workers.
-	maxAside = 256
+	// Another cluster than the hub gets fewer, since each takes a goroutine whether it is needed or not.
+	maxAside, maxAsideRemote = 256, 32
 	// A request that hangs takes one of the seats that API Priority and Fairness gives to all
 	// ordinary ServiceAccounts together, which are 56 on a quiet API server. So once maxHanging
 	// requests wait aside, the write of a copy is cancelled instead of joining them.
@@ -61,9 +62,6 @@ func newWorkerPool(workers int) *workerPool {
 	p.changed.L = &p.mu
 	return p
 }
-
-// goroutines is how many the controller needs.
-func (p *workerPool) goroutines() int { return p.workers + maxAside }
 
 func (p *workerPool) expectPrompt() {
 	p.mu.Lock()

@@ -45,6 +45,8 @@ func (q *queue) add(key plan.Key, priority int, after time.Duration) {
 	}
 }
 
+func (q *queue) enqueue(key plan.Key, urgency view.Urgency) { q.add(key, priorityOf(urgency), 0) }
+
 // addAt enqueues a key at a deadline, unless that is zero. RequeueAfter would not do: an error cancels it.
 func (q *queue) addAt(key plan.Key, deadline time.Time) {
 	if !deadline.IsZero() {

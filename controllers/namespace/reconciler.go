@@ -17,15 +17,23 @@ import (
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// Reconciler takes one step for the namespace that a key names. The step's writes
-// show in the View, which then enqueues the namespace for the next step.
-type Reconciler struct {
+// Services are what the Reconcilers of all clusters share.
+type Services struct {
 	View    *view.View
 	Results *results.Store
+	// Events sends to the hub.
 	Events  *events.Recorder
 	Metrics *metrics.Recorder
+}
 
-	finalizerTries finalizerTries
+// Reconciler takes one step for the namespace that a key names. The step's writes
+// show in the View, which then enqueues the namespace for the next step. Each cluster has its own.
+type Reconciler struct {
+	Services
+	// clusterEvents sends to the Reconciler's cluster. It is nil for the hub.
+	clusterEvents *events.Recorder
+
+	finalizerTries *finalizerTries
 	retries        retries
 	fights         fights
 	queue          queue
@@ -49,6 +57,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (result reconc
 	failures = append(r.act(ctx, in, step), failures...)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return reconcile.Result{}, nil // The controller is stopping, and the next one starts afresh.
+	}
+	if _, err := r.View.DestinationOf(in); err != nil && in.Outage() == nil {
+		return reconcile.Result{}, nil // The loss of the cluster has enqueued the namespace again.
 	}
 	r.tellRejectionsFromOutages(ctx, in, failures)
 
@@ -91,11 +102,20 @@ func (r *Reconciler) tellRejectionsFromOutages(ctx context.Context, in *plan.Inp
 	for i, f := range failures {
 		if f.isTeardownStep() && !f.conflict && !f.rejected {
 			ctx, cancel := context.WithTimeout(ctx, slowAfter)
-			_, err := r.View.Destination(in.Cluster).Namespaces.Refresh(ctx, in.Name)
+			_, err := r.readNamespace(ctx, in)
 			cancel()
 			failures[i].rejected = err == nil
 		}
 	}
+}
+
+// readNamespace asks the API server for an Input's Namespace. It returns nil if there is none.
+func (r *Reconciler) readNamespace(ctx context.Context, in *plan.Input) (*plan.Namespace, error) {
+	d, err := r.View.DestinationOf(in)
+	if err != nil {
+		return nil, err
+	}
+	return d.Namespaces.Refresh(ctx, in.Name)
 }
 
 // observe adds to the View's Input what only the controller knows: how its own writes have fared.

@@ -30,11 +30,9 @@ func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, 
 	warnings = append(warnings, notSeededWarnings(in, copies)...)
 
 	// A step that failed or waits has not found all that is wrong, so the earlier Warnings still stand.
-	complete := len(failures) == 0 && step.ConfirmationKey == ""
-	r.Events.SetWarnings(warningsKey(in.Key()), warnings, complete)
+	complete := len(failures) == 0 && step.ConfirmationKey == "" && !in.IsConnecting()
+	r.setWarnings(in, warnings, complete)
 }
-
-func warningsKey(key plan.Key) string { return "namespace/" + key.Cluster + "/" + key.Namespace }
 
 // withFailedCopies marks the rules that a failed action served.
 func withFailedCopies(copies []seed.CopyStatus, f failure) []seed.CopyStatus {

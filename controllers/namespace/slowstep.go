@@ -62,8 +62,7 @@ func (m *stepMonitor) nextAction(position int, failures []failure) {
 
 func (m *stepMonitor) sending(action plan.Action) {
 	var cancel func()
-	// A replacement has two writes, and must not end between them.
-	if action.IsSeeding() && action.Verb != plan.ReplaceCopy {
+	if action.IsSeeding() {
 		cancel = func() { m.cancelCopies(errTooManyHanging) }
 	}
 	m.reconciler.queue.pool.noteRequest(m.in.Key(), cancel)

@@ -9,14 +9,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/hub"
 )
 
 const (
-	maxHistoryBackoff   = 30 * time.Second
-	historyWriteTimeout = 30 * time.Second
+	maxHistoryBackoff = 30 * time.Second
 	// An error other than a 403 may be transient, so it gets a Warning only once the back-off has passed this.
 	warnAfterHistoryBackoff = 2 * time.Second
 )
@@ -53,16 +53,8 @@ func (r *Reconciler) writeSourceHistory(ctx context.Context) error {
 	if configMap == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, historyWriteTimeout)
-	defer cancel()
-	var err error
-	if configMap.ResourceVersion == "" {
-		err = r.View.Hub.Client.Create(ctx, configMap)
-	} else {
-		err = r.View.Hub.Client.Update(ctx, configMap)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot write ConfigMap %s/%s: %w", configMap.Namespace, configMap.Name, err)
+	if err := kube.WriteConfigMap(ctx, r.View.Hub.Client, configMap); err != nil {
+		return err
 	}
 	r.View.Hub.Rules.PutSourceHistory(configMap)
 	return nil

@@ -24,13 +24,19 @@ type Installation struct {
 	ManageNamespacesFor parse.Patterns
 	// Projects holds the AppProjects of Namespace by name.
 	Projects map[string]*AppProject
+
+	// listed is --clusters, and served has the registrations that Berth serves for it, by server.
+	listed parse.ClusterPatterns
+	served map[string]Cluster
+	// site is the cluster that "local" means. The zero value is the hub.
+	site Site
 }
 
 // Locality says which cluster a destination means.
 type Locality int
 
 const (
-	// Local is the cluster that Berth runs in.
+	// Local is the cluster that Berth runs in, or the one that was given to On.
 	Local Locality = iota
 	// Remote is surely another cluster.
 	Remote
@@ -74,6 +80,8 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 		return nil, Unresolved, fmt.Sprintf("the config in Argo CD's cluster Secret for %q is not a JSON object; correct it", given)
 	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == "" }):
 		return nil, Unresolved, fmt.Sprintf("Argo CD's cluster Secret for %q has no name, which Argo CD 2.14 refuses; give it one", given)
+	case i.site.Server != "":
+		return i.locateOnSite(destination, server, clusters)
 	case i.isLocal(server) && i.mayMeanBuiltIn(destination, server):
 		// The project must permit both clusters that the name can mean.
 		return append(clusters, builtInCluster()), Local, ""
@@ -83,8 +91,7 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; "+
 			"if it is, add that URL to --local-servers", given)
 	default:
-		return nil, Remote, fmt.Sprintf("destination %q is another cluster, and Berth serves only its own; "+
-			"if it is this one, add its server to --local-servers", given)
+		return nil, Remote, i.whyNotServed(destination, clusters)
 	}
 }
 

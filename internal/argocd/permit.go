@@ -90,6 +90,10 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProjectSpec {
 	limits := project.Spec
 	for _, cluster := range scoped {
+		// A tenant can register any URL. That must not lend them the credentials of the registration that Berth serves.
+		if i.site.Server != "" && !i.listed.Match(cluster.ID()) {
+			continue
+		}
 		namespaces := cluster.Namespaces
 		if len(namespaces) == 0 {
 			namespaces = []string{"*"}

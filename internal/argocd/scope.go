@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/parse"
 )
@@ -44,7 +45,7 @@ func (p Parameters) admit(namespace string) bool {
 // IgnoreReason says why this Argo CD does not reconcile an Application, or is empty if it does.
 func (i *Installation) IgnoreReason(app *Application) string {
 	switch other := app.Status.ControllerNamespace; {
-	case skipsReconcile(app):
+	case skipsReconcile(&app.ObjectMeta):
 		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"
 	case app.Namespace != i.Namespace && !i.Parameters.admit(app.Namespace):
 		reason := fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s",
@@ -61,8 +62,8 @@ func (i *Installation) IgnoreReason(app *Application) string {
 	return ""
 }
 
-func skipsReconcile(app *Application) bool {
-	text := app.Annotations[SkipReconcileAnnotation]
+func skipsReconcile(object *metav1.ObjectMeta) bool {
+	text := object.Annotations[SkipReconcileAnnotation]
 	asArgoCDReadsIt, _ := strconv.ParseBool(text)
 	asMeant, _ := parse.Bool(text)
 	return asArgoCDReadsIt || asMeant
@@ -73,6 +74,9 @@ func skipsReconcile(app *Application) bool {
 // it rules nothing out for an Application that may belong to another one.
 func (i *Installation) MayDeployHere(app *Application) bool {
 	if locality, _ := i.Locate(app.Spec.Destination); locality != Remote {
+		return true
+	}
+	if server, _ := i.serverOf(app.Spec.Destination); i.site.mayBeReachedAt(server) {
 		return true
 	}
 	return app.Spec.Destination.Name != "" && i.mayBelongElsewhere(app)

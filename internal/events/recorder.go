@@ -36,6 +36,11 @@ const (
 	sendTimeout   = 30 * time.Second
 )
 
+// Creator is the part of a Kubernetes client that a Recorder uses.
+type Creator interface {
+	Create(ctx context.Context, object client.Object, options ...client.CreateOption) error
+}
+
 // Recorder sends Events in the background, and logs each.
 //
 // It differs from client-go's recorder in that it emits a Warning only when that is
@@ -44,7 +49,7 @@ const (
 // Events that differ only in their note, unless the caller varies the action, the
 // related object or the resource version.
 type Recorder struct {
-	client   client.Client
+	client   Creator
 	log      logr.Logger
 	instance string
 	queue    chan *eventsv1.Event
@@ -58,7 +63,7 @@ type Recorder struct {
 }
 
 // NewRecorder makes a Recorder, which sends once it is started.
-func NewRecorder(c client.Client, log logr.Logger) *Recorder {
+func NewRecorder(c Creator, log logr.Logger) *Recorder {
 	host, _ := os.Hostname()
 	return &Recorder{
 		client:    c,

@@ -45,6 +45,12 @@ func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, er
 	if err != nil {
 		return nil, fmt.Errorf("cannot load the kubeconfig: %w; check --kubeconfig and --context", err)
 	}
+	Tune(config, userAgent)
+	return config, ping(ctx, config)
+}
+
+// Tune sets what all of Berth's clients have in common, whichever cluster they are for.
+func Tune(config *rest.Config, userAgent string) {
 	config.UserAgent = userAgent
 	// No client-side rate limit: the number of workers and API Priority and Fairness bound the load.
 	config.QPS = -1
@@ -52,7 +58,6 @@ func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, er
 	// An admission policy's warning can quote the Secret that it looked at.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return meteredTransport{next: next} })
-	return config, ping(ctx, config)
 }
 
 func ping(ctx context.Context, config *rest.Config) error {

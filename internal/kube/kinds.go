@@ -50,6 +50,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 		core.WithKind("Namespace"),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
 		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
+		authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"),
 	}
 	namespaced := []schema.GroupVersionKind{
 		core.WithKind("Secret"),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 )
@@ -14,6 +15,11 @@ import (
 var (
 	namespacesDesc = prometheus.NewDesc("berth_namespaces",
 		"Namespaces with a claim or a deletion ahead, by state.", []string{"state"}, nil)
+	// clusterNamespacesDesc is the same metric for another cluster than the hub, whose series have no such label.
+	clusterNamespacesDesc = prometheus.NewDesc("berth_namespaces",
+		"Namespaces with a claim or a deletion ahead, by state.", []string{"cluster", "state"}, nil)
+	connectedDesc = prometheus.NewDesc("berth_cluster_connected",
+		"1 if Berth can work on a cluster that --clusters lists, else 0.", []string{"cluster"}, nil)
 	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
 		"Namespaces whose deletion waits for --brake-period.", nil, nil)
 	readableDesc = prometheus.NewDesc("berth_cluster_readable",
@@ -24,6 +30,8 @@ var (
 type ClusterCollector struct {
 	Namespaces func() iter.Seq2[plan.Key, *plan.Namespace]
 	Err        func() error
+	// Clusters says for each other cluster than the hub whether Berth is connected to it.
+	Clusters func() map[string]bool
 	// Elected keeps a standby from counting the namespaces a second time.
 	Elected <-chan struct{}
 }
@@ -31,6 +39,7 @@ type ClusterCollector struct {
 // Describe is part of prometheus.Collector.
 func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- namespacesDesc
+	descs <- connectedDesc
 	descs <- brakedDesc
 	descs <- readableDesc
 }
@@ -43,19 +52,29 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 	default:
 		return
 	}
-	counts := map[string]float64{"owned": 0, "unowned": 0, "pending": 0, "terminating": 0, "stuck": 0}
+	type series struct{ cluster, state string }
+	counts := map[series]float64{}
 	braked := 0.0
-	for _, ns := range c.Namespaces() {
+	for key, ns := range c.Namespaces() {
 		if ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked) {
 			braked++
 		}
 		if ns.Record.Active() {
-			counts[stateOf(ns)]++
+			counts[series{key.Cluster, stateOf(ns)}]++
 		}
 	}
 	samples <- prometheus.MustNewConstMetric(brakedDesc, prometheus.GaugeValue, braked)
-	for state, count := range counts {
-		samples <- prometheus.MustNewConstMetric(namespacesDesc, prometheus.GaugeValue, count, state)
+	clusters := c.Clusters()
+	for cluster, connected := range clusters {
+		samples <- prometheus.MustNewConstMetric(connectedDesc, prometheus.GaugeValue, boolToFloat(connected), cluster)
+	}
+	for _, state := range []string{"owned", "unowned", "pending", "terminating", "stuck"} {
+		samples <- prometheus.MustNewConstMetric(namespacesDesc, prometheus.GaugeValue, counts[series{v1alpha1.InCluster, state}], state)
+		for cluster, connected := range clusters {
+			if connected {
+				samples <- prometheus.MustNewConstMetric(clusterNamespacesDesc, prometheus.GaugeValue, counts[series{cluster, state}], cluster, state)
+			}
+		}
 	}
 }
 

@@ -20,7 +20,7 @@ type appState struct {
 	storedClaim *record.Claim
 	// claim is what the record should say about it now.
 	claim record.Claim
-	// targetsNamespace says that its destination has this namespace's name, on whichever cluster.
+	// targetsNamespace says that its destination has this namespace's name, here or on a cluster that Berth does not serve.
 	targetsNamespace bool
 	locality         argocd.Locality
 	// managed says that it has opted in, itself or through its ApplicationSet.
@@ -46,7 +46,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	app := &appState{
 		Application:      input,
 		storedClaim:      p.stored.Claim(input.UID),
-		targetsNamespace: input.Spec.Destination.Namespace == p.Name,
+		targetsNamespace: input.Spec.Destination.Namespace == p.Name && !input.OnOtherCluster,
 	}
 	own := readAppSettings(&app.ObjectMeta)
 	set, setWarnings := inheritFromAppSet(input, app.storedClaim)
@@ -185,6 +185,10 @@ func (p *planner) namespaceRefusal() string {
 	}
 	if protection := p.protectionReason(); protection != "" {
 		return fmt.Sprintf("namespace %s is %s; use another namespace", p.Name, protection)
+	}
+	if p.Namespace != nil && p.Namespace.RecordIsForeign {
+		return fmt.Sprintf("the record on namespace %s is never overwritten, since %s; use another namespace. "+
+			"If that Berth is gone, remove the annotation %s", p.Name, p.Namespace.RecordError, v1alpha1.AnnotationRecord)
 	}
 	if p.Namespace != nil && p.Namespace.RecordIsNewer {
 		return fmt.Sprintf("the record on namespace %s is never overwritten, since %s; upgrade Berth", p.Name, p.Namespace.RecordError)

@@ -33,6 +33,7 @@ type AppSetState struct {
 
 // AppSetMember is one Application of a set that claims a namespace, or did.
 type AppSetMember struct {
+	// Namespace is as Key.String gives it, since a set can span clusters.
 	Namespace string
 	// Deleted is zero while the Application lives.
 	Created, Deleted time.Time
@@ -106,7 +107,7 @@ func (p *planner) brakeDeadline(claim record.Claim, pending *record.Pending) tim
 	app := p.findApp(claim.UID)
 	appIsLive := app != nil && app.live()
 	alreadyBraked := !claim.BrakedUntil.IsZero()
-	if p.Policy.BrakePeriod <= 0 || alreadyBraked || set == nil || appIsLive || !set.lostInBurst(p.Name) {
+	if p.Policy.BrakePeriod <= 0 || alreadyBraked || set == nil || appIsLive || !set.lostInBurst(p.Key().String()) {
 		return time.Time{}
 	}
 	if pending == nil {
@@ -165,7 +166,7 @@ func (p *planner) burstMayFollow(claim record.Claim) bool {
 // lostAt is when the claim's set lost the namespace, or zero.
 func (p *planner) lostAt(claim record.Claim) time.Time {
 	if set := p.appSetOf(claim); set != nil {
-		return set.lastDeletions()[p.Name].Truncate(time.Second).UTC()
+		return set.lastDeletions()[p.Key().String()].Truncate(time.Second).UTC()
 	}
 	return time.Time{}
 }

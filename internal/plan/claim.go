@@ -9,7 +9,7 @@ import (
 
 // nextRecord updates the stored claims, adds new ones and removes those that have ended.
 func (p *planner) nextRecord() *recordUpdate {
-	update := &recordUpdate{Record: record.Record{Version: record.Version}}
+	update := &recordUpdate{Record: record.Record{Version: record.Version, Installation: p.Installation()}}
 	if p.stored != nil {
 		update = (&recordUpdate{Record: *p.stored}).clone()
 	}

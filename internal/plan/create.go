@@ -33,7 +33,7 @@ func (p *planner) createNamespace() {
 		return
 	}
 
-	update := &recordUpdate{Record: record.Record{Version: record.Version, CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
+	update := &recordUpdate{Record: record.Record{Version: record.Version, Installation: p.Installation(), CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
 	metadata := argocd.NamespaceMetadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	for _, app := range claimants {
 		claim := app.claim
@@ -70,6 +70,6 @@ func (p *planner) warnEach(apps []*appState, reason, note string) {
 // a sync without CreateNamespace keeps retrying until the namespace is there.
 func (p *planner) syncMayRecreate(app *appState) bool {
 	syncing := app.targetsNamespace && app.live() && app.SyncInProgress()
-	claimedBefore := app.LastClaim.Namespace == p.Name
+	claimedBefore := app.LastClaim.Key == p.Key()
 	return syncing && claimedBefore && !p.timedOut(app.LastClaim.Seen)
 }

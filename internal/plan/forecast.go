@@ -113,7 +113,7 @@ func (in *Input) createNamespace(action Action) {
 		Name: in.Name, UID: "not-yet-created", CreationTimestamp: metav1.NewTime(in.Now.Truncate(time.Second)),
 		Labels: maps.Clone(action.Metadata.Labels), Annotations: action.Metadata.Annotations,
 	}}
-	in.Namespace = ReadNamespace(object)
+	in.Namespace = ReadNamespace(object, in.Installation())
 	in.Namespace.Labels[corev1.LabelMetadataName] = in.Name
 	in.Namespace.Labels[v1alpha1.LabelClaimed] = "true"
 	in.Namespace.Record = action.Record

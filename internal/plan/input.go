@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan/seed"
@@ -16,6 +17,22 @@ type Key struct {
 	Cluster, Namespace string
 }
 
+// String is the namespace's name on the hub, and CLUSTER/NAMESPACE elsewhere.
+func (k Key) String() string {
+	if k.OtherCluster() == "" {
+		return k.Namespace
+	}
+	return k.Cluster + "/" + k.Namespace
+}
+
+// OtherCluster is the cluster's name, or empty for the hub.
+func (k Key) OtherCluster() string {
+	if k.Cluster == v1alpha1.InCluster {
+		return ""
+	}
+	return k.Cluster
+}
+
 // Key returns the key of the Input's namespace.
 func (in *Input) Key() Key { return Key{Cluster: in.Cluster, Namespace: in.Name} }
 
@@ -25,15 +42,18 @@ type Input struct {
 	Policy *Policy
 	// Cluster is the destination that the namespace is on.
 	Cluster string
+	// Remote is nil on the hub.
+	Remote *Remote
 	// Name is empty for the Applications that name no namespace.
 	Name string
 	// Namespace is nil if it does not exist.
 	Namespace *Namespace
 	Argo      Argo
-	// Applications name the namespace as their destination, on whichever
-	// cluster, or hold a claim on it.
+	// Applications have the namespace as their destination, or hold a claim on it. On the hub they
+	// include those for a namespace of that name on a cluster that Berth does not serve.
 	Applications []Application
-	// OtherDeployingApps are the other Applications that list the namespace, or an object in it, in status.resources.
+	// OtherDeployingApps are the other Applications that may deploy there: by another registration of the
+	// cluster, or since they list the namespace, or an object in it, in status.resources.
 	OtherDeployingApps []*argocd.Application
 	// AppSets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
 	AppSets map[string]*AppSetState
@@ -98,6 +118,8 @@ type Application struct {
 	Gone           bool
 	Cascade        Cascade
 	FinalizerTries FinalizerTries
+	// OnOtherCluster says that its destination is another of the clusters that Berth plans for.
+	OnOtherCluster bool
 	// ClaimsElsewhere says that another namespace still records a claim of this Application.
 	ClaimsElsewhere bool
 	LastClaim       LastClaim
@@ -110,9 +132,9 @@ type Application struct {
 
 // LastClaim is where this process last saw a claim of an Application.
 type LastClaim struct {
-	// Namespace is empty if it has seen none.
-	Namespace string
-	Seen      time.Time
+	// Key is empty if it has seen none.
+	Key
+	Seen time.Time
 	// RefreshRequested says that Berth has asked Argo CD for a refresh since then.
 	RefreshRequested bool
 }

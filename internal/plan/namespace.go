@@ -45,6 +45,8 @@ type Namespace struct {
 	RecordLost bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
 	RecordIsNewer bool
+	// RecordIsForeign says that another Berth wrote the annotation, which must stay as it is too.
+	RecordIsForeign bool
 	// RecordWasInactive says that the ignored record neither owned nor claimed anything.
 	RecordWasInactive bool
 	// AnnotationKeys lists the annotations that Berth created it with and that it still has.
@@ -58,12 +60,14 @@ type Namespace struct {
 	ByArgoCD bool
 }
 
-// ReadNamespace keeps what decisions need of a Namespace.
-func ReadNamespace(object *corev1.Namespace) *Namespace { return ReadNamespaceAfter(nil, object) }
+// ReadNamespace keeps what decisions need of a Namespace. installation is that of Input.Installation.
+func ReadNamespace(object *corev1.Namespace, installation string) *Namespace {
+	return ReadNamespaceAfter(nil, object, installation)
+}
 
 // ReadNamespaceAfter is ReadNamespace with the state that was seen before, which
 // may be nil. If the record has been removed since, it carries that one over.
-func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace) *Namespace {
+func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installation string) *Namespace {
 	ns := &Namespace{
 		Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
 		Created: object.CreationTimestamp.Time, Labels: object.Labels,
@@ -74,7 +78,7 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace) *Namespace 
 	ns.Isolated = ns.readSwitch(object, v1alpha1.SwitchIsolated, true)
 	ns.Adopt = ns.readSwitch(object, v1alpha1.SwitchAdopt, false)
 	ns.readKeepRequests(&object.ObjectMeta)
-	ns.readRecord(before, object)
+	ns.readRecord(before, object, installation)
 	for _, claim := range ns.Record.AllClaims() {
 		ns.AnnotationKeys = append(ns.AnnotationKeys, keysPresentIn(claim.CreatedWith.Annotations, object.Annotations)...)
 	}
@@ -164,7 +168,7 @@ func (n *Namespace) ForbidsDeletion(now time.Time) bool {
 	return n.Protected || n.KeptBy != "" || n.KeepMark != "" || n.KeepUntil.After(now)
 }
 
-func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
+func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace, installation string) {
 	text, present := object.Annotations[v1alpha1.AnnotationRecord]
 	if !present {
 		hadRecord := before != nil && before.UID == n.UID && before.Record != nil
@@ -180,6 +184,10 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace) {
 	switch {
 	case err != nil:
 		n.RecordError, n.RecordIsNewer = err.Error(), errors.Is(err, record.ErrNewer)
+	case stored.Installation != installation && stored.Installation == "":
+		n.RecordError, n.RecordIsForeign = "another Berth wrote it, which runs on that cluster", true
+	case stored.Installation != installation:
+		n.RecordError, n.RecordIsForeign = "another Berth wrote it, with the installation ID "+parse.Quote(stored.Installation), true
 	case !stored.BelongsTo(n.UID, n.Created):
 		n.RecordError = "it was written for another Namespace, of which this one is a restore or a clone"
 		n.RecordWasInactive = !stored.Active() && !stored.Owned

@@ -27,7 +27,7 @@ func (p *planner) otherUser(update *recordUpdate) string {
 	if p.AppStoredHere != "" {
 		return "it holds Application " + p.AppStoredHere
 	}
-	if source := p.Rules.SourceIn(p.Name); source != "" {
+	if source := p.Rules.SourceIn(p.Name); source != "" && p.Remote == nil {
 		return "it holds " + source
 	}
 	return ""

@@ -90,8 +90,10 @@ func (a Action) IsSeeding() bool { return a.Copy != nil || a.Account != nil }
 type Event struct {
 	Regarding corev1.ObjectReference
 	Warning   bool
-	Reason    string
-	Note      string
+	// Advisory marks a Warning about a default that may well be wanted. It does not make a status unhealthy.
+	Advisory bool
+	Reason   string
+	Note     string
 }
 
 // Outcome is how a claim ended.

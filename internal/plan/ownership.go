@@ -16,6 +16,9 @@ func (p *planner) owns(update *recordUpdate) bool {
 
 // createdFor reports whether the namespace was created within --adopt-within of an Application, or of its claim.
 func (p *planner) createdFor(app *appState) bool {
+	if p.clusterMayBeRestored(app) {
+		return false
+	}
 	within := p.Policy.AdoptWithin
 	near := func(t time.Time) bool { return p.Namespace.Created.Sub(t).Abs() <= within }
 	return within > 0 && (near(app.CreationTimestamp.Time) || near(p.Now))
@@ -56,7 +59,7 @@ func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bo
 	if keep {
 		note += "So Berth does not own the namespace; label it " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	} else {
-		note += "To rule out its deletion, run berth keep " + p.Name
+		note += "To rule out its deletion, run " + p.keepCommand()
 	}
 	claims := make([]record.Claim, len(claimants))
 	for i, app := range claimants {

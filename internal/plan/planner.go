@@ -17,6 +17,9 @@ import (
 // is added, copies are written after the claim is recorded, and the finalizer is removed
 // after the outcome is stored. So a crash between any two writes loses nothing.
 func Decide(in *Input) Plan {
+	if in.Outage() != nil {
+		return decideDuringOutage(in)
+	}
 	p := newPlanner(in)
 	p.warnOfNamespace()
 	p.addFinalizers()
@@ -104,6 +107,8 @@ func (p *planner) warnOfNamespace() {
 	// Each of these shows that a user has already decided what becomes of the namespace.
 	decided := ns.Adopt || ns.Protected || ns.KeptBy == keepAnnotation
 	switch {
+	case ns.RecordIsForeign:
+		// Another Berth at work is no fault. An Application that wants the namespace is told.
 	case ns.RecordIsNewer:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth leaves it and the namespace alone; upgrade Berth, or remove the annotation",
@@ -111,8 +116,8 @@ func (p *planner) warnOfNamespace() {
 	case ns.RecordError != "" && !ns.RecordWasInactive && !decided:
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth does not own this namespace; "+
-				"label it %s=true to hand it over, or run berth keep %s to leave it so",
-			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.Name))
+				"label it %s=true to hand it over, or run %s to leave it so",
+			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.keepCommand()))
 	}
 }
 

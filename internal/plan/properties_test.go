@@ -75,7 +75,7 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 				t.Fatalf("it is not Berth's to delete: %+v", r)
 			case r.Retention.KeptBy != "" || w.now.Before(r.Retention.NotBefore):
 				t.Fatalf("the Retention is ignored: %+v", r.Retention)
-			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns).KeepUntil):
+			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns, "").KeepUntil):
 				t.Fatalf("the Namespace asks to stay: %q", w.ns.Annotations)
 			case !w.argo.Readable || w.argo.CRD == "" || w.argo.NamespaceMissing:
 				t.Fatalf("Argo CD is unreadable or gone")

@@ -26,6 +26,7 @@ func Matches(in *Input) []seed.Match {
 // planCopies plans the copies that the stored record and the rules call for.
 func (p *planner) planCopies() {
 	p.warnOfForbiddenKinds()
+	p.warnOfRulesOnHub()
 	seeding := p.seedInput()
 	seeding.Deployed = p.deployedSecrets()
 	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
@@ -48,7 +49,9 @@ func (p *planner) addWrites(writes []seed.Write) {
 func (p *planner) seedInput() *seed.Input {
 	ns := p.Namespace
 	in := &seed.Input{
-		Namespace:      seed.Namespace{Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated},
+		Namespace: seed.Namespace{
+			Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated, Cluster: p.clusterID(), Installation: p.Installation(),
+		},
 		Rules:          p.Rules,
 		Objects:        p.Objects,
 		Accounts:       p.Accounts,
@@ -141,6 +144,29 @@ func (p *planner) forbiddenKind(app *appState) string {
 		return "ServiceAccount"
 	}
 	return ""
+}
+
+// warnOfRulesOnHub tells each claiming Application of the rules that select it, but name no cluster.
+// A rule that names other clusters was meant to stay away.
+func (p *planner) warnOfRulesOnHub() {
+	for _, app := range p.apps {
+		if p.Remote == nil || app.storedClaim == nil || !app.eligible || !app.live() {
+			continue
+		}
+		alone := p.seedInput()
+		alone.Applications = []seed.Application{app.forSeeding()}
+		for _, r := range p.Rules.Rules {
+			if !r.ServesApplications() || r.Targets.Clusters != nil || !alone.Match(r).LacksCluster {
+				continue
+			}
+			p.plan.Warnings = append(p.plan.Warnings, Event{
+				Regarding: app.reference(), Warning: true, Advisory: true, Reason: v1alpha1.ReasonNotSeeded,
+				Note: fmt.Sprintf("Rule %s names no cluster, so it stays on the hub and namespace %s gets nothing from it. "+
+					"To share it, list %s in its %s or targetClusters; to silence this, list only %s",
+					r.ID, p.Name, p.Cluster, v1alpha1.AnnotationClusters, v1alpha1.InCluster),
+			})
+		}
+	}
 }
 
 // freezeCopies marks the copies that no remaining claim and no other target needs.

@@ -170,8 +170,8 @@ func (p *planner) scheduleNote(update *recordUpdate, deletion record.Pending) st
 	case deletion.Vanished:
 		why = "since the Application vanished without Berth's finalizer"
 	}
-	return fmt.Sprintf("will be deleted at %s, %s; to keep it, annotate it %s, as berth keep %s does",
-		at.Format(time.RFC3339), why, keepAnnotation, p.Name)
+	return fmt.Sprintf("will be deleted at %s, %s; to keep it, annotate it %s, as %s does",
+		at.Format(time.RFC3339), why, keepAnnotation, p.keepCommand())
 }
 
 // rescheduled reports whether a pending deletion has other deadlines than the stored one.

@@ -98,7 +98,7 @@ func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now.Truncate(time.
 func (w *world) input() *plan.Input {
 	in := &plan.Input{Now: w.now, Policy: &w.policy, Name: w.name, Argo: w.argo, Rules: &w.rules, Refusal: w.refusal}
 	if w.ns != nil {
-		in.Namespace = plan.ReadNamespaceAfter(w.seen, w.ns.DeepCopy())
+		in.Namespace = plan.ReadNamespaceAfter(w.seen, w.ns.DeepCopy(), "")
 		w.seen = in.Namespace
 	}
 	stored := w.record()
@@ -112,7 +112,7 @@ func (w *world) input() *plan.Input {
 			in.OtherDeployingApps = append(in.OtherDeployingApps, app.DeepCopy())
 		}
 		if stored.Claim(app.UID) != nil {
-			app.LastClaim = plan.LastClaim{Namespace: w.name, Seen: w.now}
+			app.LastClaim = plan.LastClaim{Key: in.Key(), Seen: w.now}
 		}
 		if !app.Gone && app.Namespace == w.name {
 			in.AppStoredHere = app.Namespace + "/" + app.Name
@@ -133,7 +133,7 @@ func (w *world) record() *record.Record {
 	if w.ns == nil {
 		return nil
 	}
-	return plan.ReadNamespaceAfter(w.seen, w.ns).Record
+	return plan.ReadNamespaceAfter(w.seen, w.ns, "").Record
 }
 
 // sets has the set previews, while it is live.

@@ -22,9 +22,11 @@ import (
 const (
 	// Version is the format of most records.
 	Version = 1
-	// LatestVersion adds Retention.Objects, Retention.Unlisted and Pending.KeepUntil. Each
+	// versionWithObjects adds Retention.Objects, Retention.Unlisted and Pending.KeepUntil. Each
 	// keeps a namespace that a reader of version 1 would delete.
-	LatestVersion = 2
+	versionWithObjects = 2
+	// LatestVersion adds Installation. Without it, a Berth on that cluster would take the record for its own.
+	LatestVersion = 3
 )
 
 // ErrNewer is wrapped by Parse's error for a record that a later release wrote.
@@ -37,6 +39,8 @@ const MaxClaims = 200
 // Record is what Berth knows of one namespace.
 type Record struct {
 	Version int `json:"version"`
+	// Installation names the Berth that wrote the record from another cluster. It is empty on a Berth's own cluster.
+	Installation string `json:"installation,omitempty"`
 	// UID ties the record to one Namespace. It is empty only in the request
 	// that creates the Namespace, and until the write after that.
 	UID types.UID `json:"uid"`
@@ -165,10 +169,15 @@ type Pending struct {
 func Parse(text string) (*Record, error) {
 	// A newer version may give any other field another type.
 	var header struct {
-		Version int `json:"version"`
+		Version      int             `json:"version"`
+		Installation json.RawMessage `json:"installation"`
 	}
-	if json.Unmarshal([]byte(text), &header) == nil && header.Version > LatestVersion {
+	_ = json.Unmarshal([]byte(text), &header) // What is no JSON fails below.
+	if header.Version > LatestVersion {
 		return nil, fmt.Errorf("%w, in format version %d, and this one reads up to version %d", ErrNewer, header.Version, LatestVersion)
+	}
+	if header.Version == LatestVersion && header.Installation == nil {
+		return nil, fmt.Errorf("%w, in format version %d without an installation, which this one does not know", ErrNewer, header.Version)
 	}
 	var r Record
 	if json.Unmarshal([]byte(text), &r) != nil || r.Version < Version {
@@ -206,6 +215,9 @@ func (r *Record) Encode() (string, error) {
 	stored.Version = Version
 	hasKeepUntil := r.Pending != nil && !r.Pending.KeepUntil.IsZero()
 	if len(r.Retention.Objects) > 0 || r.Retention.Unlisted || hasKeepUntil {
+		stored.Version = versionWithObjects
+	}
+	if r.Installation != "" {
 		stored.Version = LatestVersion
 	}
 	text, err := json.Marshal(&stored)

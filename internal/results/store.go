@@ -75,7 +75,7 @@ func (s *Store) Record(in *plan.Input, copies []seed.CopyStatus) {
 			s.listener(c.Rule)
 		}
 	}
-	if in.Namespace.Live() {
+	if in.Namespace.Live() && in.Outage() == nil {
 		s.results[key] = result{revision: in.Rules.Revision, copies: copies, unremoved: unremoved, claims: claimCount(in.Namespace)}
 	} else {
 		delete(s.results, key)
@@ -139,7 +139,9 @@ type Cluster interface {
 	Namespaces() iter.Seq2[plan.Key, *plan.Namespace]
 	Namespace(key plan.Key) *plan.Namespace
 	// MayTarget is false only if a rule gives the namespace no copy.
-	MayTarget(r *rule.Rule, ns *plan.Namespace) bool
+	MayTarget(r *rule.Rule, cluster string, ns *plan.Namespace) bool
+	// UnavailableClusters are those of a rule's clusters that Namespaces leaves out.
+	UnavailableClusters(r *rule.Rule) (outages []string, connecting bool)
 }
 
 // Tally counts a rule's copies. It returns nil until each live namespace that the
@@ -153,12 +155,16 @@ func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 			return false
 		}
 		wasTarget := slices.ContainsFunc(reported.copies, func(c seed.CopyStatus) bool { return c.Rule == r.ID })
-		return wasTarget || cluster.MayTarget(r, ns)
+		return wasTarget || cluster.MayTarget(r, key.Cluster, ns)
 	}
-	if key := s.lagging[r.ID]; s.results[key].heldUp == "" && isOutdated(key, cluster.Namespace(key)) {
+	outages, connecting := cluster.UnavailableClusters(r)
+	// The namespace that lagged may be on a cluster that has failed since.
+	key := s.lagging[r.ID]
+	stillLags := len(outages) == 0 && s.results[key].heldUp == "" && isOutdated(key, cluster.Namespace(key))
+	if connecting || stillLags {
 		return nil
 	}
-	var tally Tally
+	tally := Tally{Outages: outages}
 	for key, ns := range cluster.Namespaces() {
 		reported := s.results[key]
 		switch outdated := isOutdated(key, ns); {
@@ -166,11 +172,11 @@ func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 			s.lagging[r.ID] = key
 			return nil
 		case outdated:
-			tally.Add(ns.Name, seed.CopyStatus{Rule: r.ID, State: seed.Failed, Reason: v1alpha1.ReasonWriteFailed, Message: reported.heldUp})
+			tally.Add(key, seed.CopyStatus{Rule: r.ID, State: seed.Failed, Reason: v1alpha1.ReasonWriteFailed, Message: reported.heldUp})
 		case ns.Live() && reported.revision >= r.Revision:
 			for _, c := range reported.copies {
 				if c.Rule == r.ID {
-					tally.Add(ns.Name, c)
+					tally.Add(key, c)
 				}
 			}
 		}
@@ -186,7 +192,7 @@ func (s *Store) FailedRemovals(id string) *Tally {
 	for key, reported := range s.results {
 		for _, c := range reported.unremoved {
 			if c.Rule == id {
-				tally.Add(key.Namespace, c)
+				tally.Add(key, c)
 			}
 		}
 	}

@@ -27,7 +27,11 @@ func namespacesNamed(names ...string) namespaces {
 func (n namespaces) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] { return maps.All(n) }
 func (n namespaces) Namespace(key plan.Key) *plan.Namespace           { return n[key] }
 
-func (namespaces) MayTarget(_ *rule.Rule, ns *plan.Namespace) bool { return ns.Name != "untargeted" }
+func (namespaces) UnavailableClusters(*rule.Rule) ([]string, bool) { return nil, false }
+
+func (namespaces) MayTarget(_ *rule.Rule, _ string, ns *plan.Namespace) bool {
+	return ns.Name != "untargeted"
+}
 
 // input is a namespace as it was planned with one rule.
 func (n namespaces) input(name string, r *rule.Rule) *plan.Input {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -22,18 +24,27 @@ type Tally struct {
 	synced   []string
 	failures []v1alpha1.Failure
 	held     int
+	// Outages describe the clusters that could not be counted.
+	Outages []string
 }
 
 // Add counts one namespace.
-func (t *Tally) Add(namespace string, c seed.CopyStatus) {
+func (t *Tally) Add(namespace plan.Key, c seed.CopyStatus) {
 	switch c.State {
 	case seed.Synced:
-		t.synced = append(t.synced, namespace)
+		t.synced = append(t.synced, namespace.String())
 	case seed.Failed:
-		t.failures = append(t.failures, v1alpha1.Failure{Namespace: namespace, Reason: c.Reason, Message: parse.EventNote(c.Message)})
+		t.failures = append(t.failures, v1alpha1.Failure{
+			Cluster: namespace.OtherCluster(), Namespace: namespace.Namespace, Reason: c.Reason, Message: parse.EventNote(c.Message),
+		})
 	case seed.Stalled:
 		t.held++
 	}
+}
+
+// Where names the namespace of a failure, with its cluster unless that is the hub.
+func Where(failure v1alpha1.Failure) string {
+	return plan.Key{Cluster: failure.Cluster, Namespace: failure.Namespace}.String()
 }
 
 // Summary is a rule's state over all namespaces.
@@ -52,7 +63,7 @@ type Summary struct {
 // Summarize derives a rule's state from its own problems and its tally.
 func Summarize(r *rule.Rule, t *Tally) Summary {
 	slices.Sort(t.synced)
-	slices.SortFunc(t.failures, func(a, b v1alpha1.Failure) int { return cmp.Compare(a.Namespace, b.Namespace) })
+	slices.SortFunc(t.failures, func(a, b v1alpha1.Failure) int { return cmp.Compare(Where(a), Where(b)) })
 	s := Summary{
 		Desired:          len(t.synced) + len(t.failures) + t.held,
 		Synced:           len(t.synced),
@@ -67,12 +78,14 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 	case problem != nil:
 		s.Stalled = true
 		s.Reason, s.Message = problem.Reason, problem.Message
+	case len(t.Outages) > 0:
+		s.Reason, s.Message = v1alpha1.ReasonClusterUnavailable, strings.Join(t.Outages, ". ")
 	case s.Failed == 1:
 		s.Reason = v1alpha1.ReasonCopiesFailed
-		s.Message = fmt.Sprintf("In namespace %s, %s", s.Failures[0].Namespace, s.Failures[0].Message)
+		s.Message = fmt.Sprintf("In namespace %s, %s", Where(s.Failures[0]), s.Failures[0].Message)
 	case s.Failed > 1:
 		s.Reason = v1alpha1.ReasonCopiesFailed
-		s.Message = fmt.Sprintf("%d namespaces fail. In %s, %s", s.Failed, s.Failures[0].Namespace, s.Failures[0].Message)
+		s.Message = fmt.Sprintf("%d namespaces fail. In %s, %s", s.Failed, Where(s.Failures[0]), s.Failures[0].Message)
 	case r.PullSecretProblem != nil:
 		s.Stalled = true
 		s.Reason, s.Message = r.PullSecretProblem.Reason, r.PullSecretProblem.Message
@@ -112,7 +125,7 @@ func (s Summary) Status(before v1alpha1.SecretSyncStatus, generation int64, last
 		Failures:           s.Failures,
 	}
 	for _, failure := range s.Failures {
-		next.FailedNamespaces = append(next.FailedNamespaces, failure.Namespace)
+		next.FailedNamespaces = append(next.FailedNamespaces, Where(failure))
 	}
 	written := metav1.NewTime(lastWrite).Rfc3339Copy()
 	isLater := next.LastSyncTime == nil || next.LastSyncTime.Before(&written)

@@ -38,6 +38,10 @@ func (r *fieldReader) nonBlankList(key string, read listParser, entries []string
 	return r.list(key, read, entries)
 }
 
+func (r *fieldReader) clusters(key string, entries []string) parse.ClusterPatterns {
+	return parse.ClusterPatterns(r.nonBlankList(key, parse.ClusterGlobs, entries))
+}
+
 // finish gives the rule its targets, or else its Problem.
 func (r *fieldReader) finish(rule *Rule, targets *Targets) *Rule {
 	if len(r.problems) > 0 {

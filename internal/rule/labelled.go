@@ -21,7 +21,7 @@ var (
 	shareAnnotations = []string{
 		v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects, v1alpha1.AnnotationNamespaceSelector,
 		v1alpha1.AnnotationNamespaces, v1alpha1.AnnotationExcludeNamespaces, v1alpha1.AnnotationTargetName,
-		v1alpha1.AnnotationServiceAccounts,
+		v1alpha1.AnnotationServiceAccounts, v1alpha1.AnnotationClusters,
 	}
 	// targetAnnotations each replace the default, which is every managed Application.
 	targetAnnotations = []string{
@@ -55,6 +55,7 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 		Selector: read.selector(secret, v1alpha1.AnnotationNamespaceSelector),
 		Names:    read.nonBlankList(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationNamespaces)),
 		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationExcludeNamespaces)),
+		Clusters: read.clusters(v1alpha1.AnnotationClusters, annotation(v1alpha1.AnnotationClusters)),
 	}
 	apps := &Applications{
 		Selector: read.selector(secret, v1alpha1.AnnotationApplicationSelector),

@@ -12,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
 )
 
@@ -92,12 +94,26 @@ type Targets struct {
 	Selector     labels.Selector
 	Names        parse.Patterns
 	Exclude      parse.Patterns
+	// Clusters is nil for a rule that names none, and so stays on the hub.
+	Clusters parse.ClusterPatterns
 }
 
 // Applications narrows the managed Applications. A nil field matches all.
 type Applications struct {
 	Selector labels.Selector
 	Projects parse.Patterns
+}
+
+// Hub is the cluster that Berth runs in, which holds every rule and every source.
+var Hub = parse.Cluster{Name: v1alpha1.InCluster}
+
+// SelectsCluster reports whether the rule may write on a cluster that Berth serves.
+func (t *Targets) SelectsCluster(cluster parse.Cluster) bool {
+	if t.Clusters == nil {
+		return cluster == Hub
+	}
+	// A lone star also takes in the clusters of projects, since no tenant's choice of a name decides it.
+	return slices.Contains(t.Clusters, "*") || t.Clusters.Match(cluster)
 }
 
 // SelectsNamespace reports whether the selector or the names pick a namespace.
@@ -186,7 +202,23 @@ func (s *Snapshot) Loading() bool { return slices.ContainsFunc(s.Rules, (*Rule).
 // All is the rules and the ignored Secrets: everything that gets a report.
 func (s *Snapshot) All() []*Rule { return slices.Concat(s.Rules, s.Ignored) }
 
-// SourceIn describes a source that a namespace holds, or is empty.
+// ChangedSince has the IDs of the rules that are new, changed or gone since an earlier Snapshot.
+func (s *Snapshot) ChangedSince(earlier *Snapshot) sets.Set[string] {
+	changed := sets.New[string]()
+	for _, r := range earlier.Rules {
+		changed.Insert(r.ID)
+	}
+	for _, r := range s.Rules {
+		if r.Revision > earlier.Revision {
+			changed.Insert(r.ID)
+		} else {
+			changed.Delete(r.ID)
+		}
+	}
+	return changed
+}
+
+// SourceIn describes a source that a namespace of the hub holds, or is empty.
 func (s *Snapshot) SourceIn(namespace string) string {
 	for _, r := range s.Rules {
 		for _, source := range r.Sources {

@@ -50,6 +50,7 @@ func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
 		Selector: read.labelSelector("targetNamespaceSelector", spec.TargetNamespaceSelector),
 		Names:    read.nonBlankList("targetNamespaces", parse.NamespaceGlobs, spec.TargetNamespaces),
 		Exclude:  read.list("excludeNamespaces", parse.NamespaceGlobs, spec.ExcludeNamespaces),
+		Clusters: read.clusters("targetClusters", spec.TargetClusters),
 	}
 	if apps := spec.TargetApplications; apps != nil {
 		targets.Applications = &Applications{

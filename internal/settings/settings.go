@@ -6,16 +6,21 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"github.com/berth-dev/berth/internal/login"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
 // DefaultNamespace is where the manifests in config/ install Berth.
 const DefaultNamespace = "berth-system"
+
+// CommandsFlag names the flag that lets Berth run programs.
+const CommandsFlag = "cluster-commands"
 
 // Settings shape Berth's decisions.
 type Settings struct {
@@ -29,6 +34,14 @@ type Settings struct {
 	Protected        []string
 	// ManageNamespacesFor are projects, as names or globs.
 	ManageNamespacesFor []string
+
+	// Clusters are the registrations that Berth serves beside the hub, as names or globs.
+	Clusters []string
+	// ClusterCommands are the login commands that may run, each as NAME=PATH.
+	ClusterCommands       []string
+	AllowInsecureClusters bool
+	// InstallationID is empty for the default, the UID of the hub's kube-system.
+	InstallationID string
 
 	AdoptWithin, GracePeriod, BrakePeriod, Settle, TeardownTimeout time.Duration
 }
@@ -62,6 +75,14 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		"Further namespaces that are never claimed or deleted (names or globs)")
 	flags.Var(&listValue{into: &s.ManageNamespacesFor, read: parse.Globs}, "manage-namespaces-for",
 		"AppProjects whose namespaces Berth creates and deletes although they do not permit the Namespace kind (names or globs)")
+	flags.Var(&listValue{into: &s.Clusters, read: parse.ClusterGlobs}, "clusters",
+		"Argo CD's other clusters to serve (names or globs; PROJECT/NAME for one that belongs to a project)")
+	flags.Var(&listValue{into: &s.ClusterCommands, read: parseCommands}, CommandsFlag,
+		"Login commands that a cluster Secret may name, each as NAME=PATH")
+	BoolVar(flags, &s.AllowInsecureClusters, "allow-insecure-clusters",
+		"Also serve a cluster whose Secret turns the check of its certificate off, or has an http:// server")
+	flags.Var(&installationValue{&s.InstallationID}, "installation-id",
+		"Name of this Berth in its marks on other clusters; without it, the UID of the hub's kube-system")
 	DurationVar(flags, &s.AdoptWithin, "adopt-within",
 		"Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
 	DurationVar(flags, &s.GracePeriod, "grace-period",
@@ -76,6 +97,16 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 
 // Deckhouse reports whether secret-copier's sources are served.
 func (s *Settings) Deckhouse() bool { return slices.Contains(s.Compat, deckhouse) }
+
+// Logins says which ways to log in to another cluster are permitted.
+func (s *Settings) Logins() login.Policy {
+	policy := login.Policy{Commands: map[string]string{}, AllowInsecure: s.AllowInsecureClusters}
+	for _, entry := range s.ClusterCommands {
+		name, path, _ := strings.Cut(entry, "=")
+		policy.Commands[name] = path
+	}
+	return policy
+}
 
 // Policy is the part that the planner reads.
 func (s *Settings) Policy() *plan.Policy {

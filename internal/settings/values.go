@@ -3,11 +3,13 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
@@ -118,4 +120,28 @@ func parseCompat(entries ...string) (parse.Patterns, error) {
 		}
 	}
 	return entries, nil
+}
+
+func parseCommands(entries ...string) (parse.Patterns, error) {
+	for _, entry := range entries {
+		if name, path, _ := strings.Cut(entry, "="); name == "" || !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("%s is not NAME=PATH with an absolute path, as in argocd-k8s-auth=/login/argocd-k8s-auth", parse.Quote(entry))
+		}
+	}
+	return entries, nil
+}
+
+// installationValue ends up in the key of a label, which limits its form.
+type installationValue struct{ into *string }
+
+func (i *installationValue) Type() string   { return "name" }
+func (i *installationValue) String() string { return *i.into }
+
+func (i *installationValue) Set(text string) error {
+	const maxLength = 40
+	*i.into = parse.Word(text)
+	if *i.into != "" && (len(*i.into) > maxLength || len(validation.IsDNS1123Label(*i.into)) > 0) {
+		return fmt.Errorf("%s cannot name an installation; use at most %d letters, digits and dashes", parse.Quote(text), maxLength)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -78,8 +79,8 @@ func (v *View) recordDeparture(app *argocd.Application, gone bool) {
 	if app.DeletionTimestamp != nil {
 		deleted = app.DeletionTimestamp.Time
 	}
-	for _, ns := range v.claimedBy(app.UID) {
-		v.departures.add(app.Namespace+"/"+owner.Name, app.UID, plan.AppSetMember{Namespace: ns.Name, Created: app.CreationTimestamp.Time, Deleted: deleted})
+	for key := range v.claimedBy(app.UID) {
+		v.departures.add(app.Namespace+"/"+owner.Name, app.UID, plan.AppSetMember{Namespace: key.String(), Created: app.CreationTimestamp.Time, Deleted: deleted})
 	}
 }
 
@@ -104,29 +105,44 @@ func (v *View) addAppSets(in *plan.Input) {
 			in.AppSets[key] = &plan.AppSetState{AppSet: set}
 		}
 		if claim.BrakedUntil.IsZero() && in.AppSets[key].Members == nil {
-			in.AppSets[key].Members = v.membersOf(key, in.Now)
+			in.AppSets[key].Members = v.membersOf(set, in.Now)
 		}
 	}
 }
 
-func (v *View) membersOf(set string, now time.Time) []plan.AppSetMember {
+func (v *View) membersOf(appSet *argocd.ApplicationSet, now time.Time) []plan.AppSetMember {
+	set := appSet.Namespace + "/" + appSet.Name
 	members, departed := v.departures.of(set)
-	for _, ns := range v.selectNamespaces(func(n *destination.Namespaces) []*plan.Namespace { return n.OfAppSet(set) }) {
+	for key, ns := range v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.OfAppSet(set) }) {
 		for _, claim := range ns.Record.AllClaims() {
 			if claim.ApplicationSet() != set || departed[claim.UID] {
 				continue
 			}
-			if member, known := v.memberFromRecord(ns, claim, now); known {
+			if member, known := v.memberFromRecord(key, ns, claim, now); known {
 				members = append(members, member)
 			}
+		}
+	}
+	// A cluster that has not been read has no records to count by.
+	for _, app := range v.Hub.ArgoCD.GeneratedBy(appSet) {
+		if key := v.DestinationKey(app); v.mayHoldUnseenClaim(key, app) && !departed[app.UID] {
+			member := plan.AppSetMember{Namespace: key.String(), Created: app.CreationTimestamp.Time}
+			if app.DeletionTimestamp != nil {
+				member.Deleted = app.DeletionTimestamp.Time
+			}
+			members = append(members, member)
 		}
 	}
 	return members
 }
 
+func (v *View) mayHoldUnseenClaim(key plan.Key, app *argocd.Application) bool {
+	return v.lastSeen(key.Cluster) == nil && slices.ContainsFunc(app.Finalizers, plan.IsFinalizer)
+}
+
 // memberFromRecord describes an Application that this process has not seen deleted.
-func (v *View) memberFromRecord(ns *plan.Namespace, claim record.Claim, now time.Time) (plan.AppSetMember, bool) {
-	member := plan.AppSetMember{Namespace: ns.Name}
+func (v *View) memberFromRecord(key plan.Key, ns *plan.Namespace, claim record.Claim, now time.Time) (plan.AppSetMember, bool) {
+	member := plan.AppSetMember{Namespace: key.String()}
 	switch app := v.Hub.ArgoCD.Claimant(claim); {
 	case app != nil:
 		member.Created = app.CreationTimestamp.Time

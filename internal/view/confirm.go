@@ -27,7 +27,17 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confir
 	}
 	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
 	defer cancel()
-	d := v.destinations[key.Cluster]
+	d := v.local
+	if key.Cluster != InCluster {
+		connection := v.Connection(key.Cluster)
+		if connection == nil {
+			return nil, nil
+		}
+		if err := connection.Verify(ctx); err != nil {
+			return nil, err
+		}
+		d = connection.Destination
+	}
 	contents, err := d.Contents(ctx, key.Namespace, request.query)
 	if err != nil {
 		return nil, err

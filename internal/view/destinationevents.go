@@ -20,10 +20,19 @@ func (l destinationListener) key(namespace string) plan.Key {
 	return plan.Key{Cluster: l.cluster, Namespace: namespace}
 }
 
-func (l destinationListener) NamespaceSeen(ns *plan.Namespace) { l.view.lastClaims.record(ns) }
+// enqueue passes over the first list of another cluster. All of its namespaces are enqueued once it is connected.
+func (l destinationListener) enqueue(namespace string, urgency Urgency) {
+	if l.view.isConnected(l.cluster) {
+		l.view.enqueue(l.key(namespace), urgency)
+	}
+}
+
+func (l destinationListener) NamespaceSeen(ns *plan.Namespace) {
+	l.view.lastClaims.record(l.key(ns.Name), ns)
+}
 
 func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
-	l.view.enqueue(l.key(feed.Latest(before, after).Name), Urgent)
+	l.enqueue(feed.Latest(before, after).Name, Urgent)
 	if l.cluster == InCluster {
 		l.hubNamespaceChanged(before, after)
 	}
@@ -56,7 +65,7 @@ func (l destinationListener) hubNamespaceChanged(before, after *plan.Namespace) 
 // That is another namespace if the Application has moved.
 func (l destinationListener) claimEnded(claim record.Claim) {
 	if app := l.view.Hub.ArgoCD.Claimant(claim); app != nil {
-		l.view.enqueue(destinationKey(app), Urgent)
+		l.view.enqueue(l.view.DestinationKey(app), Urgent)
 		return
 	}
 	l.view.lastClaims.forget(claim.UID)
@@ -66,9 +75,9 @@ func (l destinationListener) claimEnded(claim record.Claim) {
 // ObjectChanged passes over a stranger that is in no rule's way, such as a source that has its copies' name.
 func (l destinationListener) ObjectChanged(namespace string, key seed.Key, isCopy bool) {
 	ns := l.view.Namespace(l.key(namespace))
-	wantsItsPlace := func(r *rule.Rule) bool { return seed.TargetKey(r) == key && l.view.MayTarget(r, ns) }
+	wantsItsPlace := func(r *rule.Rule) bool { return seed.TargetKey(r) == key && l.view.MayTarget(r, l.cluster, ns) }
 	if isCopy || ns != nil && slices.ContainsFunc(l.view.Rules().Rules, wantsItsPlace) {
-		l.view.enqueue(l.key(namespace), Repair)
+		l.enqueue(namespace, Repair)
 	}
 }
 
@@ -76,13 +85,14 @@ func (l destinationListener) AccountChanged(namespace string, created bool) {
 	// A Pod takes its ServiceAccount's pull secrets once, when it is created, so a new
 	// account cannot wait. While a rule is loading, a list shows every account as new.
 	if created && !l.view.Rules().Loading() {
-		l.view.enqueue(l.key(namespace), Urgent)
+		l.enqueue(namespace, Urgent)
 	} else {
-		l.view.enqueue(l.key(namespace), Bulk)
+		l.enqueue(namespace, Bulk)
 	}
 }
 
 func (l destinationListener) StateChanged() {
 	l.view.Hub.Rules.Rebuild()
+	l.view.Fleet.Resync()
 	l.view.mayBeReady.Notify()
 }

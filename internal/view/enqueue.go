@@ -54,15 +54,18 @@ func (v *View) enqueueAll(urgency Urgency) {
 
 // enqueueFor enqueues each namespace that an Application targets, claims, or keeps from a pending deletion.
 func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
-	target := destinationKey(app)
-	v.enqueue(target, urgency)
+	v.enqueue(v.DestinationKey(app), urgency)
 	for key := range v.claimedBy(app.UID) {
 		v.enqueue(key, urgency)
 	}
-	for _, name := range app.OtherNamespaces() {
-		key := plan.Key{Cluster: target.Cluster, Namespace: name}
-		if ns := v.Namespace(key); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
-			v.enqueue(key, urgency)
+	// Any cluster may be the Application's under another registration.
+	names := append(app.OtherNamespaces(), app.Spec.Destination.Namespace)
+	for _, cluster := range v.clusters() {
+		for _, name := range names {
+			key := plan.Key{Cluster: cluster, Namespace: name}
+			if ns := v.Namespace(key); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+				v.enqueue(key, urgency)
+			}
 		}
 	}
 }

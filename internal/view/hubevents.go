@@ -2,7 +2,6 @@ package view
 
 import (
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -51,7 +50,7 @@ func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
 	same := *before
 	same.ResourceVersion = after.ResourceVersion
 	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
-	syncMatters := after.DeletionTimestamp != nil || !l.view.Namespace(destinationKey(after)).Live()
+	syncMatters := after.DeletionTimestamp != nil || !l.view.Namespace(l.view.DestinationKey(after)).Live()
 	if !syncMatters || before.SyncInProgress() == after.SyncInProgress() {
 		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
 	}
@@ -66,7 +65,7 @@ func (l hubListener) enqueueChangedResources(before, after *argocd.Application) 
 		}
 		return sets.New(app.Status.Resources...)
 	}
-	cluster := destinationKey(feed.Latest(before, after)).Cluster
+	cluster := l.view.DestinationKey(feed.Latest(before, after)).Cluster
 	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
 		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
 		if ns := l.view.Namespace(key); ns != nil && (resource.IsSecret() || ns.Record.Active()) {
@@ -82,22 +81,21 @@ func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
 }
 
 func (l hubListener) InstallationChanged() {
+	l.view.Fleet.Resync()
 	for _, app := range l.view.Hub.ArgoCD.Applications() {
 		l.view.enqueueFor(app, Repair)
 	}
 }
 
 func (l hubListener) ArgoCDStateChanged() {
+	l.view.Fleet.Resync()
 	l.view.mayBeReady.Notify()
 	l.view.enqueueAll(Bulk)
 }
 
-func (l hubListener) RulesRebuilt(before, after *rule.Snapshot, changed []string) {
-	if !slices.Equal(before.Origins, after.Origins) {
-		l.view.enqueueAll(Bulk)
-	} else if len(changed) > 0 {
-		l.view.enqueueAffectedByRules(before, after, sets.New(changed...))
-	}
+func (l hubListener) RulesRebuilt(before, after *rule.Snapshot) {
+	l.view.enqueueAffectedByRules(InCluster, before, after)
+	l.view.Fleet.Resync()
 	l.view.mayBeReady.Notify()
 }
 

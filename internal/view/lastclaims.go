@@ -1,6 +1,7 @@
 package view
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -16,14 +17,14 @@ type lastClaims struct {
 	byApplication map[types.UID]plan.LastClaim
 }
 
-func (l *lastClaims) record(ns *plan.Namespace) {
+func (l *lastClaims) record(key plan.Key, ns *plan.Namespace) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.byApplication == nil {
 		l.byApplication = map[types.UID]plan.LastClaim{}
 	}
 	for _, claim := range ns.Claims() {
-		l.byApplication[claim.UID] = plan.LastClaim{Namespace: ns.Name, Seen: time.Now()}
+		l.byApplication[claim.UID] = plan.LastClaim{Key: key, Seen: time.Now()}
 	}
 }
 
@@ -39,6 +40,12 @@ func (l *lastClaims) forget(applications ...types.UID) {
 	for _, application := range applications {
 		delete(l.byApplication, application)
 	}
+}
+
+func (l *lastClaims) forgetCluster(cluster string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	maps.DeleteFunc(l.byApplication, func(_ types.UID, last plan.LastClaim) bool { return last.Cluster == cluster })
 }
 
 // RecordRefreshRequest notes that Argo CD has been asked to refresh an Application whose namespace is gone.

@@ -12,14 +12,41 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Observe is the planner's Input for one namespace.
 func (v *View) Observe(key plan.Key) *plan.Input {
 	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
-	in.Namespace, in.Objects, in.Accounts = v.destinations[key.Cluster].Observe(key.Namespace)
+	if key.Cluster == InCluster {
+		in.Namespace, in.Objects, in.Accounts = v.local.Observe(key.Namespace)
+	} else {
+		v.observeRemote(in)
+	}
 	v.addApplications(in)
 	return in
+}
+
+// observeRemote fills in the part of an Input that is on another cluster than the hub.
+func (v *View) observeRemote(in *plan.Input) {
+	aboutToChange := &plan.Outage{Kind: plan.Connecting}
+	c := v.Fleet.Get(in.Cluster)
+	if c == nil {
+		in.Remote = &plan.Remote{Outage: aboutToChange}
+		return
+	}
+	in.Remote = &plan.Remote{ID: c.ID(), Installation: v.Fleet.Installation(), Replaced: c.Replaced, Outage: c.Outage()}
+	if c.Connection != nil {
+		in.Rules, in.Remote.Created, in.Remote.Connection = c.Connection.Rules(), c.Connection.Created, c.Connection.Number
+		in.Namespace, in.Objects, in.Accounts = c.Connection.Observe(in.Name)
+	}
+	// The Fleet follows a change of the cluster Secret, or of the cluster behind it, a moment later.
+	registration, served := v.Hub.ArgoCD.Installation().ServedAt(c.Registration.Server)
+	isOutdated := !served || registration.ID() != c.ID() || c.IsConnected() && c.Connection.ShowsAnotherCluster()
+	if c.State != fleet.Gone && isOutdated {
+		in.Remote.Outage = aboutToChange
+	}
 }
 
 // addApplications fills in Argo CD's part of an Input. It stays empty for a namespace that has nothing to do with Argo CD.
@@ -30,18 +57,20 @@ func (v *View) addApplications(in *plan.Input) {
 	if len(targeting) == 0 && len(deployers) == 0 && !hasRecord {
 		return
 	}
-	readable := argo.State().Listed
-
+	readable := argo.State().Listed && v.Fleet.Loaded()
 	for _, app := range targeting {
-		in.Applications = append(in.Applications, v.describe(app, in.Key()))
+		if v.DestinationKey(app) == in.Key() {
+			in.Applications = append(in.Applications, v.describe(app, in.Key()))
+		}
 	}
 	v.addFormerTargeters(in)
-	in.OtherDeployingApps = slices.DeleteFunc(deployers, func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
+	in.OtherDeployingApps = slices.DeleteFunc(slices.Concat(deployers, targeting), func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
 	if len(targeting) > 0 || hasRecord && in.Namespace.Record.Active() {
 		in.AppStoredHere = v.firstAppStoredIn(in.Key())
 	}
 	v.addAppSets(in)
 	in.Argo = argo.Observe(readable, appNamespacesOf(in))
+	in.Argo.Installation = in.Argo.Installation.On(v.Fleet.Site(in.Cluster))
 }
 
 // addFormerTargeters adds the Applications that have a claim on the namespace, but have moved or are gone.
@@ -66,6 +95,8 @@ func hasApplication(in *plan.Input, uid types.UID) bool {
 
 func (v *View) describe(app *argocd.Application, here plan.Key) plan.Application {
 	described := v.Hub.ArgoCD.Describe(app)
+	cluster := v.clusterOf(app)
+	described.OnOtherCluster = cluster != "" && cluster != here.Cluster
 	described.LastClaim = v.lastClaims.get(app.UID)
 	for key, ns := range v.claimedBy(app.UID) {
 		if key != here && ns.Live() {
@@ -104,8 +135,12 @@ func appNamespacesOf(in *plan.Input) []string {
 func (v *View) Unabridge(ctx context.Context, in *plan.Input, keys []seed.Key) error {
 	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
 	defer cancel()
+	d, err := v.DestinationOf(in)
+	if err != nil {
+		return err
+	}
 	for _, key := range keys {
-		object, err := v.destinations[in.Cluster].ReadUnabridged(ctx, in.Name, key)
+		object, err := d.ReadUnabridged(ctx, in.Name, key)
 		if err != nil {
 			return err
 		}
@@ -125,8 +160,12 @@ func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, a
 		}
 	}()
 	listContents := func(query plan.ContentsQuery) (contents plan.Contents) {
+		var d *destination.Destination
 		if err == nil {
-			contents, err = v.destinations[in.Cluster].Contents(ctx, in.Name, query)
+			d, err = v.DestinationOf(in)
+		}
+		if err == nil {
+			contents, err = d.Contents(ctx, in.Name, query)
 		}
 		return contents
 	}

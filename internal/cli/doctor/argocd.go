@@ -79,7 +79,7 @@ func (d *doctor) checkProjects(_ context.Context, check *Check) error {
 			if !claims {
 				continue
 			}
-			permission := installation.Permit(app.Application)
+			permission := f.After.Argo.Installation.Permit(app.Application)
 			if permission.Refusal != "" {
 				continue
 			}

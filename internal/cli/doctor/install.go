@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/metadata"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
@@ -61,25 +62,32 @@ func (d *doctor) checkController(ctx context.Context, check *Check) error {
 	return nil
 }
 
-// policies are the admission policies of an install. Each has a binding of the same name.
-var policies = []struct{ name, risk string }{
-	{"berth-sources", "whoever may write a SecretSync can read any Secret"},
-	{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"},
-}
+// policy is an admission policy of an install. It has a binding of the same name.
+type policy struct{ name, risk string }
+
+var (
+	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
+	namespacesPolicy = policy{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"}
+)
 
 func (d *doctor) checkAdmission(ctx context.Context, check *Check) error {
+	return checkPolicies(ctx, check, d.metadata, "", reinstallAdvice, sourcesPolicy, namespacesPolicy)
+}
+
+// checkPolicies looks for policies on one cluster, whose name is empty for the hub.
+func checkPolicies(ctx context.Context, check *Check, c metadata.Interface, cluster, advice string, policies ...policy) error {
 	for _, kind := range []struct{ name, resource string }{
 		{"ValidatingAdmissionPolicy", "validatingadmissionpolicies"},
 		{kube.AdmissionBinding.Kind, "validatingadmissionpolicybindings"},
 	} {
 		resource := kube.AdmissionBinding.GroupVersion().WithResource(kind.resource)
-		list, err := d.metadata.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: installed.Label + "=" + installed.Name})
+		list, err := c.Resource(resource).List(ctx, metav1.ListOptions{LabelSelector: installed.Label + "=" + installed.Name})
 		if err != nil {
 			return fmt.Errorf("cannot look for the admission policies: %w", err)
 		}
 		for _, policy := range policies {
 			if !slices.ContainsFunc(list.Items, func(o metav1.PartialObjectMetadata) bool { return o.Name == policy.name }) {
-				check.addFinding(inspect.Object{Kind: kind.name, Name: policy.name}, "It is not installed, so %s; %s", policy.risk, reinstallAdvice)
+				check.addFinding(inspect.Object{Cluster: cluster, Kind: kind.name, Name: policy.name}, "It is not installed, so %s; %s", policy.risk, advice)
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
 		if len(ns.Blockers) > 0 {
 			cause = strings.Join(ns.Blockers, ". ") + "; have their owners finish, or remove what is named"
 		}
-		check.addFinding(inspect.Object{Kind: "Namespace", Name: ns.Name},
+		check.addFinding(f.Locate(f.Now.NamespaceReference()),
 			"It has been Terminating for %s. %s", duration.HumanDuration(terminatingFor), cause)
 	}
 	d.addWarnings(check, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored)
@@ -49,7 +49,7 @@ func (d *doctor) addWarnings(check *Check, kind string, reasons ...string) {
 	for _, f := range d.forecasts {
 		for _, warning := range f.Warnings {
 			if warning.Regarding.Kind == kind && slices.Contains(reasons, warning.Reason) {
-				check.addFinding(inspect.ObjectOf(warning.Regarding), "%s", warning.Note)
+				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.NameCluster(warning).Note)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/view/fleet"
 	"github.com/berth-dev/berth/internal/view/hub"
 )
 
@@ -50,6 +51,9 @@ func requiredPermissions(controller *installed.Controller) []permission {
 		watchCRD.named(v1alpha1.SecretSyncCRD),
 		allow("", "configmaps", "create").in(namespace),
 		allow("", "configmaps", "update").named(hub.SourceHistoryName).in(namespace),
+	}
+	if len(controller.Settings.Clusters) > 0 {
+		all = append(all, allow("", "configmaps", "update").named(fleet.MemoryName).in(namespace))
 	}
 	if controller.Settings.ArgoCD {
 		all = append(all,

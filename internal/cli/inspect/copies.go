@@ -8,6 +8,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -30,7 +31,7 @@ func (s *Snapshot) copyStates(f *Forecast) []copyState {
 		}
 		failures := s.reportedStatus(f.Now.Rules.Get(c.Rule)).Failures
 		failureIndex := slices.IndexFunc(failures, func(failure v1alpha1.Failure) bool {
-			return failure.Namespace == f.Now.Name && failure.Reason != v1alpha1.ReasonConflict
+			return results.Where(failure) == f.Now.Key().String() && failure.Reason != v1alpha1.ReasonConflict
 		})
 		if failureIndex < 0 {
 			states[i].pendingWrite = &f.Actions[actionIndex]

@@ -5,11 +5,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
 // Object names something in the cluster.
 type Object struct {
+	// Cluster is absent for the hub.
+	Cluster   string `json:"cluster,omitempty"`
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
@@ -20,9 +23,22 @@ func ObjectOf(ref corev1.ObjectReference) Object {
 	return Object{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 }
 
-// String is KIND NAMESPACE/NAME.
+// Locate is ObjectOf for a reference in the plan for a namespace. Argo CD's objects are always on the hub.
+func (f *Forecast) Locate(ref corev1.ObjectReference) Object {
+	object := ObjectOf(ref)
+	if ref.APIVersion != argocd.GroupVersion.String() {
+		object.Cluster = f.Now.Key().OtherCluster()
+	}
+	return object
+}
+
+// String is KIND NAMESPACE/NAME, and names any other cluster than the hub.
 func (o Object) String() string {
-	return o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+	text := o.Kind + " " + strings.TrimPrefix(o.Namespace+"/"+o.Name, "/")
+	if o.Cluster != "" {
+		text += " on " + o.Cluster
+	}
+	return text
 }
 
 // Write is one change that the controller would make.
@@ -37,13 +53,15 @@ type Warning struct {
 	Reason  string `json:"reason"`
 	Object  Object `json:"object"`
 	Message string `json:"message"`
+	// Advisory says that it points out a default, and no fault.
+	Advisory bool `json:"advisory,omitempty"`
 }
 
 func writesOf(forecasts ...*Forecast) []Write {
 	writes := []Write{}
 	for _, f := range forecasts {
 		for _, action := range f.Actions {
-			writes = append(writes, Write{Action: string(action.Verb), Object: ObjectOf(action.Object), Reason: action.Reason})
+			writes = append(writes, Write{Action: string(action.Verb), Object: f.Locate(action.Object), Reason: action.Reason})
 		}
 	}
 	return writes
@@ -51,13 +69,14 @@ func writesOf(forecasts ...*Forecast) []Write {
 
 func warningsOf(forecasts ...*Forecast) []Warning {
 	warnings := []Warning{}
-	seen := map[plan.Event]bool{}
+	seen := map[Warning]bool{}
 	for _, f := range forecasts {
 		for _, event := range f.Warnings {
+			warning := Warning{Reason: event.Reason, Object: f.Locate(event.Regarding), Message: f.Now.NameCluster(event).Note, Advisory: event.Advisory}
 			// Every namespace of an ApplicationSet gives the same Warning about it.
-			if !seen[event] {
-				seen[event] = true
-				warnings = append(warnings, Warning{Reason: event.Reason, Object: ObjectOf(event.Regarding), Message: event.Note})
+			if !seen[warning] {
+				seen[warning] = true
+				warnings = append(warnings, warning)
 			}
 		}
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
-	"github.com/berth-dev/berth/internal/view"
 )
 
 // Explanation is all that Berth does, or would do, for one namespace.
@@ -25,8 +24,10 @@ type Explanation struct {
 
 // Namespace is the state of a namespace, as Berth sees it.
 type Namespace struct {
-	Name  string `json:"name"`
-	Phase string `json:"phase"`
+	// Cluster is absent for the hub.
+	Cluster string `json:"cluster,omitempty"`
+	Name    string `json:"name"`
+	Phase   string `json:"phase"`
 	// State and Deadline are those of a ClaimedNamespace, and empty for any other.
 	State     string    `json:"state"`
 	Deadline  time.Time `json:"deadline,omitzero"`
@@ -54,10 +55,10 @@ const (
 )
 
 // Explain describes Secrets and deletions as they will be once the outstanding writes are made.
-func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, error) {
-	in := s.View.Observe(view.LocalKey(name))
+func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, error) {
+	in := s.View.Observe(key)
 	if in.Namespace == nil && len(in.Applications) == 0 {
-		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; check the name and --context", name)
+		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; %s", key, s.whereElse(key))
 	}
 	f, err := s.forecast(ctx, in)
 	if err != nil {
@@ -73,8 +74,18 @@ func (s *Snapshot) Explain(ctx context.Context, name string) (*Explanation, erro
 	}, nil
 }
 
+// whereElse is advice for someone who has asked for a namespace that is not there.
+func (s *Snapshot) whereElse(missing plan.Key) string {
+	for _, key := range s.View.Keys() {
+		if key.Namespace == missing.Namespace {
+			return "for the one on cluster " + key.Cluster + ", pass --cluster=" + key.Cluster
+		}
+	}
+	return "check the name and --context"
+}
+
 func namespaceOf(in *plan.Input) Namespace {
-	entry := Namespace{Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
+	entry := Namespace{Cluster: in.Key().OtherCluster(), Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
 	if ns := in.Namespace; ns != nil {
 		entry.Owned = ns.Owned()
 		entry.Protected = entry.Protected || ns.Protected

@@ -11,12 +11,15 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // Leftovers are the namespaces that Argo CD or Berth made and that no Application uses.
 type Leftovers struct {
-	Settings   installed.Source `json:"settings"`
-	Namespaces []Leftover       `json:"namespaces"`
+	Settings installed.Source `json:"settings"`
+	// Cluster is absent for the hub.
+	Cluster    string     `json:"cluster,omitempty"`
+	Namespaces []Leftover `json:"namespaces"`
 }
 
 // Leftover is one such namespace.
@@ -36,17 +39,20 @@ const (
 )
 
 // Leftovers needs a Snapshot that was opened with Settings.ArgoCD set, or no Application would count.
-// It fails if no Application that is stored in this cluster deploys to it.
-func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
-	usage, err := s.namespaceUsage(ctx)
+// It fails if no Application on the hub deploys to the cluster.
+func (s *Snapshot) Leftovers(ctx context.Context, cluster string) (*Leftovers, error) {
+	usage, err := s.namespaceUsage(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	report := &Leftovers{Settings: s.Controller.Source, Namespaces: []Leftover{}}
+	report := &Leftovers{Settings: s.Controller.Source, Cluster: plan.Key{Cluster: cluster}.OtherCluster(), Namespaces: []Leftover{}}
 	protected := s.Controller.Settings.Policy().Protected
-	for _, ns := range s.View.Namespaces() {
+	for key, ns := range s.View.Namespaces() {
+		if key.Cluster != cluster {
+			continue
+		}
 		maker := makerOf(ns)
-		inUse := usage.namespaces[ns.Name] || s.View.Rules().SourceIn(ns.Name) != ""
+		inUse := usage.namespaces[ns.Name] || ns.RecordIsForeign || cluster == view.InCluster && s.View.Rules().SourceIn(ns.Name) != ""
 		mustStay := ns.ForbidsDeletion(time.Now()) || protected.Match(ns.Name)
 		if maker == "" || !ns.Live() || inUse || mustStay {
 			continue
@@ -58,13 +64,15 @@ func (s *Snapshot) Leftovers(ctx context.Context) (*Leftovers, error) {
 	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })
 	if usage.localApplications == 0 {
 		return nil, fmt.Errorf("cannot tell which namespaces are left over: %s, so another cluster's Argo CD may be deploying to them; "+
-			"check the Applications of that Argo CD%s", s.whyNoLocalApplication(usage), createdByBerthHint(report.Namespaces))
+			"check the Applications of that Argo CD%s", s.whyNoLocalApplication(usage, cluster), createdByBerthHint(report.Namespaces))
 	}
 	return report, nil
 }
 
-func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage) string {
+func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage, cluster string) string {
 	switch {
+	case cluster != view.InCluster:
+		return "no Application on the hub deploys to cluster " + cluster
 	case !s.View.Hub.ArgoCD.Installed():
 		return "this cluster has no Application CRD"
 	case usage.applications == 0:
@@ -113,16 +121,18 @@ type namespaceUsage struct {
 
 // namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
 // into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
-func (s *Snapshot) namespaceUsage(ctx context.Context) (namespaceUsage, error) {
+func (s *Snapshot) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
+	installation := s.View.Hub.ArgoCD.Installation().On(s.View.Fleet.Site(cluster))
 	usage := namespaceUsage{namespaces: map[string]bool{}}
 	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
 		usage.applications++
-		usage.namespaces[app.Namespace] = true
-		locality, _ := s.View.Hub.ArgoCD.Installation().Locate(app.Spec.Destination)
-		if locality == argocd.Remote {
+		if cluster == view.InCluster {
+			usage.namespaces[app.Namespace] = true
+		}
+		if !installation.MayDeployHere(app) {
 			return
 		}
-		if locality == argocd.Local {
+		if locality, _ := installation.Locate(app.Spec.Destination); locality == argocd.Local {
 			usage.localApplications++
 		}
 		usage.namespaces[app.Spec.Destination.Namespace] = true

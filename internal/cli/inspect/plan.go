@@ -30,7 +30,7 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: warningsOf(forecasts...)}
+	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: append(warningsOf(forecasts...), s.clusterWarnings()...)}
 	if configMap := s.View.Hub.Rules.PendingSourceHistory(); configMap != nil {
 		report.Writes = append(report.Writes, Write{
 			Action: WriteSourceHistory,
@@ -42,11 +42,11 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	tallies := map[string]*results.Tally{}
 	lastWrites := map[string]time.Time{}
 	for _, r := range s.View.Rules().All() {
-		tallies[r.ID] = &results.Tally{}
+		tallies[r.ID] = &results.Tally{Outages: s.outagesOf(r)}
 	}
 	for _, f := range forecasts {
 		for _, c := range f.Copies {
-			tallies[c.Rule].Add(f.Now.Name, c)
+			tallies[c.Rule].Add(f.Now.Key(), c)
 		}
 		for _, action := range f.Actions {
 			if action.Content != nil {

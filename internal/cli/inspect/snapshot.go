@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -15,19 +16,26 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/feed"
+	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Snapshot is the controller's view of a cluster, read once.
 type Snapshot struct {
 	View       *view.View
 	Controller *installed.Controller
-	client     client.Reader
+	// Clusters are those that Berth serves beside the hub.
+	Clusters []Cluster
+	client   client.Reader
 }
 
 // Open reads the cluster. The Snapshot can be used until ctx ends.
-func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, controller *installed.Controller) (*Snapshot, error) {
+func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, controller *installed.Controller, userAgent string) (*Snapshot, error) {
 	ctx, fail := context.WithCancelCause(ctx)
-	v := view.New(view.Options{Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings})
+	v := view.New(view.Options{
+		Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings,
+		OtherClusters: fleet.ClientOptions{UserAgent: userAgent, Impatient: true},
+	})
 	go func() {
 		if err := v.Start(ctx); err != nil {
 			fail(err)
@@ -37,10 +45,15 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 	case <-v.Ready():
 	case <-ctx.Done():
 	}
+	for !v.ClustersHaveAnswered() {
+		if !feed.Sleep(ctx, 20*time.Millisecond) {
+			break
+		}
+	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	return &Snapshot{View: v, Controller: controller, client: c}, nil
+	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), client: c}, nil
 }
 
 // Forecast is what the controller would do in one namespace, with the state before and after.
@@ -60,6 +73,9 @@ func (s *Snapshot) forecast(ctx context.Context, in *plan.Input) (*Forecast, err
 func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
 	var all []*Forecast
 	for _, key := range s.View.Keys() {
+		if s.OnlyControllerReaches(key.Cluster) {
+			continue
+		}
 		f, err := s.forecast(ctx, s.View.Observe(key))
 		if err != nil {
 			return nil, err
@@ -72,11 +88,11 @@ func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
 // followMoves adds the steps that wait for a write in another namespace: an
 // Application that has moved is released only once its old claim has ended.
 func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
-	claims := map[types.UID][]string{}
+	claims := map[types.UID][]plan.Key{}
 	for _, f := range all {
 		if ns := f.After.Namespace; ns.Live() && ns.Record != nil {
 			for _, claim := range ns.Record.Claims {
-				claims[claim.UID] = append(claims[claim.UID], ns.Name)
+				claims[claim.UID] = append(claims[claim.UID], f.Now.Key())
 			}
 		}
 	}
@@ -85,7 +101,7 @@ func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
 		in.Applications = slices.Clone(in.Applications)
 		oldClaimEnded := false
 		for i, app := range in.Applications {
-			stillClaimsElsewhere := slices.ContainsFunc(claims[app.UID], func(name string) bool { return name != in.Name })
+			stillClaimsElsewhere := slices.ContainsFunc(claims[app.UID], func(key plan.Key) bool { return key != in.Key() })
 			if app.ClaimsElsewhere && !stillClaimsElsewhere {
 				in.Applications[i].ClaimsElsewhere = false
 				oldClaimEnded = true

@@ -18,8 +18,9 @@ import (
 // Status is the current state of the rules and the claimed namespaces.
 type Status struct {
 	Settings installed.Source `json:"settings"`
-	// Healthy says that every rule is ready, with no warning and no write outstanding.
+	// Healthy says that every rule is ready and every cluster connected, with no warning and no write outstanding.
 	Healthy       bool               `json:"healthy"`
+	Clusters      []Cluster          `json:"clusters"`
 	Rules         []Rule             `json:"rules"`
 	Namespaces    []ClaimedNamespace `json:"namespaces"`
 	Warnings      []Warning          `json:"warnings"`
@@ -45,7 +46,9 @@ type Rule struct {
 
 // ClaimedNamespace has a claim, or a deletion ahead.
 type ClaimedNamespace struct {
-	Name string `json:"name"`
+	// Cluster is absent for the hub.
+	Cluster string `json:"cluster,omitempty"`
+	Name    string `json:"name"`
 	// State is Claimed, Scheduled, Blocked or Terminating.
 	State        string   `json:"state"`
 	Owned        bool     `json:"owned"`
@@ -70,6 +73,7 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	}
 	report := &Status{
 		Settings:   s.Controller.Source,
+		Clusters:   s.Clusters,
 		Rules:      s.rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
 		Warnings:   warningsOf(forecasts...),
@@ -77,14 +81,17 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	for _, f := range forecasts {
 		report.PendingWrites += len(f.Actions)
 		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
-			report.Namespaces = append(report.Namespaces, claimedNamespace(ns))
+			entry := claimedNamespace(ns)
+			entry.Cluster = f.Now.Key().OtherCluster()
+			report.Namespaces = append(report.Namespaces, entry)
 		}
 	}
 	if s.View.Hub.Rules.PendingSourceHistory() != nil {
 		report.PendingWrites++
 	}
 	allRulesReady := !slices.ContainsFunc(report.Rules, func(r Rule) bool { return !r.Ready })
-	report.Healthy = allRulesReady && report.PendingWrites == 0 && len(report.Warnings) == 0
+	hasFault := slices.ContainsFunc(report.Warnings, func(w Warning) bool { return !w.Advisory })
+	report.Healthy = allRulesReady && report.PendingWrites == 0 && !hasFault && len(s.clusterWarnings()) == 0
 	return report, nil
 }
 
@@ -92,14 +99,14 @@ func (s *Snapshot) rules(forecasts []*Forecast) []Rule {
 	all := s.View.Rules().All()
 	tallies, pending := map[string]*results.Tally{}, map[string]int{}
 	for _, r := range all {
-		tallies[r.ID] = &results.Tally{}
+		tallies[r.ID] = &results.Tally{Outages: s.outagesOf(r)}
 	}
 	for _, f := range forecasts {
 		for _, c := range s.copyStates(f) {
 			if c.pendingWrite != nil {
 				pending[c.Rule]++
 			} else {
-				tallies[c.Rule].Add(f.Now.Name, c.CopyStatus)
+				tallies[c.Rule].Add(f.Now.Key(), c.CopyStatus)
 			}
 		}
 	}
@@ -129,7 +136,7 @@ func goneRules(forecasts []*Forecast) []Rule {
 			if !listed {
 				gone = Rule{Name: id, Secret: action.Copy.Name, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
 				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; "+
-					"if that lasts, see the Events of %s", f.Now.Name, ObjectOf(object))
+					"if that lasts, see the Events of %s", f.Now.Key(), ObjectOf(object))
 			}
 			gone.Desired++
 			gone.Pending++

@@ -116,6 +116,9 @@ func (f *Flags) readArgs(found *Controller, env environment) error {
 		switch {
 		case isOverridden, isUnresolved && !isSetting:
 			return nil
+		case flag.Name == settings.CommandsFlag:
+			// Those paths are the Pod's, and an object in a cluster must not choose what runs on the user's machine.
+			return nil
 		case isUnresolved:
 			return fmt.Errorf("--%s=%s names a variable that only its Pod can read", flag.Name, value)
 		case isSetting:

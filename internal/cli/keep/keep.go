@@ -23,6 +23,8 @@ type Request struct {
 	For time.Duration
 	// Undo removes both keys.
 	Undo bool
+	// Installation is the controller's if the namespace is on another cluster than the hub.
+	Installation string
 }
 
 // Apply changes a Namespace as requested, and describes its state afterwards.

@@ -27,7 +27,7 @@ type Result struct {
 }
 
 func describe(object *corev1.Namespace, request Request, changed bool, editNotes []string) *Result {
-	ns := plan.ReadNamespace(object)
+	ns := plan.ReadNamespace(object, request.Installation)
 	deadline, _ := keepUntil(object)
 	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
 	r.Summary = r.summary()
@@ -70,6 +70,8 @@ func (r *Result) nextStepNote(ns *plan.Namespace) string {
 	switch {
 	case ns.Protected:
 		return "It is protected, so Berth does not delete it in any case."
+	case ns.RecordIsForeign:
+		return "A Berth on another cluster serves it, and honours this."
 	case !r.Owned:
 		return "Berth does not own it at present, and deletes only namespaces that it owns."
 	case r.Keep:

@@ -112,7 +112,9 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		problem = "is being deleted and waits for its finalizers"
 	case existing.IsCopy():
 		return ""
-	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return other.Reads(p.Namespace.Name, r.Name) }):
+	case existing.isForeignCopy():
+		problem = "here is another Berth's copy, and is never written; exclude the namespace from one of the two rules, or use another target name"
+	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return p.isSourceOf(other, r.Name) }):
 		problem = "here is the source of another rule, and is never written; exclude the namespace or use another target name"
 	case belongsToKubernetesOrArgoCD(existing):
 		problem = "here belongs to Kubernetes or Argo CD, and is never taken over; use another target name"

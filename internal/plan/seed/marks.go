@@ -16,7 +16,7 @@ import (
 // or Berth would fight them. An adopted object loses its previous labels, annotations and owners.
 func (p *planner) wantedCopy(r *rule.Rule, existing *Object) *Object {
 	key := TargetKey(r)
-	wanted := &Object{Kind: key.Kind, Type: r.Content.Type, Digest: r.Content.Digest, ObjectMeta: metav1.ObjectMeta{
+	wanted := &Object{Kind: key.Kind, Type: r.Content.Type, Digest: r.Content.Digest, Installation: p.Namespace.Installation, ObjectMeta: metav1.ObjectMeta{
 		Namespace: p.Namespace.Name, Name: key.Name, Labels: map[string]string{}, Annotations: map[string]string{},
 	}}
 	if existing != nil {
@@ -40,7 +40,7 @@ func (o *Object) setMarks(r *rule.Rule) {
 	o.Labels[v1alpha1.LabelCopy] = "true"
 	o.Labels[v1alpha1.LabelManagedBy] = v1alpha1.ManagedByBerth
 	o.Annotations[v1alpha1.AnnotationRule] = r.ID
-	o.Annotations[v1alpha1.AnnotationLocation] = o.Namespace + "/" + o.Name
+	o.Annotations[v1alpha1.AnnotationLocation] = o.location()
 	o.Annotations[v1alpha1.AnnotationOrigin] = string(r.Origin)
 	delete(o.Annotations, v1alpha1.AnnotationDeletionPolicy)
 	if r.Retain {

@@ -13,10 +13,20 @@ type Match struct {
 	Why string
 	// MayAttach says that the copy may be added to ServiceAccounts too.
 	MayAttach bool
+	// LacksCluster says that the rule would target the namespace if it named the cluster.
+	LacksCluster bool
 }
 
 // Match says whether a rule targets the namespace, and why.
 func (in *Input) Match(r *rule.Rule) Match {
+	m := in.matchOnAnyCluster(r)
+	if m.Targets && !r.Targets.SelectsCluster(in.Namespace.Cluster) {
+		return Match{Rule: r, LacksCluster: true, Why: "the rule does not name this cluster in " + v1alpha1.AnnotationClusters + " or targetClusters"}
+	}
+	return m
+}
+
+func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
 	ns, targets := &in.Namespace, r.Targets
 	switch {
 	case ns.Isolated:
@@ -25,7 +35,7 @@ func (in *Input) Match(r *rule.Rule) Match {
 		return Match{Rule: r, Why: "the rule cannot be read"}
 	case targets.Exclude.Match(ns.Name):
 		return Match{Rule: r, Why: "the rule excludes the namespace"}
-	case r.Reads(ns.Name, r.Name):
+	case in.isSourceOf(r, r.Name):
 		return Match{Rule: r, Why: "the source itself is here"}
 	case targets.SelectsNamespace(ns.Name, ns.Labels):
 		return Match{Rule: r, Targets: true, MayAttach: true, Why: "the rule selects the namespace"}
@@ -53,7 +63,8 @@ func (in *Input) matchInDoubt(r *rule.Rule) bool {
 	if r.Targets == nil {
 		return true
 	}
-	return in.ClaimsInDoubt && r.ServesApplications() && !r.Targets.Exclude.Match(in.Namespace.Name)
+	mayReach := r.Targets.SelectsCluster(in.Namespace.Cluster) && !r.Targets.Exclude.Match(in.Namespace.Name)
+	return in.ClaimsInDoubt && r.ServesApplications() && mayReach
 }
 
 // UntargetedCopies are the copies whose rule is gone, or does not target the namespace.

@@ -1,6 +1,8 @@
 package seed
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,6 +33,8 @@ type Object struct {
 	AppliedByArgoCD bool
 	// Abridged says that only its identity and Berth's marks are known. That is too little to write over it.
 	Abridged bool
+	// Installation is that of the Berth which has read it, as in Namespace.
+	Installation string
 }
 
 // Account is a ServiceAccount.
@@ -46,13 +50,26 @@ type Account struct {
 // Key is the object's kind and name.
 func (o *Object) Key() Key { return Key{Kind: o.Kind, Name: o.Name} }
 
-// IsCopy reports whether Berth made the object under this very name.
-func (o *Object) IsCopy() bool { return IsCopy(&o.ObjectMeta) }
+// IsCopy reports whether this Berth made the object under this very name.
+func (o *Object) IsCopy() bool { return o.Annotations[v1alpha1.AnnotationLocation] == o.location() }
 
-// IsCopy reports whether metadata has Berth's mark with its own namespace and name.
+// isForeignCopy reports whether another Berth did.
+func (o *Object) isForeignCopy() bool { return IsCopy(&o.ObjectMeta) && !o.IsCopy() }
+
+// location is the mark on a copy. The installation is a part of it and no mark of its own,
+// so that a Berth which knows nothing of installations takes the copy for a stranger's.
+func (o *Object) location() string {
+	if o.Installation == "" {
+		return o.Namespace + "/" + o.Name
+	}
+	return o.Namespace + "/" + o.Name + "@" + o.Installation
+}
+
+// IsCopy reports whether metadata has any Berth's mark with its own namespace and name.
 // The mark holds no UID, so a restored copy still counts, and a clone does not.
 func IsCopy(object *metav1.ObjectMeta) bool {
-	return object.Annotations[v1alpha1.AnnotationLocation] == object.Namespace+"/"+object.Name
+	location, _, _ := strings.Cut(object.Annotations[v1alpha1.AnnotationLocation], "@")
+	return location == object.Namespace+"/"+object.Name
 }
 
 // Rule is the ID of the rule that a copy came from.

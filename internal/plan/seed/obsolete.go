@@ -44,7 +44,7 @@ func (p *planner) whyObsolete(object *Object) string {
 		return p.whyOrphanIsObsolete(object)
 	case p.Namespace.Isolated:
 		return p.Match(r).Why
-	case r.Targets == nil || r.Reads(p.Namespace.Name, object.Name):
+	case r.Targets == nil || p.isSourceOf(r, object.Name):
 		return ""
 	case r.Withdrawn():
 		return "its source is missing, and the rule says onSourceMissing: Delete"

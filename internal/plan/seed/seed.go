@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -42,6 +43,9 @@ type Namespace struct {
 	UID      types.UID
 	Labels   map[string]string
 	Isolated bool
+	Cluster  parse.Cluster
+	// Installation names this Berth in its marks. It is empty on the hub.
+	Installation string
 }
 
 // Application is what rules select an Application by.
@@ -149,6 +153,11 @@ func deletion(object *Object, reason string) Write {
 }
 
 func (p *planner) write(w Write) { p.plan.Writes = append(p.plan.Writes, w) }
+
+// isSourceOf reports whether the object of a name here is one of a rule's sources. Those are all on the hub.
+func (in *Input) isSourceOf(r *rule.Rule, name string) bool {
+	return in.Namespace.Cluster == rule.Hub && r.Reads(in.Namespace.Name, name)
+}
 
 // object is nil if there is none under the key.
 func (in *Input) object(key Key) *Object {

@@ -53,5 +53,5 @@ func (d *Destination) ReadUnabridged(ctx context.Context, namespace string, key 
 	if secret == nil {
 		return nil, nil
 	}
-	return trimSecret(secret), nil
+	return d.trimSecret(secret), nil
 }

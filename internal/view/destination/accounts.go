@@ -14,8 +14,17 @@ import (
 
 type accountFeed = feed.Feed[*corev1.ServiceAccount, seed.Account]
 
+// AccountMark is the key of this Berth's label and annotation on a ServiceAccount. With a
+// key of its own, no other Berth on the cluster takes its entries for obsolete ones.
+func (d *Destination) AccountMark() string {
+	if d.Installation == "" {
+		return v1alpha1.MarkPullSecrets
+	}
+	return v1alpha1.MarkPullSecrets + "." + d.Installation
+}
+
 func (d *Destination) newMarkedAccountFeed() *accountFeed {
-	return d.newAccountFeed(v1alpha1.MarkPullSecrets)
+	return d.newAccountFeed(d.AccountMark())
 }
 
 func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
@@ -25,7 +34,7 @@ func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
 			NewList: func() client.ObjectList { return &corev1.ServiceAccountList{} },
 		},
 		feed.Handlers[*corev1.ServiceAccount, seed.Account]{
-			Trim:  trimAccount,
+			Trim:  d.trimAccount,
 			Index: func(account *seed.Account) []string { return []string{account.Namespace} },
 			Changed: func(before, after *seed.Account) {
 				d.listener.AccountChanged(feed.Latest(before, after).Namespace, before == nil)
@@ -35,12 +44,12 @@ func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
 		})
 }
 
-func trimAccount(account *corev1.ServiceAccount) *seed.Account {
+func (d *Destination) trimAccount(account *corev1.ServiceAccount) *seed.Account {
 	trimmed := &seed.Account{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
 	for _, entry := range account.ImagePullSecrets {
 		trimmed.PullSecrets = append(trimmed.PullSecrets, entry.Name)
 	}
-	added := parse.List(account.Annotations[v1alpha1.MarkPullSecrets])
+	added := parse.List(account.Annotations[d.AccountMark()])
 	trimmed.Added = slices.Compact(slices.Sorted(slices.Values(added)))
 	return trimmed
 }

@@ -35,6 +35,8 @@ type Destination struct {
 	// Client writes to the cluster.
 	Client     client.WithWatch
 	Namespaces *Namespaces
+	// Installation names this Berth in its marks. It is empty on the hub.
+	Installation string
 
 	lister   *kube.ObjectLister
 	group    *feed.Group
@@ -49,8 +51,11 @@ type Destination struct {
 }
 
 // New makes a Destination whose feeds will run in group.
-func New(c client.WithWatch, lister *kube.ObjectLister, group *feed.Group, listener Listener) *Destination {
-	d := &Destination{Client: c, Namespaces: newNamespaces(c, listener), lister: lister, group: group, listener: listener}
+func New(c client.WithWatch, lister *kube.ObjectLister, installation string, group *feed.Group, listener Listener) *Destination {
+	d := &Destination{
+		Client: c, Namespaces: newNamespaces(c, installation, listener), Installation: installation,
+		lister: lister, group: group, listener: listener,
+	}
 	d.copies = d.newCopyFeed()
 	d.sameNameSecrets = newSameNameSecrets(d)
 	d.markedAccounts = d.newMarkedAccountFeed()

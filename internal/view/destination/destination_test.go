@@ -35,7 +35,7 @@ func start(t *testing.T) *fixture {
 	t.Helper()
 	f := &fixture{WithT: NewWithT(t), server: &memoryapi.Server{}}
 	f.server.Store(memoryapi.Namespace("preview"))
-	f.Destination = destination.New(f.server, nil, &feed.Group{}, f)
+	f.Destination = destination.New(f.server, nil, "", &feed.Group{}, f)
 	f.Start(t.Context())
 	f.takeChanges()
 	return f

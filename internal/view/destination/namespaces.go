@@ -24,18 +24,19 @@ const (
 
 // Namespaces follows every Namespace of a cluster.
 type Namespaces struct {
-	client client.Reader
-	feed   *feed.Feed[*corev1.Namespace, plan.Namespace]
+	client       client.Reader
+	installation string
+	feed         *feed.Feed[*corev1.Namespace, plan.Namespace]
 }
 
-func newNamespaces(c client.WithWatch, listener Listener) *Namespaces {
-	n := &Namespaces{client: c}
+func newNamespaces(c client.WithWatch, installation string, listener Listener) *Namespaces {
+	n := &Namespaces{client: c, installation: installation}
 	n.feed = feed.New(c,
 		feed.Source{Description: "Namespaces", Heartbeat: true, NewList: func() client.ObjectList { return &corev1.NamespaceList{} }},
 		feed.Handlers[*corev1.Namespace, plan.Namespace]{
 			// This runs before the state is visible, so no pass sees a Namespace without a record that it has just lost.
 			Trim: func(object *corev1.Namespace) *plan.Namespace {
-				ns := plan.ReadNamespaceAfter(n.Get(object.Name), object)
+				ns := plan.ReadNamespaceAfter(n.Get(object.Name), object, installation)
 				listener.NamespaceSeen(ns)
 				return ns
 			},
@@ -103,7 +104,7 @@ func (n *Namespaces) Refresh(ctx context.Context, name string) (*plan.Namespace,
 	switch {
 	case err == nil:
 		n.Put(&ns)
-		return plan.ReadNamespace(&ns), nil
+		return plan.ReadNamespace(&ns, n.installation), nil
 	case !apierrors.IsNotFound(err):
 		return nil, fmt.Errorf("cannot read namespace %s: %w", name, err)
 	case cached != nil:

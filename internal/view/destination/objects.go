@@ -25,7 +25,7 @@ func (d *Destination) newCopyFeed() *secretFeed {
 func (d *Destination) newSecretFeed(source feed.Source) *secretFeed {
 	source.NewList = kube.NewSecretList
 	return feed.New(d.Client, source, feed.Handlers[*corev1.Secret, seed.Object]{
-		Trim:            func(secret *corev1.Secret) *seed.Object { return abridgeIfLarge(trimSecret(secret)) },
+		Trim:            func(secret *corev1.Secret) *seed.Object { return abridgeIfLarge(d.trimSecret(secret)) },
 		Index:           func(object *seed.Object) []string { return []string{object.Namespace} },
 		Changed:         d.objectChanged,
 		IgnoreOwnWrites: true,
@@ -40,10 +40,11 @@ func (d *Destination) objectChanged(before, after *seed.Object) {
 
 // trimSecret keeps a digest in place of the data. It keeps the rest of the metadata,
 // which an update has to send back, but not kubectl's annotation: that holds the data too.
-func trimSecret(secret *corev1.Secret) *seed.Object {
+func (d *Destination) trimSecret(secret *corev1.Secret) *seed.Object {
 	trimmed := &seed.Object{
 		ObjectMeta:      secret.ObjectMeta,
 		Kind:            rule.KindSecret,
+		Installation:    d.Installation,
 		Type:            secret.Type,
 		Immutable:       secret.Immutable != nil && *secret.Immutable,
 		Digest:          rule.DigestOf(secret.Data),

@@ -27,8 +27,9 @@ const (
 // A watch can select only one name. So the first few names get one each, and Berth hears of no
 // unrelated Secret. All further names share an index, which follows the metadata of every Secret.
 type sameNameSecrets struct {
-	byName *feed.OnDemand[string, *secretFeed]
-	index  *feed.OnDemand[struct{}, *indexFeed]
+	installation string
+	byName       *feed.OnDemand[string, *secretFeed]
+	index        *feed.OnDemand[struct{}, *indexFeed]
 
 	mu sync.RWMutex
 	// indexed are the names that rely on the index, and stillIndexed those of them that this round has asked for.
@@ -45,7 +46,7 @@ type indexEntry struct {
 }
 
 func newSameNameSecrets(d *Destination) *sameNameSecrets {
-	s := &sameNameSecrets{indexed: sets.New[string](), stillIndexed: sets.New[string]()}
+	s := &sameNameSecrets{installation: d.Installation, indexed: sets.New[string](), stillIndexed: sets.New[string]()}
 	// A lagging list costs at most one refused create.
 	s.byName = feed.NewOnDemand(d.group, func(name string) *secretFeed {
 		return d.newSecretFeed(feed.Source{Description: "Secrets named " + name, LabelSelector: notACopy, Name: name, ListFromCache: true})
@@ -58,7 +59,7 @@ func newSameNameSecrets(d *Destination) *sameNameSecrets {
 				Index: func(entry *indexEntry) []string { return []string{entry.namespace} },
 				Changed: func(before, after *indexEntry) {
 					if s.isIndexed(feed.Latest(before, after).name) {
-						d.objectChanged(before.object(), after.object())
+						d.objectChanged(before.object(d.Installation), after.object(d.Installation))
 					}
 				},
 				StateChanged: d.listener.StateChanged,
@@ -76,11 +77,11 @@ func newIndexEntry(secret *metav1.PartialObjectMetadata) *indexEntry {
 }
 
 // object is nil for no entry.
-func (e *indexEntry) object() *seed.Object {
+func (e *indexEntry) object(installation string) *seed.Object {
 	if e == nil {
 		return nil
 	}
-	object := &seed.Object{Kind: rule.KindSecret, Abridged: true}
+	object := &seed.Object{Kind: rule.KindSecret, Abridged: true, Installation: installation}
 	if e.marks != nil {
 		object.ObjectMeta = *e.marks
 	}
@@ -120,7 +121,7 @@ func (s *sameNameSecrets) in(namespace string) []*seed.Object {
 	s.index.Each(func(f *indexFeed) {
 		for _, entry := range f.ByIndex(namespace) {
 			if s.isIndexed(entry.name) {
-				objects = append(objects, entry.object())
+				objects = append(objects, entry.object(s.installation))
 			}
 		}
 	})

@@ -30,7 +30,7 @@ type ArgoCD struct {
 	applications *feed.CustomResources[*argocd.Application, argocd.Application]
 	appSets      *feed.CustomResources[*argocd.ApplicationSet, argocd.ApplicationSet]
 	projects     *feed.CustomResources[*argocd.AppProject, argocd.AppProject]
-	clusters     *feed.Feed[*corev1.Secret, argocd.Cluster]
+	clusters     *feed.Feed[*corev1.Secret, Registration]
 	argoSettings *feed.Feed[*corev1.ConfigMap, argocd.Settings]
 	parameters   *feed.Feed[*corev1.ConfigMap, argocd.Parameters]
 	history      *applicationHistory
@@ -80,7 +80,7 @@ func newArgoCD(options Options, rebuildRules func()) *ArgoCD {
 			Description: "Argo CD's cluster Secrets", Namespace: argoNamespace,
 			LabelSelector: argocd.SecretTypeLabel + "=cluster", NewList: kube.NewSecretList,
 		},
-		installationHandlers(a, stateChanged, func(s *corev1.Secret) *argocd.Cluster { return new(argocd.ClusterFromSecret(s)) }))
+		installationHandlers(a, stateChanged, a.trimRegistration))
 	a.argoSettings = feed.New(c, configMapSource(argoNamespace, argocd.SettingsName),
 		installationHandlers(a, stateChanged, func(m *corev1.ConfigMap) *argocd.Settings { return new(argocd.SettingsFromConfigMap(m)) }))
 	a.parameters = feed.New(c, configMapSource(argoNamespace, argocd.ParametersName),
@@ -188,8 +188,8 @@ func (a *ArgoCD) buildInstallation() *argocd.Installation {
 	for _, project := range a.projects.All() {
 		installation.Projects[project.Name] = project
 	}
-	for _, cluster := range a.clusters.All() {
-		installation.Clusters = append(installation.Clusters, *cluster)
+	for _, registration := range a.clusters.All() {
+		installation.Clusters = append(installation.Clusters, registration.Cluster)
 	}
 	if argoSettings := a.argoSettings.Get(installation.Namespace, argocd.SettingsName); argoSettings != nil {
 		installation.Settings = *argoSettings
@@ -197,5 +197,6 @@ func (a *ArgoCD) buildInstallation() *argocd.Installation {
 	if parameters := a.parameters.Get(installation.Namespace, argocd.ParametersName); parameters != nil {
 		installation.Parameters = *parameters
 	}
+	installation.Serve(a.settings.Clusters)
 	return installation
 }

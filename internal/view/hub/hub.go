@@ -46,8 +46,8 @@ type Listener interface {
 	InstallationChanged()
 	// ArgoCDStateChanged is called when Argo CD has come, gone, become readable or stopped being so.
 	ArgoCDStateChanged()
-	// RulesRebuilt is called for each new snapshot of the rules, with the IDs of those that are new, changed or gone.
-	RulesRebuilt(before, after *rule.Snapshot, changed []string)
+	// RulesRebuilt is called for each new snapshot of the rules.
+	RulesRebuilt(before, after *rule.Snapshot)
 	// RuleChanged is called for a rule that is new, changed or gone, or whose status someone has written.
 	RuleChanged(id string)
 }

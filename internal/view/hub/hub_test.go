@@ -44,13 +44,13 @@ func (noDestination) FollowTargetsOf(context.Context, *rule.Rule) feed.State {
 
 type noListener struct{}
 
-func (noListener) ApplicationSeen(*argocd.Application, bool)    {}
-func (noListener) ApplicationChanged(_, _ *argocd.Application)  {}
-func (noListener) AppSetChanged(*argocd.ApplicationSet)         {}
-func (noListener) InstallationChanged()                         {}
-func (noListener) ArgoCDStateChanged()                          {}
-func (noListener) RulesRebuilt(_, _ *rule.Snapshot, _ []string) {}
-func (noListener) RuleChanged(string)                           {}
+func (noListener) ApplicationSeen(*argocd.Application, bool)   {}
+func (noListener) ApplicationChanged(_, _ *argocd.Application) {}
+func (noListener) AppSetChanged(*argocd.ApplicationSet)        {}
+func (noListener) InstallationChanged()                        {}
+func (noListener) ArgoCDStateChanged()                         {}
+func (noListener) RulesRebuilt(_, _ *rule.Snapshot)            {}
+func (noListener) RuleChanged(string)                          {}
 
 type fixture struct {
 	*WithT

@@ -145,7 +145,7 @@ func (r *Rules) buildSnapshot(ctx context.Context) {
 	r.history.update(next)
 	r.current.Store(next)
 
-	r.listener.RulesRebuilt(previous, next, changedRules)
+	r.listener.RulesRebuilt(previous, next)
 	for _, id := range slices.Concat(changedRules, changedIgnored) {
 		r.listener.RuleChanged(id)
 	}

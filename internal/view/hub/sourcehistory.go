@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
@@ -98,22 +98,7 @@ func (r *Rules) PendingSourceHistory() *corev1.ConfigMap {
 	if wanted == nil || stored == nil && len(*wanted) == 0 {
 		return nil
 	}
-	if stored == nil {
-		stored = &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-			Namespace: h.namespace, Name: SourceHistoryName,
-			Labels: map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedByBerth},
-		}}
-	}
-	text := wanted.Encode()
-	if stored.Data[sourceHistoryKey] == text {
-		return nil
-	}
-	pending := stored.DeepCopy()
-	if pending.Data == nil {
-		pending.Data = map[string]string{}
-	}
-	pending.Data[sourceHistoryKey] = text
-	return pending
+	return kube.ConfigMapWith(stored, types.NamespacedName{Namespace: h.namespace, Name: SourceHistoryName}, sourceHistoryKey, wanted.Encode())
 }
 
 // SourceHistoryChanged wakes its one reader when PendingSourceHistory may have changed.

@@ -1,0 +1,99 @@
+// Package clusterstatus reports on the other clusters: Events on their cluster Secrets, and the ConfigMap with their health.
+package clusterstatus
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view/feed"
+	"github.com/berth-dev/berth/internal/view/fleet"
+)
+
+const (
+	// batchDelay lets the changes of several clusters go into one write.
+	batchDelay = 100 * time.Millisecond
+	maxBackoff = 30 * time.Second
+)
+
+// Reporter is a Runnable, which the manager starts only on the leader.
+type Reporter struct {
+	Fleet  *fleet.Fleet
+	Client client.Client
+	Events *events.Recorder
+}
+
+// Start reports each change until ctx ends.
+func (r *Reporter) Start(ctx context.Context) error {
+	delay := batchDelay
+	for feed.Sleep(ctx, delay) {
+		warnings := r.warnings()
+		configMap := r.Fleet.PendingMemory()
+		err := r.store(ctx, configMap)
+		if apierrors.IsForbidden(err) || err != nil && delay == maxBackoff {
+			warnings = append(warnings, plan.Event{
+				Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
+				Warning:   true, Reason: v1alpha1.ReasonWriteFailed,
+				Note: fmt.Sprintf("The clusters are still served, but after a restart Berth may not notice that one was rebuilt. "+
+					"Run berth doctor to check its rights. Cause: %v", err),
+			})
+		}
+		r.Events.SetWarnings(fleet.MemoryName, warnings, true)
+		if err != nil {
+			delay = min(2*delay, maxBackoff)
+			continue
+		}
+		delay = batchDelay
+		select {
+		case <-r.Fleet.MemoryChanged():
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (r *Reporter) store(ctx context.Context, configMap *corev1.ConfigMap) error {
+	if configMap == nil {
+		return nil
+	}
+	before := r.Fleet.Reported(ctx)
+	if err := kube.WriteConfigMap(ctx, r.Client, configMap); err != nil {
+		return err
+	}
+	r.Fleet.PutMemory(configMap)
+	for _, now := range r.Fleet.Reported(ctx) {
+		wasAnother := func(was fleet.Facts) bool {
+			return was.ID() == now.ID() && was.ServedUID != "" && was.ServedUID != now.ServedUID
+		}
+		if c := r.Fleet.Get(now.ID().String()); c != nil && c.State != fleet.Gone && slices.ContainsFunc(before, wasAnother) {
+			r.Events.Emit(plan.Event{Regarding: c.Secret, Warning: true, Reason: v1alpha1.ReasonClusterReplaced, Note: fmt.Sprintf(
+				"Cluster %s has another UID than before, as after a rebuild. Berth owns there only the namespaces that it creates; "+
+					"label any other %s=true to hand it over", c.ID(), v1alpha1.SwitchAdopt)})
+		}
+	}
+	return nil
+}
+
+func (r *Reporter) warnings() []plan.Event {
+	var warnings []plan.Event
+	for _, c := range r.Fleet.Sorted() {
+		hasSecret := c.Secret.Name != ""
+		if hasSecret && !c.Connecting && c.State != fleet.Connected {
+			warnings = append(warnings, plan.Event{
+				Regarding: c.Secret, Warning: true, Reason: v1alpha1.ReasonClusterUnavailable,
+				Note: fmt.Sprintf("Cluster %s is not served: %s", c.ID(), c.Message),
+			})
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,106 @@
+package namespace
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// remotes runs a Reconciler for each other cluster than the hub, with a queue, workers and
+// a sender of Events of its own. So a cluster that is slow or frozen holds up nothing but itself.
+type remotes struct {
+	// ctx ends with the leadership.
+	ctx     context.Context
+	mgr     manager.Manager
+	hub     *Reconciler
+	workers int
+	running sync.WaitGroup
+
+	mu        sync.Mutex
+	byCluster map[string]remote
+}
+
+type remote struct {
+	*Reconciler
+	stop func()
+}
+
+func newRemotes(ctx context.Context, mgr manager.Manager, hub *Reconciler, workers int) *remotes {
+	return &remotes{ctx: ctx, mgr: mgr, hub: hub, workers: workers, byCluster: map[string]remote{}}
+}
+
+func (r *remotes) enqueue(key plan.Key, urgency view.Urgency) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return
+	}
+	if _, runs := r.byCluster[key.Cluster]; !runs {
+		if err := r.start(key.Cluster); err != nil {
+			r.mgr.GetLogger().Error(err, "Cannot start a controller", "cluster", key.Cluster)
+			return
+		}
+	}
+	r.byCluster[key.Cluster].queue.enqueue(key, urgency)
+}
+
+// start needs mu.
+func (r *remotes) start(cluster string) error {
+	log := r.mgr.GetLogger().WithValues("cluster", cluster)
+	reconciler := &Reconciler{
+		Services: r.hub.Services, finalizerTries: r.hub.finalizerTries, largeWrites: newLargeWrites(),
+		clusterEvents: events.NewRecorder(clusterClient{view: r.hub.View, cluster: cluster}, log),
+	}
+	c, err := reconciler.newController(controllerName+"/"+cluster, r.mgr, r.workers, maxAsideRemote)
+	if err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(r.ctx)
+	for _, runnable := range []manager.Runnable{c, reconciler.clusterEvents} {
+		r.running.Go(func() {
+			if err := runnable.Start(ctx); err != nil {
+				log.Error(err, "A cluster's controller has failed")
+			}
+		})
+	}
+	r.byCluster[cluster] = remote{Reconciler: reconciler, stop: stop}
+	return nil
+}
+
+// run stops the Reconcilers of the clusters that the View has forgotten. It returns once all have ended with the leadership.
+func (r *remotes) run() {
+	for running := true; running; {
+		running = feed.Sleep(r.ctx, time.Minute)
+		r.mu.Lock()
+		for cluster, c := range r.byCluster {
+			if r.hub.View.Fleet.Get(cluster) == nil {
+				c.stop()
+				delete(r.byCluster, cluster)
+			}
+		}
+		r.mu.Unlock()
+	}
+	r.running.Wait()
+}
+
+// clusterClient creates objects over whichever connection to a cluster there is at the time.
+type clusterClient struct {
+	view    *view.View
+	cluster string
+}
+
+func (c clusterClient) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	connection := c.view.Connection(c.cluster)
+	if connection == nil {
+		return view.ErrDisconnected
+	}
+	return connection.Client.Create(ctx, object, options...)
+}

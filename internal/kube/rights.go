@@ -1,0 +1,54 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Right is some verbs on a resource, in every namespace.
+type Right struct {
+	Group, Resource string
+	Verbs           []string
+}
+
+// DestinationRights are what Berth needs on another cluster. A test keeps them equal to config/spoke/role.yaml.
+var DestinationRights = []Right{
+	{Resource: "namespaces", Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
+	{Resource: "secrets", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
+	{Resource: "serviceaccounts", Verbs: []string{"list", "watch", "patch"}},
+	{Group: "events.k8s.io", Resource: "events", Verbs: []string{"create"}},
+	{Group: "*", Resource: "*", Verbs: []string{"list"}},
+}
+
+// MissingRights asks a cluster which of some rights the client lacks, and returns each as "VERB RESOURCE".
+func MissingRights(ctx context.Context, c client.Client, rights []Right) ([]string, error) {
+	var reviews []*authorizationv1.SelfSubjectAccessReview
+	var names []string
+	for _, right := range rights {
+		for _, verb := range right.Verbs {
+			names = append(names, verb+" "+schema.GroupResource{Group: right.Group, Resource: right.Resource}.String())
+			reviews = append(reviews, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: right.Group, Resource: right.Resource},
+			}})
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, review := range reviews {
+		group.Go(func() error { return c.Create(ctx, review) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("cannot ask which rights Berth has: %w", err)
+	}
+	var missing []string
+	for i, review := range reviews {
+		if !review.Status.Allowed {
+			missing = append(missing, names[i])
+		}
+	}
+	return missing, nil
+}

@@ -1,0 +1,147 @@
+package view
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/view/fleet"
+)
+
+// ErrDisconnected is for a step that was planned on a connection to a cluster which has since ended.
+var ErrDisconnected = errors.New("the connection to the cluster has ended")
+
+// DestinationOf is the cluster that an Input was read from. It fails if that connection has ended.
+func (v *View) DestinationOf(in *plan.Input) (*destination.Destination, error) {
+	if in.Remote == nil {
+		return v.local, nil
+	}
+	if connection := v.Connection(in.Cluster); connection != nil && connection.Number == in.Remote.Connection {
+		return connection.Destination, nil
+	}
+	return nil, ErrDisconnected
+}
+
+// Connection is that to another cluster than the hub, or nil if Berth is not connected to it.
+func (v *View) Connection(cluster string) *fleet.Connection {
+	if c := v.Fleet.Get(cluster); c != nil && c.IsConnected() {
+		return c.Connection
+	}
+	return nil
+}
+
+// lastSeen is a cluster as Berth last saw it, or nil.
+func (v *View) lastSeen(cluster string) *destination.Destination {
+	if cluster == InCluster {
+		return v.local
+	}
+	if c := v.Fleet.Get(cluster); c != nil && c.Connection != nil {
+		return c.Connection.Destination
+	}
+	return nil
+}
+
+// clusters are the names of the hub and of the other clusters.
+func (v *View) clusters() []string {
+	return slices.AppendSeq([]string{InCluster}, maps.Keys(v.Fleet.All()))
+}
+
+func (v *View) isConnected(cluster string) bool {
+	return cluster == InCluster || v.Connection(cluster) != nil
+}
+
+// Namespace returns one as last seen, or nil.
+func (v *View) Namespace(key plan.Key) *plan.Namespace {
+	if d := v.lastSeen(key.Cluster); d != nil {
+		return d.Namespaces.Get(key.Namespace)
+	}
+	return nil
+}
+
+// Namespaces are those of the hub, and of every cluster that Berth is connected to.
+func (v *View) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] {
+	connected := slices.DeleteFunc(v.clusters(), func(cluster string) bool { return !v.isConnected(cluster) })
+	return v.selectNamespaces(connected, (*destination.Namespaces).All)
+}
+
+// selectNamespaces puts the same question to some clusters, as Berth last saw them.
+func (v *View) selectNamespaces(clusters []string, query func(*destination.Namespaces) []*plan.Namespace) iter.Seq2[plan.Key, *plan.Namespace] {
+	return func(yield func(plan.Key, *plan.Namespace) bool) {
+		for _, cluster := range clusters {
+			d := v.lastSeen(cluster)
+			if d == nil {
+				continue
+			}
+			for _, ns := range query(d.Namespaces) {
+				if !yield(plan.Key{Cluster: cluster, Namespace: ns.Name}, ns) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (v *View) claimedBy(application types.UID) iter.Seq2[plan.Key, *plan.Namespace] {
+	return v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.ClaimedBy(application) })
+}
+
+// Keys are those of the namespaces that exist or that an Application names. They are sorted, with the hub's first.
+func (v *View) Keys() []plan.Key {
+	keys := map[plan.Key]struct{}{}
+	for key := range v.Namespaces() {
+		keys[key] = struct{}{}
+	}
+	for _, app := range v.Hub.ArgoCD.Applications() {
+		keys[v.DestinationKey(app)] = struct{}{}
+	}
+	return slices.SortedFunc(maps.Keys(keys), func(a, b plan.Key) int {
+		return cmp.Or(cmp.Compare(a.OtherCluster(), b.OtherCluster()), cmp.Compare(a.Namespace, b.Namespace))
+	})
+}
+
+// DestinationKey is the key under which an Application is planned. One for a cluster that Berth
+// does not serve, and did not lately, is planned with the hub's namespace of that name, and refused there.
+func (v *View) DestinationKey(app *argocd.Application) plan.Key {
+	return plan.Key{Cluster: cmp.Or(v.clusterOf(app), InCluster), Namespace: app.Spec.Destination.Namespace}
+}
+
+// clusterOf is empty for a destination that is neither the hub nor in the Fleet.
+func (v *View) clusterOf(app *argocd.Application) string {
+	if !v.Fleet.Enabled() {
+		return ""
+	}
+	installation := v.Hub.ArgoCD.Installation()
+	server := installation.ServerOf(app.Spec.Destination)
+	if installation.IsHub(server) {
+		return InCluster
+	}
+	if registration, served := installation.ServedAt(server); served {
+		return registration.ID().String()
+	}
+	return v.Fleet.Former(app.Spec.Destination, server)
+}
+
+// ClustersHaveAnswered reports whether each other cluster has been read for the present rules, or has failed.
+func (v *View) ClustersHaveAnswered() bool {
+	return !slices.ContainsFunc(v.Fleet.Sorted(), func(c *fleet.Cluster) bool {
+		return c.Connecting || c.IsConnected() && c.Connection.Rules() != v.Rules()
+	})
+}
+
+// ConnectedClusters says for each cluster that --clusters lists whether Berth is connected to it.
+func (v *View) ConnectedClusters() map[string]bool {
+	connected := map[string]bool{}
+	for name, c := range v.Fleet.All() {
+		if c.State != fleet.Gone {
+			connected[name] = c.IsConnected()
+		}
+	}
+	return connected
+}

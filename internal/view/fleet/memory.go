@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+// MemoryName is the ConfigMap, in Berth's own namespace, that holds the Facts of each cluster.
+const MemoryName = "berth-clusters"
+
+const memoryKey = "clusters.json"
+
+// memory follows that ConfigMap. It is loaded once; from then on the Fleet is newer, and the ConfigMap follows it.
+type memory struct {
+	*feed.Feed[*corev1.ConfigMap, corev1.ConfigMap]
+	namespace string
+	changed   feed.Signal
+}
+
+func newMemory(c feed.Client, namespace string, resync func()) *memory {
+	m := &memory{namespace: namespace, changed: feed.NewSignal()}
+	m.Feed = feed.New(c,
+		feed.Source{Description: "ConfigMap " + namespace + "/" + MemoryName, Namespace: namespace, Name: MemoryName, NewList: kube.NewConfigMapList},
+		feed.Handlers[*corev1.ConfigMap, corev1.ConfigMap]{
+			Trim:         (*corev1.ConfigMap).DeepCopy,
+			Changed:      func(_, _ *corev1.ConfigMap) { m.changed.Notify() },
+			StateChanged: resync,
+		})
+	return m
+}
+
+// load returns the stored Facts. Without them Berth takes each cluster for one that it has not seen before.
+func (m *memory) load(ctx context.Context) []Facts {
+	stored := m.Get(m.namespace, MemoryName)
+	if stored == nil {
+		return nil
+	}
+	var known []Facts
+	if err := json.Unmarshal([]byte(stored.Data[memoryKey]), &known); err != nil {
+		logr.FromContextOrDiscard(ctx).Error(err, "Ignoring a damaged ConfigMap", "name", MemoryName)
+		return nil
+	}
+	return known
+}
+
+// Reported is what the controller has last stored of the clusters. It is for the commands, which reach them by another way.
+func (f *Fleet) Reported(ctx context.Context) []Facts { return f.memory.load(ctx) }
+
+// PendingMemory is the ConfigMap as it should be written, or nil if it is current. It has no resource version if it has to be created.
+func (f *Fleet) PendingMemory() *corev1.ConfigMap {
+	known := []Facts{}
+	for _, c := range f.Sorted() {
+		if c.State != Connecting || c.ServedUID != "" {
+			known = append(known, c.Facts)
+		}
+	}
+	stored := f.memory.Get(f.memory.namespace, MemoryName)
+	if !f.Enabled() || !f.Loaded() || stored == nil && len(known) == 0 {
+		return nil
+	}
+	// Only a year beyond 9999 could fail, and neither JSON nor the clock yields one.
+	text, _ := json.MarshalIndent(known, "", "  ")
+	return kube.ConfigMapWith(stored, types.NamespacedName{Namespace: f.memory.namespace, Name: MemoryName}, memoryKey, string(text))
+}
+
+// MemoryChanged wakes its one reader when a cluster has changed, or PendingMemory may have.
+func (f *Fleet) MemoryChanged() <-chan struct{} { return f.memory.changed }
+
+// PutMemory shows the result of a write at once.
+func (f *Fleet) PutMemory(configMap *corev1.ConfigMap) { f.memory.Put(configMap) }

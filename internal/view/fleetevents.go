@@ -1,0 +1,55 @@
+package view
+
+import (
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/view/fleet"
+)
+
+// fleetListener maps each change of another cluster's state to the namespaces and rules that it affects.
+type fleetListener struct {
+	view *View
+}
+
+func (l fleetListener) ClusterChanged(before, after *fleet.Cluster) {
+	v, name := l.view, after.ID().String()
+	if before != nil && before.ServedUID != after.ServedUID {
+		v.lastClaims.forgetCluster(name)
+	}
+	// The namespaces of the last connection are included, so that what is known of them is dropped.
+	for _, c := range []*fleet.Cluster{before, after} {
+		if c == nil || c.Connection == nil {
+			continue
+		}
+		for _, ns := range c.Connection.Namespaces.All() {
+			v.enqueue(plan.Key{Cluster: name, Namespace: ns.Name}, Bulk)
+		}
+	}
+	for _, app := range v.Hub.ArgoCD.Applications() {
+		switch {
+		case app.DeletionTimestamp != nil:
+			v.enqueueFor(app, Urgent)
+		case v.clusterOf(app) == name:
+			v.enqueueFor(app, Repair)
+		}
+	}
+	for _, r := range v.Rules().Rules {
+		if r.Targets != nil && r.Targets.SelectsCluster(after.ID()) {
+			hubListener(l).RuleChanged(r.ID)
+		}
+	}
+}
+
+func (l fleetListener) ClusterRulesChanged(cluster string, before, after *rule.Snapshot) {
+	l.view.enqueueAffectedByRules(cluster, before, after)
+}
+
+func (l fleetListener) FleetLoaded() {
+	l.view.mayBeReady.Notify()
+	l.view.enqueueAll(Bulk)
+}
+
+func (l fleetListener) DestinationListener(cluster string) destination.Listener {
+	return destinationListener{view: l.view, cluster: cluster}
+}
