@@ -13,6 +13,8 @@ RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH \
     go build -trimpath -tags grpcnotrace -ldflags "-s -w -X main.version=$VERSION" -o /berth ./cmd/berth
 
 FROM scratch
+# For other clusters whose Secret has no CA, and for the clouds' login services.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /berth /berth
 # Numeric, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -73,5 +74,18 @@ func TestBothDockerfilesEndInTheSameImage(t *testing.T) {
 	}
 	if release, local := lastStage("hack", "release.Dockerfile"), lastStage("Dockerfile"); !slices.Equal(release, local) {
 		t.Errorf("hack/release.Dockerfile has %q, and Dockerfile has %q", release, local)
+	}
+}
+
+func TestBothImagesHaveCARoots(t *testing.T) {
+	// The first file that Go looks for on Linux.
+	const bundle = "/etc/ssl/certs/ca-certificates.crt"
+	copiesRoots := regexp.MustCompile(`(?m)^COPY --from=(\w+) ` + bundle + " " + bundle + "$")
+	for _, file := range []string{"Dockerfile", "hack/release.Dockerfile"} {
+		earlierStages, lastStage, _ := strings.Cut(manifest.Read(t, file), "\nFROM scratch\n")
+		match := copiesRoots.FindStringSubmatch(lastStage)
+		if match == nil || !strings.Contains(earlierStages, " AS "+match[1]+"\n") {
+			t.Errorf("%s does not copy %s from one of its stages", file, bundle)
+		}
 	}
 }
