@@ -34,8 +34,8 @@ func TestTheSelectorRoleIsTheFullOneWithoutApplications(t *testing.T) {
 	}
 }
 
-// runAsDeployed runs the binary with the Deployment's arguments and account, and returns its metrics URL.
-func runAsDeployed(t *testing.T, c *testcluster.Cluster, set manifest.Set) string {
+// runAsDeployed runs the binary with the Deployment's arguments, further flags and its account, and returns its metrics URL.
+func runAsDeployed(t *testing.T, c *testcluster.Cluster, set manifest.Set, flags ...string) string {
 	t.Helper()
 	deployment := manifest.Get[appsv1.Deployment](t, set, "Deployment/berth")
 	pod := deployment.Spec.Template.Spec
@@ -49,7 +49,7 @@ func runAsDeployed(t *testing.T, c *testcluster.Cluster, set manifest.Set) strin
 
 	berth, err := testcluster.StartProcess(testcluster.ProcessOptions{
 		Path:    berthBinary(t),
-		Args:    append(container.Args, "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes),
+		Args:    slices.Concat(container.Args, flags, []string{"--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes}),
 		Env:     []string{"KUBECONFIG=" + identity.Kubeconfig, "POD_NAMESPACE=" + deployment.Namespace},
 		LogFile: filepath.Join(t.TempDir(), "berth.log"),
 	})
@@ -136,7 +136,7 @@ func TestTheBinaryUnderEveryComponent(t *testing.T) {
 	})
 
 	t.Run("alerts and panels name only what is served", func(t *testing.T) {
-		queries := slices.Concat(alertQueries(t), dashboardQueries(t))
+		queries := slices.DeleteFunc(slices.Concat(alertQueries(t), dashboardQueries(t)), alertRule.needsAnotherCluster)
 		manifest.Eventually(t, func() error {
 			served, err := scrape(t, "berth-metrics-reader", http.StatusOK)
 			if err != nil {

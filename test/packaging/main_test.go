@@ -53,6 +53,12 @@ func startCluster(t *testing.T) (*testcluster.Cluster, kubernetes.Interface) {
 	return c, admin
 }
 
+func applySpoke(t *testing.T, c *testcluster.Cluster) {
+	t.Helper()
+	_, err := c.Kubectl(t.Context(), "apply", "-k", manifest.Path(t, "config", "spoke"))
+	manifest.Must(t, err)
+}
+
 // program is a way to run something, by default with no cluster in reach.
 type program struct {
 	path, dir string

@@ -26,6 +26,11 @@ type alertRule struct {
 	Expr  string `json:"expr"`
 }
 
+// needsAnotherCluster reports whether the query names a series or a label that only --clusters brings.
+func (r alertRule) needsAnotherCluster() bool {
+	return regexp.MustCompile(`berth_cluster_connected|\bcluster\b|namespace/`).MatchString(r.Expr)
+}
+
 // alertFile is the PrometheusRule's spec, which the operator hands to Prometheus as it is.
 func alertFile(t *testing.T) json.RawMessage {
 	t.Helper()

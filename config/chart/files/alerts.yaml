@@ -25,17 +25,33 @@ spec:
       annotations:
         summary: Berth cannot read part of the cluster.
         description: It holds whatever depends on that part. Run "berth doctor" for the cause.
-    # Tied to waiting work, so that it holds for any --resync.
+    - alert: BerthClusterUnavailable
+      expr: |-
+        max by (cluster) (
+          berth_cluster_connected{job="berth"} and on (instance) leader_election_master_status{job="berth"} == 1
+        ) == 0
+      for: 10m
+      labels:
+        severity: warning
+      annotations:
+        summary: "Berth is not connected to the cluster {{ $labels.cluster }}."
+        description: Its namespaces get no Secrets, and their teardowns wait. Run "berth doctor" for the cause.
+    # Tied to waiting work, so that it holds for any --resync. Each queue is judged alone, so that one cluster's
+    # progress cannot hide another's stall. The queue namespace/NAME counts only while that cluster is connected.
     - alert: BerthStalled
       expr: |-
-        time() - max by (instance) (berth_last_success_timestamp_seconds{job="berth"}) > 600
-        and on (instance) workqueue_depth{job="berth"} > 0
+        max by (instance, controller) (
+          workqueue_depth{job="berth", controller!~"namespace/.+"}
+          or workqueue_depth{job="berth"} and on (instance, controller)
+          label_replace(berth_cluster_connected{job="berth"} == 1, "controller", "namespace/$1", "cluster", "(.+)")
+        ) > 0
         and on (instance) leader_election_master_status{job="berth"} == 1
+        unless on (instance, controller) increase(controller_runtime_reconcile_total{job="berth", result!="error"}[10m]) > 0
       for: 10m
       labels:
         severity: critical
       annotations:
-        summary: Berth has work waiting and finishes none of it.
+        summary: "Berth has work waiting in the queue {{ $labels.controller }} and finishes none of it."
         description: Read the leader's log, and check that the API server is not throttling it.
     - alert: BerthSyncErrors
       expr: |-
@@ -66,12 +82,12 @@ spec:
         summary: "{{ $labels.rule }} is not ready."
         description: Its copies do not follow their source. Run "berth status" for the cause.
     - alert: BerthNamespaceStuck
-      expr: max(berth_namespaces{job="berth", state="stuck"}) > 0
+      expr: max by (cluster) (berth_namespaces{job="berth", state="stuck"}) > 0
       for: 15m
       labels:
         severity: warning
       annotations:
-        summary: "Namespaces stuck in Terminating: {{ $value }}."
+        summary: "Namespaces stuck in Terminating{{ with $labels.cluster }} on cluster {{ . }}{{ end }}: {{ $value }}."
         description: Run "berth doctor" for what blocks each.
     # No wait: the namespaces go when --brake-period ends.
     - alert: BerthMassDeletion

@@ -14,6 +14,8 @@ spec:
   endpoints:
   - port: metrics
     scheme: https
+    # Keeps Berth's label "cluster" where Prometheus gives every target one of that name.
+    honorLabels: true
     authorization:
       credentials:
         name: berth-metrics-reader

@@ -5,10 +5,11 @@ tests:
   input_series:
   - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x180}
   - {series: 'leader_election_master_status{job="berth", instance="b"}', values: 0x180}
-  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="a"}', values: 60x180}
-  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="b"}', values: 0x180}
-  - {series: 'workqueue_depth{job="berth", instance="a"}', values: 0x180}
-  - {series: 'workqueue_depth{job="berth", instance="b"}', values: 50x180}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 7x180}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace"}', values: 0x180}
+  - {series: 'workqueue_depth{job="berth", instance="b", controller="namespace"}', values: 50x180}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 1x180}
+  - {series: 'berth_cluster_connected{job="berth", instance="b", cluster="east"}', values: 0x180}
   - {series: 'berth_cluster_readable{job="berth"}', values: 1x180}
   - {series: 'berth_sync_total{job="berth", result="success"}', values: 7x180}
   - {series: 'berth_sync_total{job="berth", result="error"}', values: 3x180}
@@ -57,20 +58,63 @@ tests:
         summary: Berth cannot read part of the cluster.
         description: It holds whatever depends on that part. Run "berth doctor" for the cause.
 
-- name: a busy leader stops finishing work
+- name: one cluster has a short outage, one a long one, and one is unregistered
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x40}
+  - {series: 'leader_election_master_status{job="berth", instance="b"}', values: 0x40}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 1x4 0x8 1x26}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="team-a/west"}', values: 1x4 0x20 1x14}
+  - {series: 'berth_cluster_connected{job="berth", instance="b", cluster="team-a/west"}', values: 1x40}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="north"}', values: 1x4 0x4 stale}
+  alert_rule_test:
+  - {alertname: BerthClusterUnavailable, eval_time: 14m, exp_alerts: []}
+  - alertname: BerthClusterUnavailable
+    eval_time: 15m
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster: team-a/west}
+      exp_annotations:
+        summary: Berth is not connected to the cluster team-a/west.
+        description: Its namespaces get no Secrets, and their teardowns wait. Run "berth doctor" for the cause.
+  - {alertname: BerthClusterUnavailable, eval_time: 26m, exp_alerts: []}
+
+- name: a busy leader stops finishing work at home, and goes on elsewhere
   interval: 1m
   input_series:
   - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x60}
-  - {series: 'workqueue_depth{job="berth", instance="a"}', values: 50x60}
-  - {series: 'berth_last_success_timestamp_seconds{job="berth", instance="a"}', values: 0+60x30 1800x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace"}', values: 50x60}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 0+60x30 1800x30}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="error"}', values: 0+1x60}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 1x60}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/east"}', values: 50x60}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace/east", result="success"}', values: 0+60x60}
   alert_rule_test:
-  - {alertname: BerthStalled, eval_time: 50m, exp_alerts: []}
+  - {alertname: BerthStalled, eval_time: 48m, exp_alerts: []}
   - alertname: BerthStalled
     eval_time: 51m
     exp_alerts:
-    - exp_labels: {severity: critical, instance: a}
+    - exp_labels: {severity: critical, instance: a, controller: namespace}
       exp_annotations:
-        summary: Berth has work waiting and finishes none of it.
+        summary: Berth has work waiting in the queue namespace and finishes none of it.
+        description: Read the leader's log, and check that the API server is not throttling it.
+
+- name: work waits for a connected cluster, a disconnected one and an unregistered one
+  interval: 1m
+  input_series:
+  - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x30}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 0+60x30}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="team-a/west"}', values: 1x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/team-a/west"}', values: 50x30}
+  - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 0x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/east"}', values: 50x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/north"}', values: 50x30}
+  alert_rule_test:
+  - alertname: BerthStalled
+    eval_time: 30m
+    exp_alerts:
+    - exp_labels: {severity: critical, instance: a, controller: namespace/team-a/west}
+      exp_annotations:
+        summary: Berth has work waiting in the queue namespace/team-a/west and finishes none of it.
         description: Read the leader's log, and check that the API server is not throttling it.
 
 - name: errors rise from a tenth to a half
@@ -118,6 +162,8 @@ tests:
   interval: 1m
   input_series:
   - {series: 'berth_namespaces{job="berth", state="stuck"}', values: 1x80}
+  - {series: 'berth_namespaces{job="berth", cluster="east", state="stuck"}', values: 3x80}
+  - {series: 'berth_namespaces{job="berth", cluster="west", state="stuck"}', values: 0x80}
   - {series: 'berth_teardowns_total{job="berth", outcome="timed_out"}', values: 0x9 1x70}
   alert_rule_test:
   - {alertname: BerthNamespaceStuck, eval_time: 14m, exp_alerts: []}
@@ -127,6 +173,10 @@ tests:
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: "Namespaces stuck in Terminating: 1."
+        description: Run "berth doctor" for what blocks each.
+    - exp_labels: {severity: warning, cluster: east}
+      exp_annotations:
+        summary: "Namespaces stuck in Terminating on cluster east: 3."
         description: Run "berth doctor" for what blocks each.
   - {alertname: BerthTeardownTimedOut, eval_time: 9m, exp_alerts: []}
   - alertname: BerthTeardownTimedOut
