@@ -17,7 +17,30 @@ imagePullSecrets: []
 #   projects: [previews]
 #   grace-period: 1h
 #   argocd: false   # selector mode, with a role that cannot change a Namespace
+# And to serve other clusters that Argo CD has Secrets for:
+#   clusters: [staging, preview-*, team-a/dev]   # a project's cluster is PROJECT/NAME
+#   cluster-commands: [my-login=/bin/my-login]   # login commands that Berth may run
+#   allow-insecure-clusters: true                # permits unverified TLS and http://
+#   installation-id: hub-1                       # names this Berth in its marks there
 flags: {}
+
+# Lets Berth log in to EKS, GKE and AKS clusters: an init container copies
+# argocd-k8s-auth from Argo CD's image, and it is added to cluster-commands.
+# It runs in Berth's container, so it counts against the memory limit below.
+cloudLogin:
+  enabled: false
+  # Your Argo CD's image. Unset, it is the one in files/cloud-login.yaml.
+  image: ""
+
+# A cloud login uses the identity of Berth's own Pod, not Argo CD's.
+serviceAccount:
+  # For instance eks.amazonaws.com/role-arn, iam.gke.io/gcp-service-account or
+  # azure.workload.identity/client-id. AKS also needs azure.workload.identity/use: "true" in podLabels.
+  annotations: {}
+
+# More variables for the controller, as in a Pod. For instance:
+#   - {name: AWS_REGION, value: eu-west-1}
+env: []
 
 # More than one adds a PodDisruptionBudget and spreads the Pods over nodes.
 replicas: 1

@@ -82,7 +82,7 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 	wantSame(t, released(), manifest.Build(t, c))
 
 	manifest.InstallMonitoring(t, c)
-	helm.run(t, "upgrade", "berth", ".", withImage, "--set=replicas=2,flags.argocd=false,monitoring.enabled=true,dashboard.enabled=true")
+	helm.run(t, "upgrade", "berth", ".", withImage, "--set=replicas=2,flags.argocd=false,monitoring.enabled=true,dashboard.enabled=true,cloudLogin.enabled=true")
 	wantSame(t, released(), manifest.Build(t, c, manifest.Components(t)...))
 
 	samples := []string{
@@ -110,6 +110,19 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 	}
 }
 
+func TestTheChartStandsBesideTheSpokeManifests(t *testing.T) {
+	c, _ := startCluster(t)
+	helm := helmFor(t, c)
+	applySpoke(t, c)
+	// Both have the policy berth-namespaces, and Helm takes over nothing unasked.
+	if _, err := helm.try(t, "install", "berth", ".", withImage); err == nil || !strings.Contains(err.Error(), "berth-namespaces") {
+		t.Fatalf("an install without --take-ownership gave %v", err)
+	}
+	helm.run(t, "install", "berth", ".", withImage, "--take-ownership")
+	applySpoke(t, c)
+	helm.run(t, "upgrade", "berth", ".", withImage)
+}
+
 func TestTheChartFollowsTheReleaseNamespace(t *testing.T) {
 	set, err := render(t, "{replicas: 2, monitoring: {enabled: true}, dashboard: {enabled: true}}", withImage, "--namespace=platform")
 	manifest.Must(t, err)
@@ -133,7 +146,11 @@ func TestEveryValueTakesEffect(t *testing.T) {
 			`"replicas":0`, `"limits":{"memory":"1Gi"}`, `"labels":{"app.kubernetes.io/name":"berth","team":"platform"}`,
 			`"annotations":{"example.com/note":"a"}`, `"priorityClassName":"high"`, `"pool":"system"`, `"tolerations":[{`, `"podAntiAffinity"`,
 			`"--projects=previews,team-*"`, `"--grace-period=1d"`, `"--settle=0"`, `"--workers=64"`, `"--dry-run=true"`, `"--compat=deckhouse"`,
+			`"--clusters=staging,team-a/*"`, `"--allow-insecure-clusters=true"`, `"--installation-id=hub-1"`,
+			`"--cluster-commands=argocd-k8s-auth=/cloud-login/argocd-k8s-auth,my-login=/bin/my-login"`, `"image":"registry.example.com/argocd:v3"`,
+			`"name":"POD_NAMESPACE"`, `{"name":"AWS_REGION","value":"eu-west-1"}`, `"secretKeyRef":{"key":"secret","name":"azure"}`,
 		},
+		"ServiceAccount/berth":      {`"annotations":{"example.com/role":"berth"}`},
 		"ServiceMonitor/berth":      {`"release":"prometheus"`},
 		"PrometheusRule/berth":      {`"release":"prometheus"`},
 		"ConfigMap/berth-dashboard": {`"folder":"platform"`},
@@ -144,6 +161,9 @@ func TestEveryValueTakesEffect(t *testing.T) {
 				t.Errorf("%s lacks %s", id, text)
 			}
 		}
+	}
+	if binding := set["ClusterRoleBinding/berth"]; strings.Contains(binding, "example.com/role") {
+		t.Errorf("the ServiceAccount's annotations are on its binding too:\n%s", binding)
 	}
 
 	// The binary reads every flag before it heeds --help.
@@ -167,16 +187,24 @@ func TestTheChartRefusesBadValues(t *testing.T) {
 		values string
 		args   []string
 	}{
-		"no image is published": {values: "{}"},
-		"set image.repository":  {values: "image: {repository: berth}"},
-		"give it its own":       {values: "{}", args: []string{withImage, "--namespace=default"}},
-		"replicaCount":          {values: "replicaCount: 2"},
-		"gracePeriod":           {values: "flags: {gracePeriod: 1h}"},
-		"flags/grace-period":    {values: "flags: {grace-period: 30}"},
-		"flags/settle":          {values: "flags: {settle: soon}"},
-		"flags/argocd":          {values: `flags: {argocd: "false"}`},
-		"flags/projects":        {values: "flags: {projects: []}"},
-		"flags/workers":         {values: "flags: {workers: 0}"},
+		"no image is published":  {values: "{}"},
+		"set image.repository":   {values: "image: {repository: berth}"},
+		"give it its own":        {values: "{}", args: []string{withImage, "--namespace=default"}},
+		"replicaCount":           {values: "replicaCount: 2"},
+		"gracePeriod":            {values: "flags: {gracePeriod: 1h}"},
+		"flags/grace-period":     {values: "flags: {grace-period: 30}"},
+		"flags/settle":           {values: "flags: {settle: soon}"},
+		"flags/argocd":           {values: `flags: {argocd: "false"}`},
+		"flags/projects":         {values: "flags: {projects: []}"},
+		"flags/workers":          {values: "flags: {workers: 0}"},
+		"flags/clusters":         {values: "flags: {clusters: staging}"},
+		"flags/cluster-commands": {values: "flags: {cluster-commands: [my-login=bin/my-login]}"},
+		"flags/installation-id":  {values: "flags: {installation-id: 7}"},
+		"env/0/value":            {values: "env: [{name: RETRIES, value: 3}]"},
+		"env/0/name":             {values: "env: [{name: POD_NAMESPACE, value: other}]"},
+		"maps argocd-k8s-auth already": {
+			values: "{cloudLogin: {enabled: true}, flags: {cluster-commands: [argocd-k8s-auth=/bin/login]}}", args: []string{withImage},
+		},
 	} {
 		t.Run(refusal, func(t *testing.T) {
 			if _, err := render(t, tc.values, tc.args...); err == nil || !strings.Contains(strings.SplitN(err.Error(), "\n", 2)[1], refusal) {

@@ -17,12 +17,31 @@
 {{- $_ = set $flags "source-namespaces" .Release.Namespace }}
 {{- end }}
 {{- $args := $container.args }}
+
+{{- if .Values.cloudLogin.enabled }}
+{{- $patch := (.Files.Get "files/cloud-login.yaml" | fromYaml).spec.template.spec }}
+{{- $copier := first $patch.initContainers }}
+{{- with .Values.cloudLogin.image }}{{ $_ = set $copier "image" . }}{{ end }}
+{{- $_ = merge $pod.spec (pick $patch "initContainers" "volumes") }}
+{{- $_ = merge $container (first $patch.containers) }}
+{{- $commands := get $flags "cluster-commands" | default list }}
+{{- range $commands }}
+{{- if hasPrefix "argocd-k8s-auth=" . }}
+{{- fail "cloudLogin maps argocd-k8s-auth already, so take it out of flags.cluster-commands" }}
+{{- end }}
+{{- end }}
+{{- $commands = prepend $commands (print "argocd-k8s-auth=" (last $copier.command)) }}
+{{- $args = append $args (print "--cluster-commands=" (join "," $commands)) }}
+{{- $_ = unset $flags "cluster-commands" }}
+{{- end }}
+
 {{- range $name, $value := $flags }}
 {{- $args = append $args (printf "--%s=%s" $name (join "," $value)) }}
 {{- end }}
 
 {{- $_ = set $container "image" $image }}
 {{- $_ = set $container "args" $args }}
+{{- $_ = set $container "env" (concat $container.env (.Values.env | default list)) }}
 {{- $_ = set $container "resources" (.Values.resources | default dict) }}
 {{- with .Values.image.pullPolicy }}{{ $_ = set $container "imagePullPolicy" . }}{{ end }}
 {{- range $field, $value := pick .Values "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}

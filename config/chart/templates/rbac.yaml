@@ -1,4 +1,7 @@
-{{- include "berth.file" (dict "root" . "file" "account.yaml") }}
+{{- $identity := dict }}
+{{- with .Values.serviceAccount.annotations }}{{ $identity = dict "annotations" . }}{{ end }}
+{{- include "berth.file" (dict "root" . "file" "account.yaml" "only" "ServiceAccount" "metadata" $identity) }}
+{{- include "berth.file" (dict "root" . "file" "account.yaml" "skip" "ServiceAccount") }}
 {{- include "berth.file" (dict "root" . "file" "metrics-reader.yaml") }}
 {{- if dig "argocd" true (.Values.flags | default dict) }}
 {{- include "berth.file" (dict "root" . "file" "role.yaml") }}

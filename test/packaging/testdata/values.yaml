@@ -7,12 +7,16 @@ image:
 imagePullSecrets: [{name: pull}]
 flags:
   adopt-within: 5m
+  allow-insecure-clusters: true
   argocd: true
   argocd-namespace: gitops
   brake-period: 30m
+  cluster-commands: [my-login=/bin/my-login]
+  clusters: [staging, team-a/*]
   compat: [deckhouse]
   dry-run: true
   grace-period: 1d
+  installation-id: hub-1
   leader-elect-lease-duration: 1m
   leader-elect-renew-deadline: 40s
   leader-elect-retry-period: 5s
@@ -30,6 +34,11 @@ flags:
   zap-log-level: 2
   zap-stacktrace-level: panic
   zap-time-encoding: rfc3339
+cloudLogin: {enabled: true, image: "registry.example.com/argocd:v3"}
+serviceAccount: {annotations: {example.com/role: berth}}
+env:
+- {name: AWS_REGION, value: eu-west-1}
+- {name: AZURE_CLIENT_SECRET, valueFrom: {secretKeyRef: {name: azure, key: secret}}}
 replicas: 0
 resources: {limits: {memory: 1Gi}}
 podLabels: {team: platform, app.kubernetes.io/name: ignored}
