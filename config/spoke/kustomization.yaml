@@ -1,9 +1,12 @@
 # For a cluster that a Berth on another cluster serves. It is optional, and starts no Pod.
+# A Berth on this cluster shares berth-system and the policy berth-namespaces with it. Beside one, do not
+# "kubectl delete -k" this folder, which would delete both, and give a later "helm install" --take-ownership.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
 - account.yaml
 - role.yaml
+- records.yaml
 - ../policy/namespaces
 labels:
 - pairs:

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -54,6 +57,31 @@ func TestTheRestrictedStandardAdmitsThePod(t *testing.T) {
 	manifest.Must(t, outcome(admin.Create(t.Context(), lax, client.DryRunAll), `violates PodSecurity "restricted`))
 }
 
+func TestCloudLoginPutsTheCommandWhereTheFlagSays(t *testing.T) {
+	set := manifest.Build(t, cluster, "cloud-login")
+	spec := manifest.Get[appsv1.Deployment](t, set, "Deployment/berth").Spec.Template.Spec
+	copier, controller := spec.InitContainers[0], spec.Containers[0]
+	copied := copier.Command[len(copier.Command)-1]
+	if path.Base(copied) != "argocd-k8s-auth" {
+		t.Errorf("as %s, Argo CD's binary would be another program", copied)
+	}
+	if !slices.Contains(controller.Args, "--cluster-commands=argocd-k8s-auth="+copied) {
+		t.Errorf("the arguments do not map argocd-k8s-auth to %s: %v", copied, controller.Args)
+	}
+	mount := corev1.VolumeMount{Name: spec.Volumes[0].Name, MountPath: path.Dir(copied)}
+	if !reflect.DeepEqual(copier.VolumeMounts, []corev1.VolumeMount{mount}) {
+		t.Errorf("the init container cannot write %s: %v", copied, copier.VolumeMounts)
+	}
+	mount.ReadOnly = true
+	if !reflect.DeepEqual(controller.VolumeMounts, []corev1.VolumeMount{mount}) {
+		t.Errorf("the controller lacks a read-only mount of %s: %v", copied, controller.VolumeMounts)
+	}
+
+	// The namespace enforces the restricted standard.
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: "cloud-login"}, Spec: spec}
+	manifest.Must(t, admin.Create(t.Context(), pod, client.DryRunAll))
+}
+
 func TestASecondApplyChangesNothing(t *testing.T) {
 	versions := func() string {
 		// The controllers write to the Deployment and the policies, so those go by generation.
@@ -71,7 +99,8 @@ func TestASecondApplyChangesNothing(t *testing.T) {
 }
 
 func TestThePoliciesTypeCheck(t *testing.T) {
-	for _, name := range []string{"berth-namespaces", "berth-sources"} {
+	applyFolder(t, cluster, spokeFolder)
+	for _, name := range []string{"berth-namespaces", "berth-sources", "berth-hub-records"} {
 		var policy admissionv1.ValidatingAdmissionPolicy
 		manifest.Eventually(t, func() error {
 			if err := admin.Get(t.Context(), client.ObjectKey{Name: name}, &policy); err != nil || policy.Status.TypeChecking != nil {

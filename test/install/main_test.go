@@ -112,12 +112,17 @@ func (u user) grant(t *testing.T, namespace string, rule rbacv1.PolicyRule) {
 	if len(rule.ResourceNames) > 0 {
 		asked.Name = rule.ResourceNames[0]
 	}
+	awaitRight(t, u, asked)
+}
+
+func awaitRight(t *testing.T, c client.Client, asked authorizationv1.ResourceAttributes) {
+	t.Helper()
 	manifest.Eventually(t, func() error {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &asked}}
-		if err := u.Create(t.Context(), review); err != nil || review.Status.Allowed {
+		if err := c.Create(t.Context(), review); err != nil || review.Status.Allowed {
 			return err
 		}
-		return errors.New("the right does not count yet")
+		return fmt.Errorf("the right to %s %s does not count yet", asked.Verb, asked.Resource)
 	})
 }
 
