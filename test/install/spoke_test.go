@@ -81,7 +81,7 @@ func TestTheSpokeAppliesOnABareClusterAndBeforeAFullInstall(t *testing.T) {
 	ns := withRecord(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "preview"}}, hubRecord)
 	manifest.Must(t, hub.Create(t.Context(), ns))
 	replace := func() error {
-		return outcome(hub.Update(t.Context(), withRecord(ns, localRecord), client.DryRunAll), anotherBerths)
+		return outcome(hub.Patch(t.Context(), withRecord(ns, localRecord), client.MergeFrom(ns), client.DryRunAll), anotherBerths)
 	}
 	manifest.Eventually(t, replace)
 

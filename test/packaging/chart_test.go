@@ -118,7 +118,7 @@ func TestTheChartStandsBesideTheSpokeManifests(t *testing.T) {
 	if _, err := helm.try(t, "install", "berth", ".", withImage); err == nil || !strings.Contains(err.Error(), "berth-namespaces") {
 		t.Fatalf("an install without --take-ownership gave %v", err)
 	}
-	helm.run(t, "install", "berth", ".", withImage, "--take-ownership")
+	helm.run(t, "install", "berth", ".", withImage, "--take-ownership", "--force-conflicts")
 	applySpoke(t, c)
 	helm.run(t, "upgrade", "berth", ".", withImage)
 }
