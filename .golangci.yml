@@ -62,7 +62,7 @@ linters:
             - github.com/berth-dev/berth/internal/rule
         decisions-and-services:
           list-mode: lax
-          files: ["**/internal/plan/*.go", "**/internal/settings/*.go", "**/internal/kube/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "!$test"]
+          files: ["**/internal/plan/*.go", "**/internal/settings/*.go", "**/internal/kube/*.go", "**/internal/login/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "!$test"]
           deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
           allow:
             - github.com/berth-dev/berth/api
@@ -71,6 +71,7 @@ linters:
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/login
         feed:
           list-mode: lax
           files: ["**/internal/view/feed/*.go", "!$test"]
@@ -93,7 +94,7 @@ linters:
             - github.com/berth-dev/berth/internal/view/feed
         view:
           list-mode: lax
-          files: ["**/internal/view/*.go", "!$test"]
+          files: ["**/internal/view/*.go", "**/internal/view/fleet/*.go", "!$test"]
           deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
           allow:
             - github.com/berth-dev/berth/api
@@ -104,6 +105,7 @@ linters:
             - github.com/berth-dev/berth/internal/plan
             - github.com/berth-dev/berth/internal/settings
             - github.com/berth-dev/berth/internal/kube
+            - github.com/berth-dev/berth/internal/login
             - github.com/berth-dev/berth/internal/view
         controllers:
           list-mode: lax

@@ -32,7 +32,8 @@ var created = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 // a file there is never changed or removed; a new field gets a new file.
 func fixtures() map[string]*record.Record {
 	return map[string]*record.Record{
-		"v1-kept.json": {Version: 1, UID: namespaceUID},
+		"v1-kept.json":   {Version: 1, UID: namespaceUID},
+		"v3-remote.json": {Version: 3, Installation: "hub-1", UID: namespaceUID, Owned: true},
 		"v1-claimed.json": {
 			Version: 1, UID: namespaceUID, CreatedAt: created, Owned: true,
 			Claims: []record.Claim{{

@@ -15,7 +15,7 @@ import (
 
 const root = "../.."
 
-var cluster = kit.Share(kit.Argo3)
+var cluster = kit.Share(kit.Argo3, "--clusters=measured")
 
 func TestMain(m *testing.M) { kit.Main(m) }
 

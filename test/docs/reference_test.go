@@ -68,6 +68,9 @@ func TestEveryReasonIsExplained(t *testing.T) {
 
 func TestTheReferenceHasEveryMetricAndItsLabels(t *testing.T) {
 	k := cluster(t)
+	// A cluster that is refused has its series without ever being connected to.
+	k.Apply(`{apiVersion: v1, kind: Secret, metadata: {namespace: argocd, name: measured, labels: {argocd.argoproj.io/secret-type: cluster}},
+  stringData: {name: measured, server: "arn:aws:eks:eu-west-1:111122223333:cluster/measured"}}`)
 	k.Shared("measured", "berth.dev/namespaces=default")
 	scrape := func() string { return string(k.Scrape(k.Controller)) }
 	k.Eventually(func() []string { return found(`# TYPE (berth_\w+)`, scrape()) }).Should(ConsistOf(reference(t, "Metrics")))

@@ -17,6 +17,7 @@ import (
 func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 	g := NewWithT(t)
 	controller := &installed.Controller{Settings: settings.Default(), LeaderElect: true, SecureMetrics: true}
+	controller.Settings.Clusters = []string{"preview"}
 	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
 
 	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
