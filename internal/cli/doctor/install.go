@@ -68,6 +68,7 @@ type policy struct{ name, risk string }
 var (
 	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
 	namespacesPolicy = policy{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"}
+	hubRecordsPolicy = policy{"berth-hub-records", "an older Berth on that cluster could overwrite a record"}
 )
 
 func (d *doctor) checkAdmission(ctx context.Context, check *Check) error {

@@ -21,7 +21,7 @@ func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
 
 	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
-	controller.Settings.ArgoCD, controller.LeaderElect = false, false
+	controller.Settings.ArgoCD, controller.LeaderElect, controller.Settings.Clusters = false, false, nil
 	inRole := []string{"create configmaps", "update configmaps/berth-sources"}
 	g.Expect(needed(controller)).To(ConsistOf(slices.Concat(granted(g, "components/selector-mode/selector-role.yaml"), inRole)))
 }
