@@ -140,6 +140,7 @@ type Cluster interface {
 	Namespace(key plan.Key) *plan.Namespace
 	// MayTarget is false only if a rule gives the namespace no copy.
 	MayTarget(r *rule.Rule, cluster string, ns *plan.Namespace) bool
+	IsConnected(cluster string) bool
 	// UnavailableClusters are those of a rule's clusters that Namespaces leaves out.
 	UnavailableClusters(r *rule.Rule) (outages []string, connecting bool)
 }
@@ -158,9 +159,8 @@ func (s *Store) Tally(r *rule.Rule, cluster Cluster) *Tally {
 		return wasTarget || cluster.MayTarget(r, key.Cluster, ns)
 	}
 	outages, connecting := cluster.UnavailableClusters(r)
-	// The namespace that lagged may be on a cluster that has failed since.
 	key := s.lagging[r.ID]
-	stillLags := len(outages) == 0 && s.results[key].heldUp == "" && isOutdated(key, cluster.Namespace(key))
+	stillLags := s.results[key].heldUp == "" && cluster.IsConnected(key.Cluster) && isOutdated(key, cluster.Namespace(key))
 	if connecting || stillLags {
 		return nil
 	}

@@ -27,6 +27,8 @@ func namespacesNamed(names ...string) namespaces {
 func (n namespaces) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] { return maps.All(n) }
 func (n namespaces) Namespace(key plan.Key) *plan.Namespace           { return n[key] }
 
+func (namespaces) IsConnected(string) bool { return true }
+
 func (namespaces) UnavailableClusters(*rule.Rule) ([]string, bool) { return nil, false }
 
 func (namespaces) MayTarget(_ *rule.Rule, _ string, ns *plan.Namespace) bool {

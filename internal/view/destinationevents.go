@@ -22,7 +22,7 @@ func (l destinationListener) key(namespace string) plan.Key {
 
 // enqueue passes over the first list of another cluster. All of its namespaces are enqueued once it is connected.
 func (l destinationListener) enqueue(namespace string, urgency Urgency) {
-	if l.view.isConnected(l.cluster) {
+	if l.view.IsConnected(l.cluster) {
 		l.view.enqueue(l.key(namespace), urgency)
 	}
 }

@@ -53,7 +53,8 @@ func (v *View) clusters() []string {
 	return slices.AppendSeq([]string{InCluster}, maps.Keys(v.Fleet.All()))
 }
 
-func (v *View) isConnected(cluster string) bool {
+// IsConnected reports whether Berth can work on a cluster now. It always can on the hub.
+func (v *View) IsConnected(cluster string) bool {
 	return cluster == InCluster || v.Connection(cluster) != nil
 }
 
@@ -67,7 +68,7 @@ func (v *View) Namespace(key plan.Key) *plan.Namespace {
 
 // Namespaces are those of the hub, and of every cluster that Berth is connected to.
 func (v *View) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] {
-	connected := slices.DeleteFunc(v.clusters(), func(cluster string) bool { return !v.isConnected(cluster) })
+	connected := slices.DeleteFunc(v.clusters(), func(cluster string) bool { return !v.IsConnected(cluster) })
 	return v.selectNamespaces(connected, (*destination.Namespaces).All)
 }
 

@@ -35,6 +35,10 @@ func (m *member) takeCluster(ctx context.Context, uid types.UID) (err error) {
 		c.UID = uid
 		if holder := f.holderOf(uid, m.name); holder != "" {
 			err = newDuplicateError(holder)
+			// A registration that comes back must not count as the holder of what has passed to another meanwhile.
+			if c.ServedUID == uid {
+				c.ServedUID = ""
+			}
 			return
 		}
 		c.Replaced = c.Replaced || c.ServedUID != "" && c.ServedUID != uid
@@ -49,7 +53,7 @@ func (f *Fleet) holderOf(uid types.UID, asker string) string {
 		return v1alpha1.InCluster
 	}
 	for name, c := range f.All() {
-		if name != asker && c.State != Gone && c.UID == uid && c.ServedUID == uid && c.DuplicateOf == "" {
+		if name != asker && c.State != Gone && c.UID == uid && c.ServedUID == uid {
 			return name
 		}
 	}
