@@ -38,7 +38,8 @@ serviceAccount:
   # azure.workload.identity/client-id. AKS also needs azure.workload.identity/use: "true" in podLabels.
   annotations: {}
 
-# More variables for the controller, as in a Pod. For instance:
+# More variables for the controller, as in a Pod. A login command inherits those
+# of the clouds (AWS_*, AZURE_*, GOOGLE_* and the like) and of proxies. For instance:
 #   - {name: AWS_REGION, value: eu-west-1}
 env: []
 

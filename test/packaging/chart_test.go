@@ -199,7 +199,7 @@ func TestTheChartRefusesBadValues(t *testing.T) {
 		"flags/workers":          {values: "flags: {workers: 0}"},
 		"flags/clusters":         {values: "flags: {clusters: staging}"},
 		"flags/cluster-commands": {values: "flags: {cluster-commands: [my-login=bin/my-login]}"},
-		"flags/installation-id":  {values: "flags: {installation-id: 7}"},
+		"flags/installation-id":  {values: "flags: {installation-id: hub/1}"},
 		"env/0/value":            {values: "env: [{name: RETRIES, value: 3}]"},
 		"env/0/name":             {values: "env: [{name: POD_NAMESPACE, value: other}]"},
 		"maps argocd-k8s-auth already": {
