@@ -41,6 +41,11 @@ func decideDuringOutage(in *Input) Plan {
 	if in.Namespace != nil {
 		p.stored = in.Namespace.Record
 	}
+	// Such a flag hides every cluster Secret, which must not pass for their deletion.
+	if p.argoNamespaceIsMistaken() {
+		p.waitForArgoNamespace(in.Applications)
+		return p.plan
+	}
 	for i := range in.Applications {
 		app := &appState{Application: &in.Applications[i], storedClaim: p.stored.Claim(in.Applications[i].UID)}
 		switch {

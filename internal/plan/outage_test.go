@@ -55,3 +55,11 @@ func TestALiveApplicationKeepsItsFinalizerForSettleOnceItsClusterIsUnregistered(
 	w.wantFinalizer(app, false)
 	w.wantSecrets("pull")
 }
+
+func TestAWrongArgoCDNamespaceIsNoLossOfTheRegistration(t *testing.T) {
+	w, app := opened(t)
+	w.during(plan.Unregistered)
+	w.argo.NamespaceMissing = true
+	w.wait(24 * time.Hour)
+	w.wantFinalizer(app, true)
+}
