@@ -51,10 +51,16 @@ type object[T any] interface {
 // awaitObject returns the object once it exists and passes the checks.
 func awaitObject[T any, P object[T]](t *testing.T, namespace, name string, checks ...func(P) error) P {
 	t.Helper()
+	return awaitObjectOn(t, kube, namespace, name, checks...)
+}
+
+// awaitObjectOn is awaitObject for any cluster.
+func awaitObjectOn[T any, P object[T]](t *testing.T, on client.Reader, namespace, name string, checks ...func(P) error) P {
+	t.Helper()
 	var found P
 	await(t, fmt.Sprintf("%T %s/%s", found, namespace, name), func() error {
 		found = new(T)
-		err := kube.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, found)
+		err := on.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, found)
 		for _, check := range checks {
 			if err == nil {
 				err = check(found)
@@ -116,9 +122,15 @@ func awaitGone(t *testing.T, object client.Object) uint64 {
 // expectIntact fails if any of these very objects has been deleted, or is being.
 func expectIntact(t *testing.T, objects ...client.Object) {
 	t.Helper()
+	expectIntactOn(t, kube, objects...)
+}
+
+// expectIntactOn is expectIntact for any cluster.
+func expectIntactOn(t *testing.T, on client.Reader, objects ...client.Object) {
+	t.Helper()
 	for _, object := range objects {
 		current, _ := object.DeepCopyObject().(client.Object)
-		err := kube.Get(t.Context(), client.ObjectKeyFromObject(object), current)
+		err := on.Get(t.Context(), client.ObjectKeyFromObject(object), current)
 		if err != nil || current.GetUID() != object.GetUID() || current.GetDeletionTimestamp() != nil {
 			t.Errorf("%T %s was deleted: error %v, UID %s (was %s), deletionTimestamp %v", object,
 				client.ObjectKeyFromObject(object), err, current.GetUID(), object.GetUID(), current.GetDeletionTimestamp())
@@ -133,9 +145,13 @@ func berthWrites(t *testing.T, name string) []testcluster.Request {
 	requests, err := cluster.Audit()
 	must(t, err)
 	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
-		concerned := r.Namespace == name || r.Name == name || strings.HasPrefix(r.Name, name+".")
-		return r.User != testcluster.BerthUser || !r.IsWrite() || !concerned
+		return r.User != testcluster.BerthUser || !r.IsWrite() || !concerns(r, name)
 	})
+}
+
+// concerns tells whether a request is for an object of that name, for its Events, or for something in that namespace.
+func concerns(r testcluster.Request, name string) bool {
+	return r.Namespace == name || r.Name == name || strings.HasPrefix(r.Name, name+".")
 }
 
 // countBerthWrites counts those of berthWrites that concern one resource.

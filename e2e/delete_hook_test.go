@@ -9,6 +9,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 const farewellJob = `
@@ -46,12 +47,7 @@ func TestPostDeleteHookRunsWithItsNamespaceAndPullSecret(t *testing.T) {
 
 func expectHookToRun(t *testing.T, name string, remove func()) {
 	t.Helper()
-	preview := awaitOpen(t, name, held, func(app *argov1.Application) error {
-		if !slices.Contains(app.Finalizers, argov1.PostDeleteFinalizerName) {
-			return fmt.Errorf("the hook's finalizer is not among %q", app.Finalizers)
-		}
-		return nil
-	})
+	preview := awaitOpen(t, name, held, heldForHook)
 
 	remove()
 
@@ -59,7 +55,20 @@ func expectHookToRun(t *testing.T, name string, remove func()) {
 	letBerthCatchUp(t)
 	expectIntact(t, preview.namespace, preview.copy)
 
-	// No kubelet runs the Job.
+	completeJob(t, kube, job)
+	preview.awaitClosed(t)
+}
+
+func heldForHook(app *argov1.Application) error {
+	if !slices.Contains(app.Finalizers, argov1.PostDeleteFinalizerName) {
+		return fmt.Errorf("the hook's finalizer is not among %q", app.Finalizers)
+	}
+	return nil
+}
+
+// completeJob stands in for a kubelet and the Job controller.
+func completeJob(t *testing.T, on client.Client, job *batchv1.Job) {
+	t.Helper()
 	now := metav1.Now()
 	job.Status = batchv1.JobStatus{
 		StartTime: &now, CompletionTime: &now, Succeeded: 1,
@@ -68,6 +77,5 @@ func expectHookToRun(t *testing.T, name string, remove func()) {
 			{Type: batchv1.JobComplete, Status: corev1.ConditionTrue},
 		},
 	}
-	must(t, kube.Status().Update(t.Context(), job))
-	preview.awaitClosed(t)
+	must(t, on.Status().Update(t.Context(), job))
 }

@@ -85,6 +85,7 @@ func (s *Stack) startBerth(ctx context.Context) error {
 	}
 	s.Berth, err = s.run("berth", binary, nil, "run", "--kubeconfig", identity.Kubeconfig,
 		"--metrics-bind-address=0", "--health-probe-bind-address=0",
+		"--clusters="+SpokePrefix+"*",
 		// The default would make a test of a vanished Application take ten minutes.
 		"--settle=10s")
 	return err
