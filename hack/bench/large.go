@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -46,7 +47,7 @@ func largeSecrets(env *environment) error {
 }
 
 func (m *measurement) commands() error {
-	if m.user != testcluster.BerthUser {
+	if !slices.Contains(m.users, testcluster.BerthUser) {
 		return nil
 	}
 	_, peakMemory, err := m.runCommands("target-0")

@@ -34,18 +34,18 @@ func newTarget(name string) *corev1.Namespace {
 }
 
 // createTargets creates namespaces, and waits until the last has its default ServiceAccount.
-func (env *environment) createTargets(prefix string, count int) ([]*corev1.Namespace, error) {
+func (p *controlPlane) createTargets(prefix string, count int) ([]*corev1.Namespace, error) {
 	progress(fmt.Sprintf("creating %d namespaces", count))
 	namespaces := make([]*corev1.Namespace, count)
 	err := inParallel(count, func(i int) error {
 		namespaces[i] = newTarget(fmt.Sprint(prefix, "-", i))
-		return env.admin.Create(env.ctx, namespaces[i])
+		return p.admin.Create(p.ctx, namespaces[i])
 	})
 	if err != nil {
 		return nil, err
 	}
-	return namespaces, env.waitFor("the default ServiceAccounts", func() (bool, error) {
-		err := env.admin.Get(env.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
+	return namespaces, p.waitFor("the default ServiceAccounts", func() (bool, error) {
+		err := p.admin.Get(p.ctx, client.ObjectKey{Namespace: namespaces[count-1].Name, Name: "default"}, &corev1.ServiceAccount{})
 		return err == nil, client.IgnoreNotFound(err)
 	})
 }
@@ -91,6 +91,11 @@ func (env *environment) createUnrelatedSecrets(namespaces []*corev1.Namespace) e
 // createApplication creates a managed Application, whose namespace has its name. Its
 // status lists the given number of resources, of about 200 bytes each.
 func (env *environment) createApplication(name string, resources int) error {
+	return env.createApplicationOn("https://kubernetes.default.svc", name, resources)
+}
+
+// createApplicationOn is createApplication for the cluster with that URL.
+func (env *environment) createApplicationOn(server, name string, resources int) error {
 	var listed []string
 	for i := range resources {
 		listed = append(listed, fmt.Sprintf(`{"group":"apps","version":"v1","kind":"Deployment","namespace":%q,`+
@@ -99,8 +104,8 @@ func (env *environment) createApplication(name string, resources int) error {
 	}
 	manifest := fmt.Sprintf(`{"apiVersion":"argoproj.io/v1alpha1","kind":"Application",
 "metadata":{"namespace":"argocd","name":%[1]q,"labels":{"berth.dev/managed":"true"}},
-"spec":{"project":"default","destination":{"server":"https://kubernetes.default.svc","namespace":%[1]q}},
-"status":{"resources":[%[2]s]}}`, name, strings.Join(listed, ","))
+"spec":{"project":"default","destination":{"server":%[3]q,"namespace":%[1]q}},
+"status":{"resources":[%[2]s]}}`, name, strings.Join(listed, ","), server)
 	return env.admin.Patch(env.ctx, applicationNamed(name), client.RawPatch(types.ApplyPatchType, []byte(manifest)))
 }
 

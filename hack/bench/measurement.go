@@ -20,6 +20,7 @@ const newNamespaceSamples = 41
 type measurement struct {
 	*environment
 	subject
+	// targets is the number of namespaces that get a copy, on each destination.
 	targets int
 	// size is that of the Secret, in bytes. Zero means 2 KiB.
 	size int
@@ -90,7 +91,7 @@ func (m *measurement) stopSubject() error {
 func (m *measurement) newWrites() (float64, error) {
 	before := m.written
 	var err error
-	m.written, err = m.settledWrites(m.user)
+	m.written, err = m.settledWrites(m.users...)
 	return float64(m.written - before), err
 }
 
@@ -115,7 +116,7 @@ func (m *measurement) fanOutAndRotate() error {
 		writes += count
 	}
 	if m.running != nil {
-		m.record("writes per copy", writes/float64(2*m.targets))
+		m.record("writes per copy", writes/float64(2*m.targets*len(m.destinations)))
 	}
 	return nil
 }

@@ -45,6 +45,30 @@ func (env *environment) startBerth(flags ...string) (*program, error) {
 	return p, nil
 }
 
+// startBerthServing returns once the controller is ready, and connected to those other clusters.
+func (env *environment) startBerthServing(clusters []string) (*program, error) {
+	if len(clusters) == 0 {
+		return env.startBerth()
+	}
+	berth, err := env.startBerth("--clusters=" + strings.Join(clusters, ","))
+	if err != nil {
+		return nil, err
+	}
+	if err := env.awaitConnected(berth, len(clusters)); err != nil {
+		berth.Kill()
+		return nil, err
+	}
+	return berth, nil
+}
+
+// awaitConnected waits until Berth is connected to exactly so many other clusters.
+func (env *environment) awaitConnected(berth *program, count int) error {
+	return env.waitFor(fmt.Sprint(count, " connected clusters"), func() (bool, error) {
+		connected, err := berth.metric("berth_cluster_connected")
+		return connected == float64(count), err
+	})
+}
+
 func (env *environment) startPeer() (*program, error) {
 	probes, err := testcluster.FreeAddress()
 	if err != nil {

@@ -13,8 +13,8 @@ import (
 // subject is what is measured: Berth, the peer or the floor. Each copies the source to the targets.
 type subject struct {
 	name string
-	// user and start are unset for the floor, which runs inside this process.
-	user  string
+	// users and start are unset for the floor, which runs inside this process.
+	users []string
 	start func() (*program, error)
 	// share and rotate get the source with its new data.
 	share, rotate func(source *corev1.Secret) error
@@ -22,10 +22,11 @@ type subject struct {
 	addTarget func(source *corev1.Secret, target *corev1.Namespace) error
 }
 
-func (env *environment) berthSubject() subject {
+// berthSubject has a rule for those clusters, or for the hub if none is given.
+func (env *environment) berthSubject(clusters ...string) subject {
 	return subject{
-		name: "Berth", user: testcluster.BerthUser,
-		start: func() (*program, error) { return env.startBerth() },
+		name: "Berth", users: []string{testcluster.BerthUser, testcluster.HubUser},
+		start: func() (*program, error) { return env.startBerthServing(clusters) },
 		share: func(source *corev1.Secret) error {
 			if err := env.admin.Create(env.ctx, source); err != nil {
 				return err
@@ -35,6 +36,7 @@ func (env *environment) berthSubject() subject {
 				Spec: v1alpha1.SecretSyncSpec{
 					SourceNamespace:         source.Namespace,
 					SourceSecretName:        source.Name,
+					TargetClusters:          clusters,
 					TargetNamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{targetLabel: "yes"}},
 				},
 			})
@@ -45,7 +47,7 @@ func (env *environment) berthSubject() subject {
 
 func (env *environment) peerSubject() subject {
 	return subject{
-		name: "peer", user: "system:serviceaccount:default:peer", start: env.startPeer,
+		name: "peer", users: []string{"system:serviceaccount:default:peer"}, start: env.startPeer,
 		share: func(source *corev1.Secret) error {
 			source.Annotations = map[string]string{"replicator.v1.mittwald.de/replicate-to-matching": targetLabel + "=yes"}
 			return env.admin.Create(env.ctx, source)
@@ -55,13 +57,13 @@ func (env *environment) peerSubject() subject {
 }
 
 // floorSubject writes Secrets that have a name and the data, and needs no watch to learn of anything.
-func (env *environment) floorSubject(targets []*corev1.Namespace) subject {
-	return env.bareClient(floor, targets, func(*corev1.Secret, *corev1.Namespace) {})
+func (p *controlPlane) floorSubject(targets []*corev1.Namespace) subject {
+	return p.bareClient(floor, targets, func(*corev1.Secret, *corev1.Namespace) {})
 }
 
 // markedFloorSubject adds the labels, annotations and owner of a copy, so it sends the requests that Berth sends.
-func (env *environment) markedFloorSubject(targets []*corev1.Namespace) subject {
-	return env.bareClient("floor with marks", targets, func(secret *corev1.Secret, target *corev1.Namespace) {
+func (p *controlPlane) markedFloorSubject(targets []*corev1.Namespace) subject {
+	return p.bareClient("floor with marks", targets, func(secret *corev1.Secret, target *corev1.Namespace) {
 		secret.Labels = map[string]string{v1alpha1.LabelCopy: "true", v1alpha1.LabelManagedBy: floor}
 		secret.Annotations = map[string]string{
 			v1alpha1.AnnotationRule: "secretsync/" + secret.Name, v1alpha1.AnnotationLocation: target.Name + "/" + secret.Name,
@@ -71,7 +73,7 @@ func (env *environment) markedFloorSubject(targets []*corev1.Namespace) subject 
 	})
 }
 
-func (env *environment) bareClient(name string, targets []*corev1.Namespace, mark func(*corev1.Secret, *corev1.Namespace)) subject {
+func (p *controlPlane) bareClient(name string, targets []*corev1.Namespace, mark func(*corev1.Secret, *corev1.Namespace)) subject {
 	copyIn := func(source *corev1.Secret, target *corev1.Namespace) *corev1.Secret {
 		secret := (&corev1.Secret{Data: source.Data, ObjectMeta: metav1.ObjectMeta{Namespace: target.Name, Name: source.Name}}).DeepCopy()
 		mark(secret, target)
@@ -83,7 +85,7 @@ func (env *environment) bareClient(name string, targets []*corev1.Namespace, mar
 		share: func(source *corev1.Secret) error {
 			return inParallel(len(targets), func(i int) error {
 				copies[i] = copyIn(source, targets[i])
-				return env.floorClient.Create(env.ctx, copies[i])
+				return p.floorClient.Create(p.ctx, copies[i])
 			})
 		},
 		rotate: func(source *corev1.Secret) error {
@@ -92,14 +94,14 @@ func (env *environment) bareClient(name string, targets []*corev1.Namespace, mar
 				if name != floor {
 					copies[i].ManagedFields = []metav1.ManagedFieldsEntry{{}}
 				}
-				return env.floorClient.Update(env.ctx, copies[i])
+				return p.floorClient.Update(p.ctx, copies[i])
 			})
 		},
 		addTarget: func(source *corev1.Secret, target *corev1.Namespace) error {
-			if err := env.admin.Create(env.ctx, target); err != nil {
+			if err := p.admin.Create(p.ctx, target); err != nil {
 				return err
 			}
-			return env.floorClient.Create(env.ctx, copyIn(source, target))
+			return p.floorClient.Create(p.ctx, copyIn(source, target))
 		},
 	}
 }
@@ -118,11 +120,21 @@ func (env *environment) reset() error {
 	if err := client.IgnoreNotFound(env.admin.Delete(env.ctx, sync)); err != nil {
 		return err
 	}
+	for _, plane := range env.controlPlanes() {
+		if err := plane.deleteSecrets(secretName); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// deleteSecrets deletes the Secrets of that name in every namespace.
+func (p *controlPlane) deleteSecrets(name string) error {
 	secrets := kube.NewMetadataList(corev1.SchemeGroupVersion.WithKind("Secret"))
-	if err := env.admin.List(env.ctx, secrets, client.MatchingFields{"metadata.name": secretName}); err != nil {
+	if err := p.admin.List(p.ctx, secrets, client.MatchingFields{"metadata.name": name}); err != nil {
 		return err
 	}
-	return inParallel(len(secrets.Items), func(i int) error { return env.admin.Delete(env.ctx, &secrets.Items[i]) })
+	return inParallel(len(secrets.Items), func(i int) error { return p.admin.Delete(p.ctx, &secrets.Items[i]) })
 }
 
 // contenders are Berth and, if there is one, the peer.
