@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
@@ -26,7 +27,7 @@ func distantCluster(env *environment) error {
 			return err
 		}
 		shared := sharedSecret("preview")
-		shared.Annotations = map[string]string{"berth.dev/clusters": spokes[0].name}
+		shared.Annotations = map[string]string{v1alpha1.AnnotationClusters: spokes[0].name}
 		if err := env.admin.Create(env.ctx, shared); err != nil {
 			return err
 		}
