@@ -52,7 +52,7 @@ const (
 	AnnotationRecord = "berth.dev/record"
 )
 
-// On a source Secret. Each annotation stands for a field of SecretSyncSpec.
+// On a source Secret or ConfigMap. Each annotation stands for a field of SecretSyncSpec.
 const (
 	LabelShare                    = "berth.dev/share"
 	AnnotationApplicationSelector = "berth.dev/application-selector"
@@ -79,7 +79,7 @@ const (
 	LabelManagedBy = "app.kubernetes.io/managed-by"
 	// ManagedByBerth is also the reporter of Events and the field manager.
 	ManagedByBerth = "berth"
-	// AnnotationRule is secretsync/NAME or secret/NAMESPACE/NAME.
+	// AnnotationRule is secretsync/NAME, namespacetemplate/NAME, secret/NAMESPACE/NAME or configmap/NAMESPACE/NAME.
 	AnnotationRule = "berth.dev/rule"
 	// AnnotationLocation is the copy's own NAMESPACE/NAME, which tells a copy from a clone of it.
 	// On another cluster than the hub, @INSTALLATION follows.
@@ -93,6 +93,19 @@ const (
 	// AnnotationAnnotationKeys lists the keys that came from targetAnnotations.
 	AnnotationAnnotationKeys = "berth.dev/annotation-keys"
 )
+
+// On an object of a NamespaceTemplate, beside the marks of a copy.
+const (
+	// AnnotationApplication is the UID of the Application that it was written for. It stays once that claim has ended.
+	AnnotationApplication = "berth.dev/application"
+	// AnnotationGenerated is "true" on a Secret whose values Berth made, and never changes or removes.
+	AnnotationGenerated = "berth.dev/generated"
+	// AnnotationManifest has the fields that the template last set, so that one which it drops can be removed.
+	AnnotationManifest = "berth.dev/manifest"
+)
+
+// LabelAggregateToTemplates, set to "true" on a ClusterRole, gives Berth its rights, so that templates can hold further kinds.
+const LabelAggregateToTemplates = "berth.dev/aggregate-to-templates"
 
 // MarkPullSecrets is on a ServiceAccount twice: as an annotation it lists the
 // imagePullSecrets entries that Berth added, and as a label it lets Berth find them.

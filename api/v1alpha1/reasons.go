@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Conditions of a SecretSync, as kstatus reads them.
+// Conditions of a SecretSync or a NamespaceTemplate, as kstatus reads them.
 const (
 	// ConditionReady is true when every target holds a current copy.
 	ConditionReady = "Ready"
@@ -56,6 +56,10 @@ const (
 	ReasonInvalidContent   = "InvalidContent"
 	ReasonTooLarge         = "TooLarge"
 	ReasonArgoCDUnreadable = "ArgoCDUnreadable"
+	// ReasonUnknownKind says that a cluster does not serve a kind in a template, or not in namespaces.
+	ReasonUnknownKind = "UnknownKind"
+	// ReasonInvalidObject is also why one namespace lacks an object, if only the API server finds the fault.
+	ReasonInvalidObject = "InvalidObject"
 	// ReasonClusterUnreadable says that something which the rule depends on has not been readable for a while.
 	ReasonClusterUnreadable = "ClusterUnreadable"
 )
@@ -75,4 +79,11 @@ const (
 	// ReasonClusterUnavailable is also on the cluster's Applications, and in the condition of a rule that targets it.
 	ReasonClusterUnavailable = "ClusterUnavailable"
 	ReasonClusterReplaced    = "ClusterReplaced"
+)
+
+// Reasons of Events on a Pod that came before its pull secret, and on the Applications of its namespace.
+const (
+	ReasonPodReplaced = "PodReplaced"
+	// ReasonPodLacksPullSecret is the Warning for one that Berth does not replace.
+	ReasonPodLacksPullSecret = "PodLacksPullSecret"
 )

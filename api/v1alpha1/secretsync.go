@@ -42,6 +42,8 @@ type SecretSyncList struct {
 // +kubebuilder:validation:XValidation:rule="has(self.sourceSecretName) != has(self.sources)",message="set either sourceNamespace and sourceSecretName, or sources"
 // +kubebuilder:validation:XValidation:rule="!has(self.sources) || has(self.targetSecretName)",message="sources needs targetSecretName"
 // +kubebuilder:validation:XValidation:rule="has(self.targetApplications) || has(self.targetNamespaceSelector) || (has(self.targetNamespaces) && size(self.targetNamespaces) > 0)",message="set at least one of targetApplications, targetNamespaceSelector and targetNamespaces"
+// +kubebuilder:validation:XValidation:rule="!has(self.targetKind) || self.targetKind != 'ConfigMap' || (has(self.sources) && self.sources.all(s, !has(s.secret) || has(s.secret.items)))",message="a ConfigMap is not secret, so targetKind: ConfigMap needs sources, and takes from a Secret only the keys that its items name"
+// +kubebuilder:validation:XValidation:rule="!has(self.targetKind) || self.targetKind != 'ConfigMap' || !(has(self.targetType) || has(self.imagePullSecretServiceAccounts))",message="targetType and imagePullSecretServiceAccounts are only for Secrets"
 type SecretSyncSpec struct {
 	// sourceNamespace holds the one source Secret.
 	// +optional
@@ -85,7 +87,11 @@ type SecretSyncSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	TargetClusters Patterns `json:"targetClusters,omitempty"`
 
-	// targetSecretName names the copies. The default is the source's name.
+	// targetKind is the kind of the copies. The default is Secret.
+	// +optional
+	TargetKind TargetKind `json:"targetKind,omitempty"`
+
+	// targetSecretName names the copies, of either kind. The default is the source's name.
 	// +optional
 	TargetSecretName ObjectName `json:"targetSecretName,omitempty"`
 	// targetType is the type of the copies. The default is the sources' type if
@@ -103,7 +109,7 @@ type SecretSyncSpec struct {
 	// imagePullSecretServiceAccounts get the copy in their imagePullSecrets.
 	// +optional
 	ImagePullSecretServiceAccounts Patterns `json:"imagePullSecretServiceAccounts,omitempty"`
-	// adoptExisting takes over a Secret of the target name that Berth did not make.
+	// adoptExisting takes over an object of the target kind and name that Berth did not make.
 	// +optional
 	// +kubebuilder:default=false
 	AdoptExisting bool `json:"adoptExisting,omitempty"`
@@ -193,6 +199,16 @@ type Patterns []string
 // +kubebuilder:validation:XValidation:rule="self.all(k, !k.startsWith('berth.dev/') && k != 'argocd.argoproj.io/secret-type')",message="berth.dev/* and argocd.argoproj.io/secret-type cannot be set on a copy"
 type Metadata map[string]string
 
+// TargetKind is the kind of a SecretSync's copies.
+// +kubebuilder:validation:Enum=Secret;ConfigMap
+type TargetKind string
+
+// The values of TargetKind.
+const (
+	TargetSecret    TargetKind = "Secret"
+	TargetConfigMap TargetKind = "ConfigMap"
+)
+
 // KeyConflictPolicy decides between sources that disagree.
 // +kubebuilder:validation:Enum=Fail;LastWins
 type KeyConflictPolicy string
@@ -201,7 +217,7 @@ type KeyConflictPolicy string
 // +kubebuilder:validation:Enum=Keep;Delete
 type SourceMissingPolicy string
 
-// DeletionPolicy says what becomes of the copies when the SecretSync is deleted.
+// DeletionPolicy says what becomes of the copies when their SecretSync or NamespaceTemplate is deleted.
 // +kubebuilder:validation:Enum=Delete;Retain
 type DeletionPolicy string
 
@@ -264,7 +280,7 @@ type Failure struct {
 	Cluster string `json:"cluster,omitempty"`
 	// namespace lacks the copy.
 	Namespace string `json:"namespace"`
-	// reason is Conflict, QuotaExceeded, Forbidden or WriteFailed.
+	// reason is one such as Conflict, QuotaExceeded, Forbidden or WriteFailed.
 	Reason string `json:"reason"`
 	// message gives the cause and the cure.
 	Message string `json:"message"`

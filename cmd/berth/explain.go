@@ -53,7 +53,12 @@ func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
 	ns := inspect.Object{Cluster: explanation.Namespace.Cluster, Kind: "Namespace", Name: explanation.Namespace.Name}
 	page.Line(printer.Bold, ns.String()+": "+describeNamespace(explanation.Namespace))
 
-	var secrets, applications []printer.Row
+	var secrets, objects, applications []printer.Row
+	for _, object := range explanation.Objects {
+		objects = append(objects, printer.Row{
+			printer.Text(object.Kind + "/" + object.Name), printer.Text(object.Rule), stateCell(object.State), printer.Text(object.Reason),
+		})
+	}
 	for _, secret := range explanation.Secrets {
 		secrets = append(secrets, printer.Row{
 			printer.Text(secret.Name), printer.Text(secret.Rule), stateCell(secret.State), printer.Text(secret.Reason),
@@ -68,6 +73,7 @@ func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
 	if len(secrets) == 0 {
 		page.Line(printer.Plain, "It gets no Secret.")
 	}
+	page.Table(objects, "OBJECT", "RULE", "STATE", "WHY")
 	page.Table(applications, "APPLICATION", "CLAIM", "NAMESPACE ON DELETE", "WHY")
 	if len(applications) == 0 {
 		page.Line(printer.Plain, "No Application targets it.")

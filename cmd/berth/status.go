@@ -59,7 +59,7 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 		if reason.Colour == printer.Plain {
 			reason.Colour = printer.Red
 		}
-		rules = append(rules, printer.Row{name, printer.Text(rule.Secret), synced, numberCell(rule.Failed), reason})
+		rules = append(rules, printer.Row{name, writesCell(rule), synced, numberCell(rule.Failed), reason})
 		for _, failure := range rule.Failures {
 			failures = append(failures, printer.Row{
 				name, printer.Text(results.Where(failure)), printer.Coloured(printer.Red, failure.Reason), printer.Text(failure.Message),
@@ -78,7 +78,7 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 		namespaces = append(namespaces, printer.Row{printer.Text(name.String()), state, yesNoCell(ns.Owned), listCell(ns.Applications)})
 	}
 	page.Table(clusters, "CLUSTER", "STATE", "WHY")
-	page.Table(rules, "RULE", "SECRET", "SYNCED", "FAILED", "STATUS")
+	page.Table(rules, "RULE", "WRITES", "SYNCED", "FAILED", "STATUS")
 	page.Table(namespaces, "NAMESPACE", "STATE", "OWNED", "APPLICATIONS")
 	page.Table(failures, "FAILING", "NAMESPACE", "REASON", "MESSAGE")
 	printWarnings(page, status.Warnings)
@@ -88,4 +88,15 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 	case len(rules)+len(namespaces) == 0:
 		page.Line(printer.Plain, "No rule, and no claimed namespace.")
 	}
+}
+
+// writesCell names a Secret by its name alone.
+func writesCell(rule inspect.Rule) printer.Cell {
+	switch {
+	case rule.Secret != "":
+		return printer.Text(rule.Secret)
+	case len(rule.Objects) == 1:
+		return printer.Text(rule.Objects[0])
+	}
+	return printer.Text(plural(len(rule.Objects), "object"))
 }

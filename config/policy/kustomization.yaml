@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
 - namespaces
 - sources.yaml
+- templates.yaml

@@ -31,7 +31,7 @@ func (r *Reconciler) act(ctx context.Context, in *plan.Input, step plan.Plan) (f
 	defer monitor.end()
 	for i, action := range step.Actions {
 		monitor.nextAction(i, failures)
-		if r.waitsForCopyDeletion(in, action, failures) || dependsOnFailedCopy(action, failures) {
+		if r.waitsForCopyDeletion(in, action, failures) || dependsOnFailedCopy(action, failures) || r.waitsForPace(in, action) {
 			continue
 		}
 		actionCtx := ctx
@@ -62,7 +62,8 @@ func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
 			return false
 		}
 	}
-	return len(action.Rules) > 0
+	// The objects of a template do not depend on each other.
+	return len(action.Rules) > 0 && action.Content == nil
 }
 
 // try makes one write, unless Berth is backing off from a fight over it.
@@ -167,18 +168,10 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 			return errOutdated
 		}
 		return w.deleteNamespace(ctx, in.Namespace)
-	case plan.CreateCopy:
-		return w.createCopy(ctx, action)
-	case plan.UpdateCopy:
-		return w.updateCopy(ctx, action)
-	case plan.ReplaceCopy:
-		return w.replaceCopy(ctx, action)
-	case plan.RetainCopy:
-		return w.retainCopy(ctx, action.Copy)
-	case plan.DisownCopy:
-		return w.disownCopy(ctx, in, action.Copy)
-	case plan.DeleteCopy:
-		return w.deleteCopy(ctx, action.Copy)
+	case plan.CreateCopy, plan.UpdateCopy, plan.ReplaceCopy, plan.RetainCopy, plan.DisownCopy, plan.DeleteCopy:
+		return w.writeCopy(ctx, in, action)
+	case plan.ReplacePod:
+		return w.replacePod(ctx, in.Name, action.Pod)
 	case plan.SetPullSecrets:
 		return w.setPullSecrets(ctx, action.Account)
 	default:

@@ -13,91 +13,177 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // newCopy shares no memory with the action, since the client decodes its reply into the object.
-func newCopy(action plan.Action) *corev1.Secret {
-	wanted := action.Copy
-	return (&corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: wanted.Namespace, Name: wanted.Name,
-			Labels: wanted.Labels, Annotations: wanted.Annotations, OwnerReferences: wanted.OwnerReferences,
-		},
-		Type: wanted.Type, Data: action.Content.Data,
-	}).DeepCopy()
+func newCopy(action plan.Action) client.Object {
+	wanted, content := action.Copy, action.Content
+	var object client.Object
+	switch {
+	case content.Manifest != nil:
+		object = content.Manifest.Object()
+	case wanted.Kind == manifest.ConfigMap:
+		object = newConfigMap(content)
+	case content.Generate != nil:
+		object = withGeneratedValues(&corev1.Secret{Type: wanted.Type}, content.Generate)
+	default:
+		object = (&corev1.Secret{Type: wanted.Type, Data: content.Data}).DeepCopy()
+	}
+	kube.SetMeta(object, &wanted.ObjectMeta)
+	return object
 }
 
-// createCopy is a create and not an apply, which would take over a stranger's Secret.
-func (w writer) createCopy(ctx context.Context, action plan.Action) error {
-	secret := newCopy(action)
-	return w.checkCopy(action, secret, w.Client.Create(ctx, secret))
+func newConfigMap(content *rule.Content) *corev1.ConfigMap {
+	configMap := &corev1.ConfigMap{Data: map[string]string{}, BinaryData: map[string][]byte{}}
+	for key, value := range content.Data {
+		if content.Binary.Has(key) {
+			configMap.BinaryData[key] = bytes.Clone(value)
+		} else {
+			configMap.Data[key] = string(value)
+		}
+	}
+	if content.Immutable {
+		configMap.Immutable = new(true)
+	}
+	return configMap
 }
 
-func (w writer) updateCopy(ctx context.Context, action plan.Action) error {
-	secret, current := newCopy(action), action.Copy
-	secret.UID, secret.ResourceVersion, secret.Finalizers = current.UID, current.ResourceVersion, slices.Clone(current.Finalizers)
+// named is an object that has nothing but the kind and the name of a cached one.
+func named(cached *seed.Object) client.Object {
+	object := manifest.New(cached.Kind)
+	object.SetNamespace(cached.Namespace)
+	object.SetName(cached.Name)
+	return object
+}
+
+// copyWriter makes the writes to one object, with the client for its kind.
+type copyWriter struct {
+	*destination.Destination
+	client client.Client
+	plan.Action
+}
+
+func (w writer) writeCopy(ctx context.Context, in *plan.Input, action plan.Action) error {
+	kindClient, err := w.ClientFor(ctx, action.Copy.Kind)
+	if err != nil {
+		return err
+	}
+	c := copyWriter{Destination: w.Destination, client: kindClient, Action: action}
+	switch action.Verb {
+	case plan.CreateCopy:
+		return c.create(ctx)
+	case plan.UpdateCopy:
+		return c.update(ctx)
+	case plan.ReplaceCopy:
+		return c.replace(ctx)
+	case plan.RetainCopy:
+		return c.retain(ctx)
+	case plan.DisownCopy:
+		return c.disown(ctx, in.Rules)
+	default:
+		return c.delete(ctx)
+	}
+}
+
+// create is a create and not an apply, which would take over a stranger's object.
+func (w copyWriter) create(ctx context.Context) error {
+	object := newCopy(w.Action)
+	return w.check(object, w.client.Create(ctx, object))
+}
+
+func (w copyWriter) update(ctx context.Context) error {
+	switch {
+	case w.Content.Generate != nil:
+		return w.addGeneratedValues(ctx)
+	case w.Content.Manifest != nil:
+		return w.updateFromManifest(ctx)
+	}
+	object := w.wholeUpdate()
 	// This clears the field managers. Berth sends the whole copy, so they say
 	// nothing, and keeping them is a third of what an update costs the API server.
-	secret.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-	if current.Immutable {
-		secret.Immutable = new(true)
+	object.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
+	return w.check(object, w.client.Update(ctx, object))
+}
+
+// wholeUpdate is the copy as it should be, to be written over the one that was read.
+func (w copyWriter) wholeUpdate() client.Object {
+	object := newCopy(w.Action)
+	object.SetUID(w.Copy.UID)
+	object.SetResourceVersion(w.Copy.ResourceVersion)
+	object.SetFinalizers(slices.Clone(w.Copy.Finalizers))
+	if w.Copy.Immutable {
+		switch object := object.(type) {
+		case *corev1.Secret:
+			object.Immutable = new(true)
+		case *corev1.ConfigMap:
+			object.Immutable = new(true)
+		}
 	}
-	return w.checkCopy(action, secret, w.Client.Update(ctx, secret))
+	return object
 }
 
 // replacementTimeout bounds the two writes that replace a copy. It is within the time that a Pod gets to stop.
 const replacementTimeout = 20 * time.Second
 
-// replaceCopy deletes only once the new copy is known to be valid: the API server
+// replace deletes only once the new copy is known to be valid: the API server
 // finds that a name is taken after validation and admission have passed.
-func (w writer) replaceCopy(ctx context.Context, action plan.Action) error {
-	if err := w.Client.Create(ctx, newCopy(action), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
+func (w copyWriter) replace(ctx context.Context) error {
+	if err := w.client.Create(ctx, newCopy(w.Action), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
 		return err
 	}
 	// From here on nothing but a timeout may end it, or the namespace would be left without its copy.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replacementTimeout)
 	defer cancel()
-	if err := w.deleteCopy(ctx, action.Copy); err != nil {
+	if err := w.delete(ctx); err != nil {
 		return err
 	}
-	return w.createCopy(ctx, action)
+	return w.create(ctx)
 }
 
-func (w writer) retainCopy(ctx context.Context, current *seed.Object) error {
-	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: current.Namespace, Name: current.Name}}
-	return w.showCopy(secret, w.Client.Patch(ctx, secret, &patch{Metadata: metadataPatch{
-		ResourceVersion: current.ResourceVersion,
+func (w copyWriter) retain(ctx context.Context) error {
+	object := named(w.Copy)
+	err := w.client.Patch(ctx, object, &patch{Metadata: metadataPatch{
+		ResourceVersion: w.Copy.ResourceVersion,
 		Annotations:     entry(v1alpha1.AnnotationDeletionPolicy, string(v1alpha1.DeletionRetain), true),
-	}}))
-}
-
-func (w writer) deleteCopy(ctx context.Context, current *seed.Object) error {
-	err := client.IgnoreNotFound(w.Client.Delete(ctx,
-		&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: current.Namespace, Name: current.Name}},
-		client.Preconditions{UID: &current.UID, ResourceVersion: &current.ResourceVersion}))
+	}})
 	if err == nil {
-		w.ForgetCopy(current)
+		w.PutCopy(w.Copy.Kind, object)
 	}
 	return err
 }
 
-// checkCopy compares the reply to a write with what was sent. Admission may add metadata, and change nothing else.
-func (w writer) checkCopy(action plan.Action, reply *corev1.Secret, err error) error {
-	if err := w.showCopy(reply, err); err != nil {
+func (w copyWriter) delete(ctx context.Context) error {
+	// Some kinds, such as a Job, would otherwise leave their dependents behind.
+	err := client.IgnoreNotFound(w.client.Delete(ctx, named(w.Copy), client.PropagationPolicy(metav1.DeletePropagationBackground),
+		client.Preconditions{UID: &w.Copy.UID, ResourceVersion: &w.Copy.ResourceVersion}))
+	if err == nil {
+		w.ForgetCopy(w.Copy)
+	}
+	return err
+}
+
+// check compares the reply to a write with what was sent. Admission may add metadata, and change nothing else.
+func (w copyWriter) check(reply client.Object, err error) error {
+	if err != nil {
 		return err
 	}
-	wanted := action.Copy
-	if reply.Type != wanted.Type || !maps.EqualFunc(reply.Data, action.Content.Data, bytes.Equal) || !seed.HasMarksOf(&reply.ObjectMeta, wanted) {
+	w.PutCopy(w.Copy.Kind, reply)
+	if !w.holdsContent(reply) || !seed.HasMarksOf(kube.MetaOf(reply), w.Copy) {
 		return errAltered
 	}
 	return nil
 }
 
-func (w writer) showCopy(secret *corev1.Secret, err error) error {
-	if err == nil {
-		w.PutCopy(secret)
+func (w copyWriter) holdsContent(reply client.Object) bool {
+	// Comparing is cheaper than hashing, and this is most of what Berth writes.
+	if secret, ok := reply.(*corev1.Secret); ok && w.Content.Generate == nil {
+		return secret.Type == w.Copy.Type && maps.EqualFunc(secret.Data, w.Content.Data, bytes.Equal)
 	}
-	return err
+	return w.Trim(w.Copy.Kind, reply).Holds(w.Content)
 }

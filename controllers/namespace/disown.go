@@ -3,50 +3,69 @@ package namespace
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
-// disownCopy leaves a Secret to the Application that has written over it. The
-// View holds no data, so the Secret is read first.
-func (w writer) disownCopy(ctx context.Context, in *plan.Input, current *seed.Object) error {
-	secret, err := kube.ReadSecret(ctx, w.Client, current.Namespace, current.Name)
+// disown leaves an object to the Application that has written over it, without the
+// keys that came from the rule. The View holds no data, so the object is read first.
+func (w copyWriter) disown(ctx context.Context, rules *rule.Snapshot) error {
+	object, err := w.readUnchanged(ctx)
 	if err != nil {
 		return err
 	}
-	if secret == nil || secret.ResourceVersion != current.ResourceVersion {
-		return errOutdated
+	if output, _ := seed.OutputAt(rules.Get(w.Copy.Rule()), w.Copy.Key()); output.Content != nil && !w.Copy.Immutable {
+		dropCopiedKeys(object, output.Content)
 	}
-	// The keys of any other type are what that type needs, and an immutable Secret's cannot change.
-	mayDropKeys := secret.Type == corev1.SecretTypeOpaque && (secret.Immutable == nil || !*secret.Immutable)
-	if source := in.Rules.Get(current.Rule()); mayDropKeys && source != nil && source.Content != nil {
-		for key, value := range source.Content.Data {
-			if bytes.Equal(secret.Data[key], value) && !argoCDApplies(secret, key) {
-				delete(secret.Data, key)
-			}
-		}
-	}
-	secret.ObjectMeta = seed.Disowned(&secret.ObjectMeta)
-	if err := w.Client.Update(ctx, secret); err != nil {
+	kube.SetMeta(object, new(seed.Disowned(kube.MetaOf(object))))
+	if err := w.client.Update(ctx, object); err != nil {
 		return err
 	}
-	w.ForgetCopy(current)
+	w.ForgetCopy(w.Copy)
 	return nil
 }
 
+// readUnchanged reads the whole of the action's object, and fails if it is no longer the one that was planned for.
+func (w copyWriter) readUnchanged(ctx context.Context) (client.Object, error) {
+	object, err := w.Read(ctx, w.Copy)
+	if err == nil && (object == nil || object.GetResourceVersion() != w.Copy.ResourceVersion) {
+		return nil, errOutdated
+	}
+	return object, err
+}
+
+func dropCopiedKeys(object client.Object, content *rule.Content) {
+	isCopied := func(key string, value []byte) bool {
+		copied, has := content.Data[key]
+		return has && bytes.Equal(value, copied) && !argoCDApplies(object, key)
+	}
+	switch object := object.(type) {
+	case *corev1.Secret:
+		// The keys of any other type are what that type needs.
+		if object.Type == corev1.SecretTypeOpaque {
+			maps.DeleteFunc(object.Data, isCopied)
+		}
+	case *corev1.ConfigMap:
+		maps.DeleteFunc(object.BinaryData, isCopied)
+		maps.DeleteFunc(object.Data, func(key, value string) bool { return isCopied(key, []byte(value)) })
+	}
+}
+
 // argoCDApplies reports whether a key may be in the manifest that Argo CD last applied.
-func argoCDApplies(secret *corev1.Secret, key string) bool {
-	return strings.Contains(secret.Annotations[corev1.LastAppliedConfigAnnotation], strconv.Quote(key)) ||
-		slices.ContainsFunc(secret.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+func argoCDApplies(object client.Object, key string) bool {
+	return strings.Contains(object.GetAnnotations()[corev1.LastAppliedConfigAnnotation], strconv.Quote(key)) ||
+		slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 			return argocd.IsFieldManager(entry) && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), strconv.Quote("f:"+key))
 		})
 }

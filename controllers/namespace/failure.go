@@ -19,7 +19,7 @@ import (
 // These stand for reads, which can fail as a write can.
 const (
 	confirmTeardown plan.Verb = "confirm the teardown"
-	readSecrets     plan.Verb = "read the Secrets to update"
+	readObjects     plan.Verb = "read the objects to update"
 )
 
 var (
@@ -63,8 +63,11 @@ func newFailure(action plan.Action, err error) failure {
 	}
 
 	cause := err.Error()
-	if action.Object.Kind == rule.KindSecret {
-		f.reason, cause = redactSecretError(err)
+	switch {
+	case action.Object.Kind == rule.KindSecret || action.Copy != nil && !action.Copy.IsFromTemplate():
+		f.reason, cause = redactCopyError(err, action.Object.Kind)
+	case action.Copy != nil:
+		f.reason, cause = explainTemplateError(err)
 	}
 	if f.timedOut {
 		cause = "the API server did not answer in time; look for an admission webhook that hangs: " + cause

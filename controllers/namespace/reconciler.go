@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/time/rate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/berth-dev/berth/internal/events"
@@ -38,6 +39,7 @@ type Reconciler struct {
 	fights         fights
 	queue          queue
 	largeWrites    largeWrites
+	podPace        *rate.Limiter
 }
 
 // Reconcile observes, plans, acts and reports.
@@ -85,7 +87,7 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 	step := plan.Decide(in)
 	if len(step.Abridged) > 0 {
 		if err := r.View.Unabridge(ctx, in, step.Abridged); err != nil {
-			failures = append(failures, newFailure(plan.Action{Verb: readSecrets, Object: in.NamespaceReference()}, err))
+			failures = append(failures, newFailure(plan.Action{Verb: readObjects, Object: in.NamespaceReference()}, err))
 		}
 		step = plan.Decide(in)
 	}

@@ -6,15 +6,17 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // Each pattern is anchored in the part of a message that the API server writes
 // itself, and takes one name from it. The rest can be a policy's or a webhook's.
-const forbiddenPrefix = `^secrets(?: "[^"]*")? is forbidden: `
+const forbiddenPrefix = `^(?:secrets|configmaps)(?: "[^"]*")? is forbidden: `
 
 var refusals = []struct {
 	pattern        *regexp.Regexp
@@ -38,13 +40,13 @@ var refusals = []struct {
 	},
 	{
 		regexp.MustCompile(forbiddenPrefix + `User "[^"]*" cannot ([a-z]+) `),
-		v1alpha1.ReasonForbidden, "it lacks the right to %s Secrets there; restore its role",
+		v1alpha1.ReasonForbidden, "it lacks the right to %s that kind there; restore its role",
 	},
 }
 
-// redactSecretError gives the cause of a failed write of a Secret in Berth's own words. An
-// error from validation or admission can quote the Secret's values.
-func redactSecretError(err error) (reason, cause string) {
+// redactCopyError gives the cause of a failed write of a Secret, or of a copy that may have come from one,
+// in Berth's own words. An error from validation or admission can quote the values.
+func redactCopyError(err error, kind string) (reason, cause string) {
 	status, isStatus := errors.AsType[*apierrors.StatusError](err)
 	if !isStatus {
 		if unsent, ok := errors.AsType[*url.Error](err); ok {
@@ -62,5 +64,26 @@ func redactSecretError(err error) (reason, cause string) {
 		reason = v1alpha1.ReasonForbidden
 	}
 	code := int(status.ErrStatus.Code)
-	return reason, fmt.Sprintf("the API server answered %d %s; its message is withheld, since it can quote the Secret", code, http.StatusText(code))
+	return reason, fmt.Sprintf("the API server answered %d %s; its message is withheld, since it can quote the %s", code, http.StatusText(code), kind)
+}
+
+// explainTemplateError passes the API server's message on, since an object of a template holds nothing secret, and adds the cure.
+func explainTemplateError(err error) (reason, cause string) {
+	text := err.Error()
+	lacksRight := strings.Contains(text, `is forbidden: User "`) || strings.Contains(text, "attempting to grant RBAC permissions")
+	switch {
+	case apierrors.IsForbidden(err) && lacksRight:
+		// The message goes on with every rule of the role, which would leave no room for the cure.
+		text, _, _ = strings.Cut(text, ":\n")
+		return v1alpha1.ReasonForbidden, "it lacks a right; " + destination.GrantAdvice + ". The API server said: " + text
+	case apierrors.IsForbidden(err) && strings.Contains(text, " quota: "):
+		return v1alpha1.ReasonQuotaExceeded, text + "; raise the quota, or exclude the namespace"
+	case apierrors.IsForbidden(err):
+		return v1alpha1.ReasonForbidden, text + "; exempt Berth there, or exclude the namespace"
+	case apierrors.IsInvalid(err) || apierrors.IsBadRequest(err):
+		return v1alpha1.ReasonInvalidObject, text + "; correct it in the template"
+	case apierrors.IsNotFound(err):
+		return v1alpha1.ReasonWriteFailed, text + "; create it, or correct the template"
+	}
+	return v1alpha1.ReasonWriteFailed, text
 }

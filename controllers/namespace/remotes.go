@@ -56,7 +56,7 @@ func (r *remotes) enqueue(key plan.Key, urgency view.Urgency) {
 func (r *remotes) start(cluster string) error {
 	log := r.mgr.GetLogger().WithValues("cluster", cluster)
 	reconciler := &Reconciler{
-		Services: r.hub.Services, finalizerTries: r.hub.finalizerTries, largeWrites: newLargeWrites(),
+		Services: r.hub.Services, finalizerTries: r.hub.finalizerTries, largeWrites: newLargeWrites(), podPace: newPodPace(),
 		clusterEvents: events.NewRecorder(clusterClient{view: r.hub.View, cluster: cluster}, log),
 	}
 	c, err := reconciler.newController(controllerName+"/"+cluster, r.mgr, r.workers, maxAsideRemote)

@@ -19,7 +19,7 @@ const controllerName = "namespace"
 
 // Setup registers the hub's Reconciler. Those of the other clusters start when there is work for them.
 func Setup(mgr manager.Manager, services Services, workers int) error {
-	hub := &Reconciler{Services: services, finalizerTries: &finalizerTries{}, largeWrites: newLargeWrites()}
+	hub := &Reconciler{Services: services, finalizerTries: &finalizerTries{}, largeWrites: newLargeWrites(), podPace: newPodPace()}
 	c, err := hub.newController(controllerName, mgr, workers, maxAside)
 	if err != nil {
 		return err

@@ -66,8 +66,8 @@ func (r *Reconciler) needsSyncedEvent(current *rule.Rule, before, now reportedSt
 // wasReadyBeforeStart reports whether an earlier process may have emitted the rule's Synced Event.
 // A labelled Secret has no status to show that, so its age decides.
 func (r *Reconciler) wasReadyBeforeStart(current *rule.Rule) bool {
-	if sync := r.View.Hub.Rules.SecretSync(current.Object.Name); sync != nil && sync.UID == current.Object.UID {
-		return meta.IsStatusConditionTrue(sync.Status.Conditions, v1alpha1.ConditionReady)
+	if stored := r.View.Hub.Rules.StoredStatus(current); stored != nil {
+		return meta.IsStatusConditionTrue(stored.Conditions, v1alpha1.ConditionReady)
 	}
 	return !current.Created.After(r.started)
 }

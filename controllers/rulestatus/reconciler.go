@@ -1,5 +1,5 @@
-// Package rulestatus reports on rules: the status of a SecretSync, and Events and
-// metrics for a SecretSync and a labelled Secret alike.
+// Package rulestatus reports on rules: the status of a SecretSync or a NamespaceTemplate,
+// and Events and metrics for those and a labelled source alike.
 package rulestatus
 
 import (
@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/events"
 	"github.com/berth-dev/berth/internal/metrics"
 	"github.com/berth-dev/berth/internal/results"
@@ -79,41 +78,37 @@ func (r *Reconciler) reportState(ctx context.Context, id string, rules *rule.Sna
 		return reconcile.Result{}, nil // A rotation by delete and create deserves no Warning.
 	}
 	r.emitEvents(current, summary)
-	if current.Object.Kind != v1alpha1.SecretSyncKind {
+	if current.IsLabelled() {
 		return reconcile.Result{}, nil
 	}
 	return r.writeStatus(ctx, current, summary)
 }
 
 func (r *Reconciler) writeStatus(ctx context.Context, current *rule.Rule, summary results.Summary) (reconcile.Result, error) {
-	sync := r.View.Hub.Rules.SecretSync(current.Object.Name)
-	if sync == nil || sync.UID != current.Object.UID || sync.Generation != current.Generation {
+	stored := r.View.Hub.Rules.StoredStatus(current)
+	if stored == nil {
 		return reconcile.Result{}, nil // The rule is about to be rebuilt from the newer object, and enqueued again.
 	}
-	next, changed := summary.Status(sync.Status, sync.Generation, r.Results.LastWrite(current.ID), time.Now())
+	next, changed := summary.Status(*stored, current.Generation, r.Results.LastWrite(current.ID), time.Now())
 	if !changed {
 		return reconcile.Result{}, nil
 	}
 	last := r.lastReported[current.ID]
 	wait := minStatusInterval - time.Since(last.statusWrittenAt)
-	onlyDetailsChanged := slices.EqualFunc(sync.Status.Conditions, next.Conditions, equalIgnoringMessage)
+	onlyDetailsChanged := slices.EqualFunc(stored.Conditions, next.Conditions, equalIgnoringMessage)
 	if wait > 0 && onlyDetailsChanged {
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 
-	// The status subresource takes nothing else from the object, so a trimmed one will do.
-	updated := sync.DeepCopy()
-	updated.Status = next
-	err := r.View.Hub.Client.Status().Update(ctx, updated)
+	err := r.View.Hub.Rules.WriteStatus(ctx, current, next)
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: batchDelay}, nil
 	case apierrors.IsNotFound(err) || errors.Is(err, context.Canceled):
 		return reconcile.Result{}, nil
 	case err != nil:
-		return reconcile.Result{}, fmt.Errorf("cannot write the status of SecretSync %s: %w", sync.Name, err)
+		return reconcile.Result{}, fmt.Errorf("cannot write the status of %s %s: %w", current.Object.Kind, current.Object.Name, err)
 	}
-	r.View.Hub.Rules.PutSecretSync(updated)
 	last.statusWrittenAt = time.Now()
 	r.lastReported[current.ID] = last
 	return reconcile.Result{}, nil

@@ -70,8 +70,10 @@ func (a *Application) OtherNamespaces() []string {
 	return slices.Compact(namespaces)
 }
 
-// IsSecret reports whether the resource is a Secret.
-func (r Resource) IsSecret() bool { return r.Group == "" && r.Kind == "Secret" }
+// MayBeCopied reports whether the resource is of a kind that Berth copies.
+func (r Resource) MayBeCopied() bool {
+	return r.Group == "" && (r.Kind == "Secret" || r.Kind == "ConfigMap")
+}
 
 // Project is the name of the Application's AppProject.
 func (a *Application) Project() string {

@@ -18,7 +18,7 @@ type Permission struct {
 	// Registered says that a cluster Secret describes the destination.
 	Registered bool
 	// Each of these says that the project permits that kind at the destination.
-	Namespace, Secrets, ServiceAccounts bool
+	Namespace, Secrets, ConfigMaps, ServiceAccounts bool
 	// NamespaceByFlag says that Namespace is true only through ManageNamespacesFor.
 	NamespaceByFlag bool
 	// BadPattern describes a pattern in the project that is malformed, too large or too slow, or is empty.
@@ -82,6 +82,7 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 		Namespace:       (byProject || byFlag) && all(clusters, Cluster.managesClusterResources),
 		NamespaceByFlag: byFlag,
 		Secrets:         limits.permitsNamespacedKind("Secret"),
+		ConfigMaps:      limits.permitsNamespacedKind("ConfigMap"),
 		ServiceAccounts: limits.permitsNamespacedKind("ServiceAccount"),
 	}
 }

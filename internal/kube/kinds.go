@@ -9,6 +9,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/manifest"
 )
 
 // Kinds that Berth reads by their metadata alone.
@@ -32,7 +35,7 @@ var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, appsv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
-		authorizationv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
+		networkingv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 })
@@ -49,13 +52,14 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 		AdmissionBinding,
 		core.WithKind("Namespace"),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
+		v1alpha1.GroupVersion.WithKind(v1alpha1.NamespaceTemplateKind),
 		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
 		authorizationv1.SchemeGroupVersion.WithKind("SelfSubjectAccessReview"),
 	}
 	namespaced := []schema.GroupVersionKind{
-		core.WithKind("Secret"),
-		core.WithKind("ConfigMap"),
-		core.WithKind("ServiceAccount"),
+		manifest.Secret, manifest.ConfigMap, manifest.ServiceAccount,
+		manifest.ResourceQuota, manifest.LimitRange, manifest.NetworkPolicy, manifest.RoleBinding,
+		core.WithKind("Pod"),
 		appsv1.SchemeGroupVersion.WithKind("Deployment"),
 		eventsv1.SchemeGroupVersion.WithKind("Event"),
 		coordinationv1.SchemeGroupVersion.WithKind("Lease"),

@@ -29,6 +29,7 @@ const (
 type ObjectLister struct {
 	discovery discovery.DiscoveryInterface
 	metadata  metadata.Interface
+	config    *rest.Config
 
 	mu     sync.Mutex
 	served servedKinds
@@ -45,11 +46,11 @@ type servedKinds struct {
 
 // NewObjectLister makes an ObjectLister, and sends no request yet.
 func NewObjectLister(config *rest.Config) (*ObjectLister, error) {
-	config = rest.CopyConfig(config)
-	config.Timeout = discoveryTimeout
-	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(config)
-	metadataClient, metadataErr := NewMetadataClient(config)
-	return &ObjectLister{discovery: discoveryClient, metadata: metadataClient}, errors.Join(discoveryErr, metadataErr)
+	bounded := rest.CopyConfig(config)
+	bounded.Timeout = discoveryTimeout
+	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(bounded)
+	metadataClient, metadataErr := NewMetadataClient(bounded)
+	return &ObjectLister{discovery: discoveryClient, metadata: metadataClient, config: config}, errors.Join(discoveryErr, metadataErr)
 }
 
 // Visitor is called for one object at a time.

@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"context"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,18 +34,3 @@ func NewSecretList() client.ObjectList { return &corev1.SecretList{} }
 
 // NewConfigMapList is an empty list of ConfigMaps.
 func NewConfigMapList() client.ObjectList { return &corev1.ConfigMapList{} }
-
-// NewSecretMetadataList is an empty list for the metadata of Secrets.
-func NewSecretMetadataList() client.ObjectList {
-	return NewMetadataList(corev1.SchemeGroupVersion.WithKind("Secret"))
-}
-
-// ReadSecret is nil if there is no such Secret. It lists by name, since Berth may not get Secrets.
-func ReadSecret(ctx context.Context, c client.Reader, namespace, name string) (*corev1.Secret, error) {
-	var found corev1.SecretList
-	err := c.List(ctx, &found, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: name})
-	if err != nil || len(found.Items) == 0 {
-		return nil, err
-	}
-	return &found.Items[0], nil
-}

@@ -16,10 +16,13 @@ type Right struct {
 	Verbs           []string
 }
 
-// DestinationRights are what Berth needs on another cluster. A test keeps them equal to config/spoke/role.yaml.
+// DestinationRights are what Berth needs on another cluster. A template that lacks a right says so itself.
+// A test keeps them equal to config/spoke/role.yaml.
 var DestinationRights = []Right{
 	{Resource: "namespaces", Verbs: []string{"get", "list", "watch", "create", "patch", "delete"}},
 	{Resource: "secrets", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
+	{Resource: "configmaps", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
+	{Resource: "pods", Verbs: []string{"list", "delete"}},
 	{Resource: "serviceaccounts", Verbs: []string{"list", "watch", "patch"}},
 	{Group: "events.k8s.io", Resource: "events", Verbs: []string{"create"}},
 	{Group: "*", Resource: "*", Verbs: []string{"list"}},

@@ -33,6 +33,8 @@ type appState struct {
 	refusalUncertain bool
 	// suspended says that its claim waits for that object to come back.
 	suspended bool
+	// mayConfigMaps says that its project permits that kind. No teardown depends on that, so the record does not hold it.
+	mayConfigMaps bool
 	// namespaceByFlag says that only --manage-namespaces-for permits the Namespace kind.
 	namespaceByFlag bool
 	// projectWarnings are about its AppProject.
@@ -149,6 +151,7 @@ func (p *planner) checkProject(app *appState) (refusal string) {
 		return fmt.Sprintf("AppProject %q is not among Berth's --projects; add it there, or use another project", app.Project())
 	}
 	app.permitted = true
+	app.mayConfigMaps = permission.ConfigMaps
 	app.namespaceByFlag = permission.NamespaceByFlag
 	app.claim.Registered = permission.Registered
 	app.claim.MayDelete = permission.Namespace

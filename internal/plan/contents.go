@@ -44,7 +44,7 @@ type Object struct {
 	// KeepMark is the annotation that asks to keep it, or empty.
 	KeepMark string
 	IsHook   bool
-	// IsCopy says that it is a Secret that Berth wrote.
+	// IsCopy says that Berth wrote it.
 	IsCopy   bool
 	HasOwner bool
 	// AppliedByArgoCD and TrackedBy tell what a vanished Application deployed.
@@ -55,13 +55,12 @@ type Object struct {
 // ReadObject keeps what decisions need of an object's metadata.
 func ReadObject(kind schema.GroupKind, object *metav1.ObjectMeta) Object {
 	applied := argocd.HasApplied(object)
-	isSecret := kind == schema.GroupKind{Kind: "Secret"}
 	return Object{
 		ObjectID:        ObjectID{Group: kind.Group, Kind: kind.Kind, Name: object.Name},
 		Created:         object.CreationTimestamp.Time,
 		KeepMark:        argocd.KeepMark(object),
 		IsHook:          argocd.IsHook(object),
-		IsCopy:          isSecret && seed.IsCopy(object) && !applied,
+		IsCopy:          seed.IsCopy(object) && !applied,
 		HasOwner:        len(object.OwnerReferences) > 0,
 		AppliedByArgoCD: applied,
 		TrackedBy:       argocd.TrackedBy(object),

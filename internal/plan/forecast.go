@@ -69,6 +69,8 @@ func (in Input) After(action Action) Input {
 		in.Namespace, in.Objects, in.Accounts = nil, nil, nil
 	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DisownCopy, DeleteCopy:
 		in.setCopy(action)
+	case ReplacePod:
+		in.EarlyPods = slices.DeleteFunc(slices.Clone(in.EarlyPods), func(pod *Pod) bool { return pod == action.Pod })
 	case SetPullSecrets:
 		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *seed.Account) bool { return a.Name == action.Account.Name })
 		in.Accounts = slices.Concat(others, []*seed.Account{action.Account})

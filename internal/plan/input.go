@@ -63,6 +63,8 @@ type Input struct {
 	// Objects are the copies, and any other object under a rule's target kind and name.
 	Objects  []*seed.Object
 	Accounts []*seed.Account
+	// EarlyPods lack a pull secret that Berth has given their ServiceAccount, and have not started.
+	EarlyPods []*Pod
 	// Confirmation is the result of the uncached reads that an earlier Plan asked for, or nil.
 	Confirmation *Confirmation
 	// Refusal is set while a step of the teardown keeps failing.
@@ -91,6 +93,7 @@ type Policy struct {
 	BrakePeriod     time.Duration
 	Settle          time.Duration
 	TeardownTimeout time.Duration
+	ReplacePods     bool
 }
 
 // Argo is the state of Argo CD.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
@@ -226,7 +227,7 @@ func breakRule(r *rule.Rule, reason string) {
 
 // foreign is a Secret that Berth did not make.
 func (w *world) foreign(name string) *seed.Object {
-	w.secrets[name] = &seed.Object{Kind: rule.KindSecret, Type: corev1.SecretTypeOpaque, Digest: content("foreign").Digest, ObjectMeta: metav1.ObjectMeta{
+	w.secrets[name] = &seed.Object{Kind: manifest.Secret, Type: corev1.SecretTypeOpaque, Digest: content("foreign").Digest, ObjectMeta: metav1.ObjectMeta{
 		Namespace: w.name, Name: name, UID: w.uid(), Labels: map[string]string{}, Annotations: map[string]string{},
 	}}
 	return w.secrets[name]

@@ -46,6 +46,7 @@ const (
 	RestoreRecord   Verb = "restore record"
 	RemoveMetadata  Verb = "remove metadata"
 	DeleteNamespace Verb = "delete namespace"
+	ReplacePod      Verb = "replace pod"
 
 	CreateCopy     = Verb(seed.CreateCopy)
 	UpdateCopy     = Verb(seed.UpdateCopy)
@@ -79,8 +80,12 @@ type Action struct {
 	// Copy is the copy to write, with Content, or the one to delete.
 	Copy    *seed.Object
 	Content *rule.Content
+	// Before is the object that a write with Content changes, or nil.
+	Before *seed.Object
 	// Account is the ServiceAccount as it should be.
 	Account *seed.Account
+	// Pod is the one to delete.
+	Pod *Pod
 }
 
 // IsSeeding reports whether the action writes a copy or a ServiceAccount.

@@ -87,6 +87,7 @@ func (p *planner) planLiveNamespace() {
 		return
 	}
 	p.planCopies()
+	p.planEarlyPods()
 	// Both of these write the Namespace with its resource version as a precondition, so only one fits in a step.
 	written := p.writeRecord(update)
 	if !written {

@@ -299,7 +299,9 @@ func TestASourceOrAForeignSecretIsNeverWritten(t *testing.T) {
 			if old == nil || old.Digest != content("foreign").Digest {
 				return
 			}
-			source := slices.ContainsFunc(w.rules.Rules, func(r *rule.Rule) bool { return r.Reads(w.name, old.Name) })
+			source := slices.ContainsFunc(w.rules.Rules, func(r *rule.Rule) bool {
+				return r.Reads(rule.Ref{Kind: rule.KindSecret, Namespace: w.name, Name: old.Name})
+			})
 			if source || action.Content == nil || w.rules.Get(action.Rules[0]).Adopt != rule.AdoptAny {
 				t.Fatalf("%s on Secret %s, which Berth did not make", action.Verb, old.Name)
 			}

@@ -20,6 +20,8 @@ type Remote struct {
 	Replaced bool
 	// Connection tells one connection from the next, so that a plan is carried out on the one that it was read from.
 	Connection uint64
+	// Unwritable says, by rule ID, why a template cannot be written there.
+	Unwritable map[string]*rule.Problem
 	// Outage is set while Berth cannot work there. The Input's Namespace is then as last seen, or nil.
 	Outage *Outage
 }

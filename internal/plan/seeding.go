@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
@@ -28,7 +29,7 @@ func (p *planner) planCopies() {
 	p.warnOfForbiddenKinds()
 	p.warnOfRulesOnHub()
 	seeding := p.seedInput()
-	seeding.Deployed = p.deployedSecrets()
+	seeding.Deployed = p.deployedByApplications()
 	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
 	copies := seed.Decide(seeding)
 	p.addWrites(copies.Writes)
@@ -39,7 +40,7 @@ func (p *planner) addWrites(writes []seed.Write) {
 	for _, w := range writes {
 		p.addAction(Action{
 			Verb: Verb(w.Verb), Object: w.Object, Reason: w.Reason,
-			Rules: w.Rules, Copy: w.Copy, Content: w.Content, Account: w.Account,
+			Rules: w.Rules, Copy: w.Copy, Content: w.Content, Before: w.Before, Account: w.Account,
 		})
 	}
 }
@@ -50,7 +51,8 @@ func (p *planner) seedInput() *seed.Input {
 	ns := p.Namespace
 	in := &seed.Input{
 		Namespace: seed.Namespace{
-			Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated, Cluster: p.clusterID(), Installation: p.Installation(),
+			Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated, Protected: p.protectionReason() != "",
+			Cluster: p.clusterID(), Installation: p.Installation(),
 		},
 		Rules:          p.Rules,
 		Objects:        p.Objects,
@@ -58,12 +60,14 @@ func (p *planner) seedInput() *seed.Input {
 		ClaimsInDoubt:  ns.RecordError != "" || len(p.unrecordedClaims()) > 0,
 		ClaimSuspended: p.anyClaimSuspended(),
 	}
+	if p.Remote != nil {
+		in.Unwritable = p.Remote.Unwritable
+	}
 	if p.stored == nil {
 		return in
 	}
-	// The record names only Secrets.
 	for _, name := range p.stored.Frozen {
-		in.Frozen = append(in.Frozen, seed.SecretKey(name))
+		in.Frozen = append(in.Frozen, frozenKey(name))
 	}
 	// A vanished Application may yet return, so its copies stay until the deletion.
 	if pending := p.stored.Pending; pending != nil && pending.Vanished && pending.BlockedUntil.IsZero() {
@@ -76,7 +80,7 @@ func (p *planner) seedInput() *seed.Input {
 		// cannot: a rule may select by project, and spec.project may have been changed since.
 		if isOver || !app.permitted {
 			in.ClaimsInDoubt = true
-		} else if app.claim.MaySeed && p.protectionReason() == "" {
+		} else if !in.Namespace.Protected {
 			in.Applications = append(in.Applications, app.forSeeding())
 		}
 	}
@@ -84,27 +88,29 @@ func (p *planner) seedInput() *seed.Input {
 }
 
 func (app *appState) forSeeding() seed.Application {
-	return seed.Application{Project: app.Project(), Labels: app.Labels, MayAttach: app.claim.MayAttach}
+	return seed.Application{
+		UID: app.UID, Project: app.Project(), Labels: app.Labels,
+		MaySecrets: app.claim.MaySeed, MayConfigMaps: app.mayConfigMaps, MayAttach: app.claim.MayAttach,
+	}
 }
 
-// deployedSecrets has the Secrets that an Application deploys into the namespace, each
+// deployedByApplications has the Secrets and ConfigMaps that an Application deploys into the namespace, each
 // with that Application. Whoever writes an Application can write its status too, so
-// that counts only where the AppProject permits Secrets.
-func (p *planner) deployedSecrets() map[seed.Key]string {
-	isSecretHere := func(r argocd.Resource) bool { return r.IsSecret() && r.Namespace == p.Name }
+// that counts only where the AppProject permits the kind.
+func (p *planner) deployedByApplications() map[seed.Key]string {
+	mayBeCopiedHere := func(r argocd.Resource) bool { return r.MayBeCopied() && r.Namespace == p.Name }
 	deployed := map[seed.Key]string{}
 	for _, app := range p.otherUsers() {
-		if !slices.ContainsFunc(app.Status.Resources, isSecretHere) {
+		if !slices.ContainsFunc(app.Status.Resources, mayBeCopiedHere) {
 			continue
 		}
 		deployingHere := *app
 		deployingHere.Spec.Destination.Namespace = p.Name
-		if !p.Argo.Installation.Permit(&deployingHere).Secrets {
-			continue
-		}
+		permission := p.Argo.Installation.Permit(&deployingHere)
 		for _, resource := range app.Status.Resources {
-			if isSecretHere(resource) {
-				deployed[seed.SecretKey(resource.Name)] = "Application " + app.Namespace + "/" + app.Name
+			permitted := resource.Kind == rule.KindSecret && permission.Secrets || resource.Kind == rule.KindConfigMap && permission.ConfigMaps
+			if mayBeCopiedHere(resource) && permitted {
+				deployed[seed.Key{Kind: resource.Kind, Name: resource.Name}] = "Application " + app.Namespace + "/" + app.Name
 			}
 		}
 	}
@@ -117,7 +123,7 @@ func (p *planner) warnOfForbiddenKinds() {
 		if app.storedClaim == nil || !app.eligible || !app.live() {
 			continue
 		}
-		if kind := p.forbiddenKind(app); kind != "" {
+		for _, kind := range p.forbiddenKinds(app) {
 			p.warn(app.reference(), v1alpha1.ReasonNotSeeded, fmt.Sprintf(
 				"AppProject %q does not permit the %s kind, so Berth writes none in namespace %s for this Application; "+
 					"permit the kind to change that",
@@ -126,24 +132,27 @@ func (p *planner) warnOfForbiddenKinds() {
 	}
 }
 
-// forbiddenKind is a kind that Berth would write for an Application if its project permitted it, or empty.
-func (p *planner) forbiddenKind(app *appState) string {
+// forbiddenKinds are those that Berth would write for an Application if its project permitted them.
+func (p *planner) forbiddenKinds(app *appState) (kinds []string) {
 	if !app.claim.MaySeed {
-		return "Secret"
+		kinds = append(kinds, rule.KindSecret)
 	}
-	if app.claim.MayAttach {
-		return ""
+	if app.mayConfigMaps && app.claim.MayAttach {
+		return kinds
 	}
 	alone := p.seedInput()
 	alone.Applications = []seed.Application{app.forSeeding()}
+	if slices.ContainsFunc(p.Rules.Rules, func(r *rule.Rule) bool { return r.ToConfigMap && alone.Match(r).LacksKind }) {
+		kinds = append(kinds, rule.KindConfigMap)
+	}
 	wouldAttach := slices.ContainsFunc(p.Rules.Rules, func(r *rule.Rule) bool {
 		match := alone.Match(r)
 		return r.ServiceAccounts != nil && match.Targets && !match.MayAttach
 	})
 	if wouldAttach {
-		return "ServiceAccount"
+		kinds = append(kinds, "ServiceAccount")
 	}
-	return ""
+	return kinds
 }
 
 // warnOfRulesOnHub tells each claiming Application of the rules that select it, but name no cluster.
@@ -173,8 +182,20 @@ func (p *planner) warnOfRulesOnHub() {
 func (p *planner) freezeCopies(update *recordUpdate) {
 	frozen := slices.Clone(update.Frozen)
 	for _, key := range p.seedInput().UntargetedCopies() {
-		frozen = append(frozen, key.Name)
+		frozen = append(frozen, FrozenName(key))
 	}
 	slices.Sort(frozen)
 	update.Frozen = slices.Compact(frozen)
+}
+
+// FrozenName is how the record names a copy: a Secret by its name, and a ConfigMap as ConfigMap/NAME.
+func FrozenName(key seed.Key) string {
+	return strings.TrimPrefix(key.Kind+"/"+key.Name, rule.KindSecret+"/")
+}
+
+func frozenKey(name string) seed.Key {
+	if kind, name, hasKind := strings.Cut(name, "/"); hasKind {
+		return seed.Key{Kind: kind, Name: name}
+	}
+	return seed.SecretKey(name)
 }

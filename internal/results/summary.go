@@ -72,7 +72,7 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 		SyncedNamespaces: capped(t.synced),
 		Failures:         capped(t.failures),
 	}
-	problem := cmp.Or(r.Problem, r.ArgoProblem, r.ReadProblem)
+	problem := r.OwnProblem()
 	// No message counts the healthy namespaces, or each new namespace would change it and repeat the Warning.
 	switch {
 	case problem != nil:
@@ -92,6 +92,9 @@ func Summarize(r *rule.Rule, t *Tally) Summary {
 	case s.Desired == 0:
 		s.Ready = true
 		s.Reason, s.Message = v1alpha1.ReasonSynced, "No namespace is a target yet"
+	case r.Template != nil:
+		s.Ready = true
+		s.Reason, s.Message = v1alpha1.ReasonSynced, "Every target has all of the objects"
 	default:
 		s.Ready = true
 		s.Reason, s.Message = v1alpha1.ReasonSynced, "Every target has a current copy"

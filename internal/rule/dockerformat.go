@@ -24,7 +24,7 @@ func isDockerKey(key string) bool {
 // converted to. It is empty if each is to be copied in its own format.
 func (r *Rule) dockerFormat(sourceData map[Ref]*SourceData) corev1.SecretType {
 	switch {
-	case len(r.Sources) == 1:
+	case len(r.Sources) == 1 || r.ToConfigMap:
 		return ""
 	case dockerKeys[r.Type] != "":
 		return r.Type

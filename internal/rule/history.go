@@ -36,8 +36,8 @@ func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 	if r.Problem != nil {
 		return
 	}
-	message := fmt.Sprintf("this Secret used to name its targets and now names none, so its copies stay as they are. "+
-		`Name the targets again, or annotate it %s: "*" to share it with every managed Application`, v1alpha1.AnnotationProjects)
+	message := fmt.Sprintf("this %s used to name its targets and now names none, so its copies stay as they are. "+
+		`Name the targets again, or annotate it %s: "*" to share it with every managed Application`, r.Object.Kind, v1alpha1.AnnotationProjects)
 	if controller != nil {
 		message += fmt.Sprintf(". Its owner, %s, may rewrite its annotations; share it with a SecretSync instead of the label",
 			parse.Quote(controller.Kind+"/"+controller.Name))
@@ -54,7 +54,7 @@ func (r *Rule) AsDeleted() *Rule {
 	deleted.Content, deleted.ArgoProblem, deleted.PullSecretProblem = nil, nil, nil
 	deleted.Problem = &Problem{
 		Reason:  v1alpha1.ReasonSourceMissing,
-		Message: fmt.Sprintf("the Secret was deleted; its copies are removed unless it is created again within %s", RecreationPeriod),
+		Message: fmt.Sprintf("the %s was deleted; its copies are removed unless it is created again within %s", r.Object.Kind, RecreationPeriod),
 	}
 	return &deleted
 }
@@ -68,8 +68,13 @@ func ObjectOf(id string) (corev1.ObjectReference, bool) {
 		return corev1.ObjectReference{}, false
 	case id == SecretSyncID(name):
 		return corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.SecretSyncKind, Name: name}, true
-	case len(parts) == 3 && id == SecretID(parts[1], name):
-		return corev1.ObjectReference{APIVersion: "v1", Kind: KindSecret, Namespace: parts[1], Name: name}, true
+	case id == TemplateID(name):
+		return corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.NamespaceTemplateKind, Name: name}, true
+	}
+	for _, kind := range []string{KindSecret, KindConfigMap} {
+		if len(parts) == 3 && id == LabelledID(kind, parts[1], name) {
+			return corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: parts[1], Name: name}, true
+		}
 	}
 	return corev1.ObjectReference{}, false
 }
@@ -90,8 +95,10 @@ func HistoryOf(snapshot *Snapshot) History {
 	history := History{}
 	for _, r := range snapshot.All() {
 		hasRival := slices.Contains(snapshot.Rules, r) &&
-			slices.ContainsFunc(snapshot.Rules, func(other *Rule) bool { return other != r && other.Name == r.Name })
-		if r.Object.Kind == KindSecret && (r.NamedTargets || hasRival) {
+			slices.ContainsFunc(snapshot.Rules, func(other *Rule) bool {
+				return other != r && other.Name == r.Name && other.ToConfigMap == r.ToConfigMap
+			})
+		if r.IsLabelled() && (r.NamedTargets || hasRival) {
 			history[r.ID] = HistoryEntry{Created: r.Created.UTC().Truncate(time.Second), TargetName: r.Name, NamedTargets: r.NamedTargets}
 		}
 	}
@@ -115,13 +122,13 @@ func (h History) Encode() string {
 	return string(text)
 }
 
-// Rule is a labelled Secret's rule rebuilt from the entry alone. It is nil if the ID names no Secret.
+// Rule is a labelled Secret's rule rebuilt from the entry alone. It is nil if the ID names no Secret or ConfigMap.
 func (e HistoryEntry) Rule(id string) *Rule {
-	secret, ok := ObjectOf(id)
-	if !ok || secret.Kind != KindSecret {
+	source, ok := ObjectOf(id)
+	if !ok || source.Namespace == "" {
 		return nil
 	}
-	r := newSecretRule(&metav1.ObjectMeta{Namespace: secret.Namespace, Name: secret.Name})
+	r := newLabelledRule(source.Kind, &metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name})
 	r.Created, r.Name, r.NamedTargets = e.Created, e.TargetName, e.NamedTargets
 	return r
 }

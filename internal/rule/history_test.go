@@ -19,21 +19,21 @@ func TestARuleThatLosesItsLastTargetIsBroken(t *testing.T) {
 		v1alpha1.AnnotationNamespaces: "a", v1alpha1.AnnotationNamespaceSelector: "a=b",
 		v1alpha1.AnnotationProjects: "a", v1alpha1.AnnotationApplicationSelector: "a=b",
 	}) {
-		previous := rule.FromSecret(shared(pairs{key: value}))
+		previous := rule.FromLabelled(rule.KindSecret, shared(pairs{key: value}))
 		for range 2 {
-			bare := rule.FromSecret(shared(pairs{v1alpha1.AnnotationExcludeNamespaces: "b"}))
+			bare := rule.FromLabelled(rule.KindSecret, shared(pairs{v1alpha1.AnnotationExcludeNamespaces: "b"}))
 			bare.Inherit(previous, nil)
 			g.Expect(bare.Targets).To(BeNil(), key)
 			g.Expect(bare.Problem.Message).To(And(ContainSubstring(`berth.dev/projects: "*"`), Not(ContainSubstring("SecretSync"))))
 			previous = bare
 		}
-		corrected := rule.FromSecret(shared(pairs{v1alpha1.AnnotationProjects: "*"}))
+		corrected := rule.FromLabelled(rule.KindSecret, shared(pairs{v1alpha1.AnnotationProjects: "*"}))
 		corrected.Inherit(previous, nil)
 		g.Expect(corrected.Problem).To(BeNil())
 	}
 
-	owned := rule.FromSecret(shared(nil))
-	owned.Inherit(rule.FromSecret(shared(pairs{v1alpha1.AnnotationNamespaces: "a"})), &metav1.OwnerReference{Kind: "ExternalSecret", Name: "pull"})
+	owned := rule.FromLabelled(rule.KindSecret, shared(nil))
+	owned.Inherit(rule.FromLabelled(rule.KindSecret, shared(pairs{v1alpha1.AnnotationNamespaces: "a"})), &metav1.OwnerReference{Kind: "ExternalSecret", Name: "pull"})
 	g.Expect(owned.Problem.Message).To(And(ContainSubstring("ExternalSecret/pull"), ContainSubstring("SecretSync")))
 }
 
@@ -43,7 +43,7 @@ func TestTheHistoryHoldsOnlyWhatARestartNeeds(t *testing.T) {
 	labelled := func(name string, annotations pairs) *rule.Rule {
 		secret := shared(annotations)
 		secret.Name, secret.CreationTimestamp = name, metav1.NewTime(created)
-		return rule.FromSecret(secret)
+		return rule.FromLabelled(rule.KindSecret, secret)
 	}
 	named := labelled("named", pairs{v1alpha1.AnnotationNamespaces: "a"})
 	first, second := labelled("first", nil), labelled("second", pairs{v1alpha1.AnnotationTargetName: "first"})

@@ -32,33 +32,34 @@ var (
 	copyMarkKeys = []string{
 		v1alpha1.LabelCopy, v1alpha1.AnnotationRule, v1alpha1.AnnotationLocation, v1alpha1.AnnotationOrigin,
 		v1alpha1.AnnotationDeletionPolicy, v1alpha1.AnnotationLabelKeys, v1alpha1.AnnotationAnnotationKeys,
+		v1alpha1.AnnotationApplication, v1alpha1.AnnotationGenerated,
 	}
 )
 
-// FromSecret reads a Secret with the share label. It is nil if the label says false.
-func FromSecret(secret *metav1.ObjectMeta) *Rule {
-	share, err := parse.Bool(secret.Labels[v1alpha1.LabelShare])
+// FromLabelled reads a Secret or a ConfigMap with the share label. It is nil if the label says false.
+func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
+	share, err := parse.Bool(source.Labels[v1alpha1.LabelShare])
 	if err == nil && !share {
 		return nil
 	}
 	var read fieldReader
 	read.check(v1alpha1.LabelShare, err)
-	read.checkUnknownKeys(secret)
+	read.checkUnknownKeys(source)
 	annotation := func(key string) []string {
-		if text, ok := secret.Annotations[key]; ok {
+		if text, ok := source.Annotations[key]; ok {
 			return []string{text}
 		}
 		return nil
 	}
 
 	targets := &Targets{
-		Selector: read.selector(secret, v1alpha1.AnnotationNamespaceSelector),
+		Selector: read.selector(source, v1alpha1.AnnotationNamespaceSelector),
 		Names:    read.nonBlankList(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationNamespaces)),
 		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationExcludeNamespaces)),
 		Clusters: read.clusters(v1alpha1.AnnotationClusters, annotation(v1alpha1.AnnotationClusters)),
 	}
 	apps := &Applications{
-		Selector: read.selector(secret, v1alpha1.AnnotationApplicationSelector),
+		Selector: read.selector(source, v1alpha1.AnnotationApplicationSelector),
 		Projects: read.nonBlankList(v1alpha1.AnnotationProjects, parse.Globs, annotation(v1alpha1.AnnotationProjects)),
 	}
 	namesApplications := apps.Selector != nil || apps.Projects != nil
@@ -67,15 +68,18 @@ func FromSecret(secret *metav1.ObjectMeta) *Rule {
 		targets.Applications = apps
 	}
 
-	r := newSecretRule(secret)
-	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*secret, key) })
+	r := newLabelledRule(kind, source)
+	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*source, key) })
 	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, annotation(v1alpha1.AnnotationServiceAccounts))
-	if text, ok := secret.Annotations[v1alpha1.AnnotationTargetName]; ok {
+	if r.ToConfigMap && r.ServiceAccounts != nil {
+		read.check(v1alpha1.AnnotationServiceAccounts, errors.New("a ConfigMap cannot be a pull secret; remove it"))
+	}
+	if text, ok := source.Annotations[v1alpha1.AnnotationTargetName]; ok {
 		if name := parse.Word(text); len(validation.IsDNS1123Subdomain(name)) == 0 {
 			r.Name = name
 		} else {
 			read.check(v1alpha1.AnnotationTargetName,
-				fmt.Errorf("%s is not a Secret's name; use letters, digits, dashes and dots", parse.Quote(text)))
+				fmt.Errorf("%s is not a %s's name; use letters, digits, dashes and dots", parse.Quote(text), kind))
 		}
 	}
 	return read.finish(r, targets)
@@ -94,33 +98,36 @@ func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
 	if err == nil && selector != nil {
 		selector = selector.Add(*notProbe)
 	}
-	r := newSecretRule(secret)
+	r := newLabelledRule(KindSecret, secret)
 	r.Adopt = AdoptDeckhouse
 	return read.finish(r, &Targets{Selector: selector})
 }
 
-// SecretID is the ID of a labelled Secret's rule.
-func SecretID(namespace, name string) string { return "secret/" + namespace + "/" + name }
+// LabelledID is the ID of a labelled Secret's or ConfigMap's rule.
+func LabelledID(kind, namespace, name string) string {
+	return strings.ToLower(kind) + "/" + namespace + "/" + name
+}
 
-// Ignored is the broken rule of a Secret whose share label Berth ignores.
-func Ignored(secret *metav1.ObjectMeta, why string) *Rule {
-	r := newSecretRule(secret)
+// Ignored is the broken rule of a Secret or a ConfigMap whose share label Berth ignores.
+func Ignored(kind string, source *metav1.ObjectMeta, why string) *Rule {
+	r := newLabelledRule(kind, source)
 	r.Problem = &Problem{Reason: v1alpha1.ReasonShareIgnored, Message: why}
 	return r
 }
 
-func newSecretRule(secret *metav1.ObjectMeta) *Rule {
+func newLabelledRule(kind string, source *metav1.ObjectMeta) *Rule {
 	return &Rule{
-		ID:      SecretID(secret.Namespace, secret.Name),
-		Object:  corev1.ObjectReference{APIVersion: "v1", Kind: KindSecret, Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID},
-		Created: secret.CreationTimestamp.Time,
-		Sources: []Source{{Ref: Ref{Kind: KindSecret, Namespace: secret.Namespace, Name: secret.Name}}},
-		Name:    secret.Name,
+		ID:          LabelledID(kind, source.Namespace, source.Name),
+		Object:      corev1.ObjectReference{APIVersion: "v1", Kind: kind, Namespace: source.Namespace, Name: source.Name, UID: source.UID},
+		Created:     source.CreationTimestamp.Time,
+		Sources:     []Source{{Ref: Ref{Kind: kind, Namespace: source.Namespace, Name: source.Name}}},
+		ToConfigMap: kind == KindConfigMap,
+		Name:        source.Name,
 	}
 }
 
-func (r *fieldReader) selector(secret *metav1.ObjectMeta, key string) labels.Selector {
-	text, ok := secret.Annotations[key]
+func (r *fieldReader) selector(source *metav1.ObjectMeta, key string) labels.Selector {
+	text, ok := source.Annotations[key]
 	if !ok {
 		return nil
 	}
@@ -131,15 +138,15 @@ func (r *fieldReader) selector(secret *metav1.ObjectMeta, key string) labels.Sel
 
 // checkUnknownKeys refuses a misspelt or misplaced target, which would otherwise
 // leave the default in force: every managed Application.
-func (r *fieldReader) checkUnknownKeys(secret *metav1.ObjectMeta) {
-	for _, key := range slices.Sorted(maps.Keys(secret.Annotations)) {
+func (r *fieldReader) checkUnknownKeys(source *metav1.ObjectMeta) {
+	for _, key := range slices.Sorted(maps.Keys(source.Annotations)) {
 		known := key == v1alpha1.LabelShare || slices.Contains(shareAnnotations, key) || slices.Contains(copyMarkKeys, key)
 		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) && !known {
 			r.check(key, errors.New("there is no such annotation; use "+strings.Join(shareAnnotations, ", ")))
 		}
 	}
 	for _, key := range shareAnnotations {
-		if _, ok := secret.Labels[key]; ok {
+		if _, ok := source.Labels[key]; ok {
 			r.check(key, errors.New("it is a label here; make it an annotation"))
 		}
 	}

@@ -64,7 +64,7 @@ func TestNamingAnyTargetReplacesTheDefault(t *testing.T) {
 		{pairs{v1alpha1.AnnotationNamespaces: "*", v1alpha1.AnnotationExcludeNamespaces: "team-*"}, "prod"},
 		{pairs{v1alpha1.AnnotationNamespaces: "prod", v1alpha1.AnnotationNamespaceSelector: "env", v1alpha1.AnnotationProjects: "pre*"}, "app:previews prod team-a"},
 	} {
-		if r := rule.FromSecret(shared(c.annotations)); r.Problem != nil || reach(r) != c.want {
+		if r := rule.FromLabelled(rule.KindSecret, shared(c.annotations)); r.Problem != nil || reach(r) != c.want {
 			t.Errorf("%v: got %+v and %+v, want %q", c.annotations, r.Problem, r.Targets, c.want)
 		}
 	}
@@ -72,13 +72,13 @@ func TestNamingAnyTargetReplacesTheDefault(t *testing.T) {
 
 func TestALabelledSecretIsItsOwnOnlySource(t *testing.T) {
 	secret := shared(pairs{v1alpha1.AnnotationTargetName: " RegCred\n", v1alpha1.AnnotationServiceAccounts: "default, ci-*"})
-	r := rule.FromSecret(secret)
-	if r.ID != "secret/berth-system/pull" || r.Name != "regcred" || !r.Reads("berth-system", "pull") || !r.ServiceAccounts.Match("ci-1") ||
+	r := rule.FromLabelled(rule.KindSecret, secret)
+	if r.ID != "secret/berth-system/pull" || r.Name != "regcred" || !r.Reads(rule.Ref{Kind: rule.KindSecret, Namespace: "berth-system", Name: "pull"}) || !r.ServiceAccounts.Match("ci-1") ||
 		r.Adopt != rule.AdoptNone || len(r.Labels)+len(r.Annotations) > 0 {
 		t.Errorf("got %+v", r)
 	}
 	secret.Labels[v1alpha1.LabelShare] = "No"
-	if r := rule.FromSecret(secret); r != nil {
+	if r := rule.FromLabelled(rule.KindSecret, secret); r != nil {
 		t.Errorf("a false label gives %+v", r)
 	}
 }
@@ -93,7 +93,7 @@ func TestAValueThatCannotBeReadBreaksTheRuleAndIsNamed(t *testing.T) {
 		{"berth.dev/namespace", "prod"}, {"Berth.dev/Namespaces", "prod"},
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			r := rule.FromSecret(shared(pairs{c.key: c.value}))
+			r := rule.FromLabelled(rule.KindSecret, shared(pairs{c.key: c.value}))
 			wantProblem(t, r, v1alpha1.ReasonInvalidRule, c.key+": ")
 			if r.Targets != nil {
 				t.Errorf("it still has targets: %+v", r.Targets)
@@ -103,7 +103,7 @@ func TestAValueThatCannotBeReadBreaksTheRuleAndIsNamed(t *testing.T) {
 	for key, text := range map[string]string{v1alpha1.LabelShare: "is not true or false", v1alpha1.AnnotationNamespaces: "make it an annotation"} {
 		secret := shared(nil)
 		secret.Labels[key] = "prod"
-		wantProblem(t, rule.FromSecret(secret), v1alpha1.ReasonInvalidRule, text)
+		wantProblem(t, rule.FromLabelled(rule.KindSecret, secret), v1alpha1.ReasonInvalidRule, text)
 	}
 }
 
@@ -132,8 +132,8 @@ func FuzzFromSecret(f *testing.F) {
 		i, j := int(first)%len(keys), int(second)%len(keys)
 		secret := shared(pairs{keys[i]: a, keys[j]: b})
 		secret.Labels[v1alpha1.LabelShare] = share
-		r := rule.FromSecret(secret)
-		if !reflect.DeepEqual(r, rule.FromSecret(secret)) {
+		r := rule.FromLabelled(rule.KindSecret, secret)
+		if !reflect.DeepEqual(r, rule.FromLabelled(rule.KindSecret, secret)) {
 			t.Fatal("two readings differ, which would cause writes without end")
 		}
 		switch {

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -30,7 +32,7 @@ func (r *Rule) Withdrawn() bool {
 }
 
 func (r *Rule) merge(sourceData map[Ref]*SourceData) (*Content, *Problem) {
-	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]string{}}
+	m := merger{lastWins: r.LastWins, data: map[string][]byte{}, from: map[string]string{}, binary: sets.New[string]()}
 	for _, source := range r.Sources {
 		if source.Missing && !source.Optional {
 			return nil, &Problem{v1alpha1.ReasonSourceMissing, source.String() + " does not exist; create it, or correct the source's name"}
@@ -58,7 +60,10 @@ func (r *Rule) merge(sourceData map[Ref]*SourceData) (*Content, *Problem) {
 	}
 	if size > corev1.MaxSecretSize {
 		return nil, problemf(v1alpha1.ReasonTooLarge,
-			"the sources add up to %d bytes, and a Secret holds at most 1 MiB; pick fewer keys with items", size)
+			"the sources add up to %d bytes, and a %s holds at most 1 MiB; pick fewer keys with items", size, r.TargetKind().Kind)
+	}
+	if r.ToConfigMap {
+		return m.configMap(), nil
 	}
 	secretType, problem := chooseType(r.Type, types, m.data)
 	if problem != nil {
@@ -75,6 +80,17 @@ type merger struct {
 	data         map[string][]byte
 	// from names the sources that each key may have come from.
 	from map[string]string
+	// binary has the keys that came from a ConfigMap's binaryData.
+	binary sets.Set[string]
+}
+
+func (m *merger) configMap() *Content {
+	for key, value := range m.data {
+		if !utf8.Valid(value) {
+			m.binary.Insert(key)
+		}
+	}
+	return &Content{Data: m.data, Binary: m.binary, Digest: (&SourceData{Data: m.data, Binary: m.binary}).Digest()}
 }
 
 func (m *merger) add(source Source, data *SourceData) *Problem {
@@ -102,6 +118,9 @@ func (m *merger) add(source Source, data *SourceData) *Problem {
 					"key %q of %s is not a docker config, a JSON object of registries", item.Key, source.Ref)
 			}
 			key, value = dockerKeys[m.dockerFormat], converted
+		}
+		if data.Binary.Has(item.Key) {
+			m.binary.Insert(key)
 		}
 		if problem := m.set(key, value, source.Ref); problem != nil {
 			return problem

@@ -1,5 +1,5 @@
-// Package rule turns SecretSyncs and labelled Secrets into one kind of value:
-// what to copy, and where.
+// Package rule turns SecretSyncs, NamespaceTemplates and labelled Secrets and ConfigMaps
+// into one kind of value: what to write, and where.
 package rule
 
 import (
@@ -20,9 +20,9 @@ import (
 
 // Rule says what to copy and where. It is not changed once it is in a Snapshot.
 type Rule struct {
-	// ID is secretsync/NAME or secret/NAMESPACE/NAME.
+	// ID is Object's kind in lower case, any namespace, and its name, with slashes between them.
 	ID string
-	// Object is the SecretSync or Secret that Events are about.
+	// Object is what the rule was read from, and what its Events are about.
 	Object  corev1.ObjectReference
 	Created time.Time
 	// FirstVersion is the resource version at which Object was first seen. It orders
@@ -47,6 +47,11 @@ type Rule struct {
 	// Deleted says that a labelled Secret is gone, and may yet be created again.
 	Deleted bool
 
+	// Template is set for a NamespaceTemplate, which has no Sources, Name or Content.
+	Template *Template
+
+	// ToConfigMap says that the copies are ConfigMaps, and not Secrets.
+	ToConfigMap bool
 	// Name is the name of the copies.
 	Name            string
 	Type            corev1.SecretType
@@ -140,17 +145,32 @@ func (r *Rule) ServesApplications() bool {
 
 // Loading reports whether the rule still waits for the first read of its sources.
 func (r *Rule) Loading() bool {
+	if r.Template != nil {
+		return r.Template.Loading && r.Problem == nil
+	}
 	return r.Content == nil && r.Problem == nil
 }
 
 // AwaitsArgoCD reports whether the rule is for Applications, and those are still being read.
 func (r *Rule) AwaitsArgoCD() bool { return r.ArgoProblem != nil && r.ArgoProblem.Message == "" }
 
-// Reads reports whether a Secret is one of the rule's sources.
-func (r *Rule) Reads(namespace, name string) bool {
-	return slices.ContainsFunc(r.Sources, func(s Source) bool {
-		return s.Ref == Ref{Kind: KindSecret, Namespace: namespace, Name: name}
-	})
+// Reads reports whether an object is one of the rule's sources.
+func (r *Rule) Reads(object Ref) bool {
+	return slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Ref == object })
+}
+
+// IsLabelled reports whether the rule is a Secret or a ConfigMap with a label, and so has no status.
+func (r *Rule) IsLabelled() bool {
+	return r.Object.Kind == KindSecret || r.Object.Kind == KindConfigMap
+}
+
+// OwnProblem is why the rule cannot do all that it says, whatever its namespaces are like, or nil.
+func (r *Rule) OwnProblem() *Problem {
+	var onHub *Problem
+	if r.Template != nil {
+		onHub = r.Template.HubProblem
+	}
+	return cmp.Or(r.Problem, onHub, r.ArgoProblem, r.ReadProblem)
 }
 
 // Snapshot is every rule at one moment.
@@ -158,12 +178,12 @@ type Snapshot struct {
 	Revision uint64
 	// Rules are in order of precedence, the oldest first.
 	Rules []*Rule
-	// Ignored are the Secrets whose share label Berth ignores.
+	// Ignored are the Secrets and ConfigMaps whose share label Berth ignores.
 	Ignored []*Rule
-	// Origins are the UIDs of the SecretSync CRD and the source namespaces that still exist.
+	// Origins are the UIDs of Berth's CRDs and the source namespaces that still exist.
 	// A missing rule from one of these was deleted by a user, and not by an uninstall.
 	Origins []types.UID
-	// Retained lists deleted SecretSyncs that had deletionPolicy: Retain.
+	// Retained lists deleted SecretSyncs and NamespaceTemplates that had deletionPolicy: Retain.
 	// Their copies may not be annotated with it yet.
 	Retained []string
 }

@@ -26,42 +26,64 @@ func SecretSyncID(name string) string { return "secretsync/" + name }
 // FromSecretSync reads a SecretSync. What the CRD cannot check becomes a Problem.
 func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
 	spec := &sync.Spec
-	r := &Rule{
-		ID: SecretSyncID(sync.Name),
-		Object: corev1.ObjectReference{
-			APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.SecretSyncKind, Name: sync.Name, UID: sync.UID,
-		},
-		Created:           sync.CreationTimestamp.Time,
-		Generation:        sync.Generation,
-		Sources:           sourcesOf(spec),
-		LastWins:          spec.OnKeyConflict == v1alpha1.KeyConflictLastWins,
-		DeleteWhenMissing: spec.OnSourceMissing == v1alpha1.SourceMissingDelete,
-		Name:              cmp.Or(spec.TargetSecretName, spec.SourceSecretName),
-		Type:              corev1.SecretType(spec.TargetType),
-		Labels:            spec.TargetLabels,
-		Annotations:       spec.TargetAnnotations,
-		Retain:            spec.DeletionPolicy == v1alpha1.DeletionRetain,
-	}
-	if spec.AdoptExisting {
-		r.Adopt = AdoptAny
-	}
+	r := newCustomRule(SecretSyncID(sync.Name), v1alpha1.SecretSyncKind, &sync.ObjectMeta, spec.AdoptExisting, spec.DeletionPolicy)
+	r.Sources = sourcesOf(spec)
+	r.LastWins = spec.OnKeyConflict == v1alpha1.KeyConflictLastWins
+	r.DeleteWhenMissing = spec.OnSourceMissing == v1alpha1.SourceMissingDelete
+	r.ToConfigMap = spec.TargetKind == v1alpha1.TargetConfigMap
+	r.Name, r.Type = cmp.Or(spec.TargetSecretName, spec.SourceSecretName), corev1.SecretType(spec.TargetType)
+	r.Labels, r.Annotations = spec.TargetLabels, spec.TargetAnnotations
+
 	var read fieldReader
-	targets := &Targets{
-		Selector: read.labelSelector("targetNamespaceSelector", spec.TargetNamespaceSelector),
-		Names:    read.nonBlankList("targetNamespaces", parse.NamespaceGlobs, spec.TargetNamespaces),
-		Exclude:  read.list("excludeNamespaces", parse.NamespaceGlobs, spec.ExcludeNamespaces),
-		Clusters: read.clusters("targetClusters", spec.TargetClusters),
-	}
-	if apps := spec.TargetApplications; apps != nil {
-		targets.Applications = &Applications{
-			Selector: read.labelSelector("targetApplications.selector", apps.Selector),
-			Projects: read.nonBlankList("targetApplications.projects", parse.Globs, apps.Projects),
-		}
+	targets := read.targets(targetFields{
+		spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters,
+	})
+	// The CRD checks this too, but not on an object that was stored under an older one.
+	if r.ToConfigMap && slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Kind == KindSecret && s.Items == nil }) {
+		read.check("targetKind", errors.New("a ConfigMap takes from a Secret only the keys that its items name; list them"))
 	}
 	r.ServiceAccounts = read.list("imagePullSecretServiceAccounts", parse.Globs, spec.ImagePullSecretServiceAccounts)
 	read.check("targetLabels", checkLabels(spec.TargetLabels))
 	read.check("targetAnnotations", checkAnnotations(spec.TargetAnnotations))
 	return read.finish(r, targets)
+}
+
+// newCustomRule has what a SecretSync and a NamespaceTemplate have in common, their targets aside.
+func newCustomRule(id, kind string, object *metav1.ObjectMeta, adopt bool, policy v1alpha1.DeletionPolicy) *Rule {
+	r := &Rule{
+		ID:         id,
+		Object:     corev1.ObjectReference{APIVersion: v1alpha1.GroupVersion.String(), Kind: kind, Name: object.Name, UID: object.UID},
+		Created:    object.CreationTimestamp.Time,
+		Generation: object.Generation,
+		Retain:     policy == v1alpha1.DeletionRetain,
+	}
+	if adopt {
+		r.Adopt = AdoptAny
+	}
+	return r
+}
+
+// targetFields are the fields of a spec that say where to write.
+type targetFields struct {
+	applications             *v1alpha1.ApplicationTarget
+	selector                 *metav1.LabelSelector
+	names, exclude, clusters v1alpha1.Patterns
+}
+
+func (r *fieldReader) targets(spec targetFields) *Targets {
+	targets := &Targets{
+		Selector: r.labelSelector("targetNamespaceSelector", spec.selector),
+		Names:    r.nonBlankList("targetNamespaces", parse.NamespaceGlobs, spec.names),
+		Exclude:  r.list("excludeNamespaces", parse.NamespaceGlobs, spec.exclude),
+		Clusters: r.clusters("targetClusters", spec.clusters),
+	}
+	if apps := spec.applications; apps != nil {
+		targets.Applications = &Applications{
+			Selector: r.labelSelector("targetApplications.selector", apps.Selector),
+			Projects: r.nonBlankList("targetApplications.projects", parse.Globs, apps.Projects),
+		}
+	}
+	return targets
 }
 
 func sourcesOf(spec *v1alpha1.SecretSyncSpec) []Source {

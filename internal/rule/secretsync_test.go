@@ -39,7 +39,7 @@ func TestASecretSyncsTargetsAddUp(t *testing.T) {
 
 func TestASecretSyncsDefaultsAreTheCautiousOnes(t *testing.T) {
 	r := fromSpec(spec{SourceNamespace: "platform", SourceSecretName: "pull"})
-	if r.ID != "secretsync/registry" || r.Name != "pull" || !r.Reads("platform", "pull") || r.LastWins || r.DeleteWhenMissing || r.Adopt != rule.AdoptNone || r.Retain {
+	if r.ID != "secretsync/registry" || r.Name != "pull" || !r.Reads(rule.Ref{Kind: rule.KindSecret, Namespace: "platform", Name: "pull"}) || r.LastWins || r.DeleteWhenMissing || r.Adopt != rule.AdoptNone || r.Retain {
 		t.Errorf("got %+v", r)
 	}
 	r = fromSpec(spec{

@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/manifest"
 )
 
 // The kinds of source.
@@ -35,9 +37,31 @@ type Source struct {
 
 // SourceData is what a source holds.
 type SourceData struct {
-	Type   corev1.SecretType
-	Data   map[string][]byte
+	Type corev1.SecretType
+	Data map[string][]byte
+	// Binary has the keys that a ConfigMap holds in binaryData.
+	Binary sets.Set[string]
 	IsCopy bool
+}
+
+// ConfigMapData joins a ConfigMap's two maps.
+func ConfigMapData(configMap *corev1.ConfigMap) *SourceData {
+	data := map[string][]byte{}
+	maps.Copy(data, configMap.BinaryData)
+	for key, value := range configMap.Data {
+		data[key] = []byte(value)
+	}
+	return &SourceData{Data: data, Binary: sets.KeySet(configMap.BinaryData)}
+}
+
+// Digest is DigestOf for a ConfigMap, where it also counts which of the two maps has a key.
+func (d *SourceData) Digest() Digest {
+	marked := maps.Clone(d.Data)
+	for key := range d.Binary {
+		// No key has a slash.
+		marked["binary/"+key] = nil
+	}
+	return DigestOf(marked)
 }
 
 // Content is what each copy holds.
@@ -45,6 +69,15 @@ type Content struct {
 	Type   corev1.SecretType
 	Data   map[string][]byte
 	Digest Digest
+	// Binary has the keys of a ConfigMap that go in binaryData.
+	Binary sets.Set[string]
+	// Immutable is set by a template's ConfigMap that asks for it.
+	Immutable bool
+
+	// Manifest takes the place of Data for any other kind. Digest is then that of its body, if Berth owns the kind whole.
+	Manifest *manifest.Manifest
+	// Generate takes the place of Data and Digest for a Secret of random values.
+	Generate *Generation
 }
 
 // Digest stands in for a Secret's data. It never leaves the process's memory.
@@ -62,6 +95,9 @@ func DigestOf(data map[string][]byte) Digest {
 	}
 	return Digest(hash.Sum(nil))
 }
+
+// DigestOfBody hashes the result of manifest.BodyOf.
+func DigestOfBody(body string) Digest { return sha256.Sum256([]byte(body)) }
 
 // IsToken reports whether Secrets of a type are credentials for the cluster
 // itself, which Kubernetes would honour or mint anew in a copy.

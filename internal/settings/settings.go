@@ -43,6 +43,8 @@ type Settings struct {
 	// InstallationID is empty for the default, the UID of the hub's kube-system.
 	InstallationID string
 
+	ReplacePods bool
+
 	AdoptWithin, GracePeriod, BrakePeriod, Settle, TeardownTimeout time.Duration
 }
 
@@ -50,7 +52,7 @@ type Settings struct {
 func Default() *Settings {
 	return &Settings{
 		ArgoCD: true, ArgoNamespace: "argocd", Namespace: cmp.Or(os.Getenv("POD_NAMESPACE"), DefaultNamespace),
-		SourceNamespaces: []string{DefaultNamespace}, Projects: []string{"*"},
+		SourceNamespaces: []string{DefaultNamespace}, Projects: []string{"*"}, ReplacePods: true,
 		AdoptWithin: 10 * time.Minute, BrakePeriod: time.Hour, Settle: 10 * time.Minute, TeardownTimeout: 10 * time.Minute,
 	}
 }
@@ -66,7 +68,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 	flags.Var(&listValue{into: &s.LocalServers, read: parseServers}, "local-servers",
 		"Other servers (URLs or ARNs) under which Argo CD knows this cluster")
 	flags.Var(&listValue{into: &s.SourceNamespaces, read: parseNamespaces}, "source-namespaces",
-		"Namespaces in which a labelled Secret is shared")
+		"Namespaces in which a labelled Secret or ConfigMap is shared")
 	flags.Var(&listValue{into: &s.Compat, read: parseCompat}, "compat",
 		"Also serve another copier's labels: deckhouse")
 	flags.Var(&listValue{into: &s.Projects, read: parseProjects}, "projects",
@@ -83,6 +85,8 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		"Also serve a cluster whose Secret turns the check of its certificate off, or has an http:// server")
 	flags.Var(&installationValue{&s.InstallationID}, "installation-id",
 		"Name of this Berth in its marks on other clusters; without it, the UID of the hub's kube-system")
+	BoolVar(flags, &s.ReplacePods, "replace-pods",
+		"Delete a Pod that fails to pull because it came before its pull secret, if a controller will make it again")
 	DurationVar(flags, &s.AdoptWithin, "adopt-within",
 		"Own a namespace that was created this close to its Application or its claim; 0 owns only those that Berth creates")
 	DurationVar(flags, &s.GracePeriod, "grace-period",
@@ -115,6 +119,6 @@ func (s *Settings) Policy() *plan.Policy {
 		Projects:    s.Projects,
 		Protected:   slices.Concat(system, s.SourceNamespaces, s.Protected),
 		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, BrakePeriod: s.BrakePeriod,
-		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout,
+		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout, ReplacePods: s.ReplacePods,
 	}
 }

@@ -29,7 +29,7 @@ func TestTheDefaults(t *testing.T) {
 		"source-namespaces": "berth-system", "compat": "", "projects": "*", "protected-namespaces": "",
 		"adopt-within": "10m", "grace-period": "0", "settle": "10m", "teardown-timeout": "10m",
 		"brake-period": "1h", "manage-namespaces-for": "",
-		"clusters": "", "cluster-commands": "", "allow-insecure-clusters": "false", "installation-id": "",
+		"clusters": "", "cluster-commands": "", "allow-insecure-clusters": "false", "installation-id": "", "replace-pods": "true",
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -75,7 +75,10 @@ func (l destinationListener) claimEnded(claim record.Claim) {
 // ObjectChanged passes over a stranger that is in no rule's way, such as a source that has its copies' name.
 func (l destinationListener) ObjectChanged(namespace string, key seed.Key, isCopy bool) {
 	ns := l.view.Namespace(l.key(namespace))
-	wantsItsPlace := func(r *rule.Rule) bool { return seed.TargetKey(r) == key && l.view.MayTarget(r, l.cluster, ns) }
+	wantsItsPlace := func(r *rule.Rule) bool {
+		_, writesThere := seed.OutputAt(r, key)
+		return writesThere && l.view.MayTarget(r, l.cluster, ns)
+	}
 	if isCopy || ns != nil && slices.ContainsFunc(l.view.Rules().Rules, wantsItsPlace) {
 		l.enqueue(namespace, Repair)
 	}
@@ -90,6 +93,8 @@ func (l destinationListener) AccountChanged(namespace string, created bool) {
 		l.enqueue(namespace, Bulk)
 	}
 }
+
+func (l destinationListener) EarlyPodsChanged(namespace string) { l.enqueue(namespace, Repair) }
 
 func (l destinationListener) StateChanged() {
 	l.view.Hub.Rules.Rebuild()

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"iter"
 	"maps"
@@ -132,7 +133,7 @@ func (v *View) clusterOf(app *argocd.Application) string {
 // ClustersHaveAnswered reports whether each other cluster has been read for the present rules, or has failed.
 func (v *View) ClustersHaveAnswered() bool {
 	return !slices.ContainsFunc(v.Fleet.Sorted(), func(c *fleet.Cluster) bool {
-		return c.Connecting || c.IsConnected() && c.Connection.Rules() != v.Rules()
+		return c.Connecting || c.IsConnected() && c.Connection.Rules().Snapshot != v.Rules()
 	})
 }
 
@@ -145,4 +146,17 @@ func (v *View) ConnectedClusters() map[string]bool {
 		}
 	}
 	return connected
+}
+
+// LookForEarlyPods finds at once the Pods that came before their pull secret. The controller has no need to: it finds them within moments.
+func (v *View) LookForEarlyPods(ctx context.Context) error {
+	for _, cluster := range v.clusters() {
+		if !v.IsConnected(cluster) {
+			continue
+		}
+		if err := v.lastSeen(cluster).LookForEarlyPods(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,8 +1,9 @@
 package view
 
 import (
+	"reflect"
+
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/view/fleet"
 )
@@ -41,8 +42,14 @@ func (l fleetListener) ClusterChanged(before, after *fleet.Cluster) {
 	}
 }
 
-func (l fleetListener) ClusterRulesChanged(cluster string, before, after *rule.Snapshot) {
-	l.view.enqueueAffectedByRules(cluster, before, after)
+func (l fleetListener) ClusterRulesChanged(cluster string, before, after *fleet.Rules) {
+	changed := after.ChangedSince(before.Snapshot)
+	for _, r := range after.Rules {
+		if !reflect.DeepEqual(before.Unwritable[r.ID], after.Unwritable[r.ID]) {
+			changed.Insert(r.ID)
+		}
+	}
+	l.view.enqueueAffectedByRules(cluster, before.Snapshot, after.Snapshot, changed)
 }
 
 func (l fleetListener) FleetLoaded() {

@@ -68,7 +68,7 @@ func (l hubListener) enqueueChangedResources(before, after *argocd.Application) 
 	cluster := l.view.DestinationKey(feed.Latest(before, after)).Cluster
 	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
 		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
-		if ns := l.view.Namespace(key); ns != nil && (resource.IsSecret() || ns.Record.Active()) {
+		if ns := l.view.Namespace(key); ns != nil && (resource.MayBeCopied() || ns.Record.Active()) {
 			l.view.enqueue(key, Repair)
 		}
 	}
@@ -94,7 +94,7 @@ func (l hubListener) ArgoCDStateChanged() {
 }
 
 func (l hubListener) RulesRebuilt(before, after *rule.Snapshot) {
-	l.view.enqueueAffectedByRules(InCluster, before, after)
+	l.view.enqueueAffectedByRules(InCluster, before, after, after.ChangedSince(before))
 	l.view.Fleet.Resync()
 	l.view.mayBeReady.Notify()
 }

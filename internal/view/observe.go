@@ -21,6 +21,7 @@ func (v *View) Observe(key plan.Key) *plan.Input {
 	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
 	if key.Cluster == InCluster {
 		in.Namespace, in.Objects, in.Accounts = v.local.Observe(key.Namespace)
+		in.EarlyPods = v.local.EarlyPods(key.Namespace)
 	} else {
 		v.observeRemote(in)
 	}
@@ -38,7 +39,10 @@ func (v *View) observeRemote(in *plan.Input) {
 	}
 	in.Remote = &plan.Remote{ID: c.ID(), Installation: v.Fleet.Installation(), Replaced: c.Replaced, Outage: c.Outage()}
 	if c.Connection != nil {
-		in.Rules, in.Remote.Created, in.Remote.Connection = c.Connection.Rules(), c.Connection.Created, c.Connection.Number
+		rules := c.Connection.Rules()
+		in.Rules, in.Remote.Unwritable = rules.Snapshot, rules.Unwritable
+		in.Remote.Created, in.Remote.Connection = c.Connection.Created, c.Connection.Number
+		in.EarlyPods = c.Connection.EarlyPods(in.Name)
 		in.Namespace, in.Objects, in.Accounts = c.Connection.Observe(in.Name)
 	}
 	// The Fleet follows a change of the cluster Secret, or of the cluster behind it, a moment later.
@@ -139,12 +143,15 @@ func (v *View) Unabridge(ctx context.Context, in *plan.Input, keys []seed.Key) e
 	if err != nil {
 		return err
 	}
-	for _, key := range keys {
-		object, err := d.ReadUnabridged(ctx, in.Name, key)
+	for _, abridged := range in.Objects {
+		if !slices.Contains(keys, abridged.Key()) {
+			continue
+		}
+		object, err := d.ReadUnabridged(ctx, abridged)
 		if err != nil {
 			return err
 		}
-		in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o.Key() == key })
+		in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o == abridged })
 		if object != nil {
 			in.Objects = append(in.Objects, object)
 		}

@@ -30,8 +30,8 @@ func (v *View) MayTarget(r *rule.Rule, cluster string, ns *plan.Namespace) bool 
 
 // enqueueAffectedByRules enqueues one cluster's namespaces that the changed rules target, or did, and those that hold
 // their copies, or have gained or lost a source. A namespace that changes meanwhile is enqueued by that change.
-func (v *View) enqueueAffectedByRules(cluster string, before, after *rule.Snapshot) {
-	d, changed := v.lastSeen(cluster), after.ChangedSince(before)
+func (v *View) enqueueAffectedByRules(cluster string, before, after *rule.Snapshot, changed sets.Set[string]) {
+	d := v.lastSeen(cluster)
 	affectsAll := !slices.Equal(before.Origins, after.Origins)
 	if d == nil || len(changed) == 0 && !affectsAll {
 		return

@@ -68,8 +68,8 @@ spec:
             properties:
               adoptExisting:
                 default: false
-                description: adoptExisting takes over a Secret of the target name
-                  that Berth did not make.
+                description: adoptExisting takes over an object of the target kind
+                  and name that Berth did not make.
                 type: boolean
               deletionPolicy:
                 default: Delete
@@ -317,6 +317,13 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
+              targetKind:
+                description: targetKind is the kind of the copies. The default is
+                  Secret.
+                enum:
+                - Secret
+                - ConfigMap
+                type: string
               targetLabels:
                 additionalProperties:
                   type: string
@@ -388,8 +395,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               targetSecretName:
-                description: targetSecretName names the copies. The default is the
-                  source's name.
+                description: targetSecretName names the copies, of either kind. The
+                  default is the source's name.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -414,6 +421,14 @@ spec:
                 and targetNamespaces
               rule: has(self.targetApplications) || has(self.targetNamespaceSelector)
                 || (has(self.targetNamespaces) && size(self.targetNamespaces) > 0)
+            - message: 'a ConfigMap is not secret, so targetKind: ConfigMap needs
+                sources, and takes from a Secret only the keys that its items name'
+              rule: '!has(self.targetKind) || self.targetKind != ''ConfigMap'' ||
+                (has(self.sources) && self.sources.all(s, !has(s.secret) || has(s.secret.items)))'
+            - message: targetType and imagePullSecretServiceAccounts are only for
+                Secrets
+              rule: '!has(self.targetKind) || self.targetKind != ''ConfigMap'' ||
+                !(has(self.targetType) || has(self.imagePullSecretServiceAccounts))'
           status:
             default:
               observedGeneration: -1
@@ -511,8 +526,8 @@ spec:
                       description: namespace lacks the copy.
                       type: string
                     reason:
-                      description: reason is Conflict, QuotaExceeded, Forbidden or
-                        WriteFailed.
+                      description: reason is one such as Conflict, QuotaExceeded,
+                        Forbidden or WriteFailed.
                       type: string
                   required:
                   - message

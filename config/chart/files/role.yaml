@@ -8,8 +8,16 @@ rules:
   - ""
   resources:
   - configmaps
+  - limitranges
+  - resourcequotas
+  - secrets
+  - serviceaccounts
   verbs:
+  - create
+  - delete
   - list
+  - patch
+  - update
   - watch
 - apiGroups:
   - ""
@@ -25,22 +33,10 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - secrets
+  - pods
   verbs:
-  - create
   - delete
   - list
-  - patch
-  - update
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - serviceaccounts
-  verbs:
-  - list
-  - patch
-  - watch
 - apiGroups:
   - '*'
   resources:
@@ -53,6 +49,7 @@ rules:
   - applications.argoproj.io
   - applicationsets.argoproj.io
   - appprojects.argoproj.io
+  - namespacetemplates.berth.dev
   - secretsyncs.berth.dev
   resources:
   - customresourcedefinitions
@@ -90,6 +87,7 @@ rules:
 - apiGroups:
   - berth.dev
   resources:
+  - namespacetemplates
   - secretsyncs
   verbs:
   - list
@@ -97,6 +95,7 @@ rules:
 - apiGroups:
   - berth.dev
   resources:
+  - namespacetemplates/status
   - secretsyncs/status
   verbs:
   - update
@@ -106,6 +105,38 @@ rules:
   - events
   verbs:
   - create
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - admin
+  - edit
+  - view
+  resources:
+  - clusterroles
+  verbs:
+  - bind
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  verbs:
+  - create
+  - delete
+  - list
+  - patch
+  - update
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -113,21 +144,6 @@ metadata:
   name: berth
   namespace: berth-system
 rules:
-- apiGroups:
-  - ""
-  resources:
-  - configmaps
-  verbs:
-  - create
-- apiGroups:
-  - ""
-  resourceNames:
-  - berth-clusters
-  - berth-sources
-  resources:
-  - configmaps
-  verbs:
-  - update
 - apiGroups:
   - coordination.k8s.io
   resources:

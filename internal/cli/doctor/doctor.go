@@ -73,7 +73,7 @@ func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, 
 		name, okSummary string
 		run             func(context.Context, *Check) error
 	}{
-		{"crd", "The SecretSync CRD is installed", d.checkCRD},
+		{"crd", "The CRDs are installed", d.checkCRD},
 		{"controller", "A controller is running", d.checkController},
 		{"rbac", "The controller has every right that it needs", d.checkRBAC},
 		{"admission", "The admission policies and their bindings are installed", d.checkAdmission},
@@ -83,6 +83,7 @@ func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, 
 		{"projects", "The projects permit Namespaces and Secrets", d.checkProjects},
 		{"applications", "Berth refuses no Application", d.checkApplications},
 		{"rules", "Every rule is valid, and each share label counts", d.checkRules},
+		{"pods", "No Pod fails to pull for lack of a pull secret of Berth's", d.checkPods},
 		{"namespaces", "No namespace is stuck or has a mark that cannot be read", d.checkNamespaces},
 	} {
 		check := Check{Name: step.name, Result: OK, Summary: step.okSummary, Findings: []Finding{}}

@@ -17,9 +17,10 @@ import (
 const reinstallAdvice = "apply the install again"
 
 func (d *doctor) checkCRD(_ context.Context, check *Check) error {
-	if !d.View.Hub.Rules.HasSecretSyncs() {
-		check.addFinding(inspect.Object{Kind: kube.CRD.Kind, Name: v1alpha1.SecretSyncCRD},
-			"It is not installed, so only labelled Secrets are shared; %s", reinstallAdvice)
+	for _, crd := range []string{v1alpha1.SecretSyncCRD, v1alpha1.NamespaceTemplateCRD} {
+		if !d.View.Hub.Rules.HasCRD(crd) {
+			check.addFinding(inspect.Object{Kind: kube.CRD.Kind, Name: crd}, "It is not installed, so there can be no rule of that kind; %s", reinstallAdvice)
+		}
 	}
 	return nil
 }
@@ -68,11 +69,12 @@ type policy struct{ name, risk string }
 var (
 	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
 	namespacesPolicy = policy{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"}
+	templatesPolicy  = policy{"berth-templates", "whoever may write a NamespaceTemplate can have Berth write what they may not"}
 	hubRecordsPolicy = policy{"berth-hub-records", "an older Berth on that cluster could overwrite a record"}
 )
 
 func (d *doctor) checkAdmission(ctx context.Context, check *Check) error {
-	return checkPolicies(ctx, check, d.metadata, "", reinstallAdvice, sourcesPolicy, namespacesPolicy)
+	return checkPolicies(ctx, check, d.metadata, "", reinstallAdvice, sourcesPolicy, namespacesPolicy, templatesPolicy)
 }
 
 // checkPolicies looks for policies on one cluster, whose name is empty for the hub.

@@ -15,10 +15,15 @@ import (
 
 func (d *doctor) checkRules(_ context.Context, check *Check) error {
 	for _, r := range d.View.Rules().All() {
-		if problem := cmp.Or(r.Problem, r.ArgoProblem, d.ReportedReadProblem(r), r.PullSecretProblem); problem != nil {
+		if problem := cmp.Or(r.OwnProblem(), d.ReportedReadProblem(r), r.PullSecretProblem); problem != nil {
 			check.addFinding(inspect.ObjectOf(r.Object), "%s", problem.Message)
 		}
 	}
+	return nil
+}
+
+func (d *doctor) checkPods(_ context.Context, check *Check) error {
+	d.addWarnings(check, "Pod", v1alpha1.ReasonPodLacksPullSecret)
 	return nil
 }
 

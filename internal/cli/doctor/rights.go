@@ -7,13 +7,12 @@ import (
 	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/view/fleet"
-	"github.com/berth-dev/berth/internal/view/hub"
 )
 
 // permission is a set of verbs on one resource.
@@ -40,20 +39,25 @@ func (p permission) in(namespace string) permission {
 func requiredPermissions(controller *installed.Controller) []permission {
 	namespace := controller.Settings.Namespace
 	watchCRD := allow("apiextensions.k8s.io", "customresourcedefinitions", "list", "watch")
+	writes, bind := []string{"list", "watch", "create", "update", "patch", "delete"}, allow(rbacv1.GroupName, "clusterroles", "bind")
 	all := []permission{
 		allow("", "namespaces", "get", "list", "watch"),
-		allow("", "secrets", "list", "watch", "create", "update", "patch", "delete"),
-		allow("", "configmaps", "list", "watch"),
-		allow("", "serviceaccounts", "list", "watch", "patch"),
+		allow("", "secrets", writes...),
+		allow("", "configmaps", writes...),
+		allow("", "serviceaccounts", writes...),
+		allow("", "resourcequotas", writes...),
+		allow("", "limitranges", writes...),
+		allow("networking.k8s.io", "networkpolicies", writes...),
+		allow(rbacv1.GroupName, "rolebindings", writes...),
+		bind.named("view"), bind.named("edit"), bind.named("admin"),
+		allow("", "pods", "list", "delete"),
 		allow("berth.dev", "secretsyncs", "list", "watch"),
 		allow("berth.dev", "secretsyncs/status", "update"),
+		allow("berth.dev", "namespacetemplates", "list", "watch"),
+		allow("berth.dev", "namespacetemplates/status", "update"),
 		allow("events.k8s.io", "events", "create"),
 		watchCRD.named(v1alpha1.SecretSyncCRD),
-		allow("", "configmaps", "create").in(namespace),
-		allow("", "configmaps", "update").named(hub.SourceHistoryName).in(namespace),
-	}
-	if len(controller.Settings.Clusters) > 0 {
-		all = append(all, allow("", "configmaps", "update").named(fleet.MemoryName).in(namespace))
+		watchCRD.named(v1alpha1.NamespaceTemplateCRD),
 	}
 	if controller.Settings.ArgoCD {
 		all = append(all,

@@ -43,12 +43,10 @@ func (s *Snapshot) copyStates(f *Forecast) []copyState {
 	return states
 }
 
-// reportedStatus is the status that the controller wrote for a SecretSync's current generation, or else empty.
+// reportedStatus is the status that the controller wrote for a rule's current generation, or else empty.
 func (s *Snapshot) reportedStatus(r *rule.Rule) v1alpha1.SecretSyncStatus {
-	if r.Object.Kind == v1alpha1.SecretSyncKind {
-		if sync := s.View.Hub.Rules.SecretSync(r.Object.Name); sync.Status.ObservedGeneration == sync.Generation {
-			return sync.Status
-		}
+	if stored := s.View.Hub.Rules.StoredStatus(r); stored != nil && stored.ObservedGeneration == r.Generation {
+		return *stored
 	}
 	return v1alpha1.SecretSyncStatus{}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
@@ -59,11 +58,11 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 		if !summary.Ready {
 			report.Warnings = append(report.Warnings, Warning{Reason: summary.Reason, Object: ObjectOf(r.Object), Message: summary.Message})
 		}
-		if r.Object.Kind != v1alpha1.SecretSyncKind {
+		stored := s.View.Hub.Rules.StoredStatus(r)
+		if stored == nil {
 			continue
 		}
-		sync := s.View.Hub.Rules.SecretSync(r.Object.Name)
-		if _, changed := summary.Status(sync.Status, sync.Generation, lastWrites[r.ID], now); changed {
+		if _, changed := summary.Status(*stored, r.Generation, lastWrites[r.ID], now); changed {
 			report.Writes = append(report.Writes, Write{Action: WriteStatus, Object: ObjectOf(r.Object), Reason: summary.Message})
 		}
 	}

@@ -50,6 +50,11 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 			break
 		}
 	}
+	if ctx.Err() == nil {
+		if err := v.LookForEarlyPods(ctx); err != nil {
+			fail(err)
+		}
+	}
 	if err := context.Cause(ctx); err != nil {
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}

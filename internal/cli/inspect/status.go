@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
@@ -27,14 +28,16 @@ type Status struct {
 	PendingWrites int                `json:"pendingWrites"`
 }
 
-// Rule is one SecretSync or labelled Secret.
+// Rule is one SecretSync, NamespaceTemplate, or labelled Secret or ConfigMap.
 type Rule struct {
 	Name string `json:"name"`
-	// Secret is the name of its copies.
-	Secret  string `json:"secret"`
-	Ready   bool   `json:"ready"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	// Secret is the name of its copies, if those are Secrets.
+	Secret string `json:"secret"`
+	// Objects are all that it writes in a namespace, each as KIND/NAME.
+	Objects []string `json:"objects"`
+	Ready   bool     `json:"ready"`
+	Reason  string   `json:"reason"`
+	Message string   `json:"message"`
 	// The four counts after Desired add up to it.
 	Desired  int                `json:"desired"`
 	Synced   int                `json:"synced"`
@@ -134,7 +137,10 @@ func goneRules(forecasts []*Forecast) []Rule {
 			}
 			gone, listed := byID[id]
 			if !listed {
-				gone = Rule{Name: id, Secret: action.Copy.Name, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
+				gone = Rule{Name: id, Objects: []string{action.Object.Kind + "/" + action.Object.Name}, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
+				if action.Copy.Kind == manifest.Secret {
+					gone.Secret = action.Copy.Name
+				}
 				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; "+
 					"if that lasts, see the Events of %s", f.Now.Key(), ObjectOf(object))
 			}
@@ -153,9 +159,17 @@ func (s *Snapshot) ruleOf(r rule.Rule, tally *results.Tally, pending int) Rule {
 		summary.Ready, summary.Reason = false, CopyPending
 		summary.Message = fmt.Sprintf("Not written yet; if that lasts, see doctor and the Events of %s", ObjectOf(r.Object))
 	}
+	secret, objects := r.Name, []string{}
+	if r.ToConfigMap {
+		secret = ""
+	}
+	for output := range r.Outputs() {
+		objects = append(objects, output.Kind.Kind+"/"+output.Name)
+	}
 	return Rule{
 		Name:     r.ID,
-		Secret:   r.Name,
+		Secret:   secret,
+		Objects:  objects,
 		Ready:    summary.Ready,
 		Reason:   summary.Reason,
 		Message:  summary.Message,

@@ -30,15 +30,15 @@ func (p *planner) planAccounts(untouched []Key) {
 func (p *planner) withEntriesOfRules(account *Account) (wanted *Account, rules []string) {
 	wanted = new(*account)
 	wanted.PullSecrets, wanted.Added = slices.Clone(account.PullSecrets), nil
-	for _, match := range p.served {
-		if !match.MayAttach || !match.Rule.ServiceAccounts.Match(account.Name) {
+	for _, t := range p.served {
+		if !t.MayAttach || !t.Rule.ServiceAccounts.Match(account.Name) {
 			continue
 		}
-		name := match.Rule.Name
+		name := t.Rule.Name
 		listed := slices.Contains(wanted.PullSecrets, name)
 		if !listed {
 			wanted.PullSecrets = append(wanted.PullSecrets, name)
-			rules = append(rules, match.Rule.ID)
+			rules = append(rules, t.Rule.ID)
 		}
 		// An entry that someone else put there stays theirs.
 		if !listed || slices.Contains(account.Added, name) {

@@ -6,99 +6,130 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// planRule plans one rule's copy. Rules come in order of precedence, so the first to target a key gets it.
+// target is one output of a rule, with the rule's Match.
+type target struct {
+	Match
+	rule.Output
+}
+
+func (t target) key() Key { return KeyOf(t.Output) }
+
+// planRule plans what one rule writes. Rules come in order of precedence, so the first to target a key gets it.
 func (p *planner) planRule(r *rule.Rule) {
-	key, match := TargetKey(r), p.Match(r)
+	match := p.Match(r)
+	writable := p.isWritable(r)
+	if match.Targets && r.Template != nil {
+		p.reportTemplate(r)
+	}
+	for output := range r.Outputs() {
+		if !writable {
+			output.Content = nil
+		}
+		p.planTarget(target{Match: match, Output: output})
+	}
+}
+
+func (p *planner) planTarget(t target) {
+	r, key := t.Rule, t.key()
 	existing := p.object(key)
-	if !match.Targets {
-		p.reserveIfInDoubt(match, existing)
+	if !t.Targets {
+		p.reserveIfInDoubt(t, existing)
 		return
 	}
-	rival := p.rival(r, existing)
+	rival := p.rival(t, existing)
 	switch {
 	case p.yielded[key] != "":
 		p.reportConflict(r, yieldedMessage(key, p.yielded[key]))
 	case r.Withdrawn():
-		p.report(r, Stalled)
+		p.report(CopyStatus{Rule: r.ID, State: Stalled})
 	case rival != nil:
 		p.reportConflict(r, fmt.Sprintf("the older rule %s writes %s %s here; give one of them another target name",
 			rival.ID, key.Kind, key.Name))
-	case r.Content == nil:
-		p.winners[key] = match
-		p.report(r, Stalled)
+	case t.Content == nil:
+		p.winners[key] = t
+		p.report(CopyStatus{Rule: r.ID, State: Stalled})
 	case existing == nil && p.DeletionLikely:
 		// The copy may have been removed for the deletion, and must not come back.
+	case existing != nil && existing.IsGenerated() && t.Content.Generate == nil:
+		p.reportConflict(r, existing.String()+" here holds generated values, and is never written over; delete it, or use another target name")
 	default:
-		p.winners[key] = match
-		p.serve(match, existing)
+		p.winners[key] = t
+		p.serve(t, existing)
 	}
 }
 
 // serve writes a rule's copy, unless another object is in the way.
-func (p *planner) serve(match Match, existing *Object) {
-	if conflict := p.conflict(match.Rule, existing); conflict != "" {
-		p.reportConflict(match.Rule, conflict)
+func (p *planner) serve(t target, existing *Object) {
+	if conflict := p.conflict(t.Rule, existing); conflict != "" {
+		p.reportConflict(t.Rule, conflict)
 		return
 	}
 	if existing != nil && existing.Abridged {
 		p.plan.Abridged = append(p.plan.Abridged, existing.Key())
-		p.plan.Copies = append(p.plan.Copies, CopyStatus{
-			Rule: match.Rule.ID, State: Failed, Reason: v1alpha1.ReasonWriteFailed,
-			Message: fmt.Sprintf("Berth cannot read %s %s, and so cannot update it", existing.Kind, existing.Name),
+		p.report(CopyStatus{
+			Rule: t.Rule.ID, State: Failed, Reason: v1alpha1.ReasonWriteFailed,
+			Message: fmt.Sprintf("Berth cannot read %s, and so cannot update it", existing),
 		})
 		return
 	}
-	p.report(match.Rule, Synced)
-	p.writeCopy(match, existing)
-	p.served = append(p.served, match)
+	p.report(CopyStatus{Rule: t.Rule.ID, State: Synced})
+	p.writeCopy(t, existing)
+	p.served = append(p.served, t)
 }
 
 // reserveIfInDoubt keeps younger rules off the key of a copy whose rule may still target the namespace.
-func (p *planner) reserveIfInDoubt(match Match, existing *Object) {
-	r := match.Rule
-	_, taken := p.winners[TargetKey(r)]
-	isOwnCopy := existing != nil && existing.IsCopy() && existing.Rule() == r.ID
-	if taken || !isOwnCopy || !p.matchInDoubt(r) || r.Withdrawn() {
+func (p *planner) reserveIfInDoubt(t target, existing *Object) {
+	r := t.Rule
+	if existing == nil || !existing.IsCopy() || existing.Rule() != r.ID {
 		return
 	}
-	p.winners[TargetKey(r)] = match
-
+	if _, taken := p.winners[t.key()]; taken || !p.matchInDoubt(r) || r.Withdrawn() {
+		return
+	}
+	p.winners[t.key()] = t
 	// A rule is not Ready while a suspended claim holds its rotation back.
-	if p.ClaimSuspended && r.Content != nil && r.Content.Digest != existing.Digest {
-		p.plan.Copies = append(p.plan.Copies, CopyStatus{
+	if p.ClaimSuspended && t.Content != nil && !existing.Holds(t.Content) {
+		p.report(CopyStatus{
 			Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonClaimSuspended,
-			Message: fmt.Sprintf("%s %s is out of date, and stays so while its Application's claim is suspended; see that Application's Events",
-				existing.Kind, existing.Name),
+			Message: fmt.Sprintf("%s is out of date, and stays so while its Application's claim is suspended; see that Application's Events", existing),
 		})
 	}
 }
 
-// rival is another rule that takes precedence for a rule's key, or nil.
-func (p *planner) rival(r *rule.Rule, existing *Object) *rule.Rule {
-	if winner, taken := p.winners[TargetKey(r)]; taken {
+// rival is another rule that takes precedence for a key, or nil.
+func (p *planner) rival(t target, existing *Object) *rule.Rule {
+	if winner, taken := p.winners[t.key()]; taken {
 		return winner.Rule
 	}
 	// After a restart, only the copy in place tells which of two rules of the same second came first.
-	if existing == nil || !existing.IsCopy() || existing.Rule() == r.ID {
+	if existing == nil || !existing.IsCopy() || existing.Rule() == t.Rule.ID {
 		return nil
 	}
 	other := p.Rules.Get(existing.Rule())
-	sameAgeAndTarget := other != nil && TargetKey(other) == TargetKey(r) && other.Created.Equal(r.Created)
-	if sameAgeAndTarget && !other.Withdrawn() && p.Match(other).Targets {
+	_, sameTarget := OutputAt(other, t.key())
+	if sameTarget && other.Created.Equal(t.Rule.Created) && !other.Withdrawn() && p.Match(other).Targets {
 		return other
 	}
 	return nil
 }
 
-func (p *planner) report(r *rule.Rule, state CopyState) {
-	p.plan.Copies = append(p.plan.Copies, CopyStatus{Rule: r.ID, State: state})
+// report gives a rule one status, however many objects it writes: that of the first to fail, or else the worst.
+func (p *planner) report(status CopyStatus) {
+	last := len(p.plan.Copies) - 1
+	switch {
+	case last < 0 || p.plan.Copies[last].Rule != status.Rule:
+		p.plan.Copies = append(p.plan.Copies, status)
+	case p.plan.Copies[last].State != Failed && status.State != Synced:
+		p.plan.Copies[last] = status
+	}
 }
 
 func (p *planner) reportConflict(r *rule.Rule, message string) {
-	p.plan.Copies = append(p.plan.Copies, CopyStatus{Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonConflict, Message: message})
+	p.report(CopyStatus{Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonConflict, Message: message})
 }
 
 // conflict says why a rule may not write over an existing object, or is empty.
@@ -114,37 +145,57 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		return ""
 	case existing.isForeignCopy():
 		problem = "here is another Berth's copy, and is never written; exclude the namespace from one of the two rules, or use another target name"
-	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return p.isSourceOf(other, r.Name) }):
+	case slices.ContainsFunc(p.Rules.Rules, func(other *rule.Rule) bool { return p.isSourceOf(other, existing.Key()) }):
 		problem = "here is the source of another rule, and is never written; exclude the namespace or use another target name"
 	case belongsToKubernetesOrArgoCD(existing):
 		problem = "here belongs to Kubernetes or Argo CD, and is never taken over; use another target name"
+	case r.Template != nil && existing.AppliedByArgoCD:
+		return yieldedMessage(existing.Key(), "Argo CD")
 	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.Abridged || existing.isDeckhouseCopy()):
 		return ""
+	case r.Template != nil:
+		problem = "exists and Berth did not make it; delete it, use another name, or take it over with adoptExisting"
 	default:
 		problem = "exists and Berth did not make it; delete it, use another target name, or take it over with a SecretSync's adoptExisting"
 	}
-	return existing.Kind + " " + existing.Name + " " + problem
+	return existing.String() + " " + problem
 }
 
 func belongsToKubernetesOrArgoCD(object *Object) bool {
-	return rule.IsToken(object.Type) || object.Labels[argocd.SecretTypeLabel] != "" || object.Labels["app.kubernetes.io/part-of"] == "argocd"
+	isClusterCA := object.Key() == Key{Kind: rule.KindConfigMap, Name: "kube-root-ca.crt"}
+	isArgoCDs := object.Labels[argocd.SecretTypeLabel] != "" || object.Labels["app.kubernetes.io/part-of"] == "argocd"
+	return rule.IsToken(object.Type) || isClusterCA || isArgoCDs
+}
+
+// Holds reports whether the object has some content, its metadata aside.
+func (o *Object) Holds(content *rule.Content) bool {
+	switch {
+	case content.Generate != nil:
+		return !slices.ContainsFunc(content.Generate.Keys, func(key string) bool { return !slices.Contains(o.Keys, key) })
+	case content.Manifest != nil && !manifest.IsOwnedWhole(o.Kind):
+		return content.Manifest.IsMetBy(o.Body)
+	}
+	return o.Digest == content.Digest && (o.Immutable || !content.Immutable)
 }
 
 // writeCopy adds no write if the copy is current.
-func (p *planner) writeCopy(match Match, existing *Object) {
-	r := match.Rule
-	wanted := p.wantedCopy(r, existing)
-	w := Write{Object: wanted.reference(), Rules: []string{r.ID}, Copy: wanted, Content: r.Content}
+func (p *planner) writeCopy(t target, existing *Object) {
+	wanted, generates := p.wantedCopy(t, existing), t.Content.Generate != nil
+	w := Write{Object: wanted.reference(), Rules: []string{t.Rule.ID}, Copy: wanted, Content: t.Content, Before: existing}
 	switch {
 	case existing == nil:
-		w.Verb, w.Reason = CreateCopy, match.Why
-	case existing.Type != wanted.Type:
+		w.Verb, w.Reason = CreateCopy, t.Why
+	case generates && existing.IsCopy() && !existing.IsGenerated() && !existing.IsFromTemplate():
+		w.Verb, w.Reason = ReplaceCopy, "it is a copy of a shared Secret, and is to hold values of its own"
+	case !generates && existing.Type != wanted.Type:
 		w.Verb, w.Reason = ReplaceCopy, "its type differs, and a type cannot change"
-	case existing.Immutable && existing.Digest != wanted.Digest:
+	case !generates && existing.Immutable && existing.Digest != wanted.Digest:
 		w.Verb, w.Reason = ReplaceCopy, "its data differs, and it is immutable"
 	case !existing.IsCopy():
 		w.Verb, w.Reason = UpdateCopy, "the rule takes it over"
-	case existing.Digest != wanted.Digest:
+	case !existing.Holds(t.Content) && t.Rule.Template != nil:
+		w.Verb, w.Reason = UpdateCopy, "it differs from the template"
+	case !existing.Holds(t.Content):
 		w.Verb, w.Reason = UpdateCopy, "its data differs from the source's"
 	case !sameMetadata(existing, wanted):
 		w.Verb, w.Reason = UpdateCopy, "its labels, annotations or owner differ"
@@ -152,7 +203,7 @@ func (p *planner) writeCopy(match Match, existing *Object) {
 		return
 	}
 	if w.Verb == ReplaceCopy {
-		wanted.Immutable = false
+		wanted.Immutable = t.Content.Immutable
 	}
 	p.write(w)
 }

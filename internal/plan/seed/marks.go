@@ -14,10 +14,9 @@ import (
 
 // wantedCopy is a rule's copy as it should be. What others have added to a copy stays,
 // or Berth would fight them. An adopted object loses its previous labels, annotations and owners.
-func (p *planner) wantedCopy(r *rule.Rule, existing *Object) *Object {
-	key := TargetKey(r)
-	wanted := &Object{Kind: key.Kind, Type: r.Content.Type, Digest: r.Content.Digest, Installation: p.Namespace.Installation, ObjectMeta: metav1.ObjectMeta{
-		Namespace: p.Namespace.Name, Name: key.Name, Labels: map[string]string{}, Annotations: map[string]string{},
+func (p *planner) wantedCopy(t target, existing *Object) *Object {
+	wanted := &Object{Kind: t.Kind, Type: t.Content.Type, Digest: t.Content.Digest, Installation: p.Namespace.Installation, ObjectMeta: metav1.ObjectMeta{
+		Namespace: p.Namespace.Name, Name: t.Name, Labels: map[string]string{}, Annotations: map[string]string{},
 	}}
 	if existing != nil {
 		wanted.UID, wanted.ResourceVersion = existing.UID, existing.ResourceVersion
@@ -28,9 +27,11 @@ func (p *planner) wantedCopy(r *rule.Rule, existing *Object) *Object {
 		maps.Copy(wanted.Annotations, existing.Annotations)
 		wanted.OwnerReferences = slices.Clone(existing.OwnerReferences)
 	}
-	wanted.setRuleEntries(wanted.Labels, r.Labels, v1alpha1.AnnotationLabelKeys)
-	wanted.setRuleEntries(wanted.Annotations, r.Annotations, v1alpha1.AnnotationAnnotationKeys)
-	wanted.setMarks(r)
+	wanted.setRuleEntries(wanted.Labels, t.Labels, v1alpha1.AnnotationLabelKeys)
+	wanted.setRuleEntries(wanted.Annotations, t.Annotations, v1alpha1.AnnotationAnnotationKeys)
+	wanted.Immutable = wanted.Immutable || t.Content.Immutable
+	wanted.setMarks(t.Rule)
+	p.setTemplateMarks(wanted, t)
 	wanted.setOwner(p.Namespace)
 	return wanted
 }

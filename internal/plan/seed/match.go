@@ -15,6 +15,8 @@ type Match struct {
 	MayAttach bool
 	// LacksCluster says that the rule would target the namespace if it named the cluster.
 	LacksCluster bool
+	// LacksKind says that it would if an AppProject permitted the kind of its copies.
+	LacksKind bool
 }
 
 // Match says whether a rule targets the namespace, and why.
@@ -31,11 +33,13 @@ func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
 	switch {
 	case ns.Isolated:
 		return Match{Rule: r, Why: "the namespace is marked " + v1alpha1.SwitchIsolated}
+	case ns.Protected && r.Template != nil:
+		return Match{Rule: r, Why: "the namespace is protected"}
 	case targets == nil:
 		return Match{Rule: r, Why: "the rule cannot be read"}
 	case targets.Exclude.Match(ns.Name):
 		return Match{Rule: r, Why: "the rule excludes the namespace"}
-	case in.isSourceOf(r, r.Name):
+	case in.isSourceOf(r, Key{Kind: r.TargetKind().Kind, Name: r.Name}):
 		return Match{Rule: r, Why: "the source itself is here"}
 	case targets.SelectsNamespace(ns.Name, ns.Labels):
 		return Match{Rule: r, Targets: true, MayAttach: true, Why: "the rule selects the namespace"}
@@ -46,13 +50,28 @@ func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
 		m.Why = "the rule selects neither the namespace nor an Application that may seed it"
 	}
 	for _, app := range in.Applications {
-		if targets.SelectsApplication(app.Project, app.Labels) {
-			m.Targets = true
+		switch {
+		case !targets.SelectsApplication(app.Project, app.Labels):
+		case app.mayGet(r):
+			m.Targets, m.LacksKind = true, false
 			m.MayAttach = m.MayAttach || app.MayAttach
 			m.Why = "the rule selects an Application that claims the namespace"
+		case !m.Targets:
+			m.LacksKind, m.Why = true, "the Application's AppProject does not permit the kind"
 		}
 	}
 	return m
+}
+
+// mayGet is always true of a template. A project forbids quotas and policies so that its tenants cannot change them.
+func (app Application) mayGet(r *rule.Rule) bool {
+	switch {
+	case r.Template != nil:
+		return true
+	case r.ToConfigMap:
+		return app.MayConfigMaps
+	}
+	return app.MaySecrets
 }
 
 // matchInDoubt reports whether it is unknown if a rule targets the namespace.
@@ -72,7 +91,7 @@ func (in *Input) UntargetedCopies() []Key {
 	var keys []Key
 	for _, object := range in.Objects {
 		r := in.Rules.Get(object.Rule())
-		if object.IsCopy() && (r == nil || !in.Match(r).Targets) {
+		if object.IsCopy() && !object.IsFromTemplate() && (r == nil || !in.Match(r).Targets) {
 			keys = append(keys, object.Key())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -13,22 +14,41 @@ import (
 
 // Key identifies a seeded object inside its namespace.
 type Key struct {
-	Kind, Name string
+	Group, Kind, Name string
 }
 
 // SecretKey is the key of a Secret.
 func SecretKey(name string) Key { return Key{Kind: rule.KindSecret, Name: name} }
 
-// TargetKey is the key of a rule's copies.
-func TargetKey(r *rule.Rule) Key { return SecretKey(r.Name) }
+// KeyOf is the key of what a rule writes.
+func KeyOf(output rule.Output) Key {
+	return Key{Group: output.Kind.Group, Kind: output.Kind.Kind, Name: output.Name}
+}
+
+// OutputAt is what a rule writes under a key, if anything. The rule may be nil.
+func OutputAt(r *rule.Rule, key Key) (rule.Output, bool) {
+	if r != nil {
+		for output := range r.Outputs() {
+			if KeyOf(output) == key {
+				return output, true
+			}
+		}
+	}
+	return rule.Output{}, false
+}
 
 // Object is a copy, or another object under a copy's key. It has a digest in place of its data.
+// What a template writes counts as a copy too.
 type Object struct {
 	metav1.ObjectMeta
-	Kind      string
+	Kind      schema.GroupVersionKind
 	Type      corev1.SecretType
 	Immutable bool
 	Digest    rule.Digest
+	// Body takes the place of Digest for a kind that Berth does not own whole.
+	Body string
+	// Keys take its place for a generated Secret.
+	Keys []string
 	// AppliedByArgoCD says that Argo CD has written to it.
 	AppliedByArgoCD bool
 	// Abridged says that only its identity and Berth's marks are known. That is too little to write over it.
@@ -48,7 +68,7 @@ type Account struct {
 }
 
 // Key is the object's kind and name.
-func (o *Object) Key() Key { return Key{Kind: o.Kind, Name: o.Name} }
+func (o *Object) Key() Key { return Key{Group: o.Kind.Group, Kind: o.Kind.Kind, Name: o.Name} }
 
 // IsCopy reports whether this Berth made the object under this very name.
 func (o *Object) IsCopy() bool { return o.Annotations[v1alpha1.AnnotationLocation] == o.location() }
@@ -75,10 +95,21 @@ func IsCopy(object *metav1.ObjectMeta) bool {
 // Rule is the ID of the rule that a copy came from.
 func (o *Object) Rule() string { return o.Annotations[v1alpha1.AnnotationRule] }
 
+// IsFromTemplate reports whether a copy is one of a template's objects or generated Secrets.
+func (o *Object) IsFromTemplate() bool { return rule.IsTemplateID(o.Rule()) }
+
+// IsGenerated reports whether a Secret holds values that exist nowhere else.
+func (o *Object) IsGenerated() bool {
+	return o.IsCopy() && o.Annotations[v1alpha1.AnnotationGenerated] == "true"
+}
+
+// String is KIND NAME.
+func (o *Object) String() string { return o.Kind.Kind + " " + o.Name }
+
 // mayDelete is stricter than IsCopy. A copy that has lost its label is repaired while
 // a rule wants it, but it is never deleted: someone may have meant to keep it.
 func (o *Object) mayDelete() bool {
-	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil
+	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil && !o.IsGenerated()
 }
 
 // origin is the UID of the CRD or the namespace that held the copy's rule.
@@ -89,7 +120,7 @@ func (o *Object) isRetained() bool {
 }
 
 func (o *Object) reference() corev1.ObjectReference {
-	return corev1.ObjectReference{APIVersion: "v1", Kind: o.Kind, Namespace: o.Namespace, Name: o.Name, UID: o.UID}
+	return corev1.ObjectReference{APIVersion: o.Kind.GroupVersion().String(), Kind: o.Kind.Kind, Namespace: o.Namespace, Name: o.Name, UID: o.UID}
 }
 
 // isDeckhouseCopy reports whether Deckhouse's secret-copier made the object.

@@ -11,7 +11,7 @@ import (
 func (p *planner) removeObsoleteCopies() (untouched []Key) {
 	for _, object := range sortedByKey(p.Objects) {
 		winner := p.winners[object.Key()]
-		isWritten := winner.Targets && winner.Rule.Content != nil
+		isWritten := winner.Targets && winner.Content != nil
 		if !object.IsCopy() || isWritten || p.yielded[object.Key()] != "" {
 			continue
 		}
@@ -20,8 +20,8 @@ func (p *planner) removeObsoleteCopies() (untouched []Key) {
 			continue
 		}
 		untouched = append(untouched, object.Key())
-		if p.ruleSaysRetain(object.Rule()) && !object.isRetained() {
-			p.write(Write{Verb: RetainCopy, Object: object.reference(), Copy: object, Reason: "its SecretSync says Retain"})
+		if p.ruleSaysRetain(object.Rule()) && !object.isRetained() && !object.IsGenerated() {
+			p.write(Write{Verb: RetainCopy, Object: object.reference(), Copy: object, Reason: "its rule says Retain"})
 		}
 	}
 	return untouched
@@ -38,25 +38,28 @@ func (p *planner) ruleSaysRetain(id string) bool {
 func (p *planner) whyObsolete(object *Object) string {
 	r := p.Rules.Get(object.Rule())
 	switch {
+	case object.IsFromTemplate():
+		return p.whyTemplateObjectIsObsolete(object, r)
 	case slices.Contains(p.Frozen, object.Key()) && !p.Namespace.Isolated:
 		return ""
 	case r == nil:
 		return p.whyOrphanIsObsolete(object)
 	case p.Namespace.Isolated:
 		return p.Match(r).Why
-	case r.Targets == nil || p.isSourceOf(r, object.Name):
+	case r.Targets == nil || p.isSourceOf(r, object.Key()):
 		return ""
 	case r.Withdrawn():
 		return "its source is missing, and the rule says onSourceMissing: Delete"
 	}
 
 	match := p.Match(r)
+	_, isTarget := OutputAt(r, object.Key())
 	switch {
 	case !match.Targets && p.matchInDoubt(r):
 		return ""
 	case !match.Targets:
 		return match.Why
-	case TargetKey(r) != object.Key() && p.isServed(r):
+	case !isTarget && p.isServed(r):
 		return "the rule has another target name"
 	}
 	return ""
@@ -73,5 +76,5 @@ func (p *planner) whyOrphanIsObsolete(object *Object) string {
 }
 
 func (p *planner) isServed(r *rule.Rule) bool {
-	return slices.ContainsFunc(p.served, func(match Match) bool { return match.Rule == r })
+	return slices.Contains(p.plan.Copies, CopyStatus{Rule: r.ID, State: Synced})
 }

@@ -35,6 +35,8 @@ type Input struct {
 	Frozen []Key
 	// Deployed has the objects that an Application deploys itself, each with that Application.
 	Deployed map[Key]string
+	// Unwritable says, by rule ID, why a template cannot be written on this cluster. On the hub, the rule itself says so.
+	Unwritable map[string]*rule.Problem
 }
 
 // Namespace is what rules select a namespace by.
@@ -43,17 +45,20 @@ type Namespace struct {
 	UID      types.UID
 	Labels   map[string]string
 	Isolated bool
-	Cluster  parse.Cluster
+	// Protected namespaces get nothing from a template.
+	Protected bool
+	Cluster   parse.Cluster
 	// Installation names this Berth in its marks. It is empty on the hub.
 	Installation string
 }
 
 // Application is what rules select an Application by.
 type Application struct {
+	UID     types.UID
 	Project string
 	Labels  map[string]string
-	// MayAttach says that its project permits the ServiceAccount kind.
-	MayAttach bool
+	// These say that its project permits the Secret, ConfigMap and ServiceAccount kinds.
+	MaySecrets, MayConfigMaps, MayAttach bool
 }
 
 // Plan is the writes that bring a namespace in line with the rules.
@@ -90,6 +95,8 @@ type Write struct {
 	// Copy is the copy to write, with Content, or the one to change or delete.
 	Copy    *Object
 	Content *rule.Content
+	// Before is the object that a write with Content changes, or nil.
+	Before *Object
 	// Account is the ServiceAccount as it should be.
 	Account *Account
 }
@@ -120,28 +127,30 @@ type planner struct {
 	// yielded has the keys that are left to an Application, each with who deploys it.
 	yielded map[Key]string
 	// winners has the rule that gets each key.
-	winners map[Key]Match
+	winners map[Key]target
 	// served are the rules whose copy is in place once the writes are made.
-	served []Match
+	served []target
 }
 
 // Decide returns the writes for one namespace.
 func Decide(in *Input) Plan {
-	p := &planner{Input: in, winners: map[Key]Match{}}
+	p := &planner{Input: in, winners: map[Key]target{}}
 	p.yieldToApplications()
 	for _, r := range in.Rules.Rules {
 		p.planRule(r)
 	}
 	untouched := p.removeObsoleteCopies()
 	p.planAccounts(untouched)
+	p.putQuotasLast()
 	return p.plan
 }
 
-// DeleteAll is the writes that remove every copy among some objects.
+// DeleteAll is the writes that remove every copy among some objects. What a template
+// wrote goes only with the namespace, which is then never left without its policies.
 func DeleteAll(objects []*Object, reason string) []Write {
 	var writes []Write
 	for _, object := range sortedByKey(objects) {
-		if object.mayDelete() {
+		if object.mayDelete() && !object.IsFromTemplate() {
 			writes = append(writes, deletion(object, reason))
 		}
 	}
@@ -154,9 +163,9 @@ func deletion(object *Object, reason string) Write {
 
 func (p *planner) write(w Write) { p.plan.Writes = append(p.plan.Writes, w) }
 
-// isSourceOf reports whether the object of a name here is one of a rule's sources. Those are all on the hub.
-func (in *Input) isSourceOf(r *rule.Rule, name string) bool {
-	return in.Namespace.Cluster == rule.Hub && r.Reads(in.Namespace.Name, name)
+// isSourceOf reports whether the object under a key here is one of a rule's sources. Those are all on the hub.
+func (in *Input) isSourceOf(r *rule.Rule, key Key) bool {
+	return in.Namespace.Cluster == rule.Hub && key.Group == "" && r.Reads(rule.Ref{Kind: key.Kind, Namespace: in.Namespace.Name, Name: key.Name})
 }
 
 // object is nil if there is none under the key.
@@ -171,6 +180,6 @@ func (in *Input) object(key Key) *Object {
 
 func sortedByKey(objects []*Object) []*Object {
 	return slices.SortedFunc(slices.Values(objects), func(a, b *Object) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind.Group, b.Kind.Group))
 	})
 }

@@ -25,9 +25,9 @@ func (p *planner) yieldToApplications() {
 // yield deletes an untouched copy, whose type could stand in Argo CD's way. One that
 // has been written over belongs to the Application by now, and only loses Berth's marks.
 func (p *planner) yield(object *Object, deployer string) {
-	reason := deployer + " deploys a " + object.Kind + " of this name"
-	r := p.Rules.Get(object.Rule())
-	hasOtherData := r != nil && r.Content != nil && r.Content.Digest != object.Digest
+	reason := deployer + " deploys a " + object.Kind.Kind + " of this name"
+	output, _ := OutputAt(p.Rules.Get(object.Rule()), object.Key())
+	hasOtherData := output.Content != nil && !object.Holds(output.Content)
 	if !object.AppliedByArgoCD && !hasOtherData && object.mayDelete() {
 		p.write(deletion(object, reason))
 		return

@@ -37,6 +37,9 @@ func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
 			Trim:  d.trimAccount,
 			Index: func(account *seed.Account) []string { return []string{account.Namespace} },
 			Changed: func(before, after *seed.Account) {
+				if after != nil && len(after.Added) > 0 && (before == nil || !slices.Equal(before.Added, after.Added)) {
+					d.earlyPods.lookSoon(after.Namespace)
+				}
 				d.listener.AccountChanged(feed.Latest(before, after).Namespace, before == nil)
 			},
 			IgnoreOwnWrites: true,
@@ -62,6 +65,7 @@ func (d *Destination) accountsIn(namespace string) []*seed.Account {
 
 // PutAccount shows the result of a write at once.
 func (d *Destination) PutAccount(account *corev1.ServiceAccount) {
+	d.earlyPods.lookSoon(account.Namespace)
 	d.markedAccounts.Put(account)
 	d.allAccounts.Each(func(f *accountFeed) { f.Put(account) })
 }

@@ -6,10 +6,14 @@ package destination
 import (
 	"cmp"
 	"context"
+	"slices"
+	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/view/feed"
@@ -26,6 +30,8 @@ type Listener interface {
 	ObjectChanged(namespace string, key seed.Key, isCopy bool)
 	// AccountChanged is called when someone else creates, changes or deletes a ServiceAccount.
 	AccountChanged(namespace string, created bool)
+	// EarlyPodsChanged is called when the Pods that came before their pull secret are others than before.
+	EarlyPodsChanged(namespace string)
 	// StateChanged is called when something has become readable, or has stopped being so.
 	StateChanged()
 }
@@ -42,8 +48,12 @@ type Destination struct {
 	group    *feed.Group
 	listener Listener
 
-	copies          *secretFeed
-	sameNameSecrets *sameNameSecrets
+	secrets, configMaps *kindFeeds
+	// templateKinds are followed while a template has them, or an object from one is left.
+	templateKinds *feed.OnDemand[schema.GroupVersionKind, *kindFeeds]
+	// firstLook are those of them that are read at the start, for the objects of a template that was deleted meanwhile.
+	firstLook atomic.Pointer[[]*kindFeeds]
+	earlyPods *earlyPods
 	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
 	markedAccounts *accountFeed
 	// allAccounts has every ServiceAccount, but only while a rule names one.
@@ -56,8 +66,10 @@ func New(c client.WithWatch, lister *kube.ObjectLister, installation string, gro
 		Client: c, Namespaces: newNamespaces(c, installation, listener), Installation: installation,
 		lister: lister, group: group, listener: listener,
 	}
-	d.copies = d.newCopyFeed()
-	d.sameNameSecrets = newSameNameSecrets(d)
+	d.secrets, d.configMaps = d.newKindFeeds(manifest.Secret), d.newKindFeeds(manifest.ConfigMap)
+	d.templateKinds = feed.NewOnDemand(group, d.newKindFeeds)
+	d.templateKinds.Lingers = func(k *kindFeeds) bool { return len(k.copies.All()) > 0 || !k.copies.State().Answered() }
+	d.earlyPods = newEarlyPods(d)
 	d.markedAccounts = d.newMarkedAccountFeed()
 	d.allAccounts = feed.NewOnDemand(group, func(struct{}) *accountFeed { return d.newAccountFeed("") })
 	return d
@@ -65,17 +77,24 @@ func New(c client.WithWatch, lister *kube.ObjectLister, installation string, gro
 
 // Start follows the cluster in the background until ctx ends.
 func (d *Destination) Start(ctx context.Context) {
-	d.group.Run(ctx, d.Namespaces.feed, d.copies, d.markedAccounts)
+	var firstLook []*kindFeeds
+	for _, kind := range []schema.GroupVersionKind{manifest.ResourceQuota, manifest.LimitRange, manifest.NetworkPolicy, manifest.RoleBinding, manifest.ServiceAccount} {
+		firstLook = append(firstLook, d.templateKinds.Start(ctx, kind))
+	}
+	d.firstLook.Store(&firstLook)
+	d.group.Run(ctx, d.Namespaces.feed, d.secrets, d.configMaps, d.markedAccounts, d.earlyPods)
 }
 
 // State covers all that is followed whatever the rules are.
 func (d *Destination) State() feed.State {
-	return feed.CombineStates(d.Namespaces.State(), d.copies.State(), d.markedAccounts.State())
+	firstLook := d.firstLook.Load()
+	hasLooked := firstLook != nil && !slices.ContainsFunc(*firstLook, func(k *kindFeeds) bool { return !k.copies.State().Answered() })
+	return feed.CombineStates(d.Namespaces.State(), d.secrets.copies.State(), d.configMaps.copies.State(), d.markedAccounts.State(), feed.State{Listed: hasLooked})
 }
 
-// Err is why anything that is followed cannot be read.
+// Err is why anything that is followed cannot be read. A kind that only a template has concerns that template alone.
 func (d *Destination) Err() error {
-	err := cmp.Or(d.State().Err, d.sameNameSecrets.err())
+	err := cmp.Or(d.State().Err, d.secrets.sameName.err(), d.configMaps.sameName.err())
 	d.allAccounts.Each(func(f *accountFeed) { err = cmp.Or(err, f.State().Err) })
 	return err
 }

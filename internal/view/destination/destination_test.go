@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
@@ -42,6 +43,7 @@ func start(t *testing.T) *fixture {
 }
 
 func (f *fixture) NamespaceSeen(*plan.Namespace)         {}
+func (f *fixture) EarlyPodsChanged(string)               {}
 func (f *fixture) StateChanged()                         {}
 func (f *fixture) NamespaceChanged(_, _ *plan.Namespace) { f.note("namespace") }
 func (f *fixture) ObjectChanged(namespace string, _ seed.Key, _ bool) {
@@ -125,7 +127,7 @@ func TestAnOwnWriteShowsAtOnceAndEnqueuesNothing(t *testing.T) {
 		f.server.PauseWatches()
 		adopted.Labels = map[string]string{v1alpha1.LabelCopy: "true"}
 		f.server.Store(adopted)
-		f.PutCopy(adopted)
+		f.PutCopy(manifest.Secret, adopted)
 		f.Expect(f.objects()).To(ConsistOf(HaveField("ResourceVersion", adopted.ResourceVersion)), "two feeds hold it, and the newer counts")
 		f.Expect(f.takeChanges()).To(BeEmpty())
 	})
@@ -184,6 +186,6 @@ func TestLargeMetadataIsNotCached(t *testing.T) {
 		cached := f.objects()[0]
 		f.Expect(cached.Size()).To(BeNumerically("<", 200))
 		f.Expect(cached.Abridged && cached.IsCopy()).To(BeTrue())
-		f.Expect(f.ReadUnabridged(t.Context(), "preview", cached.Key())).To(HaveField("Annotations", padded.Annotations))
+		f.Expect(f.ReadUnabridged(t.Context(), cached)).To(HaveField("Annotations", padded.Annotations))
 	})
 }

@@ -2,30 +2,27 @@ package destination
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-type secretFeed = feed.Feed[*corev1.Secret, seed.Object]
-
-func (d *Destination) newCopyFeed() *secretFeed {
-	return d.newSecretFeed(feed.Source{Description: "the copies", LabelSelector: v1alpha1.LabelCopy + "=true"})
-}
-
-func (d *Destination) newSecretFeed(source feed.Source) *secretFeed {
-	source.NewList = kube.NewSecretList
-	return feed.New(d.Client, source, feed.Handlers[*corev1.Secret, seed.Object]{
-		Trim:            func(secret *corev1.Secret) *seed.Object { return abridgeIfLarge(d.trimSecret(secret)) },
+func (d *Destination) newObjectFeed(k *kindFeeds, source feed.Source) *objectFeed {
+	source.NewList = func() client.ObjectList { return kube.NewList(k.kind) }
+	return feed.New(k.client, source, feed.Handlers[client.Object, seed.Object]{
+		Trim:            func(object client.Object) *seed.Object { return abridgeIfLarge(d.Trim(k.kind, object)) },
 		Index:           func(object *seed.Object) []string { return []string{object.Namespace} },
 		Changed:         d.objectChanged,
 		IgnoreOwnWrites: true,
@@ -38,47 +35,47 @@ func (d *Destination) objectChanged(before, after *seed.Object) {
 	d.listener.ObjectChanged(latest.Namespace, latest.Key(), latest.IsCopy() || before != nil && before.IsCopy())
 }
 
-// trimSecret keeps a digest in place of the data. It keeps the rest of the metadata,
+// Trim keeps a digest in place of an object's data. It keeps the rest of the metadata,
 // which an update has to send back, but not kubectl's annotation: that holds the data too.
-func (d *Destination) trimSecret(secret *corev1.Secret) *seed.Object {
-	trimmed := &seed.Object{
-		ObjectMeta:      secret.ObjectMeta,
-		Kind:            rule.KindSecret,
-		Installation:    d.Installation,
-		Type:            secret.Type,
-		Immutable:       secret.Immutable != nil && *secret.Immutable,
-		Digest:          rule.DigestOf(secret.Data),
-		AppliedByArgoCD: argocd.HasApplied(&secret.ObjectMeta),
-	}
+func (d *Destination) Trim(kind schema.GroupVersionKind, object client.Object) *seed.Object {
+	objectMeta := kube.MetaOf(object)
+	trimmed := &seed.Object{ObjectMeta: *objectMeta, Kind: kind, Installation: d.Installation, AppliedByArgoCD: argocd.HasApplied(objectMeta)}
 	trimmed.ManagedFields = nil
-	if _, applied := secret.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
-		trimmed.Annotations = maps.Clone(secret.Annotations)
+	if _, applied := objectMeta.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
+		trimmed.Annotations = maps.Clone(objectMeta.Annotations)
 		delete(trimmed.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	switch object := object.(type) {
+	case *corev1.Secret:
+		trimmed.Type, trimmed.Immutable = object.Type, ptr.Deref(object.Immutable, false)
+		if trimmed.IsGenerated() {
+			trimmed.Keys = slices.Collect(maps.Keys(object.Data))
+		} else {
+			trimmed.Digest = rule.DigestOf(object.Data)
+		}
+	case *corev1.ConfigMap:
+		trimmed.Immutable, trimmed.Digest = ptr.Deref(object.Immutable, false), rule.ConfigMapData(object).Digest()
+	default:
+		trimmed.Body = manifest.BodyOf(object)
+		if manifest.IsOwnedWhole(kind) {
+			trimmed.Digest, trimmed.Body = rule.DigestOfBody(trimmed.Body), ""
+		}
 	}
 	return trimmed
 }
 
-// FollowTargetsOf starts following all that a rule's writes depend on, and says how far that has been read.
-func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.State {
-	state := d.sameNameSecrets.follow(ctx, r.Name)
-	if r.ServiceAccounts != nil {
-		state = feed.CombineStates(state, d.allAccounts.Need(ctx, struct{}{}).State())
-	}
-	return state
+// Copies are those of every kind and namespace, in no order.
+func (d *Destination) Copies() (copies []*seed.Object) {
+	d.eachKind(func(k *kindFeeds) { copies = append(copies, k.copies.All()...) })
+	return copies
 }
 
-// StopUnneeded stops following what FollowTargetsOf has not been asked for since the last call.
-func (d *Destination) StopUnneeded() {
-	d.sameNameSecrets.stopUnneeded()
-	d.allAccounts.StopUnneeded()
-}
-
-// Copies are those of every namespace, in no order.
-func (d *Destination) Copies() []*seed.Object { return d.copies.All() }
-
-func (d *Destination) objectsIn(namespace string) []*seed.Object {
-	objects := append(d.copies.ByIndex(namespace), d.sameNameSecrets.in(namespace)...)
-	return newestOfEach(objects, func(object *seed.Object) (string, string) { return object.Name, object.ResourceVersion })
+func (d *Destination) objectsIn(namespace string) (objects []*seed.Object) {
+	d.eachKind(func(k *kindFeeds) {
+		ofKind := append(k.copies.ByIndex(namespace), k.sameName.in(namespace)...)
+		objects = append(objects, newestOfEach(ofKind, func(object *seed.Object) (string, string) { return object.Name, object.ResourceVersion })...)
+	})
+	return objects
 }
 
 // newestOfEach keeps one value for each name. For a moment after a label has changed, two feeds can hold the same object.
@@ -96,15 +93,17 @@ func newestOfEach[T any](values []*T, identify func(*T) (name, resourceVersion s
 }
 
 // PutCopy shows the result of a write at once. If admission has taken the label off,
-// the watch on the copies would never report that Secret again, so it is left to the
+// the watch on the copies would never report that object again, so it is left to the
 // watch on its name.
-func (d *Destination) PutCopy(secret *corev1.Secret) {
-	if secret.Labels[v1alpha1.LabelCopy] == "true" {
-		d.copies.Put(secret)
+func (d *Destination) PutCopy(kind schema.GroupVersionKind, object client.Object) {
+	if k := d.feedsOf(kind); k != nil && object.GetLabels()[v1alpha1.LabelCopy] == "true" {
+		k.copies.Put(object)
 	}
 }
 
 // ForgetCopy shows at once that a copy was deleted, or is no longer one.
 func (d *Destination) ForgetCopy(object *seed.Object) {
-	d.copies.Forget(object.Namespace, object.Name, object.ResourceVersion)
+	if k := d.feedsOf(object.Kind); k != nil {
+		k.copies.Forget(object.Namespace, object.Name, object.ResourceVersion)
+	}
 }

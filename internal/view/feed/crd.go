@@ -87,6 +87,14 @@ func (r *CustomResources[O, T]) CRD() types.UID {
 	return r.runningFor
 }
 
+// ListedCRD is CRD once the objects have been listed, and empty before.
+func (r *CustomResources[O, T]) ListedCRD() types.UID {
+	if uid := r.CRD(); r.State().Listed {
+		return uid
+	}
+	return ""
+}
+
 // LiveCRD is the UID of the CRD as last seen, or empty if that is absent or terminating.
 func (r *CustomResources[O, T]) LiveCRD() types.UID {
 	if current := r.crd(); !current.terminating {

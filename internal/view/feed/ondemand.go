@@ -10,6 +10,8 @@ import (
 type OnDemand[K comparable, F Runner] struct {
 	group   *Group
 	newFeed func(K) F
+	// Lingers, if it is set, keeps a feed running that is no longer needed.
+	Lingers func(F) bool
 
 	mu    sync.RWMutex
 	feeds map[K]*runningFeed[F]
@@ -31,14 +33,27 @@ func NewOnDemand[K comparable, F Runner](group *Group, newFeed func(K) F) *OnDem
 func (o *OnDemand[K, F]) Need(ctx context.Context, key K) F {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	running := o.start(ctx, key)
+	running.needed = true
+	return running.feed
+}
+
+// Start is Need for a feed that runs only for as long as it Lingers.
+func (o *OnDemand[K, F]) Start(ctx context.Context, key K) F {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.start(ctx, key).feed
+}
+
+// start needs mu.
+func (o *OnDemand[K, F]) start(ctx context.Context, key K) *runningFeed[F] {
 	running := o.feeds[key]
 	if running == nil {
 		running = &runningFeed[F]{feed: o.newFeed(key)}
 		running.stop = o.group.RunUntilStopped(ctx, running.feed)
 		o.feeds[key] = running
 	}
-	running.needed = true
-	return running.feed
+	return running
 }
 
 // StopUnneeded stops the feeds that were not needed since its last call.
@@ -46,7 +61,7 @@ func (o *OnDemand[K, F]) StopUnneeded() {
 	var stops []func()
 	o.mu.Lock()
 	for key, running := range o.feeds {
-		if !running.needed {
+		if !running.needed && (o.Lingers == nil || !o.Lingers(running.feed)) {
 			stops = append(stops, running.stop)
 			delete(o.feeds, key)
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // troublePatience is how long a Feed may be without a working watch before its objects count as unreadable.
@@ -58,7 +60,8 @@ func (f *Feed[O, T]) updateState(change func()) {
 	after := f.state
 	f.mu.Unlock()
 
-	changed := before.Listed != after.Listed || (before.Err == nil) != (after.Err == nil) || before.Answered() != after.Answered()
+	changed := before.Listed != after.Listed || (before.Err == nil) != (after.Err == nil) || before.Answered() != after.Answered() ||
+		apierrors.IsForbidden(before.Err) != apierrors.IsForbidden(after.Err)
 	if changed && f.handlers.StateChanged != nil {
 		f.handlers.StateChanged()
 	}

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/kube"
 )
 
 const (
@@ -65,8 +68,9 @@ func (f *Feed[O, T]) recordError(err error, failedLists int) {
 		return
 	}
 	f.noteTrouble(err)
+	_, notServed := errors.AsType[*kube.KindError](err)
 	f.updateState(func() {
-		if apierrors.IsForbidden(err) || !f.state.Answered() && failedLists >= maxFirstListFailures {
+		if apierrors.IsForbidden(err) || notServed || !f.state.Answered() && failedLists >= maxFirstListFailures {
 			f.state.Err = err
 		}
 	})
@@ -75,7 +79,9 @@ func (f *Feed[O, T]) recordError(err error, failedLists int) {
 // logReadError keeps the first few failures at the debug level, since watches end all the time.
 func logReadError(ctx context.Context, err error, backoff time.Duration) {
 	log := logr.FromContextOrDiscard(ctx)
-	if apierrors.IsForbidden(err) || backoff >= time.Second {
+	// The status of its template tells of a kind that is not served.
+	_, notServed := errors.AsType[*kube.KindError](err)
+	if !notServed && (apierrors.IsForbidden(err) || backoff >= time.Second) {
 		log.Error(err, "Cannot read from the cluster; going on with what was last seen")
 	} else {
 		log.V(1).Info("Reading again", "cause", err.Error())

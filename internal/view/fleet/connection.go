@@ -30,11 +30,18 @@ type Connection struct {
 	UID     types.UID
 	Created time.Time
 
-	rules atomic.Pointer[rule.Snapshot]
+	rules atomic.Pointer[Rules]
+}
+
+// Rules are the hub's, as they stand on one cluster.
+type Rules struct {
+	*rule.Snapshot
+	// Unwritable says, by rule ID, why a template cannot be written there.
+	Unwritable map[string]*rule.Problem
 }
 
 // Rules are the hub's, but only once all that could be in their way on this cluster has been read.
-func (c *Connection) Rules() *rule.Snapshot { return c.rules.Load() }
+func (c *Connection) Rules() *Rules { return c.rules.Load() }
 
 // ShowsAnotherCluster reports whether the Namespaces have been read from a cluster that has since taken this one's place.
 func (c *Connection) ShowsAnotherCluster() bool {
@@ -112,14 +119,22 @@ func (m *member) newConnection(access *access, system *corev1.Namespace, request
 // followRules gives a connection the hub's latest rules once it has read enough for them. The first time, that makes the cluster Connected.
 func (m *member) followRules(ctx context.Context, connection *Connection) {
 	f := m.fleet
-	before, after := connection.Rules(), f.options.Hub.Rules.Current()
-	state := connection.State()
+	before, after := connection.Rules(), &Rules{Snapshot: f.options.Hub.Rules.Current(), Unwritable: map[string]*rule.Problem{}}
+	hasRead := connection.State().Listed
 	for _, r := range after.Rules {
-		if r.Targets != nil && r.Targets.SelectsCluster(m.registration.ID()) {
-			state = feed.CombineStates(state, connection.FollowTargetsOf(ctx, r))
+		switch {
+		case r.Targets == nil || !r.Targets.SelectsCluster(m.registration.ID()):
+		case r.Template == nil:
+			hasRead = connection.FollowTargetsOf(ctx, r).Listed && hasRead
+		case r.Problem == nil:
+			loading, problem := connection.FollowTemplate(ctx, r)
+			hasRead = hasRead && !loading
+			if problem != nil {
+				after.Unwritable[r.ID] = problem
+			}
 		}
 	}
-	if !state.Listed || after.Revision == 0 {
+	if !hasRead || after.Revision == 0 {
 		return
 	}
 	connection.rules.Store(after)

@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/settings"
 	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/view/feed"
@@ -29,7 +28,7 @@ type Listener interface {
 	// ClusterChanged gets nil as before for a new cluster.
 	ClusterChanged(before, after *Cluster)
 	// ClusterRulesChanged is called when a connected cluster has caught up with the hub's rules.
-	ClusterRulesChanged(cluster string, before, after *rule.Snapshot)
+	ClusterRulesChanged(cluster string, before, after *Rules)
 	// FleetLoaded is called once, when all clusters are known. None need have answered yet.
 	FleetLoaded()
 	// DestinationListener is for the changes on one cluster.

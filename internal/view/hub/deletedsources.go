@@ -30,7 +30,7 @@ func (r *Rules) previousRules(before *rule.Snapshot) map[string]*rule.Rule {
 		previous = r.rulesFromCopies()
 	}
 	for _, known := range slices.Concat(before.Ignored, before.Rules) {
-		if known.Object.Kind == rule.KindSecret {
+		if known.IsLabelled() {
 			previous[known.ID] = known
 		}
 	}
@@ -59,7 +59,9 @@ func (r *Rules) rulesFromCopies() map[string]*rule.Rule {
 		if known == nil || !secret.IsCopy() || !r.IsSourceNamespace(known.Object.Namespace) {
 			continue
 		}
-		exists := r.shared.Get(known.Object.Namespace, known.Object.Name) != nil || r.deckhouse.Get(known.Object.Namespace, known.Object.Name) != nil
+		source := known.Object
+		isDeckhouses := source.Kind == rule.KindSecret && r.deckhouse.Get(source.Namespace, source.Name) != nil
+		exists := r.shared[source.Kind].Get(source.Namespace, source.Name) != nil || isDeckhouses
 		if !exists {
 			missing++
 		}
@@ -114,13 +116,13 @@ func (r *Rules) wasUnlabelled(ctx context.Context, ref corev1.ObjectReference) b
 	if ref.UID == "" {
 		return false
 	}
-	secret, err := r.readSecretMetadata(ctx, ref)
+	secret, err := r.readSourceMetadata(ctx, ref)
 	return err == nil && secret != nil && secret.UID == ref.UID && !r.hasSourceLabel(secret)
 }
 
 // mayBeBack keeps a watch that lags from removing the copies of a recreated Secret.
 func (r *Rules) mayBeBack(ctx context.Context, ref corev1.ObjectReference) bool {
-	secret, err := r.readSecretMetadata(ctx, ref)
+	secret, err := r.readSourceMetadata(ctx, ref)
 	return err != nil || secret != nil && r.hasSourceLabel(secret)
 }
 
@@ -129,9 +131,9 @@ func (r *Rules) hasSourceLabel(secret *metav1.ObjectMeta) bool {
 	return metav1.HasLabel(*secret, v1alpha1.LabelShare) || readsDeckhouse && metav1.HasLabel(*secret, v1alpha1.LabelDeckhouseEnabled)
 }
 
-// readSecretMetadata is nil if there is no such Secret. It lists by name, since Berth may not get Secrets.
-func (r *Rules) readSecretMetadata(ctx context.Context, ref corev1.ObjectReference) (*metav1.ObjectMeta, error) {
-	list := kube.NewMetadataList(corev1.SchemeGroupVersion.WithKind(rule.KindSecret))
+// readSourceMetadata is nil if there is no such source. It lists by name, since Berth may not get Secrets.
+func (r *Rules) readSourceMetadata(ctx context.Context, ref corev1.ObjectReference) (*metav1.ObjectMeta, error) {
+	list := kube.NewMetadataList(corev1.SchemeGroupVersion.WithKind(ref.Kind))
 	err := r.client.List(ctx, list, client.InNamespace(ref.Namespace), client.MatchingFields{metav1.ObjectNameField: ref.Name})
 	if err != nil || len(list.Items) == 0 {
 		return nil, err

@@ -28,6 +28,7 @@ type Namespaces interface {
 // Targets is where the rules write. A rule gets its content only once what could be in its way has been read.
 type Targets interface {
 	FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.State
+	FollowTemplate(ctx context.Context, r *rule.Rule) (loading bool, problem *rule.Problem)
 	StopUnneeded()
 	// Copies tell, after a restart, which labelled Secrets there were.
 	Copies() []*seed.Object
@@ -94,7 +95,7 @@ func (h *Hub) Loaded() bool { return h.ArgoCD.State().Answered() && h.Rules.load
 // Err is why the rules, their sources or Argo CD's objects cannot be read. A source
 // that Berth has no right to read does not count, since that concerns its rule alone.
 func (h *Hub) Err() error {
-	err := cmp.Or(h.Rules.state().Err, h.Rules.sources.outage())
+	err := cmp.Or(h.Rules.state().Err, h.Rules.templates.State().Err, h.Rules.sources.outage())
 	if err != nil || !h.ArgoCD.settings.ArgoCD {
 		return err
 	}

@@ -76,7 +76,7 @@ func start(t *testing.T) *fixture {
 // rule is that of a labelled Secret once the Hub has caught up, or nil.
 func (f *fixture) rule(name string) *rule.Rule {
 	synctest.Wait()
-	return f.Rules.Current().Get(rule.SecretID("berth-system", name))
+	return f.Rules.Current().Get(rule.LabelledID(rule.KindSecret, "berth-system", name))
 }
 
 func TestOnlyARuleThatHasChangedGetsANewRevision(t *testing.T) {
@@ -219,4 +219,8 @@ func TestAnIgnoredSecretsAnnotationsAreNeverRead(t *testing.T) {
 			synctest.Wait()
 		})).To(BeNumerically("<", 1000), "parsing the selector allocates for each of its terms")
 	})
+}
+
+func (noDestination) FollowTemplate(context.Context, *rule.Rule) (bool, *rule.Problem) {
+	return false, nil
 }

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
@@ -16,83 +18,95 @@ import (
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-// labelledSecret is a Secret that asks to be shared.
-type labelledSecret struct {
+// labelledSource is a Secret or a ConfigMap that asks to be shared.
+type labelledSource struct {
 	metav1.ObjectMeta
 	// data is nil outside the source namespaces.
 	data *rule.SourceData
-	// controller is the owner that manages the Secret, or nil.
+	// controller is the owner that manages the source, or nil.
 	controller *metav1.OwnerReference
 }
 
-type labelledFeed = feed.Feed[*corev1.Secret, labelledSecret]
+type labelledFeed = feed.Feed[client.Object, labelledSource]
 
-func (r *Rules) newLabelledFeed(source feed.Source) *labelledFeed {
-	source.NewList = kube.NewSecretList
-	return feed.New(r.client, source, feed.Handlers[*corev1.Secret, labelledSecret]{
-		Trim: func(secret *corev1.Secret) *labelledSecret {
-			if source.Namespace == "" && !slices.Contains(r.settings.SourceNamespaces, secret.Namespace) {
-				return trimIgnored(secret)
+func (r *Rules) newLabelledFeed(kind schema.GroupVersionKind, source feed.Source) *labelledFeed {
+	source.NewList = func() client.ObjectList { return kube.NewList(kind) }
+	return feed.New(r.client, source, feed.Handlers[client.Object, labelledSource]{
+		Trim: func(object client.Object) *labelledSource {
+			if source.Namespace == "" && !slices.Contains(r.settings.SourceNamespaces, object.GetNamespace()) {
+				return trimIgnored(kube.MetaOf(object))
 			}
-			trimmed := &labelledSecret{ObjectMeta: trimMeta(&secret.ObjectMeta), data: secretData(secret), controller: metav1.GetControllerOf(secret)}
-			trimmed.ResourceVersion = secret.ResourceVersion
-			return trimmed
+			return trimLabelled(object)
 		},
-		Changed:      func(_, _ *labelledSecret) { r.Rebuild() },
+		Changed:      func(_, _ *labelledSource) { r.Rebuild() },
 		StateChanged: r.Rebuild,
 	})
 }
 
-// trimIgnored keeps only what a Warning needs. Any tenant can write such a Secret, so it must cost next to nothing.
-func trimIgnored(secret *corev1.Secret) *labelledSecret {
-	return &labelledSecret{ObjectMeta: metav1.ObjectMeta{
-		Namespace: secret.Namespace, Name: secret.Name, UID: secret.UID, CreationTimestamp: secret.CreationTimestamp,
-		Labels: map[string]string{v1alpha1.LabelShare: secret.Labels[v1alpha1.LabelShare]},
+func trimLabelled(object client.Object) *labelledSource {
+	trimmed := &labelledSource{ObjectMeta: trimMeta(kube.MetaOf(object)), controller: metav1.GetControllerOf(object)}
+	trimmed.ResourceVersion = object.GetResourceVersion()
+	switch object := object.(type) {
+	case *corev1.Secret:
+		trimmed.data = secretData(object)
+	case *corev1.ConfigMap:
+		trimmed.data = configMapData(object)
+	}
+	return trimmed
+}
+
+// trimIgnored keeps only what a Warning needs. Any tenant can write such an object, so it must cost next to nothing.
+func trimIgnored(object *metav1.ObjectMeta) *labelledSource {
+	return &labelledSource{ObjectMeta: metav1.ObjectMeta{
+		Namespace: object.Namespace, Name: object.Name, UID: object.UID, CreationTimestamp: object.CreationTimestamp,
+		Labels: map[string]string{v1alpha1.LabelShare: object.Labels[v1alpha1.LabelShare]},
 	}}
 }
 
-// addLabelledSecrets adds their rules to a snapshot. previous has their last known rules, by ID.
-func (r *Rules) addLabelledSecrets(ctx context.Context, snapshot *rule.Snapshot, previous map[string]*rule.Rule) {
+// addLabelledSources adds their rules to a snapshot. previous has their last known rules, by ID.
+func (r *Rules) addLabelledSources(ctx context.Context, snapshot *rule.Snapshot, previous map[string]*rule.Rule) {
 	missing := maps.Clone(previous)
-	for _, secret := range r.shared.All() {
-		id := rule.SecretID(secret.Namespace, secret.Name)
-		delete(missing, id)
-		switch added := rule.FromSecret(&secret.ObjectMeta); {
-		case added == nil:
-			// Its label says false.
-		case secret.data == nil:
-			ignored := rule.Ignored(&secret.ObjectMeta, r.ignoredMessage())
-			// One start with the wrong --source-namespaces must not erase the history.
-			ignored.Inherit(previous[id], nil)
-			snapshot.Ignored = append(snapshot.Ignored, ignored)
-		default:
-			added.Inherit(previous[id], secret.controller)
-			r.history.stallIfUnknown(added)
-			r.addLabelledRule(ctx, snapshot, added, secret, r.shared.State())
+	for kind, shared := range r.shared {
+		for _, source := range shared.All() {
+			id := rule.LabelledID(kind, source.Namespace, source.Name)
+			delete(missing, id)
+			switch added := rule.FromLabelled(kind, &source.ObjectMeta); {
+			case added == nil:
+				// Its label says false.
+			case source.data == nil:
+				ignored := rule.Ignored(kind, &source.ObjectMeta, r.ignoredMessage(kind))
+				// One start with the wrong --source-namespaces must not erase the history.
+				ignored.Inherit(previous[id], nil)
+				snapshot.Ignored = append(snapshot.Ignored, ignored)
+			default:
+				added.Inherit(previous[id], source.controller)
+				r.history.stallIfUnknown(added)
+				r.addLabelledRule(ctx, snapshot, added, source, shared.State())
+			}
 		}
 	}
-	for _, secret := range r.deckhouse.All() {
-		id := rule.SecretID(secret.Namespace, secret.Name)
+	for _, source := range r.deckhouse.All() {
+		id := rule.LabelledID(rule.KindSecret, source.Namespace, source.Name)
 		delete(missing, id)
 		if snapshot.Get(id) == nil {
-			added := rule.FromDeckhouse(&secret.ObjectMeta)
-			added.Inherit(previous[id], secret.controller)
-			r.addLabelledRule(ctx, snapshot, added, secret, r.deckhouse.State())
+			added := rule.FromDeckhouse(&source.ObjectMeta)
+			added.Inherit(previous[id], source.controller)
+			r.addLabelledRule(ctx, snapshot, added, source, r.deckhouse.State())
 		}
 	}
 	r.keepDeleted(ctx, snapshot, missing)
 }
 
-func (r *Rules) addLabelledRule(ctx context.Context, snapshot *rule.Snapshot, added *rule.Rule, secret *labelledSecret, state feed.State) {
-	added.FirstVersion = secret.ResourceVersion
+func (r *Rules) addLabelledRule(ctx context.Context, snapshot *rule.Snapshot, added *rule.Rule, source *labelledSource, state feed.State) {
+	added.FirstVersion = source.ResourceVersion
 	snapshot.Rules = append(snapshot.Rules, added)
-	if ns := r.namespaces.Get(secret.Namespace); ns != nil && added.Problem == nil {
+	if ns := r.namespaces.Get(source.Namespace); ns != nil && added.Problem == nil {
 		added.Origin = ns.UID
-		r.resolve(ctx, added, map[rule.Ref]*rule.SourceData{added.Sources[0].Ref: secret.data}, state)
+		r.resolve(ctx, added, map[rule.Ref]*rule.SourceData{added.Sources[0].Ref: source.data}, state)
 	}
 }
 
-func (r *Rules) ignoredMessage() string {
-	return fmt.Sprintf("%s counts only in --source-namespaces (%s), so this Secret is not shared; move it there, or ask an administrator for a SecretSync",
-		v1alpha1.LabelShare, strings.Join(r.settings.SourceNamespaces, ", "))
+func (r *Rules) ignoredMessage(kind string) string {
+	return fmt.Sprintf("%s counts only in --source-namespaces (%s), so this %s is not shared; move it there, or ask an administrator for a SecretSync",
+		v1alpha1.LabelShare, strings.Join(r.settings.SourceNamespaces, ", "), kind)
 }

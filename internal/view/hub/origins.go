@@ -45,6 +45,11 @@ func (r *Rules) refreshOrigins(ctx context.Context) error {
 			return err
 		}
 	}
+	if r.templates.CRD() != "" {
+		if err := r.templates.RefreshCRD(ctx); err != nil {
+			return err
+		}
+	}
 	return r.secretSyncs.RefreshCRD(ctx)
 }
 

@@ -41,6 +41,23 @@ func (r *Rules) addSecretSyncs(ctx context.Context, snapshot *rule.Snapshot) {
 	}
 }
 
+func (r *Rules) addTemplates(ctx context.Context, snapshot *rule.Snapshot) {
+	origin := r.templates.CRD()
+	for _, template := range r.templates.All() {
+		added := rule.FromTemplate(template)
+		added.Origin, added.FirstVersion = origin, template.ResourceVersion
+		snapshot.Rules = append(snapshot.Rules, added)
+		if added.Problem != nil {
+			continue
+		}
+		if added.Targets.SelectsCluster(rule.Hub) {
+			added.Template.Loading, added.Template.HubProblem = r.targets.FollowTemplate(ctx, added)
+		}
+		noteReadError(added, cmp.Or(r.templates.State().Err, r.targets.State().Err))
+		r.noteArgoCDState(added)
+	}
+}
+
 // resolve gives a rule its content, once its sources and all that its writes depend on have been read.
 // Through an outage the rule goes on with what was last seen, but not once the right to read that is withdrawn.
 func (r *Rules) resolve(ctx context.Context, target *rule.Rule, data map[rule.Ref]*rule.SourceData, sourceState feed.State) {
@@ -55,6 +72,10 @@ func (r *Rules) resolve(ctx context.Context, target *rule.Rule, data map[rule.Re
 		noteReadError(target, cmp.Or(state.Err, r.targets.State().Err))
 	}
 
+	r.noteArgoCDState(target)
+}
+
+func (r *Rules) noteArgoCDState(target *rule.Rule) {
 	if argo := r.argoCDState(); target.ServesApplications() && (!argo.Listed || argo.Err != nil) {
 		target.ArgoProblem = &rule.Problem{Reason: v1alpha1.ReasonArgoCDUnreadable}
 		if argo.Answered() {

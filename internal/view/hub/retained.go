@@ -5,24 +5,22 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/rule"
 )
 
 // retainedMemory leaves room for retries. Marking the copies of a rule as retained takes seconds.
 const retainedMemory = 24 * time.Hour
 
-// retainedSecretSyncs remembers the deleted SecretSyncs whose deletionPolicy was Retain,
+// retainedRules remembers the deleted SecretSyncs and NamespaceTemplates whose deletionPolicy was Retain,
 // which their copies may not show yet. The zero value is ready for concurrent use.
-type retainedSecretSyncs struct {
+type retainedRules struct {
 	mu        sync.Mutex
 	deletedAt map[string]time.Time
 }
 
-func (r *retainedSecretSyncs) record(sync *v1alpha1.SecretSync, gone bool) {
+func (r *retainedRules) record(id string, policy v1alpha1.DeletionPolicy, gone bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	id := rule.SecretSyncID(sync.Name)
-	if !gone || sync.Spec.DeletionPolicy != v1alpha1.DeletionRetain {
+	if !gone || policy != v1alpha1.DeletionRetain {
 		delete(r.deletedAt, id)
 		return
 	}
@@ -33,7 +31,7 @@ func (r *retainedSecretSyncs) record(sync *v1alpha1.SecretSync, gone bool) {
 }
 
 // recent returns their rules' IDs, in no order.
-func (r *retainedSecretSyncs) recent() []string {
+func (r *retainedRules) recent() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var ids []string

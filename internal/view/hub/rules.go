@@ -8,15 +8,19 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/settings"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-// Rules follows the SecretSyncs, the labelled Secrets and their sources. One goroutine
+// Rules follows the SecretSyncs and their sources, the NamespaceTemplates, and the labelled
+// Secrets and ConfigMaps. One goroutine
 // builds a new snapshot of all rules whenever anything in them may have changed.
 type Rules struct {
 	client      client.WithWatch
@@ -28,11 +32,13 @@ type Rules struct {
 	argoCDState func() feed.State
 
 	secretSyncs *feed.CustomResources[*v1alpha1.SecretSync, v1alpha1.SecretSync]
-	shared      *labelledFeed
-	deckhouse   *labelledFeed
-	sources     *sources
-	history     *sourceHistory
-	retained    retainedSecretSyncs
+	templates   *feed.CustomResources[*v1alpha1.NamespaceTemplate, v1alpha1.NamespaceTemplate]
+	// shared has a feed for each kind that can be labelled.
+	shared    map[string]*labelledFeed
+	deckhouse *labelledFeed
+	sources   *sources
+	history   *sourceHistory
+	retained  retainedRules
 
 	outdated feed.Signal
 	current  atomic.Pointer[rule.Snapshot]
@@ -56,10 +62,26 @@ func newRules(options Options, argoCDState func() feed.State) *Rules {
 	r.secretSyncs = feed.NewCustomResources(r.client, v1alpha1.SecretSyncCRD,
 		feed.Source{Description: "SecretSyncs", NewList: func() client.ObjectList { return &v1alpha1.SecretSyncList{} }},
 		feed.Handlers[*v1alpha1.SecretSync, v1alpha1.SecretSync]{
-			Trim: trimSecretSync, Seen: r.retained.record, Changed: r.secretSyncChanged, StateChanged: r.Rebuild,
+			Trim: trimSecretSync, StateChanged: r.Rebuild,
+			Seen: func(sync *v1alpha1.SecretSync, gone bool) {
+				r.retained.record(rule.SecretSyncID(sync.Name), sync.Spec.DeletionPolicy, gone)
+			},
+			Changed: onRuleObjectChange[v1alpha1.SecretSync](r, rule.SecretSyncID),
 		})
-	r.shared = r.newLabelledFeed(feed.Source{Description: "Secrets labelled " + v1alpha1.LabelShare, LabelSelector: v1alpha1.LabelShare})
-	r.deckhouse = r.newLabelledFeed(feed.Source{
+	r.templates = feed.NewCustomResources(r.client, v1alpha1.NamespaceTemplateCRD,
+		feed.Source{Description: "NamespaceTemplates", NewList: func() client.ObjectList { return &v1alpha1.NamespaceTemplateList{} }},
+		feed.Handlers[*v1alpha1.NamespaceTemplate, v1alpha1.NamespaceTemplate]{
+			Trim: trimTemplate, StateChanged: r.Rebuild,
+			Seen: func(t *v1alpha1.NamespaceTemplate, gone bool) {
+				r.retained.record(rule.TemplateID(t.Name), t.Spec.DeletionPolicy, gone)
+			},
+			Changed: onRuleObjectChange[v1alpha1.NamespaceTemplate](r, rule.TemplateID),
+		})
+	r.shared = map[string]*labelledFeed{}
+	for _, kind := range []schema.GroupVersionKind{manifest.Secret, manifest.ConfigMap} {
+		r.shared[kind.Kind] = r.newLabelledFeed(kind, feed.Source{Description: kind.Kind + "s labelled " + v1alpha1.LabelShare, LabelSelector: v1alpha1.LabelShare})
+	}
+	r.deckhouse = r.newLabelledFeed(manifest.Secret, feed.Source{
 		Description: "secret-copier's sources", Namespace: metav1.NamespaceDefault, LabelSelector: v1alpha1.LabelDeckhouseEnabled,
 	})
 	r.sources = newSources(r.client, r.group, r.Rebuild)
@@ -69,14 +91,15 @@ func newRules(options Options, argoCDState func() feed.State) *Rules {
 
 func (r *Rules) start(ctx context.Context) {
 	r.secretSyncs.Start(ctx, r.group)
-	r.group.Run(ctx, r.shared, r.history)
+	r.templates.Start(ctx, r.group)
+	r.group.Run(ctx, r.shared[rule.KindSecret], r.shared[rule.KindConfigMap], r.history)
 	if r.settings.Deckhouse() {
 		r.group.Run(ctx, r.deckhouse)
 	}
 	r.group.Go(func() {
 		for r.outdated.Wait(ctx) {
 			listed := feed.CombineStates(r.state(), r.namespaces.State(), r.targets.State()).Listed
-			if listed && r.history.State().Answered() {
+			if listed && r.history.State().Answered() && r.templates.State().Answered() {
 				r.buildSnapshot(ctx)
 			}
 		}
@@ -89,17 +112,8 @@ func (r *Rules) Rebuild() { r.outdated.Notify() }
 // Current is the latest snapshot.
 func (r *Rules) Current() *rule.Snapshot { return r.current.Load() }
 
-// HasSecretSyncs reports whether the SecretSync CRD is installed.
-func (r *Rules) HasSecretSyncs() bool { return r.secretSyncs.CRD() != "" }
-
-// SecretSync returns one SecretSync, or nil. Its metadata is trimmed.
-func (r *Rules) SecretSync(name string) *v1alpha1.SecretSync { return r.secretSyncs.Get("", name) }
-
-// PutSecretSync shows the result of a write at once.
-func (r *Rules) PutSecretSync(sync *v1alpha1.SecretSync) { r.secretSyncs.Put(sync) }
-
 func (r *Rules) state() feed.State {
-	state := feed.CombineStates(r.secretSyncs.State(), r.shared.State())
+	state := feed.CombineStates(r.secretSyncs.State(), r.shared[rule.KindSecret].State(), r.shared[rule.KindConfigMap].State())
 	if r.settings.Deckhouse() {
 		return feed.CombineStates(state, r.deckhouse.State())
 	}
@@ -111,12 +125,18 @@ func (r *Rules) loaded() bool {
 	return snapshot.Revision > 0 && !snapshot.Loading() && !slices.ContainsFunc(snapshot.Rules, (*rule.Rule).AwaitsArgoCD)
 }
 
-func (r *Rules) secretSyncChanged(before, after *v1alpha1.SecretSync) {
-	sameSpec := before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation
-	if sameSpec {
-		r.listener.RuleChanged(rule.SecretSyncID(after.Name))
-	} else {
-		r.Rebuild()
+// onRuleObjectChange builds the rules again unless only a status has changed.
+func onRuleObjectChange[T any, P interface {
+	*T
+	client.Object
+}](r *Rules, idOf func(name string) string) func(before, after *T) {
+	return func(before, after *T) {
+		sameSpec := before != nil && after != nil && P(before).GetUID() == P(after).GetUID() && P(before).GetGeneration() == P(after).GetGeneration()
+		if sameSpec {
+			r.listener.RuleChanged(idOf(P(after).GetName()))
+		} else {
+			r.Rebuild()
+		}
 	}
 }
 
@@ -124,10 +144,11 @@ func (r *Rules) buildSnapshot(ctx context.Context) {
 	previous := r.Current()
 	next := &rule.Snapshot{Revision: previous.Revision + 1}
 
-	// These are read before the SecretSyncs, so that they do not vouch for a list that was made earlier.
-	crd, secretSyncsListed := r.secretSyncs.CRD(), r.secretSyncs.State().Listed
+	// These are read before the objects, so that they do not vouch for a list that was made earlier.
+	syncCRD, templateCRD := r.secretSyncs.ListedCRD(), r.templates.ListedCRD()
 	r.addSecretSyncs(ctx, next)
-	r.addLabelledSecrets(ctx, next, r.previousRules(previous))
+	r.addTemplates(ctx, next)
+	r.addLabelledSources(ctx, next, r.previousRules(previous))
 	keepPrecedence(previous, next)
 	next.Retained = r.retained.recent()
 
@@ -135,10 +156,12 @@ func (r *Rules) buildSnapshot(ctx context.Context) {
 		r.originsChecked = false
 	}
 	next.Origins = r.liveSourceNamespaces(ctx)
-	crdIsLive := crd != "" && crd == r.secretSyncs.LiveCRD()
-	if secretSyncsListed && r.originsChecked && crdIsLive {
-		next.Origins = append(next.Origins, crd)
+	for listed, live := range map[types.UID]types.UID{syncCRD: r.secretSyncs.LiveCRD(), templateCRD: r.templates.LiveCRD()} {
+		if r.originsChecked && listed != "" && listed == live {
+			next.Origins = append(next.Origins, listed)
+		}
 	}
+	slices.Sort(next.Origins)
 
 	changedRules := setRevisions(previous.Rules, next.Rules, next.Revision)
 	changedIgnored := setRevisions(previous.Ignored, next.Ignored, next.Revision)
@@ -156,7 +179,7 @@ func (r *Rules) buildSnapshot(ctx context.Context) {
 func keepPrecedence(previous, next *rule.Snapshot) {
 	for _, current := range next.Rules {
 		old := previous.Get(current.ID)
-		if old != nil && (old.Object.UID == current.Object.UID || current.Object.Kind == rule.KindSecret) {
+		if old != nil && (old.Object.UID == current.Object.UID || current.IsLabelled()) {
 			current.FirstVersion = old.FirstVersion
 		}
 	}

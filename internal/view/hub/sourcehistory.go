@@ -78,7 +78,7 @@ func (h *sourceHistory) stallIfUnknown(r *rule.Rule) {
 	r.Targets = nil
 	r.Problem = &rule.Problem{
 		Reason:  v1alpha1.ReasonSourceUnreadable,
-		Message: "Berth cannot tell whether this Secret used to name its targets: " + h.err.Error(),
+		Message: "Berth cannot tell whether this " + r.Object.Kind + " used to name its targets: " + h.err.Error(),
 	}
 }
 

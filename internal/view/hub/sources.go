@@ -2,7 +2,6 @@ package hub
 
 import (
 	"context"
-	"maps"
 	"sync/atomic"
 	"time"
 
@@ -91,12 +90,9 @@ func secretData(secret *corev1.Secret) *rule.SourceData {
 }
 
 func configMapData(configMap *corev1.ConfigMap) *rule.SourceData {
-	data := map[string][]byte{}
-	maps.Copy(data, configMap.BinaryData)
-	for key, value := range configMap.Data {
-		data[key] = []byte(value)
-	}
-	return &rule.SourceData{Data: data}
+	data := rule.ConfigMapData(configMap)
+	data.IsCopy = seed.IsCopy(&configMap.ObjectMeta)
+	return data
 }
 
 func wholeNamespaceOf(ref rule.Ref) rule.Ref {

@@ -50,12 +50,12 @@ func isWrittenByBerth(app *argocd.Application) bool {
 // writtenByBerth stands for the managedFields of every Application that Berth has written to.
 var writtenByBerth = []metav1.ManagedFieldsEntry{{Manager: v1alpha1.ManagedByBerth}}
 
-// trimResources keeps the Secrets, and one object for each further namespace that the Application deploys into.
+// trimResources keeps the Secrets and ConfigMaps, and one object for each further namespace that the Application deploys into.
 func trimResources(app *argocd.Application) []argocd.Resource {
 	var kept []argocd.Resource
 	represented := map[string]bool{"": true, app.Spec.Destination.Namespace: true}
 	for _, resource := range app.Status.Resources {
-		if namespace := resource.TargetNamespace(); resource.IsSecret() || !represented[namespace] {
+		if namespace := resource.TargetNamespace(); resource.MayBeCopied() || !represented[namespace] {
 			kept, represented[namespace] = append(kept, resource), true
 		}
 	}
@@ -73,5 +73,11 @@ func trimProject(project *argocd.AppProject) *argocd.AppProject {
 func trimSecretSync(sync *v1alpha1.SecretSync) *v1alpha1.SecretSync {
 	trimmed := &v1alpha1.SecretSync{ObjectMeta: trimMeta(&sync.ObjectMeta), Spec: sync.Spec, Status: sync.Status}
 	trimmed.ResourceVersion, trimmed.Generation = sync.ResourceVersion, sync.Generation
+	return trimmed
+}
+
+func trimTemplate(template *v1alpha1.NamespaceTemplate) *v1alpha1.NamespaceTemplate {
+	trimmed := &v1alpha1.NamespaceTemplate{ObjectMeta: trimMeta(&template.ObjectMeta), Spec: template.Spec, Status: template.Status}
+	trimmed.ResourceVersion, trimmed.Generation = template.ResourceVersion, template.Generation
 	return trimmed
 }

@@ -1,0 +1,107 @@
+package namespace
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"math/big"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// updateFromManifest replaces the object if the API server says that the change is invalid only for an existing one.
+func (w copyWriter) updateFromManifest(ctx context.Context) error {
+	var err error
+	if manifest.IsOwnedWhole(w.Copy.Kind) {
+		object := w.wholeUpdate()
+		err = w.check(object, w.client.Update(ctx, object))
+	} else {
+		err = w.patchFromManifest(ctx)
+	}
+	// Deleting a claim can delete its volume.
+	holdsData := w.Copy.Kind.GroupKind() == schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	if apierrors.IsInvalid(err) && namesField(err) && !holdsData {
+		return w.replace(ctx)
+	}
+	return err
+}
+
+// namesField tells the API server's own validation from an admission policy, which can also answer 422.
+func namesField(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || status.ErrStatus.Details == nil {
+		return false
+	}
+	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field != "" })
+}
+
+// patchFromManifest sets the manifest's fields and removes those that it set before, as kubectl apply does. The rest stays.
+func (w copyWriter) patchFromManifest(ctx context.Context) error {
+	earlier := &unstructured.Unstructured{}
+	// An object that is taken over has no such annotation, and a damaged one only keeps fields from being removed.
+	_ = json.Unmarshal([]byte(w.Before.Annotations[v1alpha1.AnnotationManifest]), &earlier.Object)
+	kube.SetMeta(earlier, &w.Before.ObjectMeta)
+	object := newCopy(w.Action)
+	object.SetResourceVersion(w.Copy.ResourceVersion)
+
+	from, fromErr := json.Marshal(earlier.Object)
+	to, toErr := json.Marshal(object)
+	if err := errors.Join(fromErr, toErr); err != nil {
+		return err
+	}
+	changes, err := jsonmergepatch.CreateThreeWayJSONMergePatch(from, to, []byte("{}"))
+	if err != nil {
+		return err
+	}
+	reply := named(w.Copy)
+	return w.check(reply, w.client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, changes)))
+}
+
+// addGeneratedValues gives a Secret its marks and the keys that it lacks. The View holds no values, so the Secret is read first.
+func (w copyWriter) addGeneratedValues(ctx context.Context) error {
+	object, err := w.readUnchanged(ctx)
+	if err != nil {
+		return err
+	}
+	secret, _ := object.(*corev1.Secret)
+	kube.SetMeta(withGeneratedValues(secret, w.Content.Generate), &w.Copy.ObjectMeta)
+	return w.check(secret, w.client.Update(ctx, secret))
+}
+
+// withGeneratedValues never changes a value that the Secret has.
+func withGeneratedValues(secret *corev1.Secret, generation *rule.Generation) *corev1.Secret {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for _, key := range generation.Keys {
+		if _, exists := secret.Data[key]; !exists {
+			secret.Data[key] = randomValue(generation.Length)
+		}
+	}
+	return secret
+}
+
+func randomValue(length int) []byte {
+	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	value := make([]byte, length)
+	for i := range value {
+		// crypto/rand's own Reader does not fail.
+		index, _ := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))
+		value[i] = alphabet[index.Int64()]
+	}
+	return value
+}

@@ -1,0 +1,108 @@
+package inspect
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// Copy says whether an object that a rule writes is in the namespace, and why.
+type Copy struct {
+	Kind   string `json:"kind"`
+	Name   string `json:"name"`
+	Rule   string `json:"rule"`
+	State  string `json:"state"`
+	Reason string `json:"reason"`
+}
+
+// The states of a Copy.
+const (
+	CopySynced      = "Synced"
+	CopyPending     = "Pending"
+	CopyFailed      = "Failed"
+	CopyHeld        = "Held"
+	CopyLeft        = "Left"
+	CopyNotTargeted = "NotTargeted"
+)
+
+func (s *Snapshot) copies(f *Forecast) []Copy {
+	copies := []Copy{}
+	states := s.copyStates(f)
+	for _, match := range plan.Matches(&f.After) {
+		for output := range match.Rule.Outputs() {
+			c := Copy{Kind: output.Kind.Kind, Name: output.Name, Rule: match.Rule.ID}
+			c.State, c.Reason = s.stateOf(f, match, output, states)
+			copies = append(copies, c)
+		}
+	}
+	copies = withLeftCopies(copies, &f.After)
+	// What the namespace gets comes before what it does not.
+	slices.SortFunc(copies, func(a, b Copy) int {
+		return cmp.Or(cmp.Compare(sortGroup(a), sortGroup(b)), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule))
+	})
+	return copies
+}
+
+func (s *Snapshot) stateOf(f *Forecast, match seed.Match, output rule.Output, states []copyState) (state, reason string) {
+	r, key := match.Rule, seed.KeyOf(output)
+	problem := cmp.Or(r.Problem, s.ReportedReadProblem(r))
+	i := slices.IndexFunc(states, func(c copyState) bool { return c.Rule == r.ID })
+	if i >= 0 && states[i].State == seed.Stalled {
+		problem = cmp.Or(problem, r.OwnProblem())
+	}
+	write := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
+	// The other objects of a template that fails here may well be current.
+	isCurrent := write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
+		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.Abridged || o.Holds(output.Content))
+	})
+	switch {
+	// A rule whose targets cannot be parsed may be meant for any namespace.
+	case problem != nil && (match.Targets || r.Targets == nil):
+		return CopyHeld, problem.Message
+	case i < 0:
+		return CopyNotTargeted, match.Why
+	case isCurrent:
+		return CopySynced, match.Why
+	case states[i].State == seed.Failed:
+		return CopyFailed, states[i].Message
+	case write >= 0:
+		return CopyPending, f.Actions[write].Reason
+	case states[i].pendingWrite != nil:
+		return CopyPending, states[i].pendingWrite.Reason
+	}
+	return CopySynced, match.Why
+}
+
+func sortGroup(c Copy) int {
+	if c.State == CopyNotTargeted {
+		return 1
+	}
+	return 0
+}
+
+// withLeftCopies adds the copies that stay although no rule writes them.
+func withLeftCopies(copies []Copy, in *plan.Input) []Copy {
+	for _, object := range in.Objects {
+		i := slices.IndexFunc(copies, func(c Copy) bool {
+			return c.Kind == object.Kind.Kind && c.Name == object.Name && c.Rule == object.Rule()
+		})
+		isTargeted := i >= 0 && copies[i].State != CopyNotTargeted
+		if !object.IsCopy() || isTargeted {
+			continue
+		}
+		left := Copy{Kind: object.Kind.Kind, Name: object.Name, Rule: object.Rule(), State: CopyLeft}
+		left.Reason = "no rule writes this copy any more, and it stays as it is"
+		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, plan.FrozenName(object.Key())) {
+			left.Reason = "it stays as it is, for what a deleted Application left behind"
+		}
+		if i >= 0 {
+			copies[i] = left
+		} else {
+			copies = append(copies, left)
+		}
+	}
+	return copies
+}

@@ -1,0 +1,108 @@
+package seed
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/rule"
+)
+
+// isWritable is false for a template that is broken, or whose kinds Berth cannot write on this cluster.
+func (in *Input) isWritable(r *rule.Rule) bool {
+	if r.Template == nil {
+		return true
+	}
+	failsOnHub := in.Namespace.Cluster == rule.Hub && r.Template.HubProblem != nil
+	return r.Problem == nil && !r.Template.Loading && !failsOnHub && in.Unwritable[r.ID] == nil
+}
+
+// reportTemplate gives a template that targets the namespace its first status, which its objects can only make worse.
+func (p *planner) reportTemplate(r *rule.Rule) {
+	status := CopyStatus{Rule: r.ID, State: Synced}
+	if problem := p.Unwritable[r.ID]; problem != nil {
+		status = CopyStatus{Rule: r.ID, State: Failed, Reason: problem.Reason, Message: problem.Message}
+	} else if !p.isWritable(r) {
+		status.State = Stalled
+	}
+	p.report(status)
+}
+
+// setTemplateMarks completes a wanted object. It takes these marks off one that has passed to a rule of another sort.
+func (p *planner) setTemplateMarks(wanted *Object, t target) {
+	writtenFor := wanted.writtenFor()
+	for _, key := range []string{v1alpha1.AnnotationApplication, v1alpha1.AnnotationGenerated, v1alpha1.AnnotationManifest} {
+		delete(wanted.Annotations, key)
+	}
+	switch {
+	case t.Rule.Template == nil:
+		return
+	case t.Content.Generate != nil:
+		wanted.Annotations[v1alpha1.AnnotationGenerated], wanted.Keys = "true", t.Content.Generate.Keys
+		return
+	case t.Content.Manifest != nil && !manifest.IsOwnedWhole(t.Kind):
+		wanted.Annotations[v1alpha1.AnnotationManifest], wanted.Body = t.Content.Manifest.Body, t.Content.Manifest.Body
+	}
+	if application := p.applicationFor(t.Rule, writtenFor); application != "" {
+		wanted.Annotations[v1alpha1.AnnotationApplication] = string(application)
+	}
+}
+
+func (o *Object) writtenFor() types.UID {
+	return types.UID(o.Annotations[v1alpha1.AnnotationApplication])
+}
+
+// applicationFor is the Application on whose behalf a template's object is there. It changes as seldom as it can, since that takes a write.
+// One counts also if the template selects the namespace itself, which it may do by the label that ends with the claim.
+func (p *planner) applicationFor(r *rule.Rule, current types.UID) types.UID {
+	selectsAll := r.Targets.SelectsNamespace(p.Namespace.Name, p.Namespace.Labels)
+	var first types.UID
+	for _, app := range p.Applications {
+		if !selectsAll && !r.Targets.SelectsApplication(app.Project, app.Labels) {
+			continue
+		}
+		if app.UID == current {
+			return current
+		}
+		first = cmp.Or(first, app.UID)
+	}
+	return cmp.Or(first, current)
+}
+
+// whyTemplateObjectIsObsolete is whyObsolete for what a template wrote. Only a change to the template, or to the labels that
+// it selects by, removes that. The end of a claim does not, nor does a mark that a tenant can put on the namespace.
+func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) string {
+	application := object.writtenFor()
+	claimEnded := application != "" && !slices.ContainsFunc(p.Applications, func(app Application) bool { return app.UID == application })
+	switch {
+	case p.Namespace.Isolated || p.Namespace.Protected || r == nil && claimEnded:
+		return ""
+	case r == nil:
+		return p.whyOrphanIsObsolete(object)
+	case !p.isWritable(r):
+		return ""
+	}
+	match := p.Match(r)
+	_, listed := OutputAt(r, object.Key())
+	switch {
+	case !match.Targets && !claimEnded && !p.matchInDoubt(r):
+		return match.Why
+	case match.Targets && !listed && p.isServed(r):
+		return "the template no longer lists it"
+	}
+	return ""
+}
+
+// putQuotasLast keeps a new quota from refusing the other objects, as it does until its controller has counted what is there.
+func (p *planner) putQuotasLast() {
+	rank := func(w Write) int {
+		if w.Verb == CreateCopy && w.Copy.Kind == manifest.ResourceQuota {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(p.plan.Writes, func(a, b Write) int { return rank(a) - rank(b) })
+}

@@ -1,0 +1,124 @@
+package destination
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/view/feed"
+)
+
+type objectFeed = feed.Feed[client.Object, seed.Object]
+
+// kindFeeds follows the objects of one kind that Berth has written, and the others that have a name which it would write.
+type kindFeeds struct {
+	kind     schema.GroupVersionKind
+	client   *kindClient
+	copies   *objectFeed
+	sameName *sameNameObjects
+}
+
+func (d *Destination) newKindFeeds(kind schema.GroupVersionKind) *kindFeeds {
+	k := &kindFeeds{kind: kind, client: &kindClient{kind: kind, lister: d.lister}}
+	if manifest.IsBuiltIn(kind) {
+		k.client.current.Store(&d.Client)
+	}
+	description := "the copies"
+	if kind != manifest.Secret {
+		description = "each " + kind.Kind + " of Berth's"
+	}
+	k.copies = d.newObjectFeed(k, feed.Source{Description: description, LabelSelector: v1alpha1.LabelCopy + "=true"})
+	k.sameName = newSameNameObjects(d, k)
+	return k
+}
+
+// Run follows Berth's own objects until ctx ends, and then stops following the others too.
+func (k *kindFeeds) Run(ctx context.Context, resync time.Duration) {
+	k.copies.Run(ctx, resync)
+	k.sameName.stopAll()
+}
+
+// eachKind visits all that are followed.
+func (d *Destination) eachKind(visit func(*kindFeeds)) {
+	visit(d.secrets)
+	visit(d.configMaps)
+	d.templateKinds.Each(visit)
+}
+
+// feedsOf is nil for a kind that is not followed.
+func (d *Destination) feedsOf(kind schema.GroupVersionKind) (found *kindFeeds) {
+	d.eachKind(func(k *kindFeeds) {
+		if k.kind == kind {
+			found = k
+		}
+	})
+	return found
+}
+
+// ClientFor writes the objects of a kind that is followed.
+func (d *Destination) ClientFor(ctx context.Context, kind schema.GroupVersionKind) (client.Client, error) {
+	if manifest.IsBuiltIn(kind) {
+		return d.Client, nil
+	}
+	if k := d.feedsOf(kind); k != nil {
+		return k.client.get(ctx)
+	}
+	return d.lister.ClientFor(ctx, kind)
+}
+
+// FollowTargetsOf starts following all that the writes of a rule with sources depend on, and says how far that has been read.
+func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.State {
+	state := d.feedsOf(r.TargetKind()).sameName.follow(ctx, r.Name)
+	if r.ServiceAccounts != nil {
+		state = feed.CombineStates(state, d.allAccounts.Need(ctx, struct{}{}).State())
+	}
+	return state
+}
+
+// FollowTemplate is FollowTargetsOf for a template. It is loading until each kind has been read, or one has a problem.
+func (d *Destination) FollowTemplate(ctx context.Context, r *rule.Rule) (loading bool, problem *rule.Problem) {
+	for output := range r.Outputs() {
+		k := d.feedsOf(output.Kind)
+		if k != d.secrets && k != d.configMaps {
+			k = d.templateKinds.Need(ctx, output.Kind)
+		}
+		state := feed.CombineStates(k.copies.State(), k.sameName.follow(ctx, output.Name))
+		loading = loading || !state.Listed
+		problem = cmp.Or(problem, kindProblem(output.Kind, state.Err))
+	}
+	return loading && problem == nil, problem
+}
+
+func kindProblem(kind schema.GroupVersionKind, err error) *rule.Problem {
+	if notServed, ok := errors.AsType[*kube.KindError](err); ok {
+		return &rule.Problem{Reason: v1alpha1.ReasonUnknownKind, Message: notServed.Error()}
+	}
+	switch {
+	case err == nil:
+		return nil
+	case apierrors.IsForbidden(err):
+		return &rule.Problem{Reason: v1alpha1.ReasonForbidden, Message: "Berth may not list and watch the kind " + kind.GroupKind().String() + "; " + GrantAdvice}
+	}
+	return &rule.Problem{Reason: v1alpha1.ReasonClusterUnreadable, Message: "Berth cannot read the kind " + kind.GroupKind().String() + "; check that its API answers"}
+}
+
+// GrantAdvice is the cure for a right that a template needs and Berth lacks.
+const GrantAdvice = "give it list, watch, create, update, patch and delete on the kind, and bind on any role, in a ClusterRole labelled " +
+	v1alpha1.LabelAggregateToTemplates + "=true"
+
+// StopUnneeded stops following what has not been asked for since the last call.
+func (d *Destination) StopUnneeded() {
+	d.eachKind(func(k *kindFeeds) { k.sameName.stopUnneeded() })
+	d.templateKinds.StopUnneeded()
+	d.allAccounts.StopUnneeded()
+}
