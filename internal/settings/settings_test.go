@@ -43,7 +43,7 @@ func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 	want := &settings.Settings{
 		ArgoNamespace: "gitops", Namespace: "ops", Compat: []string{"deckhouse"}, Projects: []string{"previews", "team-*", "more"},
 		SourceNamespaces: []string{"a", "b"}, Protected: []string{"prod-*", "db"}, LocalServers: []string{"https://A.example.com:6443"},
-		GracePeriod: 24 * time.Hour, BrakePeriod: time.Hour, Settle: 90 * time.Second, TeardownTimeout: time.Hour,
+		GracePeriod: 24 * time.Hour, BrakePeriod: time.Hour, Settle: 90 * time.Second, TeardownTimeout: time.Hour, ReplacePods: true,
 	}
 	if err != nil || !reflect.DeepEqual(got, want) || !got.Deckhouse() {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)

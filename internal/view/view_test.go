@@ -120,7 +120,7 @@ func TestASyncEnqueuesANamespaceOnlyWhileThatIsMissing(t *testing.T) {
 		f := start(t)
 		app := f.preview("web", nil)
 		app.Operation = &argocd.Operation{}
-		app.Status.Resources = []argocd.Resource{{Kind: "ConfigMap", Namespace: "web", Name: "settings"}}
+		app.Status.Resources = []argocd.Resource{{Kind: "Service", Namespace: "web", Name: "web"}}
 		f.server.Store(app)
 		f.Expect(f.takeQueue()).To(BeEmpty())
 

@@ -149,7 +149,7 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		problem = "here is the source of another rule, and is never written; exclude the namespace or use another target name"
 	case belongsToKubernetesOrArgoCD(existing):
 		problem = "here belongs to Kubernetes or Argo CD, and is never taken over; use another target name"
-	case r.Template != nil && existing.AppliedByArgoCD:
+	case existing.AppliedByArgoCD && (r.Template != nil || r.ToConfigMap):
 		return yieldedMessage(existing.Key(), "Argo CD")
 	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.Abridged || existing.isDeckhouseCopy()):
 		return ""

@@ -155,7 +155,7 @@ func TestALiveApplicationKeepsOnlyItsSecretsAndOneResourceForEachFurtherNamespac
 		secret := argocd.Resource{Kind: "Secret", Namespace: "web", Name: "own"}
 		elsewhere := argocd.Resource{Kind: "PersistentVolumeClaim", Namespace: "shared", Name: "data"}
 		app.Status.Resources = []argocd.Resource{
-			{Kind: "ConfigMap", Namespace: "web", Name: "a"}, secret, elsewhere, {Kind: "ConfigMap", Namespace: "shared", Name: "b"},
+			{Kind: "Service", Namespace: "web", Name: "a"}, secret, elsewhere, {Kind: "Service", Namespace: "shared", Name: "b"},
 		}
 		f.server.Store(app)
 		synctest.Wait()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
 // trimMeta keeps an object's identity, its labels and the annotations that Berth reads.
@@ -50,12 +51,22 @@ func isWrittenByBerth(app *argocd.Application) bool {
 // writtenByBerth stands for the managedFields of every Application that Berth has written to.
 var writtenByBerth = []metav1.ManagedFieldsEntry{{Manager: v1alpha1.ManagedByBerth}}
 
-// trimResources keeps the Secrets and ConfigMaps, and one object for each further namespace that the Application deploys into.
+// maxKeptConfigMaps is a limit because an Application can deploy hundreds, such as dashboards.
+// Berth yields to one of the others once Argo CD has written over its copy.
+const maxKeptConfigMaps = 32
+
+// trimResources keeps the Secrets, the first ConfigMaps, and one object for each further namespace that the Application deploys into.
 func trimResources(app *argocd.Application) []argocd.Resource {
 	var kept []argocd.Resource
 	represented := map[string]bool{"": true, app.Spec.Destination.Namespace: true}
+	configMaps := 0
 	for _, resource := range app.Status.Resources {
-		if namespace := resource.TargetNamespace(); resource.MayBeCopied() || !represented[namespace] {
+		mayBeInTheWay := resource.MayBeCopied()
+		if resource.Kind == rule.KindConfigMap {
+			configMaps++
+			mayBeInTheWay = mayBeInTheWay && configMaps <= maxKeptConfigMaps
+		}
+		if namespace := resource.TargetNamespace(); mayBeInTheWay || !represented[namespace] {
 			kept, represented[namespace] = append(kept, resource), true
 		}
 	}
