@@ -13,7 +13,7 @@ const (
 	asideAfter = 200 * time.Millisecond
 	// maxAside bounds those reconciles. Past it, they keep their workers.
 	// Another cluster than the hub gets fewer, since each takes a goroutine whether it is needed or not.
-	maxAside, maxAsideRemote = 256, 32
+	maxAside, maxAsideRemote = 256, 24
 	// A request that hangs takes one of the seats that API Priority and Fairness gives to all
 	// ordinary ServiceAccounts together, which are 56 on a quiet API server. So once maxHanging
 	// requests wait aside, the write of a copy is cancelled instead of joining them.

@@ -14,6 +14,9 @@ import (
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
+// Another cluster gets one in remoteShare of --workers. Each write in flight costs memory, and all clusters can be busy at once.
+const remoteShare = 4
+
 // remotes runs a Reconciler for each other cluster than the hub, with a queue, workers and
 // a sender of Events of its own. So a cluster that is slow or frozen holds up nothing but itself.
 type remotes struct {
@@ -59,7 +62,7 @@ func (r *remotes) start(cluster string) error {
 		Services: r.hub.Services, finalizerTries: r.hub.finalizerTries, largeWrites: newLargeWrites(),
 		clusterEvents: events.NewRecorder(clusterClient{view: r.hub.View, cluster: cluster}, log),
 	}
-	c, err := reconciler.newController(controllerName+"/"+cluster, r.mgr, r.workers, maxAsideRemote)
+	c, err := reconciler.newController(controllerName+"/"+cluster, r.mgr, max(r.workers/remoteShare, 1), maxAsideRemote)
 	if err != nil {
 		return err
 	}
