@@ -126,9 +126,12 @@ func TestStatusDoctorAndTheMetricsShowEachCluster(t *testing.T) {
 	))
 
 	east.proxy.Down()
-	status, code = ask[statusReport](hub, "status")
+	hub.AwaitEvent(east.secret, "Warning ClusterUnavailable")
+	hub.Eventually(func() []clusterHealth {
+		status, code = ask[statusReport](hub, "status")
+		return status.Clusters
+	}).Should(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", Not(BeEmpty())))))
 	hub.Expect(code).To(Equal(1))
-	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", Not(BeEmpty())))))
 	hub.Expect(clustersCheck(hub).Result).To(Equal("Failed"))
 }
 

@@ -222,7 +222,7 @@ func expectQuietRestart(hub *kit.Kit, c *kit.Controller, spokes []*spoke, flags 
 func TestADistantClusterIsServedWithoutAWarning(t *testing.T) {
 	hub, east := arrange(t)
 	east.proxy.SetDelay(400 * time.Millisecond)
-	source := hub.Shared("pull", everywhere, attached)
+	source := hub.Shared("pull", everywhere)
 	c := hub.Run("--clusters=east")
 	staying, leaving := east.preview(hub, "staying"), east.preview(hub, "leaving")
 	east.AwaitData("staying", "pull", "token=one")
