@@ -19,6 +19,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/test/kit"
 	"github.com/berth-dev/berth/test/logincommand"
@@ -136,6 +137,7 @@ func TestAMappedCommandLogsInAndMayExpireFailOrHang(t *testing.T) {
 	hub.Preview("local")
 	hub.Expect(c.Ready()).To(Succeed())
 	hub.Eventually(hanging.Alive).Should(BeFalse())
+	hub.Eventually(storedClusters(hub)).Should(ContainSubstring("did not finish within 10s"))
 
 	t.Log("The command works again.")
 	standIn.Set(logincommand.Behaviour{Token: first, Lifetime: lifetime})
@@ -255,15 +257,14 @@ func TestNoCredentialShowsWhenALoginGoesWrong(t *testing.T) {
 func expectNoLeak(hub *kit.Kit, c *kit.Controller, clusters, flags []string, credentials ...string) {
 	hub.T.Helper()
 	said := map[string]string{}
-	kubectl := func(args ...string) (string, error) { return hub.Kubectl(hub.Ctx, append(args, "-o", "json")...) }
-	stored := func() (string, error) { return kubectl("get", "configmap", "berth-clusters", "-n", "berth-system") }
+	stored := storedClusters(hub)
 	for _, cluster := range clusters {
 		hub.Eventually(stored).Should(ContainSubstring(cluster))
 	}
 	var err error
 	said["ConfigMap berth-clusters"], err = stored()
 	hub.Must(err)
-	said["the Events and statuses"], err = kubectl("get", "events,secretsyncs,applications", "--all-namespaces")
+	said["the Events and statuses"], err = hub.Kubectl(hub.Ctx, "get", "events,secretsyncs,applications", "--all-namespaces", "-o", "json")
 	hub.Must(err)
 
 	commands := [][]string{{"status"}, {"doctor"}, {"plan"}}
@@ -289,6 +290,15 @@ func expectNoLeak(hub *kit.Kit, c *kit.Controller, clusters, flags []string, cre
 		}
 	}
 	hub.Expect(leaks).To(BeEmpty())
+}
+
+// storedClusters gives a function that reads the ConfigMap berth-clusters as text.
+func storedClusters(hub *kit.Kit) func() (string, error) {
+	return func() (string, error) {
+		stored := &corev1.ConfigMap{}
+		err := hub.Client.Get(hub.Ctx, types.NamespacedName{Namespace: "berth-system", Name: "berth-clusters"}, stored)
+		return fmt.Sprint(stored.Annotations, stored.Data), err
+	}
 }
 
 // connectProxy is an HTTP proxy that lets the user berth reach one address.
