@@ -17,10 +17,11 @@ import (
 func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 	g := NewWithT(t)
 	controller := &installed.Controller{Settings: settings.Default(), LeaderElect: true, SecureMetrics: true}
+	controller.Settings.Clusters = []string{"preview"}
 	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
 
 	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
-	controller.Settings.ArgoCD, controller.LeaderElect = false, false
+	controller.Settings.ArgoCD, controller.LeaderElect, controller.Settings.Clusters = false, false, nil
 	inRole := []string{"create configmaps", "update configmaps/berth-sources"}
 	g.Expect(needed(controller)).To(ConsistOf(slices.Concat(granted(g, "components/selector-mode/selector-role.yaml"), inRole)))
 }
