@@ -100,22 +100,6 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 	})
 }
 
-func TestACommandThatKeepsHangingKeepsOneMessage(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := NewWithT(t)
-		cache := &tokenCache{fetch: func(context.Context) (token, error) {
-			time.Sleep(commandTimeout)
-			return token{}, errTimedOut
-		}}
-		defer cache.wait()
-		g.Expect(cache.get(t.Context(), t.Context())).Error().To(MatchError(errTimedOut))
-		time.Sleep(minReuse)
-		probe, cancel := context.WithTimeout(t.Context(), commandTimeout/2)
-		defer cancel()
-		g.Expect(cache.get(probe, t.Context())).Error().To(MatchError(errTimedOut))
-	})
-}
-
 func TestAFailedCommandIsNotQuoted(t *testing.T) {
 	t.Parallel()
 	g := NewWithT(t)

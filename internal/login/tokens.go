@@ -2,7 +2,6 @@ package login
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -31,10 +30,7 @@ type tokenCache struct {
 
 // attempt is one run of the command. Its other fields may be read once done is closed.
 type attempt struct {
-	done chan struct{}
-	// lastTimeout is the error of the run before, if that timed out. It may be read at any time.
-	lastTimeout error
-
+	done    chan struct{}
 	auth    authorization
 	err     error
 	renewAt time.Time
@@ -46,10 +42,6 @@ func (c *tokenCache) get(ctx, lifetime context.Context) (authorization, error) {
 		select {
 		case <-current.done:
 		case <-ctx.Done():
-			// A command that always hangs gives one message, so that the cluster's status does not flap.
-			if current.lastTimeout != nil {
-				return authorization{}, current.lastTimeout
-			}
 			return authorization{}, fmt.Errorf("the login command has not finished: %w", ctx.Err())
 		}
 	}
@@ -60,17 +52,12 @@ func (c *tokenCache) get(ctx, lifetime context.Context) (authorization, error) {
 func (c *tokenCache) current(lifetime context.Context) *attempt {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.latest != nil && !c.latest.stale() {
-		return c.latest
+	if c.latest == nil || c.latest.stale() {
+		c.latest = &attempt{done: make(chan struct{})}
+		// The command is tied to no request, so one that is slower than a probe still serves the next.
+		go c.latest.run(lifetime, c.fetch)
 	}
-	next := &attempt{done: make(chan struct{})}
-	if c.latest != nil && errors.Is(c.latest.err, errTimedOut) {
-		next.lastTimeout = c.latest.err
-	}
-	// The command is tied to no request, so one that is slower than a probe still serves the next.
-	go next.run(lifetime, c.fetch)
-	c.latest = next
-	return next
+	return c.latest
 }
 
 func (c *tokenCache) rejected(auth authorization) {

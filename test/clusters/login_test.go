@@ -137,7 +137,9 @@ func TestAMappedCommandLogsInAndMayExpireFailOrHang(t *testing.T) {
 	hub.Preview("local")
 	hub.Expect(c.Ready()).To(Succeed())
 	hub.Eventually(hanging.Alive).Should(BeFalse())
-	hub.Eventually(storedClusters(hub)).Should(ContainSubstring("did not finish within 10s"))
+	// The controller keeps the first message of an outage, so ask a command, which logs in afresh.
+	status, _ = ask[statusReport](hub, "status", mapping)
+	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", ContainSubstring("login command")))))
 
 	t.Log("The command works again.")
 	standIn.Set(logincommand.Behaviour{Token: first, Lifetime: lifetime})
