@@ -37,7 +37,10 @@ type (
 	doctorReport struct{ Checks []doctorCheck }
 	doctorCheck  struct {
 		Name, Result string
-		Findings     []struct{ Message string }
+		Findings     []struct {
+			Object  struct{ Name string }
+			Message string
+		}
 	}
 )
 
@@ -118,7 +121,9 @@ func TestStatusDoctorAndTheMetricsShowEachCluster(t *testing.T) {
 	hub.Delete(sync)
 
 	east.Delete(&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "berth-namespaces"}})
-	hub.Expect(clustersCheck(hub)).To(failWith("berth-namespaces"))
+	hub.Expect(clustersCheck(hub)).To(And(
+		failWith("config/spoke"), HaveField("Findings", ConsistOf(HaveField("Object.Name", "berth-namespaces"))),
+	))
 
 	east.proxy.Down()
 	status, code = ask[statusReport](hub, "status")

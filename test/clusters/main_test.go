@@ -3,6 +3,7 @@
 package clusters_test
 
 import (
+	"context"
 	"sync"
 	"testing"
 
@@ -90,6 +91,12 @@ func newSpoke(k *kit.Kit, name string) *spoke {
 	k.T.Helper()
 	account, err := k.InstallSpoke(k.Ctx)
 	k.Must(err)
+	// The pool cannot reuse a cluster that has gained a policy.
+	k.T.Cleanup(func() {
+		_, err := k.Kubectl(context.Background(), "delete", "--ignore-not-found", "--wait=false",
+			"validatingadmissionpolicy,validatingadmissionpolicybinding", "berth-hub-records")
+		k.Must(err)
+	})
 	return (&spoke{Kit: k, account: account}).alias(name)
 }
 
@@ -152,18 +159,18 @@ func (s *spoke) hubWrites() []string {
 // awaitConnected waits until the controller's metrics say that it is connected to a cluster.
 func awaitConnected(hub *kit.Kit, c *kit.Controller, cluster string) {
 	hub.T.Helper()
-	hub.Eventually(connected).WithArguments(hub, c, cluster).Should(Equal(1.0), "cluster %s is not connected", cluster)
+	hub.Eventually(connected(hub, c, cluster)).Should(Equal(1.0), "cluster %s is not connected", cluster)
 }
 
 // awaitDisconnected waits until the metrics say that a listed cluster is not connected.
 func awaitDisconnected(hub *kit.Kit, c *kit.Controller, cluster string) {
 	hub.T.Helper()
-	hub.Eventually(connected).WithArguments(hub, c, cluster).Should(Equal(0.0), "cluster %s is still connected", cluster)
+	hub.Eventually(connected(hub, c, cluster)).Should(Equal(0.0), "cluster %s is still connected", cluster)
 }
 
-func connected(hub *kit.Kit, c *kit.Controller, cluster string) float64 {
-	hub.T.Helper()
-	return hub.Scrape(c).Sum("berth_cluster_connected", `cluster="`+cluster+`"`)
+// connected returns a function that reads the cluster's gauge.
+func connected(hub *kit.Kit, c *kit.Controller, cluster string) func() float64 {
+	return func() float64 { return hub.Scrape(c).Sum("berth_cluster_connected", `cluster="`+cluster+`"`) }
 }
 
 // expectUnchanged checks that objects are still at the versions that they were read at.

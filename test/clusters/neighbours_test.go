@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -22,16 +23,26 @@ func TestTwoHubsLeaveEachOthersObjectsAlone(t *testing.T) {
 
 func TestAHubAndTheClustersOwnBerthLeaveEachOthersObjectsAlone(t *testing.T) {
 	hub, east := arrange(t)
-	local := &installation{name: "local", home: east.Kit, controller: east.Run(), destination: kit.OnCluster(kit.InCluster, ""), adopts: true}
+	local := &installation{name: "local", home: east.Kit, controller: east.Run(), destination: kit.OnCluster(kit.InCluster, "")}
 	testNeighbours(east, hubOf(east, hub, "hub"), local)
 }
 
 func TestAHubAndTheFirstReleaseLeaveEachOthersObjectsAlone(t *testing.T) {
 	old := buildFirstRelease(t)
 	hub, east := arrange(t)
-	// With adoptExisting, that release takes over any Secret, as it is asked to.
-	local := &installation{name: "local", home: east.Kit, controller: old.run(east.Kit), destination: kit.OnCluster(kit.InCluster, "")}
+	awaitRecordPolicy(east)
+	local := &installation{name: "local", home: east.Kit, controller: old.run(east.Kit), destination: kit.OnCluster(kit.InCluster, ""), old: true}
 	testNeighbours(east, hubOf(east, hub, "hub"), local)
+}
+
+// awaitRecordPolicy waits until the API server enforces berth-hub-records, which takes a moment.
+func awaitRecordPolicy(s *spoke) {
+	s.T.Helper()
+	ns := kit.NamespaceNamed("policy-probe")
+	ns.Annotations = kit.Pairs(`berth.dev/record={"installation":"probe"}`)
+	s.Create(ns)
+	replace := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"berth.dev/record":"{}"}}}`))
+	s.Eventually(func() error { return s.Client.Patch(s.Ctx, ns, replace, client.DryRunAll) }).Should(MatchError(ContainSubstring("berth-hub-records")))
 }
 
 // installation is one of two Berths that write to the same cluster. Their rules have the same names.
@@ -44,8 +55,9 @@ type installation struct {
 	destination kit.AppOption
 	// clusters is what its SecretSyncs need to reach the cluster.
 	clusters string
-	// adopts says to try adoptExisting on the neighbour's copy.
-	adopts bool
+	// old marks the first release. Only a policy keeps it from replacing a hub's record, and with
+	// adoptExisting it takes over any Secret.
+	old bool
 
 	preview     *argocd.Application
 	team, entry *v1alpha1.SecretSync
@@ -55,7 +67,7 @@ func hubOf(s *spoke, hub *kit.Kit, name string) *installation {
 	s.registerOn(hub)
 	return &installation{
 		name: name, home: hub, controller: hub.Run("--clusters=" + s.name), destination: s.byName(),
-		clusters: "targetClusters: [" + s.name + "], ", adopts: true,
+		clusters: "targetClusters: [" + s.name + "], ",
 	}
 }
 
@@ -88,10 +100,14 @@ func (i *installation) attach() {
 // contest asks for the neighbour's namespace and copy, and gives up on both.
 func (i *installation) contest(neighbour *installation) {
 	app := i.home.App("contender", i.destination, kit.Into(neighbour.name+"-preview"))
-	i.home.AwaitEvent(app, "Warning ClaimRefused")
+	if i.old {
+		i.home.AwaitEvent(app, "Warning WriteFailed", "berth-hub-records")
+	} else {
+		i.home.AwaitEvent(app, "Warning ClaimRefused")
+	}
 	i.home.Close(app)
 
-	i.home.Patch(i.team, fmt.Sprintf("spec: {targetNamespaces: ['*-team'], adoptExisting: %t}", i.adopts))
+	i.home.Patch(i.team, fmt.Sprintf("spec: {targetNamespaces: ['*-team'], adoptExisting: %t}", !i.old))
 	i.home.AwaitStatus(i.team, "CopiesFailed", 2, 1, 1)
 	i.home.Expect(i.team.Status.Failures).To(ConsistOf(HaveField("Reason", BeEquivalentTo("Conflict"))))
 }
