@@ -137,20 +137,26 @@ func TestAMappedCommandLogsInAndMayExpireFailOrHang(t *testing.T) {
 	hub.Preview("local")
 	hub.Expect(c.Ready()).To(Succeed())
 	hub.Eventually(hanging.Alive).Should(BeFalse())
-	// The controller keeps the first message of an outage, so ask a command, which logs in afresh.
-	status, _ = ask[statusReport](hub, "status", mapping)
-	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", ContainSubstring("login command")))))
 
 	t.Log("The command works again.")
 	standIn.Set(logincommand.Behaviour{Token: first, Lifetime: lifetime})
 	east.preview(hub, "third")
 
-	t.Log("Berth stops while the command hangs.")
+	t.Log("The controller stops while the command hangs.")
+	running := func() []logincommand.Run {
+		return slices.DeleteFunc(standIn.Runs(), func(run logincommand.Run) bool { return !run.Alive() })
+	}
+	hub.Eventually(running).Should(BeEmpty())
 	standIn.Set(logincommand.Behaviour{Hang: true, Child: true})
-	hub.Eventually(standIn.Runs).Should(ContainElement(And(HaveField("ChildPID", Not(BeZero())), HaveField("Alive()", true))))
+	hub.Eventually(running).Should(ContainElement(HaveField("ChildPID", Not(BeZero()))))
 	hub.Must(c.Stop())
-	hub.Eventually(standIn.Runs).Should(HaveEach(HaveField("Alive()", false)))
+	hub.Eventually(running).Should(BeEmpty())
 	hub.Expect(c.Output()).NotTo(Or(ContainSubstring(first), ContainSubstring(second), ContainSubstring(password)))
+
+	t.Log("berth status meets the command that hangs.")
+	status, _ = ask[statusReport](hub, "status", mapping)
+	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", ContainSubstring("login command")))))
+	hub.Eventually(running).Should(BeEmpty())
 }
 
 func TestACommandThatIsNotPermittedNeverRuns(t *testing.T) {

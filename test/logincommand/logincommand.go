@@ -43,9 +43,21 @@ type Behaviour struct {
 // Run is the program's note of one run.
 type Run struct {
 	Args     []string
-	Env      []string
+	Env      Environment
 	PID      int
 	ChildPID int
+}
+
+// Environment lists variables as NAME=value.
+type Environment []string
+
+// GomegaString leaves the values out of a failure's message, since they can be the developer's own cloud keys.
+func (e Environment) GomegaString() string {
+	names := make([]string, len(e))
+	for i, variable := range e {
+		names[i], _, _ = strings.Cut(variable, "=")
+	}
+	return strings.Join(names, " ")
 }
 
 // Command is one copy of the program.
