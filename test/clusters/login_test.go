@@ -155,7 +155,7 @@ func TestAMappedCommandLogsInAndMayExpireFailOrHang(t *testing.T) {
 
 	t.Log("berth status meets the command that hangs.")
 	status, _ = ask[statusReport](hub, "status", mapping)
-	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", ContainSubstring("login command")))))
+	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "NotVisible"), HaveField("Message", ContainSubstring("login command")))))
 	hub.Eventually(running).Should(BeEmpty())
 }
 
