@@ -35,7 +35,7 @@ deploys to the cluster in question, it refuses, since another Argo CD may be doi
 		}
 		// An Application uses its namespace whether or not the controller serves it.
 		controller.Settings.ArgoCD = true
-		snapshot, err := inspect.Open(cmd.Context(), cluster.client, cluster.objects, controller, cliUserAgent())
+		snapshot, err := cluster.open(cmd.Context(), controller)
 		if err != nil {
 			return err
 		}
