@@ -1,12 +1,12 @@
-# Teaches Argo CD the health of a SecretSync. Without kustomize:
+# Teaches Argo CD the health of a SecretSync and of a NamespaceTemplate. Without kustomize:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file config/argocd/argocd-cm.yaml
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: argocd-cm
 data:
-  resource.customizations.health.berth.dev_SecretSync: |
-    local waiting = { status = "Progressing", message = "Waiting for Berth to report on this SecretSync" }
+  resource.customizations.health.berth.dev_SecretSync: &health |
+    local waiting = { status = "Progressing", message = "Waiting for Berth to report on this " .. obj.kind }
     if obj.status == nil or obj.status.observedGeneration ~= obj.metadata.generation then
       return waiting
     end
@@ -19,3 +19,4 @@ data:
       end
     end
     return waiting
+  resource.customizations.health.berth.dev_NamespaceTemplate: *health

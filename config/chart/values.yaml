@@ -16,6 +16,7 @@ imagePullSecrets: []
 # that source-namespaces is the release's namespace. For instance:
 #   projects: [previews]
 #   grace-period: 1h
+#   replace-pods: false   # only warn of a Pod that came before its pull secret
 #   argocd: false   # selector mode, with a role that cannot change a Namespace
 # And to serve other clusters that Argo CD has Secrets for:
 #   clusters: [staging, preview-*, team-a/dev]   # a project's cluster is PROJECT/NAME

@@ -4,3 +4,4 @@ resources:
 - account.yaml
 - role.yaml
 - metrics-reader.yaml
+- templates

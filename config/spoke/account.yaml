@@ -23,3 +23,16 @@ subjects:
 - kind: ServiceAccount
   name: berth-hub
   namespace: berth-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-hub-templates
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: berth-templates
+subjects:
+- kind: ServiceAccount
+  name: berth-hub
+  namespace: berth-system

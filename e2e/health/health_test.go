@@ -34,13 +34,19 @@ func shippedChecks(t *testing.T) lua.ResourceHealthOverrides {
 	return overrides
 }
 
-func TestSecretSyncHealthFollowsItsConditions(t *testing.T) {
+func TestHealthFollowsTheConditions(t *testing.T) {
+	for _, kind := range []string{"SecretSync", "NamespaceTemplate"} {
+		t.Run(kind, func(t *testing.T) { checkHealth(t, kind) })
+	}
+}
+
+func checkHealth(t *testing.T, kind string) {
 	const (
 		ready    = `{type: Ready, status: "True", message: all synced}`
 		notReady = `{type: Ready, status: "False", message: one failed}`
 		stalled  = `{type: Stalled, status: "True", message: bad selector}`
-		waiting  = "Waiting for Berth to report on this SecretSync"
 	)
+	waiting := "Waiting for Berth to report on this " + kind
 	current := func(conditions string) string {
 		return "status: {observedGeneration: 2, conditions: [" + conditions + "]}"
 	}
@@ -63,12 +69,12 @@ func TestSecretSyncHealthFollowsItsConditions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			// The runner takes only unstructured objects.
-			var secretSync unstructured.Unstructured
-			manifest := "apiVersion: berth.dev/v1alpha1\nkind: SecretSync\nmetadata: {name: registry, generation: 2}\n" + test.status
-			if err := yaml.Unmarshal([]byte(manifest), &secretSync); err != nil {
+			var object unstructured.Unstructured
+			manifest := "apiVersion: berth.dev/v1alpha1\nkind: " + kind + "\nmetadata: {name: registry, generation: 2}\n" + test.status
+			if err := yaml.Unmarshal([]byte(manifest), &object); err != nil {
 				t.Fatal(err)
 			}
-			got, err := checks.GetResourceHealth(&secretSync)
+			got, err := checks.GetResourceHealth(&object)
 			if err != nil || got == nil {
 				t.Fatalf("got %v, %v", got, err)
 			}

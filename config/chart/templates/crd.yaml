@@ -1,3 +1,4 @@
-{{- /* A template, so that Helm upgrades it. It outlives the release, since every SecretSync would go with it. */}}
+{{- /* Templates, so that Helm upgrades them. They outlive the release, since every SecretSync and NamespaceTemplate would go with them. */}}
 {{- $keep := dict "annotations" (dict "helm.sh/resource-policy" "keep") }}
 {{- include "berth.file" (dict "root" . "file" "berth.dev_secretsyncs.yaml" "metadata" $keep) }}
+{{- include "berth.file" (dict "root" . "file" "berth.dev_namespacetemplates.yaml" "metadata" $keep) }}

@@ -3,6 +3,7 @@
 {{- include "berth.file" (dict "root" . "file" "account.yaml" "only" "ServiceAccount" "metadata" $identity) }}
 {{- include "berth.file" (dict "root" . "file" "account.yaml" "skip" "ServiceAccount") }}
 {{- include "berth.file" (dict "root" . "file" "metrics-reader.yaml") }}
+{{- include "berth.file" (dict "root" . "file" "templates-role.yaml") }}
 {{- if dig "argocd" true (.Values.flags | default dict) }}
 {{- include "berth.file" (dict "root" . "file" "role.yaml") }}
 {{- else }}

@@ -1,4 +1,4 @@
-# Berth as a Secret copier only: it ignores Argo CD and cannot change a Namespace.
+# Berth for copies and templates only: it ignores Argo CD and cannot change a Namespace.
 # Where Berth has served Applications, run "berth release" after the switch.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component

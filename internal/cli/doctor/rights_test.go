@@ -20,10 +20,9 @@ func TestTheNeedsAreTheShippedRoles(t *testing.T) {
 	controller.Settings.Clusters = []string{"preview"}
 	g.Expect(needed(controller)).To(ConsistOf(granted(g, "rbac/role.yaml")))
 
-	// The component replaces only the ClusterRole, and the Lease and the ConfigMap are in a Role.
+	// The component replaces only the ClusterRole, and the Lease is in a Role.
 	controller.Settings.ArgoCD, controller.LeaderElect, controller.Settings.Clusters = false, false, nil
-	inRole := []string{"create configmaps", "update configmaps/berth-sources"}
-	g.Expect(needed(controller)).To(ConsistOf(slices.Concat(granted(g, "components/selector-mode/selector-role.yaml"), inRole)))
+	g.Expect(needed(controller)).To(ConsistOf(granted(g, "components/selector-mode/selector-role.yaml")))
 }
 
 func needed(controller *installed.Controller) []string {

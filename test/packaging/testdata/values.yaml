@@ -24,6 +24,7 @@ flags:
   manage-namespaces-for: [previews]
   projects: [previews, team-*]
   protected-namespaces: []
+  replace-pods: false
   resync: 1h30m
   settle: 0
   source-namespaces: [berth-system, shared]
