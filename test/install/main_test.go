@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 func run(m *testing.M) (err error) {
 	ctx := context.Background()
 	cluster, err = testcluster.Start(ctx, testcluster.Options{Progress: os.Stderr, Controllers: []string{
-		"serviceaccount", "deployment", "replicaset", "validatingadmissionpolicy-status-controller",
+		"serviceaccount", "deployment", "replicaset", "clusterrole-aggregation", "validatingadmissionpolicy-status-controller",
 	}})
 	if err != nil {
 		return err

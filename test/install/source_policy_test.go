@@ -73,6 +73,25 @@ func TestAnAuthorNamesOnlySourcesThatTheyMayGet(t *testing.T) {
 	}
 }
 
+func TestAnAuthorCannotReadASecretThroughAConfigMap(t *testing.T) {
+	author := newAuthor(t)
+	author.grant(t, "", right("get", "configmaps"))
+	tokenOf := func(namespace string, kind v1alpha1.TargetKind) *v1alpha1.SecretSync {
+		source := secretIn(namespace, "key")
+		source.Secret.Items = []v1alpha1.Item{{Key: "token"}}
+		sync := mergeOf(source)
+		sync.Spec.TargetKind = kind
+		return sync
+	}
+	manifest.Must(t, author.Create(t.Context(), tokenOf(author.name, v1alpha1.TargetConfigMap), client.DryRunAll))
+	manifest.Must(t, outcome(author.Create(t.Context(), tokenOf("vault", v1alpha1.TargetConfigMap)), "you may not get Secret vault/key"))
+
+	another := tokenOf("vault", v1alpha1.TargetSecret)
+	manifest.Must(t, admin.Create(t.Context(), another))
+	another.Spec.TargetKind = v1alpha1.TargetConfigMap
+	manifest.Must(t, outcome(author.Update(t.Context(), another), "you may not get Secret vault/key"))
+}
+
 func TestEachOfSixteenSourcesIsChecked(t *testing.T) {
 	author := newAuthor(t)
 	own := func() []v1alpha1.Source {

@@ -24,10 +24,11 @@ func numbered(count int, format string) string {
 
 func TestTheCRDRefusesBadSpecs(t *testing.T) {
 	const (
-		source  = "sourceNamespace: a, sourceSecretName: b, "
-		valid   = source + "targetApplications: {}, "
-		merging = "targetApplications: {}, targetSecretName: c, "
-		secret  = "{secret: {namespace: a, name: s%d}}"
+		source      = "sourceNamespace: a, sourceSecretName: b, "
+		valid       = source + "targetApplications: {}, "
+		merging     = "targetApplications: {}, targetSecretName: c, "
+		secret      = "{secret: {namespace: a, name: s%d}}"
+		asConfigMap = "targetKind: ConfigMap, "
 	)
 	withItems := func(count int) string {
 		return "{secret: {namespace: a, name: b%d, items: [" + numbered(count, "{key: k%d}") + "]}}"
@@ -64,6 +65,15 @@ func TestTheCRDRefusesBadSpecs(t *testing.T) {
 		"Berth's annotation":      {valid + "targetAnnotations: {berth.dev/rule: a}", "cannot be set on a copy"},
 		"Argo CD's label":         {valid + "targetLabels: {argocd.argoproj.io/secret-type: cluster}", "cannot be set on a copy"},
 
+		"some keys as a ConfigMap":      {asConfigMap + sources(2, withItems(1)), ""},
+		"a ConfigMap as a ConfigMap":    {asConfigMap + sources(1, "{configMap: {namespace: a, name: c%d}}"), ""},
+		"the one source as a ConfigMap": {asConfigMap + valid, "a ConfigMap is not secret"},
+		"a whole Secret as a ConfigMap": {asConfigMap + sources(1, secret), "a ConfigMap is not secret"},
+		"no items as a ConfigMap":       {asConfigMap + sources(1, withItems(0)), "at least 1 items"},
+		"a ConfigMap with a type":       {asConfigMap + "targetType: Opaque, " + sources(1, withItems(1)), "only for Secrets"},
+		"a ConfigMap as a pull secret":  {asConfigMap + "imagePullSecretServiceAccounts: [a], " + sources(1, withItems(1)), "only for Secrets"},
+		"an unknown kind":               {valid + "targetKind: configmap", `"Secret", "ConfigMap"`},
+
 		"16 sources of 256 items": {sources(16, withItems(256)), ""},
 		"17 sources":              {sources(17, secret), "at most 16"},
 		"257 items":               {sources(1, withItems(257)), "at most 256"},
@@ -72,15 +82,46 @@ func TestTheCRDRefusesBadSpecs(t *testing.T) {
 		"64 labels":               {valid + "targetLabels: {" + numbered(64, "k%d: v") + "}", ""},
 		"65 labels":               {valid + "targetLabels: {" + numbered(65, "k%d: v") + "}", "at most 64"},
 	} {
+		t.Run(name, func(t *testing.T) { manifest.Must(t, outcome(createAsText(t, "SecretSync", tc.spec), tc.refusal)) })
+	}
+}
+
+func TestTheCRDRefusesBadTemplates(t *testing.T) {
+	const (
+		valid     = "targetApplications: {}, "
+		configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {a: b}}"
+	)
+	for name, tc := range map[string]struct{ spec, refusal string }{
+		"32 objects":             {valid + "objects: [" + numbered(32, configMap) + "]", ""},
+		"33 objects":             {valid + "objects: [" + numbered(33, configMap) + "]", "at most 32"},
+		"no target":              {"objects: []", "set at least one of"},
+		"an empty target list":   {"targetNamespaces: []", "set at least one of"},
+		"a bad operator":         {"targetNamespaceSelector: {matchExpressions: [{key: a, operator: in}]}", "an operator is one of"},
+		"a misspelt field":       {valid + "object: []", "unknown field"},
+		"no kind":                {valid + "objects: [{apiVersion: v1, metadata: {name: a}}]", "objects[0].kind: Required"},
+		"no apiVersion":          {valid + "objects: [{kind: ConfigMap, metadata: {name: a}}]", "objects[0].apiVersion: Required"},
+		"a Secret":               {valid + "objects: [{apiVersion: v1, kind: Secret, metadata: {name: a}}]", "use generatedSecrets"},
+		"another group's Secret": {valid + "objects: [{apiVersion: example.com/v1, kind: Secret, metadata: {name: a}}]", ""},
+		"a password":             {valid + "generatedSecrets: [{name: a, keys: [b], length: 8}]", ""},
+		"a short password":       {valid + "generatedSecrets: [{name: a, keys: [b], length: 7}]", "greater than or equal to 8"},
+		"no keys":                {valid + "generatedSecrets: [{name: a, keys: []}]", "at least 1 items"},
+		"a bad key":              {valid + "generatedSecrets: [{name: a, keys: [b/c]}]", "keys[0]"},
+		"one name twice":         {valid + "generatedSecrets: [{name: a, keys: [b]}, {name: a, keys: [c]}]", "Duplicate value"},
+	} {
 		t.Run(name, func(t *testing.T) {
-			// As text, since the Go type cannot hold an empty list or a misspelt field.
-			body, err := yaml.YAMLToJSON([]byte("{apiVersion: berth.dev/v1alpha1, kind: SecretSync, metadata: {name: a}, spec: {" + tc.spec + "}}"))
-			manifest.Must(t, err)
-			_, err = cluster.KubectlInput(t.Context(), string(body), "create", "--raw",
-				"/apis/berth.dev/v1alpha1/secretsyncs?dryRun=All&fieldValidation=Strict", "-f", "-")
-			manifest.Must(t, outcome(err, tc.refusal))
+			manifest.Must(t, outcome(createAsText(t, "NamespaceTemplate", tc.spec), tc.refusal))
 		})
 	}
+}
+
+// createAsText is a dry run. It takes text, since the Go types cannot hold an empty list or a misspelt field.
+func createAsText(t *testing.T, kind, spec string) error {
+	t.Helper()
+	body, err := yaml.YAMLToJSON([]byte("{apiVersion: berth.dev/v1alpha1, kind: " + kind + ", metadata: {name: a}, spec: {" + spec + "}}"))
+	manifest.Must(t, err)
+	_, err = cluster.KubectlInput(t.Context(), string(body), "create", "--raw",
+		"/apis/berth.dev/v1alpha1/"+strings.ToLower(kind)+"s?dryRun=All&fieldValidation=Strict", "-f", "-")
+	return err
 }
 
 func TestTheDefaultsAreTheCautiousOnes(t *testing.T) {

@@ -88,6 +88,7 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 	samples := []string{
 		"--filename=" + manifest.Path(t, "config", "samples", "pull-secret.yaml"),
 		"--filename=" + manifest.Path(t, "config", "samples", "secretsync.yaml"),
+		"--filename=" + manifest.Path(t, "config", "samples", "namespacetemplate.yaml"),
 	}
 	kubectl(append([]string{"apply"}, samples...)...)
 	identities := append([]string{"get", "-o=jsonpath={.items[*].metadata['uid','deletionTimestamp']}"}, samples...)
@@ -95,9 +96,10 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 
 	helm.run(t, "uninstall", "berth")
 	const kinds = "deployments,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,crds"
-	const crd = "customresourcedefinition.apiextensions.k8s.io/secretsyncs.berth.dev\n"
-	if left := kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=berth", "-o", "name"); left != crd {
-		t.Errorf("the uninstall left:\n%swant only the CRD", left)
+	const crds = "customresourcedefinition.apiextensions.k8s.io/namespacetemplates.berth.dev\n" +
+		"customresourcedefinition.apiextensions.k8s.io/secretsyncs.berth.dev\n"
+	if left := kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=berth", "-o", "name"); left != crds {
+		t.Errorf("the uninstall left:\n%swant only the CRDs", left)
 	}
 	ns, err := admin.CoreV1().Namespaces().Get(t.Context(), home, metav1.GetOptions{})
 	if err != nil || ns.DeletionTimestamp != nil {
@@ -106,7 +108,7 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 
 	helm.run(t, "install", "berth", ".", withImage)
 	if after := kubectl(identities...); after != before || len(strings.Fields(after)) != len(samples) {
-		t.Errorf("the source and the SecretSync were %q, and are %q after a reinstall", before, after)
+		t.Errorf("the source and the rules were %q, and are %q after a reinstall", before, after)
 	}
 }
 
@@ -114,8 +116,8 @@ func TestTheChartStandsBesideTheSpokeManifests(t *testing.T) {
 	c, _ := startCluster(t)
 	helm := helmFor(t, c)
 	applySpoke(t, c)
-	// Both have the policy berth-namespaces, and Helm takes over nothing unasked.
-	if _, err := helm.try(t, "install", "berth", ".", withImage); err == nil || !strings.Contains(err.Error(), "berth-namespaces") {
+	// Both have the policy berth-namespaces and the role berth-templates, and Helm takes over nothing unasked.
+	if _, err := helm.try(t, "install", "berth", ".", withImage); err == nil || !strings.Contains(err.Error(), "cannot be imported") {
 		t.Fatalf("an install without --take-ownership gave %v", err)
 	}
 	helm.run(t, "install", "berth", ".", withImage, "--take-ownership", "--force-conflicts")
@@ -146,7 +148,7 @@ func TestEveryValueTakesEffect(t *testing.T) {
 			`"replicas":0`, `"limits":{"memory":"1Gi"}`, `"labels":{"app.kubernetes.io/name":"berth","team":"platform"}`,
 			`"annotations":{"example.com/note":"a"}`, `"priorityClassName":"high"`, `"pool":"system"`, `"tolerations":[{`, `"podAntiAffinity"`,
 			`"--projects=previews,team-*"`, `"--grace-period=1d"`, `"--settle=0"`, `"--workers=64"`, `"--dry-run=true"`, `"--compat=deckhouse"`,
-			`"--clusters=staging,team-a/*"`, `"--allow-insecure-clusters=true"`, `"--installation-id=hub-1"`,
+			`"--clusters=staging,team-a/*"`, `"--allow-insecure-clusters=true"`, `"--installation-id=hub-1"`, `"--replace-pods=false"`,
 			`"--cluster-commands=argocd-k8s-auth=/cloud-login/argocd-k8s-auth,my-login=/bin/my-login"`, `"image":"registry.example.com/argocd:v3"`,
 			`"name":"POD_NAMESPACE"`, `{"name":"AWS_REGION","value":"eu-west-1"}`, `"secretKeyRef":{"key":"secret","name":"azure"}`,
 		},

@@ -17,13 +17,14 @@ var releases = []string{firstRelease}
 
 func TestMain(m *testing.M) { kit.Main(m) }
 
-// TestRelease takes one release at a time, so that at most two control planes run at once.
+// TestRelease takes one release at a time, so that at most three control planes run at once.
 func TestRelease(t *testing.T) {
 	for _, commit := range releases {
 		t.Run(commit[:7], func(t *testing.T) {
 			old, current := buildRelease(t, commit), currentVersion(t)
 			for name, test := range map[string]func(t *testing.T, old, current version){
 				"FlagsStay": testFlagsStay,
+				"HubRecord": testHubRecord,
 				"Upgrade":   testUpgrade,
 				"Rollback":  testRollback,
 			} {

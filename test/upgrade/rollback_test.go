@@ -42,10 +42,15 @@ func testRollback(t *testing.T, old, current version) {
 	k.AwaitData("already-kept", "named", "token=one")
 	k.Patch(named, "metadata: {annotations: {berth.dev/namespaces: null}}")
 	k.AwaitEvent(named, "Warning InvalidRule")
+	k.Apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: berth-system, name: settings}, data: {mode: preview}}")
+	k.Apply(`{apiVersion: berth.dev/v1alpha1, kind: SecretSync, metadata: {name: settings}, spec: {targetNamespaces: [witness],
+  sources: [{configMap: {namespace: berth-system, name: settings}}], targetKind: ConfigMap, targetSecretName: settings}}`)
+	k.Eventually(k.Writes).Should(ContainElement("create configmaps witness/settings"))
 
 	k.Settle(controller)
 	k.Must(controller.Stop())
 	k.ExpectNoSecret(witness.Name, "named")
+	k.ExpectNoSecret(witness.Name, "settings")
 	for _, tr := range trials {
 		for _, namespace := range slices.Concat(tr.control.namespaces, tr.rolledBack.namespaces, tr.protected.namespaces) {
 			k.Expect(k.Live(namespace)).To(BeTrue(), "the current release has deleted namespace %s", namespace)
@@ -76,6 +81,11 @@ func testRollback(t *testing.T, old, current version) {
 			}
 		})
 	}
+	t.Run("secretsync-of-a-configmap", func(t *testing.T) {
+		k := k.For(t)
+		asSecret := k.Data(witness.Name, "settings") != nil
+		k.Expect(asSecret).To(Equal(old.name == firstRelease), "whether the copy is written as a Secret")
+	})
 	t.Run("secret-that-lost-its-targets", func(t *testing.T) {
 		k := k.For(t)
 		widened := k.Data(witness.Name, "named") != nil

@@ -21,11 +21,14 @@ func testUpgrade(t *testing.T, old, current version) {
 	}
 	oldController := old.start(k)
 	s := makeState(k)
+	k.Apply(`{apiVersion: v1, kind: ConfigMap, data: {mode: preview},
+  metadata: {namespace: berth-system, name: settings, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: team}}}`)
 	k.Settle(oldController)
 	oldMetrics, longDeadline := k.Scrape(oldController), k.Record("grace-long").DeleteAt()
 
 	step("PlanListsOnlyTheDocumentedDifferences", func(k *kit.Kit) {
-		k.Expect(plannedWrites(k, current)).To(ConsistOf("write status opaque", "write record stray", "write source history berth-sources"))
+		k.Expect(plannedWrites(k, current)).To(ConsistOf(
+			"write status opaque", "write record stray", "write source history berth-sources", "create copy settings"))
 	})
 
 	// As in a rolling update, the new controller starts while the old one leads.
@@ -47,6 +50,11 @@ func testUpgrade(t *testing.T, old, current version) {
 		k.Expect(writes[writesBefore:]).To(ContainElement(HavePrefix("create configmaps berth-system/")))
 		k.Expect(writes[writesBefore:]).NotTo(ContainElement(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)))
 		k.Expect(resourceVersions(k)).To(Equal(versions))
+	})
+	step("AConfigMapThatHadTheLabelIsNowShared", func(k *kit.Kit) {
+		const create = "create configmaps team/settings"
+		k.Expect(k.Writes()[:writesBefore]).NotTo(ContainElement(create))
+		k.Expect(k.Writes()[writesBefore:]).To(ContainElement(create))
 	})
 	step("AnAttachedSecretThatTheKubeletIgnoresIsNotReady", func(k *kit.Kit) {
 		k.AwaitStatus(s.opaque, "InvalidContent", 1, 1, 0)
