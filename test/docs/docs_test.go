@@ -82,9 +82,18 @@ func TestEveryManifestAppliesAndIsUnderstood(t *testing.T) {
 	k.AwaitData("team-shop", "internal-ca", "ca.crt=ca")
 	k.AwaitData("team-shop", "registry-credentials", "token=t")
 	k.Eventually(k.PullSecrets).WithArguments("shop-pr-1", "default").Should(ConsistOf("regcred"))
+	k.Eventually(k.Writes).Should(ContainElement("create configmaps shop-pr-1/ca-bundle"))
+	k.Eventually(func() (string, error) {
+		return k.Kubectl(k.Ctx, "get", "namespacetemplate/previews", "-o=jsonpath={.status.syncedNamespaces}")
+	}).Should(ContainSubstring("shop-pr-1"))
 	k.Settle(k.Controller)
 	k.Expect(k.Kubectl(k.Ctx, "get", "events", "-A", "--field-selector=type=Warning,reportingComponent=berth")).
 		NotTo(MatchRegexp("Invalid|Refused|Ignored"))
+}
+
+func TestTheTemplatesPageShowsTheSample(t *testing.T) {
+	shown := found("(?s)```yaml\n(.*?)```", read(t, "docs/templates.md"))[0]
+	NewWithT(t).Expect(read(t, "config/samples/namespacetemplate.yaml")).To(HaveSuffix(shown))
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {

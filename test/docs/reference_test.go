@@ -36,15 +36,18 @@ func TestTheReferenceHasEveryPublicName(t *testing.T) {
 	NewWithT(t).Expect(reference(t, "Labels")).To(ConsistOf(names))
 }
 
-func TestTheReferenceHasEveryField(t *testing.T) {
-	var fields []string
-	for _, kind := range []reflect.Type{reflect.TypeFor[v1alpha1.SecretSyncSpec](), reflect.TypeFor[v1alpha1.SecretSyncStatus]()} {
-		for field := range kind.Fields() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			fields = append(fields, name)
-		}
+func fieldsOf[T any]() (names []string) {
+	for field := range reflect.TypeFor[T]().Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		names = append(names, name)
 	}
-	NewWithT(t).Expect(reference(t, "SecretSync")).To(Equal(fields))
+	return names
+}
+
+func TestTheReferenceHasEveryField(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(reference(t, "SecretSync")).To(Equal(slices.Concat(fieldsOf[v1alpha1.SecretSyncSpec](), fieldsOf[v1alpha1.SecretSyncStatus]())))
+	g.Expect(reference(t, "NamespaceTemplate")).To(Equal(fieldsOf[v1alpha1.NamespaceTemplateSpec]()))
 }
 
 func TestTheReferenceHasEveryFlagAndItsDefault(t *testing.T) {

@@ -37,7 +37,7 @@ func testRollback(t *testing.T, old, current version) {
 	}
 	closed(k, controls)
 
-	witness := k.Preview("witness")
+	witness := k.Preview("witness", kit.Labelled("needs=database"))
 	named := k.Shared("named", "berth.dev/namespaces=already-kept")
 	k.AwaitData("already-kept", "named", "token=one")
 	k.Patch(named, "metadata: {annotations: {berth.dev/namespaces: null}}")
@@ -46,6 +46,10 @@ func testRollback(t *testing.T, old, current version) {
 	k.Apply(`{apiVersion: berth.dev/v1alpha1, kind: SecretSync, metadata: {name: settings}, spec: {targetNamespaces: [witness],
   sources: [{configMap: {namespace: berth-system, name: settings}}], targetKind: ConfigMap, targetSecretName: settings}}`)
 	k.Eventually(k.Writes).Should(ContainElement("create configmaps witness/settings"))
+	k.Apply(`{apiVersion: berth.dev/v1alpha1, kind: NamespaceTemplate, metadata: {name: database}, spec: {targetApplications: {selector:
+  {matchLabels: {needs: database}}}, generatedSecrets: [{name: database, keys: [password]}]}}`)
+	k.Eventually(k.Data).WithArguments(witness.Name, "database").Should(HaveLen(1))
+	password := k.Data(witness.Name, "database")
 
 	k.Settle(controller)
 	k.Must(controller.Stop())
@@ -85,6 +89,10 @@ func testRollback(t *testing.T, old, current version) {
 		k := k.For(t)
 		asSecret := k.Data(witness.Name, "settings") != nil
 		k.Expect(asSecret).To(Equal(old.name == firstRelease), "whether the copy is written as a Secret")
+	})
+	t.Run("generated-secret", func(t *testing.T) {
+		k := k.For(t)
+		k.Expect(k.Data(witness.Name, "database")).To(Equal(password))
 	})
 	t.Run("secret-that-lost-its-targets", func(t *testing.T) {
 		k := k.For(t)
