@@ -40,15 +40,18 @@ spec:
     expression: >-
       variables.bindings.filter(o, o == variables.bindings.filter(p, p.?roleRef == o.?roleRef)[0]).map(o,
       [o.?roleRef.?kind.orValue('') == 'Role' ? 'roles' : 'clusterroles', string(o.?roleRef.?name.orValue(''))])
-  # The rights to check, each as [verb, group, resource, name]. A cluster administrator has them all.
+  # The rights to check, each as [verb, group, resource, name].
   - name: needs
     expression: >-
-      authorizer.group('*').resource('*').check('*').allowed() ? [] :
       variables.resources.map(r, ['create', r[0], r[1], '']) +
       variables.adopted.map(r, ['update', r[0], r[1], '']) +
       variables.adopted.map(r, ['delete', r[0], r[1], '']) +
       variables.resources.filter(r, r == ['rbac.authorization.k8s.io', 'roles']).map(r, ['escalate', r[0], r[1], '']) +
       variables.boundRoles.map(r, ['bind', 'rbac.authorization.k8s.io', r[0], r[1]])
+  # A cluster administrator has them all. This is apart from needs, since a message cannot use the authorizer.
+  - name: checks
+    expression: >-
+      authorizer.group('*').resource('*').check('*').allowed() ? 0 : size(variables.needs)
   - name: access
     expression: variables.needs.map(n, authorizer.group(n[1]).resource(n[2]).name(n[3]))
   - name: refusals
@@ -57,79 +60,79 @@ spec:
       ' in all namespaces, so you may not have Berth do so; ask for that right, or have someone who holds it write this NamespaceTemplate')
   # A loop would run over the cost limit of one expression at its third check, and a few more checks over that of a policy.
   validations:
-  - expression: size(variables.needs) <= 24
+  - expression: variables.checks <= 24
     message: this template needs more than the 24 different rights that Berth's policy can check; split it, or have a cluster administrator write it
     reason: Forbidden
-  - expression: size(variables.needs) <= 0 || variables.access[0].check(variables.needs[0][0]).allowed()
+  - expression: variables.checks <= 0 || variables.access[0].check(variables.needs[0][0]).allowed()
     messageExpression: variables.refusals[0]
     reason: Forbidden
-  - expression: size(variables.needs) <= 1 || variables.access[1].check(variables.needs[1][0]).allowed()
+  - expression: variables.checks <= 1 || variables.access[1].check(variables.needs[1][0]).allowed()
     messageExpression: variables.refusals[1]
     reason: Forbidden
-  - expression: size(variables.needs) <= 2 || variables.access[2].check(variables.needs[2][0]).allowed()
+  - expression: variables.checks <= 2 || variables.access[2].check(variables.needs[2][0]).allowed()
     messageExpression: variables.refusals[2]
     reason: Forbidden
-  - expression: size(variables.needs) <= 3 || variables.access[3].check(variables.needs[3][0]).allowed()
+  - expression: variables.checks <= 3 || variables.access[3].check(variables.needs[3][0]).allowed()
     messageExpression: variables.refusals[3]
     reason: Forbidden
-  - expression: size(variables.needs) <= 4 || variables.access[4].check(variables.needs[4][0]).allowed()
+  - expression: variables.checks <= 4 || variables.access[4].check(variables.needs[4][0]).allowed()
     messageExpression: variables.refusals[4]
     reason: Forbidden
-  - expression: size(variables.needs) <= 5 || variables.access[5].check(variables.needs[5][0]).allowed()
+  - expression: variables.checks <= 5 || variables.access[5].check(variables.needs[5][0]).allowed()
     messageExpression: variables.refusals[5]
     reason: Forbidden
-  - expression: size(variables.needs) <= 6 || variables.access[6].check(variables.needs[6][0]).allowed()
+  - expression: variables.checks <= 6 || variables.access[6].check(variables.needs[6][0]).allowed()
     messageExpression: variables.refusals[6]
     reason: Forbidden
-  - expression: size(variables.needs) <= 7 || variables.access[7].check(variables.needs[7][0]).allowed()
+  - expression: variables.checks <= 7 || variables.access[7].check(variables.needs[7][0]).allowed()
     messageExpression: variables.refusals[7]
     reason: Forbidden
-  - expression: size(variables.needs) <= 8 || variables.access[8].check(variables.needs[8][0]).allowed()
+  - expression: variables.checks <= 8 || variables.access[8].check(variables.needs[8][0]).allowed()
     messageExpression: variables.refusals[8]
     reason: Forbidden
-  - expression: size(variables.needs) <= 9 || variables.access[9].check(variables.needs[9][0]).allowed()
+  - expression: variables.checks <= 9 || variables.access[9].check(variables.needs[9][0]).allowed()
     messageExpression: variables.refusals[9]
     reason: Forbidden
-  - expression: size(variables.needs) <= 10 || variables.access[10].check(variables.needs[10][0]).allowed()
+  - expression: variables.checks <= 10 || variables.access[10].check(variables.needs[10][0]).allowed()
     messageExpression: variables.refusals[10]
     reason: Forbidden
-  - expression: size(variables.needs) <= 11 || variables.access[11].check(variables.needs[11][0]).allowed()
+  - expression: variables.checks <= 11 || variables.access[11].check(variables.needs[11][0]).allowed()
     messageExpression: variables.refusals[11]
     reason: Forbidden
-  - expression: size(variables.needs) <= 12 || variables.access[12].check(variables.needs[12][0]).allowed()
+  - expression: variables.checks <= 12 || variables.access[12].check(variables.needs[12][0]).allowed()
     messageExpression: variables.refusals[12]
     reason: Forbidden
-  - expression: size(variables.needs) <= 13 || variables.access[13].check(variables.needs[13][0]).allowed()
+  - expression: variables.checks <= 13 || variables.access[13].check(variables.needs[13][0]).allowed()
     messageExpression: variables.refusals[13]
     reason: Forbidden
-  - expression: size(variables.needs) <= 14 || variables.access[14].check(variables.needs[14][0]).allowed()
+  - expression: variables.checks <= 14 || variables.access[14].check(variables.needs[14][0]).allowed()
     messageExpression: variables.refusals[14]
     reason: Forbidden
-  - expression: size(variables.needs) <= 15 || variables.access[15].check(variables.needs[15][0]).allowed()
+  - expression: variables.checks <= 15 || variables.access[15].check(variables.needs[15][0]).allowed()
     messageExpression: variables.refusals[15]
     reason: Forbidden
-  - expression: size(variables.needs) <= 16 || variables.access[16].check(variables.needs[16][0]).allowed()
+  - expression: variables.checks <= 16 || variables.access[16].check(variables.needs[16][0]).allowed()
     messageExpression: variables.refusals[16]
     reason: Forbidden
-  - expression: size(variables.needs) <= 17 || variables.access[17].check(variables.needs[17][0]).allowed()
+  - expression: variables.checks <= 17 || variables.access[17].check(variables.needs[17][0]).allowed()
     messageExpression: variables.refusals[17]
     reason: Forbidden
-  - expression: size(variables.needs) <= 18 || variables.access[18].check(variables.needs[18][0]).allowed()
+  - expression: variables.checks <= 18 || variables.access[18].check(variables.needs[18][0]).allowed()
     messageExpression: variables.refusals[18]
     reason: Forbidden
-  - expression: size(variables.needs) <= 19 || variables.access[19].check(variables.needs[19][0]).allowed()
+  - expression: variables.checks <= 19 || variables.access[19].check(variables.needs[19][0]).allowed()
     messageExpression: variables.refusals[19]
     reason: Forbidden
-  - expression: size(variables.needs) <= 20 || variables.access[20].check(variables.needs[20][0]).allowed()
+  - expression: variables.checks <= 20 || variables.access[20].check(variables.needs[20][0]).allowed()
     messageExpression: variables.refusals[20]
     reason: Forbidden
-  - expression: size(variables.needs) <= 21 || variables.access[21].check(variables.needs[21][0]).allowed()
+  - expression: variables.checks <= 21 || variables.access[21].check(variables.needs[21][0]).allowed()
     messageExpression: variables.refusals[21]
     reason: Forbidden
-  - expression: size(variables.needs) <= 22 || variables.access[22].check(variables.needs[22][0]).allowed()
+  - expression: variables.checks <= 22 || variables.access[22].check(variables.needs[22][0]).allowed()
     messageExpression: variables.refusals[22]
     reason: Forbidden
-  - expression: size(variables.needs) <= 23 || variables.access[23].check(variables.needs[23][0]).allowed()
+  - expression: variables.checks <= 23 || variables.access[23].check(variables.needs[23][0]).allowed()
     messageExpression: variables.refusals[23]
     reason: Forbidden
 ---
