@@ -37,7 +37,7 @@ func (c *Cluster) InstallBerth(ctx context.Context) (Identity, error) {
 	if err := c.applyShipped(ctx, "config"); err != nil {
 		return Identity{}, err
 	}
-	if err := c.awaitServed(ctx, schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}, "secretsyncs"); err != nil {
+	if err := c.awaitServed(ctx, schema.GroupVersion{Group: "berth.dev", Version: "v1alpha1"}, "secretsyncs", "namespacetemplates"); err != nil {
 		return Identity{}, err
 	}
 	return c.ServiceAccount(ctx, "berth-system", "berth")

@@ -35,7 +35,7 @@ func (f Finder) boundNamespaces(ctx context.Context) ([]string, error) {
 // grantsControllerRole also recognises the role under a kustomize prefix or suffix, by the binding's label.
 func grantsControllerRole(binding *rbacv1.ClusterRoleBinding) bool {
 	role := binding.RoleRef.Name
-	// The role for reading metrics has the label too, and may be bound in any namespace.
-	renamed := binding.Labels[Label] == Name && !strings.Contains(role, "metrics-reader")
+	// The roles for reading metrics, for templates and for another cluster's Berth have the label too.
+	renamed := binding.Labels[Label] == Name && !strings.Contains(role, "metrics-reader") && !strings.Contains(role, "berth-templates") && !strings.Contains(role, "berth-hub")
 	return role == Name || renamed
 }
