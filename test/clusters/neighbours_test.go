@@ -102,19 +102,12 @@ func (i *installation) contest(neighbour *installation) {
 	app := i.home.App("contender", i.destination, kit.Into(neighbour.name+"-preview"))
 	if i.old {
 		i.home.AwaitEvent(app, "Warning WriteFailed", "berth-hub-records")
-<<<<<<< HEAD
 		// It keeps its finalizer on the Application while its write is refused.
 		i.home.Delete(app)
 	} else {
 		i.home.AwaitEvent(app, "Warning ClaimRefused")
 		i.home.Close(app)
 	}
-=======
-	} else {
-		i.home.AwaitEvent(app, "Warning ClaimRefused")
-	}
-	i.home.Close(app)
->>>>>>> wip/login
 
 	i.home.Patch(i.team, fmt.Sprintf("spec: {targetNamespaces: ['*-team'], adoptExisting: %t}", !i.old))
 	i.home.AwaitStatus(i.team, "CopiesFailed", 2, 1, 1)
