@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/berth-dev/berth/test/kit"
+	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// firstRelease is the commit of the first release.
-const firstRelease = "cf51762d3a3b98aaa4da897b3e9ab5868183e3e8"
+const firstRelease = testcluster.FirstRelease
 
 // releases are the commits that an administrator may come from or go back to.
 // After adding one, see whether it belongs in a deletedBy of the rollback's guards.

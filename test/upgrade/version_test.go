@@ -31,17 +31,9 @@ func currentVersion(t *testing.T) version {
 
 func buildRelease(t *testing.T, commit string) version {
 	t.Helper()
-	g, dir := NewWithT(t), t.TempDir()
-	root, err := testcluster.Root()
-	g.Expect(err).NotTo(HaveOccurred())
-	if err := exportCommit(t.Context(), root, commit, dir); err != nil {
-		t.Fatal(err)
-	}
-	binary := filepath.Join(dir, "berth")
-	// Without -trimpath, the dependencies come from the same build cache as this checkout's.
-	build := exec.CommandContext(t.Context(), "go", "-C", dir, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./cmd/berth")
-	output, err := build.CombinedOutput()
-	g.Expect(err).NotTo(HaveOccurred(), "%s", output)
+	dir := t.TempDir()
+	binary, err := testcluster.BuildRelease(t.Context(), commit, dir)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return version{name: commit, binary: binary, config: filepath.Join(dir, "config")}
 }
 
