@@ -27,8 +27,8 @@ spec:
   - name: resources
     expression: >-
       variables.kinds.map(o, [string(o.apiVersion), string(o.kind).lowerAscii()]).map(k, [
-        k[0].contains('/') ? k[0].split('/')[0] : '',
-        k[1].matches('[^aeiou]y$') ? k[1].substring(0, size(k[1]) - 1) + 'ies' : k[1] + (k[1].matches('(s|x|ch|sh)$') ? 'es' : 's')
+      k[0].contains('/') ? k[0].split('/')[0] : '',
+      k[1].matches('[^aeiou]y$') ? k[1].substring(0, size(k[1]) - 1) + 'ies' : k[1] + (k[1].matches('(s|x|ch|sh)$') ? 'es' : 's')
       ]) + (size(object.spec.?generatedSecrets.orValue([])) > 0 ? [['', 'secrets']] : [])
   # Taking an object over changes it, and can replace it.
   - name: adopted
