@@ -10,8 +10,8 @@ TEST_BINARY = $(CURDIR)/bin/test/berth$(RACE_FLAG)
 need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
-.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-faults test-upgrade \
-	test-packaging test-oldest-kubernetes e2e demo sandbox bench image push deploy
+.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-clusters test-faults \
+	test-upgrade test-packaging test-oldest-kubernetes e2e demo sandbox bench image push deploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -47,10 +47,14 @@ test-binary:
 # The packages mostly wait, so they run side by side, the longest first.
 test: test-unit control-plane test-binary ## Run the unit and control-plane tests (RACE=1 adds the race detector)
 	packages=$$(go list ./test/teardown ./test/sharing ./test/... ./hack/...) && \
-		BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $$(echo "$$packages" | grep -Ev '/test/(faults|packaging|upgrade)(/|$$)')
+		BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $$(echo "$$packages" | grep -Ev '/test/(clusters|faults|packaging|upgrade)(/|$$)')
 
 test-unit: ## Run the tests that need no cluster
 	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/...
+
+test-clusters: control-plane test-binary ## Test other clusters, and run the teardown and sharing suites against one
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/teardown ./test/sharing -remote
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/clusters/...
 
 test-faults: control-plane test-binary ## Test crashes, a faulty API server and withdrawn rights
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/faults/...

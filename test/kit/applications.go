@@ -23,7 +23,7 @@ func (k *Kit) App(name string, options ...AppOption) *argocd.Application {
 	k.T.Helper()
 	app := &argocd.Application{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: name, Labels: Pairs("berth.dev/managed=true")},
-		Spec:       argocd.ApplicationSpec{Project: "default", Destination: argocd.Destination{Server: InCluster, Namespace: name}},
+		Spec:       argocd.ApplicationSpec{Project: "default", Destination: argocd.Destination{Server: k.DestinationServer(), Namespace: name}},
 	}
 	for _, option := range options {
 		option(app)

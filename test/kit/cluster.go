@@ -47,10 +47,11 @@ type Kit struct {
 	Ctx context.Context
 }
 
-// Cluster has `config` applied.
+// Cluster has `config` applied. Under -remote it is the hub, and serves a second cluster.
 type Cluster struct {
 	*testcluster.Cluster
-	// Client is the administrator's, and reads from the API server itself.
+	// Client is the administrator's, and reads from the API server itself. Under -remote it sends
+	// each object to the cluster where it belongs; see routes.
 	Client client.WithWatch
 	// Berth is the controller's ServiceAccount, with the shipped role.
 	Berth testcluster.Identity
@@ -58,6 +59,17 @@ type Cluster struct {
 	BerthClient client.Client
 	// Controller is set on a shared cluster.
 	Controller *Controller
+
+	// remote is nil without -remote.
+	remote  *remote
+	hubOnly bool
+}
+
+// blueprint is what a control plane has installed.
+type blueprint struct {
+	argo Argo
+	// spoke means config/spoke in place of config.
+	spoke bool
 }
 
 // New gives a test a cluster to itself, as freshly installed, with no controller running yet.
@@ -66,36 +78,42 @@ func New(t testing.TB, argo Argo) *Kit {
 	t.Helper()
 	pool.slots <- struct{}{}
 	t.Cleanup(func() { <-pool.slots })
-	cluster, err := pool.get(t.Context(), argo)
+	cluster, err := assemble(t.Context(), argo, func(ctx context.Context, b blueprint) (*Cluster, error) {
+		lent, err := pool.get(ctx, b)
+		if err != nil {
+			return nil, err
+		}
+		t.Cleanup(func() {
+			if !t.Failed() {
+				pool.put(lent)
+			} else if err := lent.Stop(); err != nil {
+				t.Error(err)
+			}
+		})
+		// A copy, so that the next test sees no field that this one sets.
+		own := *lent.Cluster
+		return &own, nil
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() {
-		if !t.Failed() {
-			pool.put(cluster)
-		} else if err := cluster.Stop(); err != nil {
-			t.Error(err)
-		}
-	})
-	// A copy, so that the next test sees no field that this one sets.
-	own := *cluster.Cluster
-	return own.For(t)
+	return cluster.For(t)
 }
 
 // Share returns a function that gives many tests the same cluster and controller, which start
 // at its first call. Each test must use object names of its own.
 func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 	once := sync.OnceValues(func() (*Cluster, error) {
-		cluster, err := start(context.Background(), argo)
+		ctx := context.Background()
+		cluster, err := assemble(ctx, argo, start)
 		if err != nil {
 			return nil, err
 		}
-		onExit(cluster.Stop)
 		if cluster.Controller, err = cluster.launch(cluster.Berth, nil, flags); err != nil {
 			return nil, err
 		}
 		onExit(cluster.Controller.stop)
-		return cluster, nil
+		return cluster, cluster.awaitRemote(ctx, cluster.Controller)
 	})
 	return func(t testing.TB) *Kit {
 		t.Helper()
@@ -107,6 +125,25 @@ func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 	}
 }
 
+// assemble obtains a hub and, under -remote, the cluster that it serves.
+func assemble(ctx context.Context, argo Argo, obtain func(context.Context, blueprint) (*Cluster, error)) (*Cluster, error) {
+	if !Remote() {
+		return obtain(ctx, blueprint{argo: argo})
+	}
+	var (
+		spoke    *Cluster
+		spokeErr error
+		group    sync.WaitGroup
+	)
+	group.Go(func() { spoke, spokeErr = obtain(ctx, blueprint{spoke: true}) })
+	hub, err := obtain(ctx, blueprint{argo: argo})
+	group.Wait()
+	if err := errors.Join(err, spokeErr); err != nil {
+		return nil, err
+	}
+	return hub, hub.serve(ctx, spoke)
+}
+
 // For returns a Kit on this cluster for another test, such as a subtest.
 func (c *Cluster) For(t testing.TB) *Kit {
 	g := gomega.NewWithT(t)
@@ -115,42 +152,49 @@ func (c *Cluster) For(t testing.TB) *Kit {
 	return &Kit{WithT: g, Cluster: c, T: t, Ctx: t.Context()}
 }
 
-func start(ctx context.Context, argo Argo) (*Cluster, error) {
+// start starts a control plane, which is stopped when the package's tests end.
+func start(ctx context.Context, b blueprint) (*Cluster, error) {
 	c := &Cluster{}
 	install := func(ctx context.Context, plane *testcluster.Cluster) (err error) {
-		if c.Berth, err = plane.InstallBerth(ctx); err != nil || argo == NoArgo {
+		if b.spoke {
+			c.Berth, err = plane.InstallSpoke(ctx)
 			return err
 		}
-		return plane.InstallAbridgedArgoCD(ctx, int(argo))
+		if c.Berth, err = plane.InstallBerth(ctx); err != nil || b.argo == NoArgo {
+			return err
+		}
+		return plane.InstallAbridgedArgoCD(ctx, int(b.argo))
 	}
 	var err error
 	if c.Cluster, err = testcluster.Start(ctx, testcluster.Options{Lean: true, Prepare: install}); err != nil {
 		return nil, err
 	}
-	if c.Client, err = newClient(c.Admin); err == nil {
-		c.BerthClient, err = newClient(c.Berth)
+	onExit(c.Stop)
+	if c.Client, err = newClient(c.Admin); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(err, c.Stop())
-	}
-	return c, nil
+	c.BerthClient, err = newClient(c.Berth)
+	return c, err
 }
 
 // awaitKubernetesControllers waits for what kube-controller-manager adds to a new install: the
-// default ServiceAccounts, and the Pod of Berth's Deployment.
-func (c *Cluster) awaitKubernetesControllers(ctx context.Context) error {
+// default ServiceAccounts, and on a hub the Pod of Berth's Deployment.
+func (c *Cluster) awaitKubernetesControllers(ctx context.Context, b blueprint) error {
 	err := wait.PollUntilContextTimeout(ctx, poll, Patience, true, func(ctx context.Context) (bool, error) {
 		var (
 			namespaces corev1.NamespaceList
 			accounts   corev1.ServiceAccountList
 			deployment appsv1.Deployment
 		)
-		err := errors.Join(
-			c.Client.List(ctx, &namespaces),
-			c.Client.List(ctx, &accounts, client.MatchingFields{"metadata.name": "default"}),
-			c.Client.Get(ctx, client.ObjectKey{Namespace: "berth-system", Name: "berth"}, &deployment),
-		)
-		return len(accounts.Items) == len(namespaces.Items) && deployment.Status.Replicas > 0, err
+		err := errors.Join(c.Client.List(ctx, &namespaces), c.Client.List(ctx, &accounts, client.MatchingFields{"metadata.name": "default"}))
+		if err != nil || len(accounts.Items) != len(namespaces.Items) {
+			return false, err
+		}
+		if b.spoke {
+			return true, nil
+		}
+		err = c.Client.Get(ctx, client.ObjectKey{Namespace: "berth-system", Name: "berth"}, &deployment)
+		return deployment.Status.Replicas > 0, err
 	})
 	if err != nil {
 		return fmt.Errorf("wait for the default ServiceAccounts and Berth's Pod: %w", err)
@@ -176,15 +220,6 @@ func (k *Kit) As(id testcluster.Identity) *Kit {
 	cluster := *k.Cluster
 	cluster.Client = c
 	return cluster.For(k.T)
-}
-
-// Through starts a fault-injecting proxy. Pass its Identity to RunAs.
-func (k *Kit) Through() *testcluster.Proxy {
-	k.T.Helper()
-	proxy, err := k.Proxy(k.Berth)
-	k.Must(err)
-	k.T.Cleanup(proxy.Close)
-	return proxy
 }
 
 // Must ends the test if there is an error.

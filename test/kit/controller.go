@@ -24,8 +24,8 @@ type Controller struct {
 	killed bool
 }
 
-// Run starts the controller and waits until it is ready. It is stopped with the
-// test, which fails if it has crashed or raced.
+// Run starts the controller and waits until it is ready, and connected to the remote cluster if
+// there is one. It is stopped with the test, which fails if it has crashed or raced.
 func (k *Kit) Run(flags ...string) *Controller {
 	k.T.Helper()
 	return k.RunAs(k.Berth, flags...)
@@ -34,16 +34,19 @@ func (k *Kit) Run(flags ...string) *Controller {
 // RunAs is Run under another identity, such as a proxy's.
 func (k *Kit) RunAs(id testcluster.Identity, flags ...string) *Controller {
 	k.T.Helper()
-	c := k.Launch(id, flags...)
-	k.Eventually(c.Ready).Should(gomega.Succeed())
-	return c
+	return k.awaitStart(k.Launch(id, flags...))
 }
 
 // RunWithEnv is Run with more environment variables, each as NAME=value.
 func (k *Kit) RunWithEnv(env []string, flags ...string) *Controller {
 	k.T.Helper()
-	c := k.launchForTest(k.Berth, env, flags)
+	return k.awaitStart(k.launchForTest(k.Berth, env, flags))
+}
+
+func (k *Kit) awaitStart(c *Controller) *Controller {
+	k.T.Helper()
 	k.Eventually(c.Ready).Should(gomega.Succeed())
+	k.Must(k.awaitRemote(k.Ctx, c))
 	return c
 }
 
@@ -72,6 +75,9 @@ func (c *Cluster) launch(id testcluster.Identity, env, flags []string) (*Control
 	probes, probesErr := testcluster.FreeAddress()
 	if err := errors.Join(metricsErr, probesErr); err != nil {
 		return nil, err
+	}
+	if c.remote != nil {
+		flags = append([]string{"--clusters=" + remoteName}, flags...)
 	}
 	process, err := testcluster.StartProcess(testcluster.ProcessOptions{
 		Path: binary, LogFile: filepath.Join(c.Dir, "berth-"+strings.ReplaceAll(metrics, ":", "-")+".log"),
@@ -197,8 +203,15 @@ func get(url string) (string, error) {
 }
 
 // Command runs one of the other commands as the administrator, and returns its output and exit code.
+// Under -remote it serves the remote cluster too, and a command about one cluster is about the destination.
 func (k *Kit) Command(args ...string) (string, int) {
 	k.T.Helper()
+	if k.remote != nil {
+		args = append(slices.Clone(args), "--clusters="+remoteName)
+	}
+	if k.toRemote() && slices.Contains([]string{"explain", "leftovers", "keep"}, args[0]) {
+		args = append(args, "--cluster="+remoteName)
+	}
 	cmd := exec.CommandContext(k.Ctx, binary, append([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args...)...)
 	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, err := cmd.CombinedOutput()

@@ -1,5 +1,9 @@
 // Package kit is what the tests of the built binary share: a real control plane
 // with Berth installed, the controller under its own role, and typed fixtures.
+//
+// With -remote each cluster is a hub, whose controller serves a second control plane through an
+// Argo CD cluster Secret. That one is then the destination: the fixtures aim Applications and rules
+// at it, and look there for namespaces and copies, so that the same test covers both cases.
 package kit
 
 import (

@@ -10,7 +10,7 @@ import (
 
 // pool lends each cluster to one test at a time. Restoring a cluster takes milliseconds, where
 // starting one takes seconds of CPU.
-var pool = clusterPool{slots: make(chan struct{}, 2), idle: map[Argo][]*pooledCluster{}}
+var pool = clusterPool{slots: make(chan struct{}, 2), idle: map[blueprint][]*pooledCluster{}}
 
 // SetPoolSize sets how many tests of the package may hold a cluster from New at once. The default
 // is two. Call it before Main.
@@ -20,19 +20,19 @@ type clusterPool struct {
 	slots chan struct{}
 
 	mu   sync.Mutex
-	idle map[Argo][]*pooledCluster
+	idle map[blueprint][]*pooledCluster
 }
 
 type pooledCluster struct {
 	*Cluster
-	argo Argo
+	blueprint blueprint
 	// fresh is the cluster before its first test.
 	fresh testcluster.Snapshot
 }
 
 // get restores an idle cluster, or starts a new one if none can be restored.
-func (p *clusterPool) get(ctx context.Context, argo Argo) (*pooledCluster, error) {
-	for c := p.takeIdle(argo); c != nil; c = p.takeIdle(argo) {
+func (p *clusterPool) get(ctx context.Context, b blueprint) (*pooledCluster, error) {
+	for c := p.takeIdle(b); c != nil; c = p.takeIdle(b) {
 		err := c.Restore(ctx, c.fresh)
 		if err == nil {
 			return c, nil
@@ -45,31 +45,30 @@ func (p *clusterPool) get(ctx context.Context, argo Argo) (*pooledCluster, error
 		}
 	}
 
-	cluster, err := start(ctx, argo)
+	cluster, err := start(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	onExit(cluster.Stop)
-	if err := cluster.awaitKubernetesControllers(ctx); err != nil {
+	if err := cluster.awaitKubernetesControllers(ctx, b); err != nil {
 		return nil, err
 	}
 	fresh, err := cluster.Snapshot(ctx)
-	return &pooledCluster{Cluster: cluster, argo: argo, fresh: fresh}, err
+	return &pooledCluster{Cluster: cluster, blueprint: b, fresh: fresh}, err
 }
 
-func (p *clusterPool) takeIdle(argo Argo) *pooledCluster {
+func (p *clusterPool) takeIdle(b blueprint) *pooledCluster {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	idle := p.idle[argo]
+	idle := p.idle[b]
 	if len(idle) == 0 {
 		return nil
 	}
-	p.idle[argo] = idle[1:]
+	p.idle[b] = idle[1:]
 	return idle[0]
 }
 
 func (p *clusterPool) put(c *pooledCluster) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.idle[c.argo] = append(p.idle[c.argo], c)
+	p.idle[c.blueprint] = append(p.idle[c.blueprint], c)
 }

@@ -29,8 +29,14 @@ func (k *Kit) Secret(namespace, name string, entries ...string) *corev1.Secret {
 // key=value. It holds token=one.
 func (k *Kit) Shared(name string, annotations ...string) *corev1.Secret {
 	k.T.Helper()
-	secret := SecretNamed("berth-system", name)
-	secret.Labels, secret.Annotations, secret.StringData = Pairs("berth.dev/share=true"), Pairs(annotations...), Pairs("token=one")
+	return k.SharedFrom("berth-system", name, annotations...)
+}
+
+// SharedFrom is Shared in another namespace.
+func (k *Kit) SharedFrom(namespace, name string, annotations ...string) *corev1.Secret {
+	k.T.Helper()
+	secret := SecretNamed(namespace, name)
+	secret.Labels, secret.Annotations, secret.StringData = Pairs("berth.dev/share=true"), k.RuleAnnotations(annotations...), Pairs("token=one")
 	k.Create(secret)
 	return secret
 }
@@ -84,6 +90,9 @@ func (k *Kit) ExpectNoSecret(namespace, name string) {
 // Sync creates a SecretSync from the inside of its spec, in YAML's flow style.
 func (k *Kit) Sync(name, spec string) *v1alpha1.SecretSync {
 	k.T.Helper()
+	if k.toRemote() {
+		spec = "targetClusters: [" + remoteName + "], " + spec
+	}
 	k.Apply(fmt.Sprintf("{apiVersion: berth.dev/v1alpha1, kind: SecretSync, metadata: {name: %s}, spec: {%s}}", name, spec))
 	sync := &v1alpha1.SecretSync{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	k.Exists(sync)

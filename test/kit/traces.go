@@ -18,8 +18,12 @@ import (
 // They are found as kubectl describe finds them.
 func (k *Kit) Events(about client.Object) []string {
 	k.T.Helper()
+	reader := k.Client
+	if k.toRemote() {
+		reader = k.remote.routes.of(about)
+	}
 	var list corev1.EventList
-	k.Must(k.Client.List(k.Ctx, &list, client.InNamespace(cmp.Or(about.GetNamespace(), "default")), client.MatchingFields{
+	k.Must(reader.List(k.Ctx, &list, client.InNamespace(cmp.Or(about.GetNamespace(), "default")), client.MatchingFields{
 		"involvedObject.name": about.GetName(), "involvedObject.uid": string(about.GetUID()), "reportingComponent": "berth",
 	}))
 	slices.SortFunc(list.Items, func(a, b corev1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
@@ -41,7 +45,18 @@ func (k *Kit) AwaitEvent(about client.Object, kind string, words ...string) {
 }
 
 // Requests returns the controller's finished requests from the audit log, in order.
+// Under -remote they are those to both clusters, in the order of their arrival.
 func (k *Kit) Requests() []testcluster.Request {
+	k.T.Helper()
+	requests := k.requestsBy(testcluster.BerthUser)
+	if k.remote != nil {
+		requests = append(requests, k.remote.For(k.T).requestsBy(testcluster.HubUser)...)
+		slices.SortStableFunc(requests, func(a, b testcluster.Request) int { return a.Time.Compare(b.Time) })
+	}
+	return requests
+}
+
+func (k *Kit) requestsBy(user string) []testcluster.Request {
 	k.T.Helper()
 	// The audit log lags, so send a marker request and wait until it is logged.
 	mark := strings.ToLower(rand.Text())
@@ -54,7 +69,7 @@ func (k *Kit) Requests() []testcluster.Request {
 		return slices.ContainsFunc(requests, func(r testcluster.Request) bool { return r.Name == mark })
 	}).Should(gomega.BeTrue())
 	return slices.DeleteFunc(requests, func(r testcluster.Request) bool {
-		return r.User != testcluster.BerthUser || !strings.HasPrefix(r.UserAgent, "berth/")
+		return r.User != user || !strings.HasPrefix(r.UserAgent, "berth/")
 	})
 }
 

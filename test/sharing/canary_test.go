@@ -66,7 +66,7 @@ func TestNoFailureLeaksAValue(t *testing.T) {
 	k.Secret("leak-src", "large-1", "one="+strings.Repeat(canary, 20000))
 	k.Secret("leak-src", "large-2", "two="+strings.Repeat(canary, 20000))
 
-	proxy := k.Through()
+	proxy := k.ThroughAll()
 	proxy.SetFault(func(r *http.Request) testcluster.Fault {
 		if strings.Contains(r.URL.Path, "/leak-flaky/") {
 			return testcluster.Refuse
@@ -100,7 +100,13 @@ func TestNoFailureLeaksAValue(t *testing.T) {
 	k.Must(err)
 	objects, err := k.Kubectl(k.Ctx, "get", "events,secretsyncs,namespaces,serviceaccounts", "-A", "-o", "json")
 	k.Must(err)
-	outputs := map[string]string{"log": controller.Output(), "metrics": string(k.Scrape(controller)), "objects": objects, "marks": string(marks)}
+	atDestination, err := k.Destination().Kubectl(k.Ctx, "get", "events,namespaces,serviceaccounts", "-A", "-o", "json")
+	k.Must(err)
+	stored, err := k.Kubectl(k.Ctx, "get", "configmaps", "-n", "berth-system", "-o", "json")
+	k.Must(err)
+	outputs := map[string]string{
+		"log": controller.Output(), "metrics": string(k.Scrape(controller)), "objects": objects + atDestination + stored, "marks": string(marks),
+	}
 	for command, want := range map[string]struct {
 		code    int
 		mention string

@@ -20,8 +20,8 @@ func previewWithCopy(t *testing.T, name, entry, moreSpec string) (*kit.Kit, *arg
 	t.Helper()
 	t.Parallel()
 	k := withArgo(t)
-	k.Secret("default", name, entry)
-	sync := k.Sync(name, fmt.Sprintf("sourceNamespace: default, sourceSecretName: %[1]s, targetApplications: {selector: {matchLabels: {test: %[1]s}}}, %s", name, moreSpec))
+	k.Secret("berth-system", name, entry)
+	sync := k.Sync(name, fmt.Sprintf("sourceNamespace: berth-system, sourceSecretName: %[1]s, targetApplications: {selector: {matchLabels: {test: %[1]s}}}, %s", name, moreSpec))
 	app := k.Preview(name, kit.Labelled("test="+name))
 	k.AwaitStatus(sync, "Synced", 1, 1, 0)
 	return k, app, sync
@@ -121,7 +121,7 @@ func TestACopyMakesWayForTheApplicationsOwnSecret(t *testing.T) {
 	awaitFailure(k, sync, "Conflict")
 
 	theirs := k.Secret("yield", "yield", "token=theirs")
-	k.Sync("yield-witness", "sourceNamespace: default, sourceSecretName: yield, targetSecretName: witness, targetNamespaces: [yield]")
+	k.Sync("yield-witness", "sourceNamespace: berth-system, sourceSecretName: yield, targetSecretName: witness, targetNamespaces: [yield]")
 	k.AwaitData("yield", "witness", "token=one")
 	k.Expect(k.AwaitData("yield", "yield", "token=theirs").ResourceVersion).To(Equal(theirs.ResourceVersion))
 

@@ -43,11 +43,10 @@ func TestWhatChangesWhileBerthIsDownIsCaughtUpWith(t *testing.T) {
 
 func TestRemovingOrReinstallingBerthLeavesTheCopies(t *testing.T) {
 	k := withOwnCluster(t, "gone")
-	k.Namespace("sources")
+	k.HubNamespace("sources")
 	k.Secret("gone-src", "gone", "token=one")
 	k.Sync("gone", from("gone"))
-	k.Apply(`{apiVersion: v1, kind: Secret, stringData: {token: one},
-metadata: {name: labelled, namespace: sources, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: gone-a}}}`)
+	k.SharedFrom("sources", "labelled", "berth.dev/namespaces=gone-a")
 	first := k.Run("--source-namespaces=sources")
 	k.Settle(first)
 	expectCopies := func(c *kit.Controller) {
@@ -60,7 +59,7 @@ metadata: {name: labelled, namespace: sources, labels: {berth.dev/share: "true"}
 	_, err := k.Kubectl(k.Ctx, "delete", "crd/secretsyncs.berth.dev", "namespace/sources")
 	k.Must(err)
 	expectCopies(first)
-	k.Namespace("sources")
+	k.HubNamespace("sources")
 	_, err = k.InstallBerth(k.Ctx)
 	k.Must(err)
 	expectCopies(first)
@@ -77,7 +76,7 @@ metadata: {name: labelled, namespace: sources, labels: {berth.dev/share: "true"}
 func TestTheResyncCatchesWhatADeafWatchMisses(t *testing.T) {
 	k := withOwnCluster(t, "deaf")
 	source := k.Shared("deaf", "berth.dev/namespaces=deaf-a, deaf-b")
-	proxy := k.Through()
+	proxy := k.ThroughAll()
 	k.RunAs(proxy.Identity, "--resync=2s")
 	secret := k.AwaitData("deaf-a", "deaf", "token=one")
 	proxy.PauseWatches(func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/secrets") })

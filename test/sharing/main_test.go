@@ -20,11 +20,21 @@ var (
 
 func TestMain(m *testing.M) { kit.Main(m) }
 
-// arrange gives a test the namespaces NAME-src, and NAME-a and NAME-b with the label test=NAME.
+// arrange gives a test the namespace NAME-src on the hub, and NAME-a and NAME-b with the label
+// test=NAME on the destination.
 func arrange(t *testing.T, name string) *kit.Kit {
 	t.Helper()
 	t.Parallel()
 	k := selectorMode(t)
+	namespaces(k, name)
+	return k
+}
+
+// arrangeOnHub is arrange for a test in which a target namespace holds a source.
+func arrangeOnHub(t *testing.T, name string) *kit.Kit {
+	t.Helper()
+	t.Parallel()
+	k := selectorMode(t).HubOnly("only there can a target namespace hold a source")
 	namespaces(k, name)
 	return k
 }
@@ -39,7 +49,7 @@ func withOwnCluster(t *testing.T, name string) *kit.Kit {
 }
 
 func namespaces(k *kit.Kit, name string) {
-	k.Namespace(name + "-src")
+	k.HubNamespace(name + "-src")
 	k.Namespace(name+"-a", "test="+name)
 	k.Namespace(name+"-b", "test="+name)
 }
@@ -51,9 +61,17 @@ func from(name string) string {
 
 func to(name string) string { return "targetNamespaceSelector: {matchLabels: {test: " + name + "}}" }
 
+// ruleTest is a test of the rule NAME. rule is what Events are about.
+type ruleTest func(k *kit.Kit, name string, source *corev1.Secret, rule client.Object)
+
 // bothWays runs a test once the Secret NAME, with token=one, has reached NAME-a
-// and NAME-b: by a SecretSync, and by a label. rule is what Events are about.
-func bothWays(t *testing.T, stem string, test func(k *kit.Kit, name string, source *corev1.Secret, rule client.Object)) {
+// and NAME-b: by a SecretSync, and by a label.
+func bothWays(t *testing.T, stem string, test ruleTest) {
+	t.Helper()
+	bothWaysAfter(t, arrange, stem, test)
+}
+
+func bothWaysAfter(t *testing.T, arrange func(*testing.T, string) *kit.Kit, stem string, test ruleTest) {
 	t.Helper()
 	t.Parallel()
 	for _, way := range []string{"sync", "label"} {

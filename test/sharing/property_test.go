@@ -112,7 +112,7 @@ func (w *world) writeRule(i int) {
 	source.Data = map[string][]byte{"token": []byte(r.token)}
 	if i == 0 {
 		source.Labels = kit.Pairs("berth.dev/share=true")
-		source.Annotations = kit.Pairs("berth.dev/namespace-selector="+w.name+"="+r.colour, "berth.dev/exclude-namespaces="+w.namespace(r.excluded))
+		source.Annotations = w.RuleAnnotations("berth.dev/namespace-selector="+w.name+"="+r.colour, "berth.dev/exclude-namespaces="+w.namespace(r.excluded))
 	} else {
 		w.Sync(w.rule(i), fmt.Sprintf("sourceNamespace: %s, sourceSecretName: %s, targetNamespaceSelector: {matchLabels: {%s: %s}}, excludeNamespaces: [%s]",
 			source.Namespace, source.Name, w.name, r.colour, w.namespace(r.excluded)))

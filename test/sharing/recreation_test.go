@@ -70,24 +70,25 @@ func TestARecreatedSourceKeepsItsCopiesAndPrecedenceOverRestarts(t *testing.T) {
 	// This one has no entry in the stored history, so only its copies tell of it.
 	deckhouse := kit.SecretNamed("default", "deckhouse")
 	deckhouse.Labels, deckhouse.StringData = kit.Pairs("secret-copier.deckhouse.io/enabled="), kit.Pairs("token=one")
-	k.Create(deckhouse)
+	hub := k.HubOnly(deckhouseStaysHome)
+	hub.Create(deckhouse)
 	first := k.Run(flag)
-	copies := []*corev1.Secret{k.AwaitData("again-a", "again", "token=one"), k.AwaitData("again-a", "deckhouse", "token=one")}
+	copies := []*corev1.Secret{k.AwaitData("again-a", "again", "token=one"), hub.AwaitData("again-src", "deckhouse", "token=one")}
 	k.Settle(first)
 	k.Secret("again-src", "again", "token=rival")
 	rival := k.Sync("again", from("again"))
 	k.AwaitStatus(rival, "CopiesFailed", 2, 1, 1)
 
 	k.Delete(older)
-	k.Delete(deckhouse)
+	hub.Delete(deckhouse)
 	awaitOneCopyInMetric(k, first, "secret/berth-system/older", "held")
 	k.Must(first.Stop())
 	second := k.Run(flag)
 	awaitOneCopyInMetric(k, second, "secretsync/again", "failed")
 	recreate(k, older, older.Labels)
-	recreate(k, deckhouse, deckhouse.Labels)
+	recreate(hub, deckhouse, deckhouse.Labels)
 	for _, before := range copies {
-		k.Expect(k.AwaitData("again-a", before.Name, "token=two").UID).To(Equal(before.UID))
+		k.Expect(k.AwaitData(before.Namespace, before.Name, "token=two").UID).To(Equal(before.UID))
 	}
 
 	k.Must(second.Stop())

@@ -14,9 +14,9 @@ func TestTheRemovalOfAGoneRulesCopiesIsOneEvent(t *testing.T) {
 	bothWays(t, "told", func(k *kit.Kit, name string, _ *corev1.Secret, rule client.Object) {
 		k.AwaitEvent(rule, "Normal Synced")
 		k.Delete(rule)
-		k.AwaitEvent(rule, "Normal CopiesRemoved", "2 copies", name+"-a, "+name+"-b", "the rule is gone")
+		k.AwaitEvent(rule, "Normal CopiesRemoved", "2 copies", k.Qualified(name+"-a")+", "+k.Qualified(name+"-b"), "the rule is gone")
 		k.Expect(k.Events(rule)).To(HaveExactElements(HavePrefix("Normal Synced"), HavePrefix("Normal CopiesRemoved")))
-		k.Expect(k.Controller.Output()).To(ContainSubstring("Removed 2 copies from namespaces " + name + "-a"))
+		k.Expect(k.Controller.Output()).To(ContainSubstring("Removed 2 copies from namespaces " + k.Qualified(name+"-a")))
 	})
 }
 
@@ -36,7 +36,7 @@ func TestCopiesThatGoWithAClaimGetNoEventOnTheRule(t *testing.T) {
 	k.Close(kept)
 	k.AwaitGone(keptCopy)
 	k.Patch(source, "metadata: {annotations: {berth.dev/exclude-namespaces: hush-excluded}}")
-	k.AwaitEvent(source, "Normal CopiesRemoved", "1 copy from namespace hush-excluded")
+	k.AwaitEvent(source, "Normal CopiesRemoved", "1 copy from namespace "+k.Qualified("hush-excluded"))
 	k.Expect(k.Events(source)).NotTo(ContainElement(MatchRegexp("hush-(kept|deleted)")))
 }
 

@@ -2,6 +2,7 @@ package sharing_test
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"testing"
 	"time"
@@ -56,6 +57,9 @@ func TestARefusalInOneNamespaceShowsAndHoldsUpNoOther(t *testing.T) {
 	k.Expect(sync.Status.Failures).To(HaveExactElements(
 		And(HaveField("Namespace", "refused-a"), HaveField("Reason", "QuotaExceeded"), HaveField("Message", ContainSubstring("tight"))),
 		And(HaveField("Namespace", "refused-b"), HaveField("Reason", "Forbidden"), HaveField("Message", ContainSubstring("no-secrets")))))
+	for _, failure := range sync.Status.Failures {
+		k.Expect(path.Join(failure.Cluster, failure.Namespace)).To(Equal(k.Qualified(failure.Namespace)))
+	}
 	k.Rotate(source, "token=two")
 	k.AwaitData("refused-c", "refused", "token=two")
 	metrics := k.Scrape(k.Controller)

@@ -17,9 +17,9 @@ func TestASecretThatBerthDidNotMakeIsAConflictUntilItGoes(t *testing.T) {
 	foreign := k.Secret("conflict-b", "conflict", "token=theirs")
 	sync := k.Sync("conflict", from("conflict"))
 	k.AwaitStatus(sync, "CopiesFailed", 2, 1, 1)
-	k.Expect(sync.Status.FailedNamespaces).To(Equal([]string{"conflict-b"}))
+	k.Expect(sync.Status.FailedNamespaces).To(Equal([]string{k.Qualified("conflict-b")}))
 	k.Expect(sync.Status.Failures).To(ConsistOf(And(HaveField("Reason", "Conflict"), HaveField("Message", ContainSubstring("adoptExisting")))))
-	k.AwaitEvent(sync, "Warning CopiesFailed", "conflict-b")
+	k.AwaitEvent(sync, "Warning CopiesFailed", k.Qualified("conflict-b"))
 	k.Expect(k.AwaitData("conflict-b", "conflict", "token=theirs").ResourceVersion).To(Equal(foreign.ResourceVersion))
 
 	k.Delete(foreign)
@@ -49,7 +49,7 @@ func TestAHandMadeCloneIsNoCopy(t *testing.T) {
 }
 
 func TestACopyIsNeverASource(t *testing.T) {
-	bothWays(t, "chain", func(k *kit.Kit, name string, _ *corev1.Secret, _ client.Object) {
+	bothWaysAfter(t, arrangeOnHub, "chain", func(k *kit.Kit, name string, _ *corev1.Secret, _ client.Object) {
 		sync := k.Sync(name+"-next", "targetSecretName: next, targetNamespaces: ["+name+"-b], sourceNamespace: "+name+"-a, sourceSecretName: "+name)
 		k.Expect(k.AwaitStatus(sync, "SourceRefused", 1, 0, 0)).To(ContainSubstring("is a copy"))
 		k.ExpectNoSecret(name+"-b", "next")
@@ -57,7 +57,7 @@ func TestACopyIsNeverASource(t *testing.T) {
 }
 
 func TestASourceIsNeverWrittenEvenByAdoption(t *testing.T) {
-	k := arrange(t, "sacred")
+	k := arrangeOnHub(t, "sacred")
 	k.Secret("sacred-src", "sacred", "token=one")
 	source := k.Secret("sacred-b", "sacred", "token=source")
 	k.AwaitStatus(k.Sync("sacred-other", "sourceNamespace: sacred-b, sourceSecretName: sacred, targetNamespaces: [nowhere]"), "Synced", 0, 0, 0)
@@ -94,8 +94,12 @@ stringData: {token: stale}`)
 	k.Expect(secret.Annotations).NotTo(HaveKey("reflector.v1.k8s.emberstack.com/reflects"))
 }
 
+const deckhouseStaysHome = "secret-copier's sources are copied only within their own cluster"
+
 func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
-	k := withOwnCluster(t, "deck")
+	t.Parallel()
+	k := kit.New(t, kit.NoArgo).HubOnly(deckhouseStaysHome)
+	namespaces(k, "deck")
 	k.Namespace("deck-foreign", "test=deck")
 	labelled := func(namespace, name, annotations, token string) client.Object {
 		return k.Apply(`{apiVersion: v1, kind: Secret, stringData: {token: ` + token + `}, metadata: {name: ` + name + `, namespace: ` + namespace +
@@ -108,7 +112,8 @@ func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
 
 	without := k.Run()
 	k.Settle(without)
-	k.Expect(k.Writes()).To(BeEmpty())
+	// Under -remote Berth stores the other cluster's state.
+	k.Expect(k.Writes()).NotTo(ContainElement(Not(HaveSuffix("configmaps berth-system/berth-clusters"))))
 	k.Must(without.Stop())
 
 	k.Run("--compat=deckhouse")

@@ -27,14 +27,14 @@ func TestTargetsAddUpAndExclusionsWin(t *testing.T) {
 	sync := k.Sync("sum", from("sum")+`, targetNamespaces: ["sum-team-*"], excludeNamespaces: ["*-audit", sum-b],
 targetApplications: {selector: {matchLabels: {team: web}}, projects: [sum]}`)
 	k.AwaitStatus(sync, "Synced", 3, 3, 0)
-	k.Expect(sync.Status.SyncedNamespaces).To(Equal([]string{"sum-a", "sum-app", "sum-team-1"}))
+	k.Expect(sync.Status.SyncedNamespaces).To(Equal([]string{k.Qualified("sum-a"), k.Qualified("sum-app"), k.Qualified("sum-team-1")}))
 
 	// The same rule, as a person would type it on Windows.
 	source := k.Shared("sum-typed",
 		"berth.dev/namespace-selector= test IN (sum, other,) ,\r\n", "berth.dev/namespaces=Sum-Team-*,\r\n",
 		"berth.dev/exclude-namespaces=*-audit\r\n  sum-b\r\n", "berth.dev/application-selector=team = web", "berth.dev/projects= sum, ")
 	k.AwaitEvent(source, "Normal Synced", "3 in all")
-	for _, name := range sync.Status.SyncedNamespaces {
+	for _, name := range []string{"sum-a", "sum-app", "sum-team-1"} {
 		k.ExpectData(name, "sum-typed", "token=one")
 	}
 }
@@ -59,7 +59,7 @@ func TestAnEmptySelectorIsEveryNamespaceButTheSources(t *testing.T) {
 	k.Run()
 	sync := k.Sync("all", "sourceNamespace: all-src, sourceSecretName: all, targetNamespaceSelector: {}")
 	k.AwaitStatus(sync, "Synced", 7, 7, 0)
-	k.Expect(sync.Status.SyncedNamespaces).To(ContainElements("default", "kube-system", "berth-system", "all-a"))
+	k.Expect(sync.Status.SyncedNamespaces).To(ContainElements(k.Qualified("default"), k.Qualified("kube-system"), k.Qualified("berth-system"), k.Qualified("all-a")))
 	k.Expect(k.AwaitData("all-src", "all", "token=one").ResourceVersion).To(Equal(source.ResourceVersion))
 }
 
@@ -74,7 +74,7 @@ func TestABrokenAnnotationLeavesTheCopiesAndSaysWhy(t *testing.T) {
 		"berth.dev/namespace=typo-b":              {"berth.dev/namespace:", "no such annotation"},
 		"berth.dev/target-name=a\x1b[31mb":        {"berth.dev/target-name", `a\x1b[31mb`},
 	} {
-		k.Change(source, func() { source.Annotations, source.StringData = kit.Pairs(annotation), kit.Pairs("token=two") })
+		k.Change(source, func() { source.Annotations, source.StringData = k.RuleAnnotations(annotation), kit.Pairs("token=two") })
 		k.AwaitEvent(source, "Warning InvalidRule", words...)
 		k.ExpectData("typo-a", "typo", "token=one")
 		k.ExpectNoSecret("typo-b", "typo")
@@ -83,11 +83,7 @@ func TestABrokenAnnotationLeavesTheCopiesAndSaysWhy(t *testing.T) {
 
 func TestTheShareLabelElsewhereSharesNothing(t *testing.T) {
 	k := arrange(t, "tenant")
-	secret := k.Apply(`
-apiVersion: v1
-kind: Secret
-metadata: {name: tenant, namespace: tenant-src, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: "*"}}
-stringData: {token: one}`)
+	secret := k.SharedFrom("tenant-src", "tenant", "berth.dev/namespaces=*")
 	k.AwaitEvent(secret, "Warning ShareIgnored", "berth-system")
 	k.ExpectNoSecret("tenant-a", "tenant")
 	k.Expect(string(k.Scrape(k.Controller))).NotTo(ContainSubstring("tenant-src"))

@@ -29,14 +29,15 @@ func storedHistory(k *kit.Kit) func() string {
 func TestASourceThatLosesItsTargetsIsHeldAndNeverWidened(t *testing.T) {
 	t.Parallel()
 	k := withArgo(t)
-	payments := k.Namespace("narrow-payments")
+	k.Namespace("narrow-payments")
+	owner := k.HubNamespace("narrow-owner")
 	k.Preview("narrow-app")
 	source := k.Shared("narrow", "berth.dev/namespaces=narrow-payments")
 	k.AwaitData("narrow-payments", "narrow", "token=one")
 
 	k.Change(source, func() {
-		source.Annotations, source.StringData = nil, kit.Pairs("token=two")
-		source.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(payments, corev1.SchemeGroupVersion.WithKind("Namespace"))}
+		source.Annotations, source.StringData = k.RuleAnnotations(), kit.Pairs("token=two")
+		source.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("Namespace"))}
 	})
 	k.AwaitEvent(source, "Warning InvalidRule", `berth.dev/projects: "*"`, "SecretSync")
 	k.ExpectData("narrow-payments", "narrow", "token=one")
@@ -51,7 +52,7 @@ func TestASourceThatLosesItsTargetsIsHeldAndNeverWidened(t *testing.T) {
 	k.AwaitData("narrow-app", "narrow", "token=one")
 
 	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/narrow"))
-	k.Change(source, func() { source.Labels, source.Annotations = nil, nil })
+	k.Change(source, func() { source.Labels, source.Annotations = nil, k.RuleAnnotations() })
 	k.Eventually(storedHistory(k)).ShouldNot(ContainSubstring("berth-system/narrow"))
 	k.AwaitGone(kit.SecretNamed("narrow-app", "narrow"))
 	k.Patch(source, `metadata: {labels: {berth.dev/share: "true"}}`)
@@ -70,7 +71,7 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 	k.Settle(first)
 	k.Must(first.Stop())
 
-	k.Change(rewritten, func() { rewritten.Annotations = nil })
+	k.Change(rewritten, func() { rewritten.Annotations = k.RuleAnnotations() })
 	k.Delete(recreated)
 	recreated = k.Shared("recreated")
 	output, code := k.Command("status")
@@ -82,7 +83,7 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 		k.AwaitEvent(source, "Warning InvalidRule", "now names none")
 		k.ExpectData("lost-a", source.Name, "token=one")
 	}
-	k.Expect(k.Writes()).NotTo(ContainElement(HavePrefix("update configmaps")))
+	k.Expect(k.Writes()).NotTo(ContainElement("update configmaps berth-system/berth-sources"))
 
 	k.Delete(historyConfigMap())
 	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/rewritten"))

@@ -14,15 +14,18 @@ func TestAProtectedNamespaceIsNeverClaimed(t *testing.T) {
 	k.Namespace("marked", "berth.dev/protected=Yes")
 	k.Namespace("garbled", "berth.dev/protected=maybe")
 	k.Apply(`{apiVersion: v1, kind: Namespace, metadata: {name: annotated, annotations: {berth.dev/protected: " TRUE\r\n"}}}`)
+	// A remote cluster has namespaces of its own under the names of the hub's.
+	there := k.Destination()
+	there.Apply("{apiVersion: v1, kind: Namespace, metadata: {name: argocd}}")
 	for _, name := range []string{"default", "kube-system", "kube-public", "argocd", "berth-system", "vault-keys", "marked", "garbled", "annotated"} {
 		app := k.App("protected-"+name, kit.Into(name), kit.Annotated("berth.dev/on-delete=force"))
 		k.AwaitEvent(app, "Warning ClaimRefused", name, "protected")
 		k.Expect(k.Finalizers(app)).To(BeEmpty())
 		k.Close(app)
-		k.Expect(k.Record(name)).To(BeNil())
-		k.ExpectKept(name)
-		if name != "berth-system" {
-			k.ExpectNoSecret(name, pull)
+		k.Expect(there.Record(name)).To(BeNil())
+		there.ExpectKept(name)
+		if name != "berth-system" || kit.Remote() {
+			there.ExpectNoSecret(name, pull)
 		}
 	}
 }
@@ -41,14 +44,18 @@ func TestTheLocalTwinOfARemoteDestinationIsLeftAlone(t *testing.T) {
 	k.ExpectNoSecret("twin", pull)
 }
 
-func TestThisClusterIsKnownByItsNameAndItsOtherURLs(t *testing.T) {
+func TestAClusterIsKnownByItsName(t *testing.T) {
 	k := withDefaults(t)
-	seeded(k, "by-name", kit.OnCluster("", "in-cluster"))
+	seeded(k, "by-name", kit.OnCluster("", k.DestinationName()))
+}
+
+func TestThisClusterIsKnownByItsOtherURLs(t *testing.T) {
+	k := withDefaults(t).HubOnly("--local-servers lists the hub's URLs")
 	seeded(k, "by-url", kit.OnCluster("https://here.example", ""))
 }
 
 func TestThisClusterCanBeKnownByAnARN(t *testing.T) {
-	k := withDefaults(t)
+	k := withDefaults(t).HubOnly("only --local-servers can give an ARN a meaning")
 	clusterSecret(k, "eks", arn)
 	seeded(k, "by-arn", kit.OnCluster(arn, ""))
 	seeded(k, "by-arn-name", kit.OnCluster("", "eks"))
@@ -57,7 +64,7 @@ func TestThisClusterCanBeKnownByAnARN(t *testing.T) {
 }
 
 func TestClusterSecretsDecideWhatANameMeans(t *testing.T) {
-	k := withOwnCluster(t)
+	k := withOwnCluster(t).HubOnly("the names in question are the hub's")
 	clusterSecret(k, "in-cluster", "https://elsewhere.example")
 	k.Run()
 	stolen, renamed := k.App("stolen", kit.OnCluster("", "in-cluster")), k.App("renamed", kit.OnCluster("", "home"))
@@ -129,7 +136,7 @@ data:
 
 func TestAnApplicationInAnyNamespaceNeedsItsProjectsLeave(t *testing.T) {
 	k := withDefaults(t)
-	k.Namespace("team-apps")
+	k.HubNamespace("team-apps")
 	project := k.Project("anywhere", "{}")
 	app := k.App("anywhere", kit.StoredIn("team-apps"), kit.InProject("anywhere"))
 	k.AwaitEvent(app, "Warning ClaimRefused", "sourceNamespaces")

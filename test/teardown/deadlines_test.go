@@ -115,10 +115,7 @@ func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
 	k.Shared("undeletable", "berth.dev/namespaces=undeletable")
 	k.AwaitData("undeletable", "undeletable", "token=one")
 	k.Deny("undeletable", "DELETE", "namespaces", "oldObject.metadata.name == 'undeletable'", "'ask the platform team'")
-	k.Eventually(func() error {
-		_, err := k.Kubectl(k.Ctx, "delete", "namespace", "undeletable", "--dry-run=server")
-		return err
-	}).Should(HaveOccurred())
+	awaitFailingDeletion(k, "undeletable")
 
 	k.Close(app)
 	k.ExpectKept("undeletable")

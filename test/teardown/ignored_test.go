@@ -41,8 +41,8 @@ func TestAnApplicationThatThisArgoCDDoesNotReconcileStartsNoClaim(t *testing.T) 
 // No other test on this cluster has an Application outside argocd.
 func TestAnApplicationOutsideApplicationNamespacesStartsNoClaim(t *testing.T) {
 	k := withShortTimeout(t)
-	k.Namespace("apps-listed")
-	k.Namespace("apps-unlisted")
+	k.HubNamespace("apps-listed")
+	k.HubNamespace("apps-unlisted")
 	earlier := seeded(k, "listed-never", kit.StoredIn("apps-unlisted"))
 	params := k.Apply(`
 apiVersion: v1

@@ -85,7 +85,7 @@ kind: Application
 metadata: {name: fields, namespace: argocd, annotations: {example.com/note: kept}, finalizers: [example.com/other]}
 spec:
   project: default
-  destination: {server: "https://kubernetes.default.svc", namespace: fields}
+  destination: {server: "` + k.DestinationServer() + `", namespace: fields}
   source: {repoURL: "https://git.example/app", path: web, helm: {valuesObject: {a: {b: 1}}}}
   syncPolicy: {automated: {prune: true}}
 status: {health: {status: Healthy}}`)

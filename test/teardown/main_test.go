@@ -32,6 +32,15 @@ var clusters = map[string]func(testing.TB) *kit.Kit{
 	"argocd3": kit.Share(kit.Argo3, flags...),
 }
 
+// versions are the clusters to use, the usual one first. Argo CD's CRDs are on the hub whatever the
+// destination, so -remote saves the two control planes for a second version.
+func versions() []string {
+	if kit.Remote() {
+		return []string{"argocd3"}
+	}
+	return []string{"argocd2", "argocd3"}
+}
+
 func TestMain(m *testing.M) { kit.Main(m) }
 
 // onBothVersions runs a test with the CRDs of Argo CD 2 and of Argo CD 3. A few tests do,
@@ -39,10 +48,10 @@ func TestMain(m *testing.M) { kit.Main(m) }
 func onBothVersions(t *testing.T, test func(k *kit.Kit)) {
 	t.Helper()
 	t.Parallel()
-	for name, cluster := range clusters {
-		t.Run(name, func(t *testing.T) {
+	for _, version := range versions() {
+		t.Run(version, func(t *testing.T) {
 			t.Parallel()
-			test(withPull(cluster(t)))
+			test(withPull(clusters[version](t)))
 		})
 	}
 }
@@ -51,7 +60,7 @@ func onBothVersions(t *testing.T, test func(k *kit.Kit)) {
 func withDefaults(t *testing.T) *kit.Kit {
 	t.Helper()
 	t.Parallel()
-	return withPull(clusters["argocd2"](t))
+	return withPull(clusters[versions()[0]](t))
 }
 
 // each runs a test for each case, side by side. A case's name is also that of its namespace.
@@ -89,10 +98,15 @@ func withOwnCluster(t *testing.T) *kit.Kit {
 }
 
 func withPull(k *kit.Kit) *kit.Kit {
+	consent := ""
+	if kit.Remote() {
+		// The hub too, for the tests that stay there.
+		consent = `berth.dev/clusters: "*"`
+	}
 	k.Apply(`
 apiVersion: v1
 kind: Secret
-metadata: {namespace: berth-system, name: pull, labels: {berth.dev/share: "true"}}
+metadata: {namespace: berth-system, name: pull, labels: {berth.dev/share: "true"}, annotations: {` + consent + `}}
 data: {token: b25l}`)
 	return k
 }

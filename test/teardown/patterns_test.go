@@ -27,7 +27,7 @@ func TestAMalformedGlobInAProjectGrantsNothingAndIsNamed(t *testing.T) {
 func TestASlowExpressionInAProjectGrantsNothingAndIsNamed(t *testing.T) {
 	const expression, appNamespace = "/^([a-z0-9]+-?)+-apps$/", "team-payments-checkout-service-staging-eu"
 	k := withDefaults(t)
-	k.Namespace(appNamespace)
+	k.HubNamespace(appNamespace)
 	k.Project("slow-expression", `sourceNamespaces: ["`+expression+`"]`)
 	app := k.App("slow-expression", kit.InProject("slow-expression"), kit.StoredIn(appNamespace))
 	k.AwaitEvent(app, "Warning InvalidValue", expression, "takes more than")

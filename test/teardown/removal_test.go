@@ -22,6 +22,7 @@ func TestRemovingArgoCDKeepsEveryNamespaceAndCopy(t *testing.T) {
 			_, err := k.Kubectl(k.Ctx, append(removal, "--timeout="+kit.Patience.String())...)
 			k.Must(err)
 			k.Must(k.InstallAbridgedArgoCD(k.Ctx, 2))
+			k.RegisterDestination()
 			seeded(k, "afterwards")
 			k.Settle(controller)
 			for _, name := range []string{"plain", "generated"} {

@@ -31,7 +31,9 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 		k := k.For(t)
 		k.Delete(closed)
 		writes := len(k.Writes())
-		c := k.Run("--argocd-namespace=argo-cd", "--settle=0")
+		// Run would wait for a remote cluster, whose Secret this controller cannot find.
+		c := k.Launch(k.Berth, "--argocd-namespace=argo-cd", "--settle=0")
+		k.Eventually(c.Ready).Should(Succeed())
 		k.AwaitEvent(live, "Warning ClaimSuspended", "argo-cd")
 		k.Settle(c)
 		k.Must(c.Stop())

@@ -75,7 +75,11 @@ func TestANamespaceThatStaysInUseIsKeptForGood(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			k, name := withShortWaits(t), "in-use-"+name
+			k := withShortWaits(t)
+			if name != "targeted" {
+				k = k.HubOnly("Applications and sources are stored only there")
+			}
+			name := "in-use-" + name
 			app := seeded(k, name, kit.Annotated("berth.dev/on-delete=force"))
 			use(k, name)
 			k.Close(app)

@@ -29,6 +29,9 @@ func TestAClaimStandsStillWhileWhatItNeedsIsMadeAgain(t *testing.T) {
 		"still-cluster": {func(k *kit.Kit) client.Object { return clusterSecret(k, "still", "https://here.example") }, kit.OnCluster("", "still")},
 		"still-project": {func(k *kit.Kit) client.Object { return k.Project("still", "{}") }, kit.InProject("still")},
 	}, func(k *kit.Kit, name string, d dependency) {
+		if name == "still-cluster" {
+			k = k.HubOnly("the cluster Secret leads to one of --local-servers")
+		}
 		needed := d.create(k)
 		app := seeded(k, name, d.option)
 		before := k.AwaitData(name, pull, "token=one")
