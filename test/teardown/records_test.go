@@ -58,10 +58,16 @@ func TestARecordOfANewerVersionIsNeverWritten(t *testing.T) {
 func TestARecordFromABackupWarnsOnlyWhereThereIsSomethingToDecide(t *testing.T) {
 	k := withDefaults(t)
 	k.Shared("backup", "berth.dev/namespaces=backup-*")
+	writer := `"version":1`
+	if kit.Remote() {
+		// There a record is this Berth's only if it names the installation.
+		k.Preview("beside-backups")
+		writer = fmt.Sprintf(`"version":3,"installation":%q`, k.Record("beside-backups").Installation)
+	}
 	restore := func(name string, owned bool, annotations ...string) *corev1.Namespace {
 		ns := kit.NamespaceNamed(name)
 		ns.Annotations = kit.Pairs(annotations...)
-		ns.Annotations["berth.dev/record"] = fmt.Sprintf(`{"version":1,"uid":"from-before-the-restore","owned":%t}`, owned)
+		ns.Annotations["berth.dev/record"] = fmt.Sprintf(`{%s,"uid":"from-before-the-restore","owned":%t}`, writer, owned)
 		k.Create(ns)
 		// The copy shows that Berth has made a pass.
 		k.AwaitData(name, "backup", "token=one")
