@@ -38,7 +38,10 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 		k.Settle(c)
 		k.Must(c.Stop())
 		for _, write := range k.Writes()[writes:] {
-			k.Expect(strings.Fields(write)[1]).To(Equal("events"), write)
+			// Berth may store that it cannot find the remote cluster's Secret.
+			if !kit.Remote() || !strings.HasSuffix(write, " configmaps berth-system/berth-clusters") {
+				k.Expect(strings.Fields(write)[1]).To(Equal("events"), write)
+			}
 		}
 	})
 
