@@ -31,12 +31,17 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 		k := k.For(t)
 		k.Delete(closed)
 		writes := len(k.Writes())
-		c := k.Run("--argocd-namespace=argo-cd", "--settle=0")
+		// Run would wait for a remote cluster, whose Secret this controller cannot find.
+		c := k.Launch(k.Berth, "--argocd-namespace=argo-cd", "--settle=0")
+		k.Eventually(c.Ready).Should(Succeed())
 		k.AwaitEvent(live, "Warning ClaimSuspended", "argo-cd")
 		k.Settle(c)
 		k.Must(c.Stop())
 		for _, write := range k.Writes()[writes:] {
-			k.Expect(strings.Fields(write)[1]).To(Equal("events"), write)
+			// Berth may store that it cannot find the remote cluster's Secret.
+			if !kit.Remote() || !strings.HasSuffix(write, " configmaps berth-system/berth-clusters") {
+				k.Expect(strings.Fields(write)[1]).To(Equal("events"), write)
+			}
 		}
 	})
 
