@@ -62,6 +62,15 @@ func connect(ctx context.Context, conn *kube.Options) (*clients, error) {
 	return &clients{client: c, metadata: metadataClient, objects: objects, finder: finder}, nil
 }
 
+// open reads the cluster into a Snapshot that lasts until the command ends.
+func (c *clients) open(ctx context.Context, controller *installed.Controller) (*inspect.Snapshot, error) {
+	snapshot, err := inspect.Open(ctx, c.client, c.objects, controller, cliUserAgent())
+	if err == nil {
+		cobra.OnFinalize(snapshot.Close)
+	}
+	return snapshot, err
+}
+
 // reportFlags are the flags of the commands that run the controller's planner with the controller's settings.
 type reportFlags struct {
 	conn     *kube.Options
@@ -91,7 +100,7 @@ func (f *reportFlags) snapshot(ctx context.Context) (*clients, *inspect.Snapshot
 	if err != nil {
 		return nil, nil, err
 	}
-	snapshot, err := inspect.Open(ctx, cluster.client, cluster.objects, controller, cliUserAgent())
+	snapshot, err := cluster.open(ctx, controller)
 	return cluster, snapshot, err
 }
 

@@ -19,6 +19,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/test/kit"
 	"github.com/berth-dev/berth/test/logincommand"
@@ -141,12 +142,21 @@ func TestAMappedCommandLogsInAndMayExpireFailOrHang(t *testing.T) {
 	standIn.Set(logincommand.Behaviour{Token: first, Lifetime: lifetime})
 	east.preview(hub, "third")
 
-	t.Log("Berth stops while the command hangs.")
+	t.Log("The controller stops while the command hangs.")
+	running := func() []logincommand.Run {
+		return slices.DeleteFunc(standIn.Runs(), func(run logincommand.Run) bool { return !run.Alive() })
+	}
+	hub.Eventually(running).Should(BeEmpty())
 	standIn.Set(logincommand.Behaviour{Hang: true, Child: true})
-	hub.Eventually(standIn.Runs).Should(ContainElement(And(HaveField("ChildPID", Not(BeZero())), HaveField("Alive()", true))))
+	hub.Eventually(running).Should(ContainElement(HaveField("ChildPID", Not(BeZero()))))
 	hub.Must(c.Stop())
-	hub.Eventually(standIn.Runs).Should(HaveEach(HaveField("Alive()", false)))
+	hub.Eventually(running).Should(BeEmpty())
 	hub.Expect(c.Output()).NotTo(Or(ContainSubstring(first), ContainSubstring(second), ContainSubstring(password)))
+
+	t.Log("berth status meets the command that hangs.")
+	status, _ = ask[statusReport](hub, "status", mapping)
+	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "NotVisible"), HaveField("Message", ContainSubstring("login command")))))
+	hub.Eventually(running).Should(BeEmpty())
 }
 
 func TestACommandThatIsNotPermittedNeverRuns(t *testing.T) {
@@ -255,15 +265,14 @@ func TestNoCredentialShowsWhenALoginGoesWrong(t *testing.T) {
 func expectNoLeak(hub *kit.Kit, c *kit.Controller, clusters, flags []string, credentials ...string) {
 	hub.T.Helper()
 	said := map[string]string{}
-	kubectl := func(args ...string) (string, error) { return hub.Kubectl(hub.Ctx, append(args, "-o", "json")...) }
-	stored := func() (string, error) { return kubectl("get", "configmap", "berth-clusters", "-n", "berth-system") }
+	stored := storedClusters(hub)
 	for _, cluster := range clusters {
 		hub.Eventually(stored).Should(ContainSubstring(cluster))
 	}
 	var err error
 	said["ConfigMap berth-clusters"], err = stored()
 	hub.Must(err)
-	said["the Events and statuses"], err = kubectl("get", "events,secretsyncs,applications", "--all-namespaces")
+	said["the Events and statuses"], err = hub.Kubectl(hub.Ctx, "get", "events,secretsyncs,applications", "--all-namespaces", "-o", "json")
 	hub.Must(err)
 
 	commands := [][]string{{"status"}, {"doctor"}, {"plan"}}
@@ -289,6 +298,15 @@ func expectNoLeak(hub *kit.Kit, c *kit.Controller, clusters, flags []string, cre
 		}
 	}
 	hub.Expect(leaks).To(BeEmpty())
+}
+
+// storedClusters gives a function that reads the ConfigMap berth-clusters as text.
+func storedClusters(hub *kit.Kit) func() (string, error) {
+	return func() (string, error) {
+		stored := &corev1.ConfigMap{}
+		err := hub.Client.Get(hub.Ctx, types.NamespacedName{Namespace: "berth-system", Name: "berth-clusters"}, stored)
+		return fmt.Sprint(stored.Annotations, stored.Data), err
+	}
 }
 
 // connectProxy is an HTTP proxy that lets the user berth reach one address.
