@@ -97,10 +97,14 @@ func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) stri
 }
 
 // putQuotasLast keeps a new quota from refusing the other objects, as it does until its controller has counted what is there.
+// Only the removal of a template's objects comes later still, so that a renamed quota goes once its successor is written.
 func (p *planner) putQuotasLast() {
 	rank := func(w Write) int {
-		if w.Verb == CreateCopy && w.Copy.Kind == manifest.ResourceQuota {
+		switch {
+		case w.Verb == CreateCopy && w.Copy.Kind == manifest.ResourceQuota:
 			return 1
+		case w.Verb == DeleteCopy && w.Copy.IsFromTemplate():
+			return 2
 		}
 		return 0
 	}
