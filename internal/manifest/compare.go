@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -32,10 +33,9 @@ func (c comparison) covers(stored, wanted json.RawMessage) bool {
 		// The API server leaves most zero values out.
 		return slices.Contains([]string{`""`, "0", "false"}, string(wanted))
 	}
-	// It also rewrites a quantity, such as 0.5 to "500m".
-	var storedQuantity, wantedQuantity resource.Quantity
-	areQuantities := json.Unmarshal(stored, &storedQuantity) == nil && json.Unmarshal(wanted, &wantedQuantity) == nil
-	return areQuantities && string(stored) != "null" && storedQuantity.Equal(wantedQuantity)
+	// It also rewrites a quantity, such as 0.5 to "500m". Any other spelling is an edit, as "1.1" for the version "1.10" is.
+	var quantity resource.Quantity
+	return json.Unmarshal(wanted, &quantity) == nil && string(stored) == strconv.Quote(quantity.String())
 }
 
 func (c comparison) coversFields(stored, wanted json.RawMessage) bool {
