@@ -12,12 +12,14 @@ import (
 // IsMetBy reports whether the body of a stored object has every field of the Manifest's. It may have more.
 func (m *Manifest) IsMetBy(stored string) bool {
 	// Berth itself and other controllers add entries to a ServiceAccount's lists.
-	c := comparison{listsMayGrow: m.Kind == ServiceAccount}
+	c := comparison{listsMayGrow: m.Kind == ServiceAccount, zeroesAreStored: m.typed != nil}
 	return c.covers(json.RawMessage(stored), json.RawMessage(m.Body))
 }
 
 type comparison struct {
 	listsMayGrow bool
+	// zeroesAreStored holds for a body that was encoded from its Go type, which has left out those that the API server would.
+	zeroesAreStored bool
 }
 
 // covers takes nil for a field that is not stored.
@@ -31,7 +33,7 @@ func (c comparison) covers(stored, wanted json.RawMessage) bool {
 		return c.coversItems(stored, wanted)
 	case stored == nil:
 		// The API server leaves most zero values out.
-		return slices.Contains([]string{`""`, "0", "false"}, string(wanted))
+		return !c.zeroesAreStored && slices.Contains([]string{`""`, "0", "false"}, string(wanted))
 	}
 	// It also rewrites a quantity, such as 0.5 to "500m". Any other spelling is an edit, as "1.1" for the version "1.10" is.
 	var quantity resource.Quantity

@@ -106,6 +106,7 @@ func TestAStoredObjectMeetsAManifestIfItHasEveryListedField(t *testing.T) {
 		{widget, "ports: [80, 443]", "ports: [443, 80]", false},
 		{account, "imagePullSecrets: [{name: a}]", "imagePullSecrets: [{name: b}, {name: a}]", true},
 		{account, "imagePullSecrets: [{name: a}]", "imagePullSecrets: [{name: b}]", false},
+		{account, "automountServiceAccountToken: false", "", false},
 	} {
 		if met := read(t, c.kind, c.listed).IsMetBy(string(toJSON(t, "{"+c.stored+"}"))); met != c.met {
 			t.Errorf("{%s} is met by {%s}: got %t", c.listed, c.stored, met)
