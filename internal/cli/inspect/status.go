@@ -126,6 +126,8 @@ func (s *Snapshot) rules(forecasts []*Forecast) []Rule {
 func goneRules(forecasts []*Forecast) []Rule {
 	byID := map[string]Rule{}
 	for _, f := range forecasts {
+		// A namespace counts once, however many of a template's objects it has.
+		counted := map[string]bool{}
 		for _, action := range f.Actions {
 			if action.Verb != plan.DeleteCopy || f.Now.Rules.Get(action.Copy.Rule()) != nil {
 				continue
@@ -137,15 +139,21 @@ func goneRules(forecasts []*Forecast) []Rule {
 			}
 			gone, listed := byID[id]
 			if !listed {
-				gone = Rule{Name: id, Objects: []string{action.Object.Kind + "/" + action.Object.Name}, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
+				gone = Rule{Name: id, Reason: CopyPending, Failures: []v1alpha1.Failure{}}
 				if action.Copy.Kind == manifest.Secret {
 					gone.Secret = action.Copy.Name
 				}
 				gone.Message = fmt.Sprintf("The rule is gone, and its copy in namespace %s is not removed yet; "+
 					"if that lasts, see the Events of %s", f.Now.Key(), ObjectOf(object))
 			}
-			gone.Desired++
-			gone.Pending++
+			if name := action.Object.Kind + "/" + action.Object.Name; !slices.Contains(gone.Objects, name) {
+				gone.Objects = append(gone.Objects, name)
+			}
+			if !counted[id] {
+				counted[id] = true
+				gone.Desired++
+				gone.Pending++
+			}
 			byID[id] = gone
 		}
 	}
