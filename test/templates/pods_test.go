@@ -75,7 +75,11 @@ func report(k *kit.Kit, pod *corev1.Pod, status string) *corev1.Pod {
 // attach gives a namespace's default ServiceAccount a pull secret of the namespace's name.
 func attach(k *kit.Kit, namespace string) {
 	k.T.Helper()
-	k.Shared(namespace, "berth.dev/namespaces="+namespace, "berth.dev/image-pull-secret-service-accounts=default")
+	source := kit.SecretNamed("berth-system", namespace)
+	source.Labels = kit.Pairs("berth.dev/share=true")
+	source.Annotations = kit.Pairs("berth.dev/namespaces="+namespace, "berth.dev/image-pull-secret-service-accounts=default")
+	source.Type, source.StringData = corev1.SecretTypeDockerConfigJson, kit.Pairs(`.dockerconfigjson={"auths":{}}`)
+	k.Create(source)
 }
 
 func TestOnlyAPodThatALoginWouldCureIsReplaced(t *testing.T) {

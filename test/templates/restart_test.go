@@ -1,6 +1,7 @@
 package templates_test
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -32,7 +33,7 @@ func TestServerDefaultsAndARestartMakeNoWrite(t *testing.T) {
 	k := kit.New(t, kit.Argo3)
 	first := k.Run()
 	k.Preview("quiet", kit.Labelled("test=quiet"))
-	objects := append(rewritten, shippedKinds...)
+	objects := slices.Concat(rewritten, shippedKinds)
 	awaitStatus(k, template(k, "quiet", applications("quiet")+database, objects...), "Synced", 1, 0)
 	k.Settle(first)
 	writes, password := k.Writes(), k.Data("quiet", "db")
