@@ -73,7 +73,7 @@ func (r *Reporter) store(ctx context.Context, configMap *corev1.ConfigMap) error
 	r.Fleet.PutMemory(configMap)
 	for _, now := range r.Fleet.Reported(ctx) {
 		wasAnother := func(was fleet.Facts) bool {
-			return was.ID() == now.ID() && was.ServedUID != "" && was.ServedUID != now.ServedUID
+			return was.ID() == now.ID() && was.ServedUID != "" && now.ServedUID != "" && was.ServedUID != now.ServedUID
 		}
 		if c := r.Fleet.Get(now.ID().String()); c != nil && c.State != fleet.Gone && slices.ContainsFunc(before, wasAnother) {
 			r.Events.Emit(plan.Event{Regarding: c.Secret, Warning: true, Reason: v1alpha1.ReasonClusterReplaced, Note: fmt.Sprintf(

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"math/big"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,16 +35,16 @@ func (w copyWriter) updateFromManifest(ctx context.Context) error {
 	}
 	// Deleting a claim can delete its volume.
 	holdsData := w.Copy.Kind.GroupKind() == schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	if apierrors.IsInvalid(err) && namesField(err) && !holdsData {
+	if apierrors.IsInvalid(err) && isFromValidation(err) && !holdsData {
 		return w.replace(ctx)
 	}
 	return err
 }
 
-// namesField tells the API server's own validation from an admission policy, which can also answer 422.
-func namesField(err error) bool {
+// isFromValidation tells the API server's own validation from a policy or a webhook. Those can also answer 422, to forbid the change.
+func isFromValidation(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || status.ErrStatus.Details == nil {
+	if !ok || status.ErrStatus.Details == nil || strings.HasPrefix(status.ErrStatus.Message, "admission webhook") {
 		return false
 	}
 	return slices.ContainsFunc(status.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool { return cause.Field != "" })

@@ -47,14 +47,15 @@ func ClusterGlobs(lists ...string) (Patterns, error) {
 	return patterns, nil
 }
 
-// Match reports whether any pattern matches a cluster. That of a project is matched only by PROJECT/NAME.
+// Match reports whether any pattern matches a cluster. That of a project is matched only by PROJECT/NAME with the
+// project spelt out, or by */*. Another glob before the slash may be meant for a name with a slash, such as an ARN.
 func (p ClusterPatterns) Match(c Cluster) bool {
 	return slices.ContainsFunc(p, func(pattern string) bool {
 		if c.Project == "" {
 			return matchText(pattern, c.Name)
 		}
 		project, name, namesProject := strings.Cut(pattern, "/")
-		return namesProject && matchText(project, c.Project) && matchText(name, c.Name)
+		return pattern == "*/*" || namesProject && strings.EqualFold(project, c.Project) && matchText(name, c.Name)
 	})
 }
 

@@ -25,6 +25,9 @@ func TestWhichClustersAPatternMatches(t *testing.T) {
 		{"preview", parse.Cluster{Project: "shop", Name: "preview"}, false},
 		{"shop/preview", parse.Cluster{Project: "shop", Name: "preview"}, true},
 		{"shop/*", parse.Cluster{Project: "shop", Name: "a/b"}, true},
+		{"*/*", parse.Cluster{Project: "shop", Name: "preview"}, true},
+		{"*/preview", parse.Cluster{Name: context}, true},
+		{"*/preview", parse.Cluster{Project: "shop", Name: "preview"}, false},
 		{"shop/preview", parse.Cluster{Project: "other", Name: "shop/preview"}, false},
 	} {
 		patterns, err := parse.ClusterGlobs(c.patterns)

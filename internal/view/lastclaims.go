@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -61,11 +62,13 @@ func (v *View) RecordRefreshRequest(application types.UID) {
 
 // forgetGoneApplications drops all that is remembered of the Applications that are gone and in no record.
 func (v *View) forgetGoneApplications() {
-	hasClaim := func(application types.UID) bool {
-		for range v.claimedBy(application) {
+	mayHaveClaim := func(last *argocd.Application) bool {
+		for range v.claimedBy(last.UID) {
 			return true
 		}
-		return false
+		// Its last settings, which may say keep, decide the teardown once its cluster can be read again.
+		c := v.Fleet.Get(v.clusterOf(last))
+		return c != nil && c.ServedUID != "" && !c.IsConnected()
 	}
-	v.lastClaims.forget(v.Hub.ArgoCD.ForgetGone(hasClaim)...)
+	v.lastClaims.forget(v.Hub.ArgoCD.ForgetGone(mayHaveClaim)...)
 }

@@ -106,6 +106,10 @@ func (v *View) describe(app *argocd.Application, here plan.Key) plan.Application
 		if key != here && ns.Live() {
 			described.ClaimsElsewhere = true
 		}
+		// A name that two registrations have, or none, is no proof of a move.
+		if key == here && v.Hub.ArgoCD.Installation().ServerOf(app.Spec.Destination) == "" {
+			described.OnOtherCluster = false
+		}
 	}
 	return described
 }

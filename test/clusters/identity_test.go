@@ -8,6 +8,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -173,4 +174,66 @@ func TestOnARebuiltClusterBerthOwnsOnlyWhatItCreates(t *testing.T) {
 			east.ExpectKept("missing")
 		})
 	}
+}
+
+func TestAUserOnARegistrationThatHasNeverAnsweredCounts(t *testing.T) {
+	hub, east := arrange(t)
+	silent := east.alias("silent")
+	silent.proxy.Down()
+	silent.registerOn(hub)
+	c := hub.Run("--clusters=*")
+	app := east.preview(hub, "shared")
+	hub.App("user", silent.byName(), kit.Into("shared"), kit.Unmanaged)
+	awaitDisconnected(hub, c, "silent")
+	hub.AwaitEvent(silent.secret, "Warning ClusterUnavailable")
+
+	hub.Close(app)
+	hub.AwaitEvent(app, "Normal DeletionScheduled", "argocd/user")
+	east.ExpectKept("shared")
+}
+
+func TestARecreatedRegistrationKeepsItsClusterFromADuplicate(t *testing.T) {
+	hub, east := arrange(t)
+	hub.Shared("pull", everywhere)
+	hub.Run("--clusters=*")
+	app := east.preview(hub, "staying")
+	before := east.AwaitData("staying", "pull", "token=one")
+
+	hub.Delete(east.secret)
+	hub.AwaitEvent(app, "Warning ClaimSuspended")
+	again := east.alias("again")
+	again.registerOn(hub)
+	hub.AwaitEvent(hub.App("refused", again.byURL()), "Warning ClaimRefused", "east", "--settle")
+
+	east.registerOn(hub)
+	east.preview(hub, "later")
+	expectUnchanged(east.Kit, before)
+	hub.Close(app)
+	east.ExpectNoNamespace("staying")
+}
+
+func TestANameThatATenantTakesTooSuspendsTheClaim(t *testing.T) {
+	clusters := borrow(t, 3)
+	hub, east, tenants := clusters[0], newSpoke(clusters[1], "east"), newSpoke(clusters[2], "east")
+	east.registerOn(hub)
+	hub.Shared("pull", everywhere)
+	c := hub.Run("--clusters=east,team/*")
+	app := east.preview(hub, "staying")
+	before := east.AwaitData("staying", "pull", "token=one")
+	// The younger registration is the one that an ambiguous name could be taken for.
+	time.Sleep(time.Second)
+
+	namesake := tenants.registration()
+	namesake.Project = "team"
+	secret := register(hub, namesake)
+	awaitConnected(hub, c, "team/east")
+	hub.AwaitEvent(app, "Warning ClaimSuspended")
+	hub.Settle(c)
+	expectUnchanged(east.Kit, before)
+	tenants.ExpectNoNamespace("staying")
+
+	hub.Delete(secret)
+	east.preview(hub, "later")
+	hub.Close(app)
+	east.ExpectNoNamespace("staying")
 }

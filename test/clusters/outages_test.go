@@ -279,3 +279,21 @@ spec:
 	hub.Close(staying)
 	east.ExpectNoNamespace("staying")
 }
+
+func TestAKeepOrAnOptOutWhileTheRegistrationIsGoneCounts(t *testing.T) {
+	hub, east := arrange(t)
+	hub.Run("--clusters=east", "--settle=3s")
+	kept, optedOut, leaving := east.preview(hub, "kept"), east.preview(hub, "opted-out"), east.preview(hub, "leaving")
+	hub.Delete(east.secret)
+	hub.AwaitEvent(kept, "Warning ClaimSuspended")
+	hub.Patch(kept, "metadata: {annotations: {berth.dev/on-delete: keep}}")
+	hub.Patch(optedOut, "metadata: {labels: {berth.dev/managed: null}}")
+	for _, app := range []*argocd.Application{kept, optedOut, leaving} {
+		hub.Close(app)
+	}
+
+	east.registerOn(hub)
+	east.AwaitGone(kit.NamespaceNamed("leaving"))
+	east.ExpectKept("kept")
+	east.ExpectKept("opted-out")
+}

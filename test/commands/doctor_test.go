@@ -79,8 +79,6 @@ func TestDoctorChecksTheInstall(t *testing.T) {
 	kubectl(k, "scale", "-n", "berth-system", "deployment/berth", "--replicas=0")
 	expect(idle+": it is scaled to 0",
 		"crd: CustomResourceDefinition secretsyncs.berth.dev: It is not installed",
-		"rbac: .* may not create configmaps in berth-system",
-		"rbac: .* may not update configmaps/berth-sources in berth-system",
 		"rbac: .* may not create leases.coordination.k8s.io in berth-system",
 		"rbac: .* may not get, update leases.coordination.k8s.io/berth in berth-system",
 		"admission: ValidatingAdmissionPolicy berth-sources: It is not installed",

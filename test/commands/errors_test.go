@@ -110,7 +110,8 @@ metadata: {name: reader}
 rules:
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: ["*"], verbs: [list], resources: [namespaces, secrets, configmaps, serviceaccounts, persistentvolumeclaims, deployments,
-    statefulsets, daemonsets, cronjobs, customresourcedefinitions, secretsyncs, applications, applicationsets, ` + resources + `]}`)
+    statefulsets, daemonsets, cronjobs, customresourcedefinitions, secretsyncs, namespacetemplates, pods,
+    applications, applicationsets, ` + resources + `]}`)
 	}
 	grant("")
 	kubectl(k, "create", "clusterrolebinding", "reader", "--clusterrole=reader", "--serviceaccount=reader:reader")
@@ -122,6 +123,10 @@ rules:
 	k.Eventually(func() string { return as("plan").stderr }).Should(BeEmpty())
 	k.Expect(as("explain", "reader").code).To(BeZero())
 	expectError(k, as("doctor"), `cannot get resource "leases"`)
+
+	// A template's kinds have to be readable only once there is a template.
+	k.Apply("{apiVersion: berth.dev/v1alpha1, kind: NamespaceTemplate, metadata: {name: empty}, spec: {targetNamespaces: [reader]}}")
+	expectError(k, as("plan"), "cannot list", "that right")
 }
 
 func TestAFailedReadIsNeverTakenForAnEmptyCluster(t *testing.T) {

@@ -22,6 +22,7 @@ func TestJSONHasStableNamesAndYAMLSaysTheSame(t *testing.T) {
 		"settings": {"deployment": "berth-system/berth", "args": [], "overrides": []},
 		"namespace": {"name": "shape", "phase": "Missing", "state": "", "owned": false, "protected": false, "isolated": false},
 		"secrets": [],
+  "objects": [],
 		"applications": [{
 			"namespace": "argocd", "name": "shape", "project": "default",
 			"claim": "None", "onDelete": "Untouched", "reason": "it has no claim on the namespace"}],

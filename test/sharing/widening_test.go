@@ -97,11 +97,14 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 
 func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
 	k := withOwnCluster(t, "unwritten")
-	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: "berth"}}
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "berth"}}
 	k.Exists(role)
 	shipped := role.DeepCopy().Rules
+	// The role for templates covers ConfigMaps too.
+	k.Delete(&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "berth-templates"}})
 	k.Change(role, func() {
 		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "configmaps") })
+		role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list", "watch"}})
 	})
 	asBerth := k.As(k.Berth).Client
 	k.Eventually(func() error { return asBerth.Create(k.Ctx, historyConfigMap(), client.DryRunAll) }).Should(MatchError(ContainSubstring("forbidden")))

@@ -116,3 +116,34 @@ func TestAGeneratedValueShowsNowhereElse(t *testing.T) {
 		}
 	}
 }
+
+func TestAGeneratedSecretTakesTheValuesOfACopyOnlyWhenAskedTo(t *testing.T) {
+	const name = "handed-over"
+	k := arrange(t, name)
+	k.Secret(name, "source", "password=shared")
+	sync := k.Sync(name, "sourceNamespace: handed-over, sourceSecretName: source, targetSecretName: db, deletionPolicy: Retain, "+labelled(name))
+	k.AwaitData(name, "db", "password=shared")
+	k.Delete(sync)
+	awaitPass(k, name)
+
+	k.Expect(awaitFailure(k, template(k, name, labelled(name)+database), "Conflict")).To(ContainSubstring("adoptExisting"))
+	k.ExpectData(name, "db", "password=shared")
+	awaitStatus(k, template(k, name, labelled(name)+database+", adoptExisting: true"), "Synced", 1, 0)
+	k.ExpectData(name, "db", "password=shared")
+}
+
+func TestAManifestThatIsNeverSyncedLeavesAGeneratedSecretGuarded(t *testing.T) {
+	t.Parallel()
+	const name = "listed"
+	k := shared(t)
+	generating := template(k, name, applications(name)+database)
+	app := k.Preview(name, kit.Labelled("test="+name))
+	awaitStatus(k, generating, "Synced", 1, 0)
+	before := k.Data(name, "db")
+
+	k.Patch(app, "status: {resources: [{version: v1, kind: Secret, namespace: listed, name: db}]}")
+	awaitFailure(k, generating, "Conflict")
+	k.Patch(app, "status: {resources: []}")
+	awaitStatus(k, generating, "Synced", 1, 0)
+	k.Expect(k.Data(name, "db")).To(Equal(before))
+}

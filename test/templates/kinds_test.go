@@ -93,3 +93,26 @@ func TestAPersistentVolumeClaimIsNeverReplaced(t *testing.T) {
 	expectUnchanged(k, object)
 	k.Expect(k.Writes()).NotTo(ContainElement("delete persistentvolumeclaims volume/main"))
 }
+
+func TestAnObjectSettlesInAnotherVersionOfItsKind(t *testing.T) {
+	t.Parallel()
+	const name = "versions"
+	k := kit.New(t, kit.Argo3)
+	k.Namespace(name, "test="+name)
+	grant(k, "autoscaling", "horizontalpodautoscalers", allVerbs)
+	controller := k.Run()
+	scaler := func(version, target string) string {
+		return "{apiVersion: autoscaling/" + version + ", kind: HorizontalPodAutoscaler, metadata: {name: main}, " +
+			"spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, " + target + "}}"
+	}
+	awaitStatus(k, template(k, name, labelled(name), scaler("v1", "targetCPUUtilizationPercentage: 60")), "Synced", 1, 0)
+	second := scaler("v2", "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}]")
+	awaitStatus(k, template(k, name, labelled(name), second), "Synced", 1, 0)
+	k.Settle(controller)
+
+	before := len(k.Writes())
+	for range 8 {
+		awaitPass(k, name)
+	}
+	k.Expect(k.Writes()[before:]).NotTo(ContainElement(ContainSubstring("horizontalpodautoscalers")))
+}

@@ -121,3 +121,13 @@ func TestTheObjectsOfADeletedPreviewGoOnlyWithItsNamespace(t *testing.T) {
 	k.ExpectNoNamespace(name)
 	k.Expect(k.Writes()).To(And(ContainElement("delete namespaces closed"), Not(ContainElement(MatchRegexp(`^delete \w+ closed/`)))))
 }
+
+func TestAConflictHoldsBackOnlyTheRemovalsOfItsKind(t *testing.T) {
+	const name = "revoked"
+	k := arrange(t, name)
+	k.Create(in(k, name, settings))
+	awaitFailure(k, template(k, name, labelled(name), settings, binding), "Conflict")
+	objects := awaitObjects(k, name, binding)
+	template(k, name, labelled(name), settings)
+	awaitAllGone(k, objects...)
+}

@@ -110,3 +110,12 @@ func TestBerthYieldsToAnObjectThatArgoCDHasApplied(t *testing.T) {
 	awaitPass(k, name)
 	expectUnchanged(k, deployed)
 }
+
+func TestAnAdoptedServiceAccountKeepsItsAnnotations(t *testing.T) {
+	const name = "adopted"
+	k := arrange(t, name)
+	theirs := in(k, name, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: main, annotations: {example.com/role: web}}}")
+	k.Create(theirs)
+	awaitStatus(k, template(k, name, labelled(name)+", adoptExisting: true", account), "Synced", 1, 0)
+	k.Expect(awaitObjects(k, name, account)[0].GetAnnotations()).To(HaveKeyWithValue("example.com/role", "web"))
+}

@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,14 +20,27 @@ import (
 type snapshotClient struct {
 	client.WithWatch
 	fail context.CancelCauseFunc
+	// failTemplates gets a refused list of a kind that only templates write. A user who has none needs no such right.
+	failTemplates context.CancelCauseFunc
 }
 
 func (c snapshotClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	err := c.WithWatch.List(ctx, list, options...)
-	if err != nil && !errors.Is(err, kube.ErrReplyTooLarge) {
+	switch {
+	case apierrors.IsForbidden(err) && isOnlyForTemplates(list):
+		c.failTemplates(err)
+	case err != nil && !errors.Is(err, kube.ErrReplyTooLarge):
 		c.fail(err)
 	}
 	return err
+}
+
+func isOnlyForTemplates(list client.ObjectList) bool {
+	switch list.(type) {
+	case *corev1.ResourceQuotaList, *corev1.LimitRangeList, *networkingv1.NetworkPolicyList, *rbacv1.RoleBindingList:
+		return true
+	}
+	return false
 }
 
 func (c snapshotClient) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {

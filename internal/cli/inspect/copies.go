@@ -58,7 +58,9 @@ func (s *Snapshot) ReportedReadProblem(r *rule.Rule) *rule.Problem {
 	if stalled == nil {
 		return nil
 	}
-	readProblems := []string{v1alpha1.ReasonSourceUnreadable, v1alpha1.ReasonArgoCDUnreadable, v1alpha1.ReasonClusterUnreadable}
+	readProblems := []string{
+		v1alpha1.ReasonSourceUnreadable, v1alpha1.ReasonArgoCDUnreadable, v1alpha1.ReasonClusterUnreadable, v1alpha1.ReasonForbidden,
+	}
 	if !slices.Contains(readProblems, stalled.Reason) {
 		return nil
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view"
 	"github.com/berth-dev/berth/internal/view/feed"
 	"github.com/berth-dev/berth/internal/view/fleet"
@@ -35,8 +36,9 @@ type Snapshot struct {
 // Open reads the cluster. The Snapshot can be used until ctx ends.
 func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, controller *installed.Controller, userAgent string) (*Snapshot, error) {
 	ctx, fail := context.WithCancelCause(ctx)
+	templates, failTemplates := context.WithCancelCause(ctx)
 	v := view.New(view.Options{
-		Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings,
+		Client: snapshotClient{WithWatch: c, fail: fail, failTemplates: failTemplates}, Lister: objects, Settings: controller.Settings,
 		OtherClusters: fleet.ClientOptions{UserAgent: userAgent, Impatient: true},
 	})
 	var running sync.WaitGroup
@@ -53,6 +55,9 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 		if !feed.Sleep(ctx, 20*time.Millisecond) {
 			break
 		}
+	}
+	if templates.Err() != nil && slices.ContainsFunc(v.Rules().Rules, func(r *rule.Rule) bool { return r.Template != nil }) {
+		fail(context.Cause(templates))
 	}
 	if ctx.Err() == nil {
 		if err := v.LookForEarlyPods(ctx); err != nil {

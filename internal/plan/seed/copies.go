@@ -35,7 +35,7 @@ func (p *planner) planRule(r *rule.Rule) {
 
 func (p *planner) planTarget(t target) {
 	r, key := t.Rule, t.key()
-	existing := p.object(key)
+	existing := p.objectAs(t.Output)
 	if !t.Targets {
 		p.reserveIfInDoubt(t, existing)
 		return
@@ -56,6 +56,9 @@ func (p *planner) planTarget(t target) {
 		// The copy may have been removed for the deletion, and must not come back.
 	case existing != nil && existing.IsGenerated() && t.Content.Generate == nil:
 		p.reportConflict(r, existing.String()+" here holds generated values, and is never written over; delete it, or use another target name")
+	case t.Content.Generate != nil && existing.isSharedCopy() && p.whyObsolete(existing) == "" && !p.adoptsValuesOf(t, existing):
+		p.reportConflict(r, fmt.Sprintf("%s here is a copy from %s, whose values may be in use; use another name. "+
+			"Once that rule is gone, adoptExisting keeps the values of a retained copy", existing, existing.Rule()))
 	default:
 		p.winners[key] = t
 		p.serve(t, existing)
@@ -151,6 +154,8 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		problem = "here belongs to Kubernetes or Argo CD, and is never taken over; use another target name"
 	case existing.AppliedByArgoCD && (r.Template != nil || r.ToConfigMap):
 		return yieldedMessage(existing.Key(), "Argo CD")
+	case r.ToConfigMap && p.Namespace.Protected:
+		problem = "exists in a protected namespace, where it may configure the cluster, and is never taken over; use another target name"
 	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.Abridged || existing.isDeckhouseCopy()):
 		return ""
 	case r.Template != nil:
@@ -185,7 +190,7 @@ func (p *planner) writeCopy(t target, existing *Object) {
 	switch {
 	case existing == nil:
 		w.Verb, w.Reason = CreateCopy, t.Why
-	case generates && existing.IsCopy() && !existing.IsGenerated() && !existing.IsFromTemplate():
+	case generates && existing.isSharedCopy() && !p.adoptsValuesOf(t, existing):
 		w.Verb, w.Reason = ReplaceCopy, "it is a copy of a shared Secret, and is to hold values of its own"
 	case !generates && existing.Type != wanted.Type:
 		w.Verb, w.Reason = ReplaceCopy, "its type differs, and a type cannot change"

@@ -8,12 +8,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
 // wantedCopy is a rule's copy as it should be. What others have added to a copy stays,
-// or Berth would fight them. An adopted object loses its previous labels, annotations and owners.
+// or Berth would fight them. An adopted object loses its previous labels, annotations and owners,
+// unless it is of a kind in which only the listed fields are Berth's.
 func (p *planner) wantedCopy(t target, existing *Object) *Object {
 	wanted := &Object{Kind: t.Kind, Type: t.Content.Type, Digest: t.Content.Digest, Installation: p.Namespace.Installation, ObjectMeta: metav1.ObjectMeta{
 		Namespace: p.Namespace.Name, Name: t.Name, Labels: map[string]string{}, Annotations: map[string]string{},
@@ -22,7 +24,8 @@ func (p *planner) wantedCopy(t target, existing *Object) *Object {
 		wanted.UID, wanted.ResourceVersion = existing.UID, existing.ResourceVersion
 		wanted.Finalizers, wanted.Immutable = existing.Finalizers, existing.Immutable
 	}
-	if existing != nil && existing.IsCopy() {
+	isPartlyOwned := t.Content.Manifest != nil && !manifest.IsOwnedWhole(t.Kind)
+	if existing != nil && (existing.IsCopy() || isPartlyOwned) {
 		maps.Copy(wanted.Labels, existing.Labels)
 		maps.Copy(wanted.Annotations, existing.Annotations)
 		wanted.OwnerReferences = slices.Clone(existing.OwnerReferences)
@@ -64,7 +67,8 @@ func Disowned(copyMeta *metav1.ObjectMeta) metav1.ObjectMeta {
 	disowned := *copyMeta.DeepCopy()
 	isMark := func(key, value string) bool {
 		isManagedByBerth := key == v1alpha1.LabelManagedBy && value == v1alpha1.ManagedByBerth
-		return strings.HasPrefix(key, v1alpha1.Prefix) || isManagedByBerth
+		// That mark is for the entries which other rules have put on a ServiceAccount.
+		return strings.HasPrefix(key, v1alpha1.Prefix) && !strings.HasPrefix(key, v1alpha1.MarkPullSecrets) || isManagedByBerth
 	}
 	maps.DeleteFunc(disowned.Labels, isMark)
 	maps.DeleteFunc(disowned.Annotations, isMark)

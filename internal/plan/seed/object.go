@@ -103,6 +103,9 @@ func (o *Object) IsGenerated() bool {
 	return o.IsCopy() && o.Annotations[v1alpha1.AnnotationGenerated] == "true"
 }
 
+// isSharedCopy reports whether the object, which may be nil, is a copy of a source.
+func (o *Object) isSharedCopy() bool { return o != nil && o.IsCopy() && !o.IsFromTemplate() }
+
 // String is KIND NAME.
 func (o *Object) String() string { return o.Kind.Kind + " " + o.Name }
 

@@ -178,6 +178,14 @@ func (in *Input) object(key Key) *Object {
 	return nil
 }
 
+// objectAs is object, but in the output's own version if the kind is read in several.
+func (in *Input) objectAs(output rule.Output) *Object {
+	if i := slices.IndexFunc(in.Objects, func(o *Object) bool { return o.Kind == output.Kind && o.Name == output.Name }); i >= 0 {
+		return in.Objects[i]
+	}
+	return in.object(KeyOf(output))
+}
+
 func sortedByKey(objects []*Object) []*Object {
 	return slices.SortedFunc(slices.Values(objects), func(a, b *Object) int {
 		return cmp.Or(cmp.Compare(a.Kind.Kind, b.Kind.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind.Group, b.Kind.Group))

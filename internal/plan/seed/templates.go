@@ -90,10 +90,26 @@ func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) stri
 	switch {
 	case !match.Targets && !claimEnded && !p.matchInDoubt(r):
 		return match.Why
-	case match.Targets && !listed && p.isServed(r):
+	case match.Targets && !listed && p.servesKindOf(r, object):
 		return "the template no longer lists it"
 	}
 	return ""
+}
+
+// servesKindOf reports whether each object of that kind in a template is in place, since one of them may be the object's successor.
+func (p *planner) servesKindOf(r *rule.Rule, object *Object) bool {
+	for output := range r.Outputs() {
+		isServed := func(t target) bool { return t.Rule == r && t.key() == KeyOf(output) }
+		if output.Kind.GroupKind() == object.Kind.GroupKind() && !slices.ContainsFunc(p.served, isServed) {
+			return false
+		}
+	}
+	return true
+}
+
+// adoptsValuesOf reports whether a generated Secret takes over the values of a copy that has outlived its rule.
+func (p *planner) adoptsValuesOf(t target, existing *Object) bool {
+	return t.Rule.Adopt == rule.AdoptAny && existing.isRetained() && p.Rules.Get(existing.Rule()) == nil
 }
 
 // putQuotasLast keeps a new quota from refusing the other objects, as it does until its controller has counted what is there.

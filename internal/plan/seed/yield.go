@@ -25,6 +25,10 @@ func (p *planner) yieldToApplications() {
 // yield deletes an untouched copy, whose type could stand in Argo CD's way. One that
 // has been written over belongs to the Application by now, and only loses Berth's marks.
 func (p *planner) yield(object *Object, deployer string) {
+	// A manifest can list the name and never be synced. Until it is, the marks go on guarding the values.
+	if object.IsGenerated() && !object.AppliedByArgoCD {
+		return
+	}
 	reason := deployer + " deploys a " + object.Kind.Kind + " of this name"
 	output, _ := OutputAt(p.Rules.Get(object.Rule()), object.Key())
 	hasOtherData := output.Content != nil && !object.Holds(output.Content)

@@ -51,7 +51,9 @@ type Destination struct {
 	secrets, configMaps *kindFeeds
 	// templateKinds are followed while a template has them, or an object from one is left.
 	templateKinds *feed.OnDemand[schema.GroupVersionKind, *kindFeeds]
-	// firstLook are those of them that are read at the start, for the objects of a template that was deleted meanwhile.
+	// neededKinds are those that FollowTemplate has found readable since StopUnneeded. The one caller of both owns them.
+	neededKinds []schema.GroupKind
+	// firstLook are the kinds that are read at the start, for the objects of a template that was deleted meanwhile.
 	firstLook atomic.Pointer[[]*kindFeeds]
 	earlyPods *earlyPods
 	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
@@ -68,7 +70,10 @@ func New(c client.WithWatch, lister *kube.ObjectLister, installation string, gro
 	}
 	d.secrets, d.configMaps = d.newKindFeeds(manifest.Secret), d.newKindFeeds(manifest.ConfigMap)
 	d.templateKinds = feed.NewOnDemand(group, d.newKindFeeds)
-	d.templateKinds.Lingers = func(k *kindFeeds) bool { return len(k.copies.All()) > 0 || !k.copies.State().Answered() }
+	d.templateKinds.Lingers = func(k *kindFeeds) bool {
+		isReadInOtherVersion := slices.Contains(d.neededKinds, k.kind.GroupKind())
+		return !isReadInOtherVersion && (len(k.copies.All()) > 0 || !k.copies.State().Answered())
+	}
 	d.earlyPods = newEarlyPods(d)
 	d.markedAccounts = d.newMarkedAccountFeed()
 	d.allAccounts = feed.NewOnDemand(group, func(struct{}) *accountFeed { return d.newAccountFeed("") })

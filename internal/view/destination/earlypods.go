@@ -30,7 +30,7 @@ const (
 	maxPodLookInterval = 20 * time.Second
 	// For more namespaces than maxSingleLooks, one list of the whole cluster is cheaper.
 	maxSingleLooks = 10
-	// replacementMemory is how long a controller's new Pods are not replaced again.
+	// replacementMemory is how long a controller's new Pods are not replaced again, from when the last such Pod was seen.
 	replacementMemory = 30 * time.Minute
 )
 
@@ -131,6 +131,9 @@ func (e *earlyPods) store(namespace string, pods []*plan.Pod) (changed bool) {
 	for _, pod := range pods {
 		earlier, known := e.replaced[pod.Controller]
 		pod.FollowsReplacement = known && pod.Created.After(earlier.newestPod)
+		if pod.FollowsReplacement {
+			e.replaced[pod.Controller] = replacement{newestPod: earlier.newestPod, at: time.Now()}
+		}
 		interval = min(interval, max(time.Since(pod.Created)/4, podLookDelay))
 	}
 	changed = !reflect.DeepEqual(e.found[namespace], pods)

@@ -94,6 +94,9 @@ func (d *Destination) FollowTemplate(ctx context.Context, r *rule.Rule) (loading
 		}
 		state := feed.CombineStates(k.copies.State(), k.sameName.follow(ctx, output.Name))
 		loading = loading || !state.Listed
+		if state.Listed {
+			d.neededKinds = append(d.neededKinds, output.Kind.GroupKind())
+		}
 		problem = cmp.Or(problem, kindProblem(output.Kind, state.Err))
 	}
 	return loading && problem == nil, problem
@@ -120,5 +123,6 @@ const GrantAdvice = "give it list, watch, create, update, patch and delete on th
 func (d *Destination) StopUnneeded() {
 	d.eachKind(func(k *kindFeeds) { k.sameName.stopUnneeded() })
 	d.templateKinds.StopUnneeded()
+	d.neededKinds = nil
 	d.allAccounts.StopUnneeded()
 }

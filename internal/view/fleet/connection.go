@@ -60,11 +60,15 @@ func (c *Connection) Verify(ctx context.Context) error {
 // connect checks a cluster, and then serves it for as long as it can. The error says why that has ended.
 func (m *member) connect(ctx context.Context, access *access, resync time.Duration) (wasConnected bool, err error) {
 	system, err := access.identify(ctx)
-	if err == nil || apierrors.IsForbidden(err) {
+	identified := err == nil
+	if identified || apierrors.IsForbidden(err) {
 		err = cmp.Or(access.checkRights(ctx), err)
 	}
 	if err == nil {
 		err = m.takeCluster(ctx, system.UID)
+	} else if identified {
+		// Applications on a refused registration still use the namespaces of the cluster that it leads to.
+		m.fleet.update(m.name, func(c *Cluster) { c.UID = system.UID })
 	}
 	if err != nil {
 		return false, err

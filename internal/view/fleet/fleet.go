@@ -138,7 +138,7 @@ func (f *Fleet) Former(target argocd.Destination, server string) (name string) {
 }
 
 // Site describes the hub or another cluster, with the other registrations that lead there.
-// One that is giving its first answer may turn out to.
+// One that has never told its UID may turn out to.
 func (f *Fleet) Site(name string) argocd.Site {
 	var site argocd.Site
 	uid := f.hubUID()
@@ -146,7 +146,7 @@ func (f *Fleet) Site(name string) argocd.Site {
 		site.Server, uid = c.Registration.Server, c.ServedUID
 	}
 	for other, c := range f.All() {
-		isAlias := c.UID == uid && uid != "" || c.State == Connecting
+		isAlias := c.UID == uid || c.UID == ""
 		if other != name && c.State != Gone && isAlias {
 			site.Aliases = append(site.Aliases, c.Registration.Server)
 		}

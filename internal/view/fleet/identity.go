@@ -33,8 +33,7 @@ func (m *member) takeCluster(ctx context.Context, uid types.UID) (err error) {
 	}
 	f.update(m.name, func(c *Cluster) {
 		c.UID = uid
-		if holder := f.holderOf(uid, m.name); holder != "" {
-			err = newDuplicateError(holder)
+		if err = f.whyTaken(c); err != nil {
 			// A registration that comes back must not count as the holder of what has passed to another meanwhile.
 			if c.ServedUID == uid {
 				c.ServedUID = ""
@@ -47,23 +46,26 @@ func (m *member) takeCluster(ctx context.Context, uid types.UID) (err error) {
 	return err
 }
 
-// holderOf names the cluster, other than the one that asks, which has a UID. Whoever had it first keeps it, also during an outage.
-func (f *Fleet) holderOf(uid types.UID, asker string) string {
-	if uid == f.hubUID() {
-		return v1alpha1.InCluster
-	}
-	for name, c := range f.All() {
-		if name != asker && c.State != Gone && c.UID == uid && c.ServedUID == uid {
-			return name
+// whyTaken is a refusalError if the UID that a registration reports belongs to another. Whoever had it first keeps it, also during an outage.
+func (f *Fleet) whyTaken(asker *Cluster) error {
+	if asker.UID == f.hubUID() {
+		return &refusalError{
+			DuplicateOf: v1alpha1.InCluster,
+			Message:     "it has the same UID as the cluster that Berth runs in; if it is that cluster, add its server to --local-servers",
 		}
 	}
-	return ""
-}
-
-func newDuplicateError(holder string) error {
-	message := fmt.Sprintf("it has the same UID as cluster %s, which Berth already serves; deploy through that registration", holder)
-	if holder == v1alpha1.InCluster {
-		message = "it has the same UID as the cluster that Berth runs in; if it is that cluster, add its server to --local-servers"
+	var reserved error
+	for _, c := range f.Sorted() {
+		switch name := c.ID().String(); {
+		case c.ID() == asker.ID() || c.ServedUID != asker.UID:
+		case c.State != Gone && c.UID == asker.UID:
+			return &refusalError{DuplicateOf: name, Message: fmt.Sprintf(
+				"it has the same UID as cluster %s, which Berth already serves; deploy through that registration", name)}
+		// A cluster Secret that is being recreated must not lose its cluster, and with it every claim.
+		case asker.ServedUID != asker.UID && (c.State == Gone || c.UID == "") && time.Since(c.Since) < f.options.Settings.Settle:
+			reserved = &refusalError{DuplicateOf: name, Message: fmt.Sprintf(
+				"it has the same UID as cluster %s, whose registration has --settle to come back; wait for that to end", name)}
+		}
 	}
-	return &refusalError{Message: message, DuplicateOf: holder}
+	return reserved
 }

@@ -75,7 +75,7 @@ func (a *ArgoCD) LastState(application types.UID) *argocd.Application {
 }
 
 // ForgetGone drops the history of each Application that is gone and no longer needed, and returns their UIDs.
-func (a *ArgoCD) ForgetGone(isNeeded func(types.UID) bool) []types.UID {
+func (a *ArgoCD) ForgetGone(isNeeded func(last *argocd.Application) bool) []types.UID {
 	return a.history.prune(isNeeded)
 }
 

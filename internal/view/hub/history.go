@@ -58,11 +58,11 @@ func (h *applicationHistory) lastState(application types.UID) *argocd.Applicatio
 	return h.gone[application]
 }
 
-func (h *applicationHistory) prune(isNeeded func(types.UID) bool) (forgotten []types.UID) {
+func (h *applicationHistory) prune(isNeeded func(*argocd.Application) bool) (forgotten []types.UID) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for uid := range h.gone {
-		if !isNeeded(uid) {
+	for uid, last := range h.gone {
+		if !isNeeded(last) {
 			delete(h.gone, uid)
 			delete(h.cascades, uid)
 			delete(h.deletedOwners, uid)

@@ -142,8 +142,8 @@ func TestARemovedResourcesFinalizerIsRememberedThoughNoReconcileSawIt(t *testing
 		last := f.ArgoCD.LastState(app.UID)
 		f.Expect(f.ArgoCD.Describe(last).Cascade).To(Equal(plan.Cascade{Seen: true, Off: true}))
 
-		f.Expect(f.ArgoCD.ForgetGone(func(types.UID) bool { return true })).To(BeEmpty())
-		f.Expect(f.ArgoCD.ForgetGone(func(types.UID) bool { return false })).To(ConsistOf(app.UID))
+		f.Expect(f.ArgoCD.ForgetGone(func(*argocd.Application) bool { return true })).To(BeEmpty())
+		f.Expect(f.ArgoCD.ForgetGone(func(*argocd.Application) bool { return false })).To(ConsistOf(app.UID))
 		f.Expect(f.ArgoCD.LastState(app.UID)).To(BeNil())
 	})
 }

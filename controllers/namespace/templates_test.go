@@ -1,0 +1,18 @@
+package namespace
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+func TestAWebhooksRefusalIsNoReasonToReplaceAnObject(t *testing.T) {
+	g := NewWithT(t)
+	err := apierrors.NewInvalid(schema.GroupKind{Kind: "Database"}, "main", field.ErrorList{field.Forbidden(field.NewPath("spec", "size"), "cannot shrink")})
+	g.Expect(isFromValidation(err)).To(BeTrue())
+	err.ErrStatus.Message = `admission webhook "databases.example.com" denied the request: ` + err.ErrStatus.Message
+	g.Expect(isFromValidation(err)).To(BeFalse())
+}
