@@ -100,10 +100,10 @@ func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "berth"}}
 	k.Exists(role)
 	shipped := role.DeepCopy().Rules
-	// The role for templates covers ConfigMaps too.
-	k.Delete(&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "berth-templates"}})
 	k.Change(role, func() {
-		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return slices.Contains(r.Resources, "configmaps") })
+		for i := range role.Rules {
+			role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(resource string) bool { return resource == "configmaps" })
+		}
 		role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"list", "watch"}})
 	})
 	asBerth := k.As(k.Berth).Client
