@@ -11,7 +11,7 @@ need_image = $(if $(IMG),,$(error No image is published, so name your own: make 
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
 .PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-faults test-upgrade \
-	test-packaging test-oldest-kubernetes e2e demo sandbox bench image push deploy
+	test-packaging test-oldest-kubernetes test-pods e2e demo sandbox bench image push deploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -67,10 +67,15 @@ test-oldest-kubernetes: ## Test the install and a preview's life on Kubernetes 1
 	go test $(TEST_FLAGS) ./test/install && \
 	go test $(TEST_FLAGS) ./test/teardown -run "^($$(echo "$$tests" | cut -d ' ' -f 2 | paste -sd '|' -))$$"
 
+test-pods: ## Test with Pods that really run, on a kubelet and containerd (needs Linux and root)
+	@[ "$$(uname -s) $$(id -u)" = 'Linux 0' ] || { echo 'make test-pods needs Linux and root, to run a kubelet in namespaces of its own' >&2; exit 1; }
+	@for tool in kubelet container-runtime argocd-$(lastword $(ARGOCD)); do hack/tool $$tool >/dev/null || exit; done
+	go -C e2e test $(TEST_FLAGS) -vet=off ./pods -argocd=$(lastword $(ARGOCD)) $(E2E_FLAGS)
+
 # make lint vets this module, which go test would spend minutes repeating.
 e2e: control-plane ## Test the built binary beside real Argo CD 2.14 and 3.2 (ARGOCD=3.2 picks one)
 	@for version in $(ARGOCD); do hack/tool argocd-$$version >/dev/null || exit; done
-	go -C e2e test $(TEST_FLAGS) -vet=off $$(go -C e2e list ./... | grep -v '/e2e$$')
+	go -C e2e test $(TEST_FLAGS) -vet=off $$(go -C e2e list ./... | grep -Ev '/e2e(/pods)?$$')
 	@for version in $(ARGOCD); do \
 		echo "Argo CD $$version"; \
 		go -C e2e test $(TEST_FLAGS) -vet=off . -argocd=$$version $(E2E_FLAGS) || exit; \

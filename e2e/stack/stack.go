@@ -35,11 +35,7 @@ type Stack struct {
 // Start runs the version of Argo CD that argoCD names, 2.14 or 3.2. It writes each program's log
 // into the folder logs, and tells progress about slow steps.
 func Start(ctx context.Context, argoCD, logs string, progress io.Writer) (*Stack, error) {
-	release, err := testcluster.Tool(ctx, "argocd-"+argoCD, progress)
-	if err != nil {
-		return nil, err
-	}
-	cluster, err := testcluster.Start(ctx, testcluster.Options{Progress: progress, Controllers: []string{
+	s, err := StartWithoutBerth(ctx, argoCD, logs, testcluster.Options{Progress: progress, Controllers: []string{
 		"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation",
 		// Without it a PersistentVolumeClaim never goes, nor does its namespace.
 		"pvc-protection",
@@ -47,11 +43,25 @@ func Start(ctx context.Context, argoCD, logs string, progress io.Writer) (*Stack
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: progress}
+	if err := s.startBerth(ctx); err != nil {
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// StartWithoutBerth is Start for a caller that chooses the control plane's options and installs Berth itself.
+func StartWithoutBerth(ctx context.Context, argoCD, logs string, options testcluster.Options) (*Stack, error) {
+	release, err := testcluster.Tool(ctx, "argocd-"+argoCD, options.Progress)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := testcluster.Start(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: options.Progress}
 	if s.Repository, err = newRepository(ctx, filepath.Join(s.Dir, "repository")); err == nil {
-		if err = s.startArgoCD(ctx, release); err == nil {
-			err = s.startBerth(ctx)
-		}
+		err = s.startArgoCD(ctx, release)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Stop())

@@ -10,6 +10,9 @@ import (
 
 const loopback = "127.0.0.1"
 
+// ServiceIP is the address of the Service "kubernetes".
+const ServiceIP = "10.96.0.1"
+
 // issuedPorts keeps a port from being handed out again before its first taker has bound it.
 var issuedPorts sync.Map
 

@@ -18,6 +18,9 @@ import (
 
 // Root returns the top folder of the checkout.
 func Root() (string, error) {
+	if stage := os.Getenv(StageVariable); stage != "" {
+		return stage, nil
+	}
 	// With -trimpath the source's path is not absolute, and the other two have to do.
 	_, source, _, _ := runtime.Caller(0)
 	workingDir, _ := os.Getwd()
@@ -35,6 +38,9 @@ func Root() (string, error) {
 // Tool returns the path of a tool that hack/tool knows. progress, which may be nil, is told when
 // the tool has to be fetched.
 func Tool(ctx context.Context, name string, progress io.Writer) (string, error) {
+	if stage := os.Getenv(StageVariable); stage != "" {
+		return filepath.EvalSymlinks(stagedTool(stage, name))
+	}
 	root, err := Root()
 	if err != nil {
 		return "", err

@@ -28,7 +28,9 @@ func (c *Cluster) start(ctx context.Context) error {
 		return err
 	}
 	var err error
-	if c.apiAddress, err = FreeAddress(); err != nil {
+	if c.options.ForPods {
+		c.apiAddress = net.JoinHostPort(ServiceIP, "443")
+	} else if c.apiAddress, err = FreeAddress(); err != nil {
 		return err
 	}
 	if c.Admin, err = c.writeCredentials(); err != nil {
@@ -129,6 +131,7 @@ func (c *Cluster) restartControllerManager() error {
 	return c.launch(controllerManager,
 		"--kubeconfig="+c.Admin.Kubeconfig,
 		"--controllers="+strings.Join(c.options.Controllers, ","),
+		"--root-ca-file="+c.path(certificateFile),
 		"--leader-elect=false",
 		"--secure-port=0",
 		"--kube-api-qps=2000",

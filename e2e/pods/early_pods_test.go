@@ -1,0 +1,100 @@
+package pods_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/berth-dev/berth/e2e/node"
+)
+
+func TestAPodThatCameFirstRunsSoonAfterTheCopy(t *testing.T) {
+	parallel(t)
+	const name = "came-first"
+	app := deploy(t, name, newDeployment("web", node.PrivateImage), newStatefulSet("database", node.PrivateImage))
+	web := awaitPod(t, name, "web", failsToPull(noLogin))
+	database := awaitPod(t, name, "database", failsToPull(noLogin))
+
+	shared := time.Now()
+	shareLogin(t, name, node.FirstPassword)
+
+	awaitPod(t, name, "web", isNot(web), isReady)
+	awaitPod(t, name, "database", isNot(database), isReady)
+	t.Logf("both Pods ran %s after the source was shared", time.Since(shared).Round(100*time.Millisecond))
+	awaitEvent(t, web, corev1.EventTypeNormal, "PodReplaced")
+	awaitEvent(t, app, corev1.EventTypeNormal, "PodReplaced")
+	awaitObject(t, argoNamespace, name, isSyncedAndHealthy)
+	expectDeletions(t, name, web, database)
+}
+
+func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
+	parallel(t)
+	const name = "left-alone"
+	initialized := newDeployment("initialized", node.PrivateImage)
+	initialized.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: node.OpenImage, Args: []string{"exit"}}}
+	deploy(t, name, initialized, newDeployment("running", node.OpenImage), newBarePod("bare", node.PrivateImage),
+		newDeployment("misspelt", node.OpenRegistry+"/idel:1"), newDeployment("curable", node.PrivateImage))
+	awaitPod(t, name, "initialized", failsToPull(noLogin))
+	awaitPod(t, name, "running", isReady)
+	awaitPod(t, name, "misspelt", failsToPull(noSuchImage))
+	bare := awaitPod(t, name, "bare", failsToPull(noLogin))
+	curable := awaitPod(t, name, "curable", failsToPull(noLogin))
+
+	shareLogin(t, name, node.FirstPassword)
+
+	awaitPod(t, name, "curable", isNot(curable), isReady)
+	awaitEvent(t, bare, corev1.EventTypeWarning, "PodLacksPullSecret")
+	// The kubelet words a failure differently while it backs off.
+	awaitPod(t, name, "misspelt", isBackingOff)
+	awaitLooks(t, name, 2)
+	expectDeletions(t, name, curable)
+}
+
+// A registry that wants a login does not tell a stranger which images it has.
+func TestAMisspeltImageBehindALoginCostsOneReplacement(t *testing.T) {
+	parallel(t)
+	const name = "misspelt"
+	deploy(t, name, newDeployment("web", node.PrivateRegistry+"/idel:1"), newBarePod("bare", node.PrivateImage))
+	early := awaitPod(t, name, "web", failsToPull(noLogin))
+	awaitPod(t, name, "bare")
+
+	shareLogin(t, name, node.FirstPassword)
+
+	awaitPod(t, name, "web", isNot(early), failsToPull(noSuchImage), isBackingOff)
+	awaitLooks(t, name, 2)
+	expectDeletions(t, name, early)
+}
+
+func TestAWrongPasswordCausesNoLoop(t *testing.T) {
+	parallel(t)
+	const name = "wrong-password"
+	deploy(t, name, newDeployment("web", node.PrivateImage), newBarePod("bare", node.PrivateImage))
+	early := awaitPod(t, name, "web", failsToPull(noLogin))
+	awaitPod(t, name, "bare")
+
+	source := shareLogin(t, name, node.SecondPassword)
+
+	awaitPod(t, name, "web", isNot(early), failsToPull(loginRefused), isBackingOff)
+	awaitLooks(t, name, 2)
+	expectDeletions(t, name, early)
+
+	// The kubelet's own next attempt gets the corrected copy.
+	changeLogin(t, source, node.FirstPassword)
+	awaitPod(t, name, "web", isReady)
+	expectDeletions(t, name, early)
+}
+
+// awaitLooks waits until Berth has listed a namespace's Pods that many more times, and so has had
+// the chance to delete one. It goes on listing them while one of them, such as a bare Pod, lacks the pull secret.
+func awaitLooks(t *testing.T, namespace string, count int) {
+	t.Helper()
+	before := len(berthRequests(t, "list", "pods", namespace))
+	await(t, "Berth to look at the Pods again", func() error {
+		if looks := len(berthRequests(t, "list", "pods", namespace)) - before; looks < count {
+			return fmt.Errorf("it has looked %d times", looks)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,142 @@
+package pods_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
+	"github.com/argoproj/gitops-engine/pkg/health"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/e2e/node"
+)
+
+const (
+	argoNamespace  = "argocd"
+	berthNamespace = "berth-system"
+
+	// nameLabel is on the Pods of each workload, Berth's among them.
+	nameLabel = "app.kubernetes.io/name"
+	// pullSecret is the name of each copy.
+	pullSecret = "registry"
+)
+
+// podTemplate always pulls, since the node keeps an image that another test has pulled.
+func podTemplate(workload, image string) corev1.PodTemplateSpec {
+	return corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{nameLabel: workload}},
+		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: image, ImagePullPolicy: corev1.PullAlways}}},
+	}
+}
+
+func selecting(workload string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{nameLabel: workload}}
+}
+
+func newDeployment(name, image string) *appsv1.Deployment {
+	return &appsv1.Deployment{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       appsv1.DeploymentSpec{Selector: selecting(name), Template: podTemplate(name, image)},
+	}
+}
+
+func newStatefulSet(name, image string) *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       appsv1.StatefulSetSpec{Selector: selecting(name), Template: podTemplate(name, image)},
+	}
+}
+
+func newBarePod(name, image string) *corev1.Pod {
+	template := podTemplate(name, image)
+	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: template.Labels}, Spec: template.Spec}
+}
+
+// deploy has Argo CD deploy the objects from git, with self-heal. The Application is managed, and
+// its namespace has the same name.
+func deploy(t *testing.T, name string, objects ...client.Object) *argov1.Application {
+	t.Helper()
+	app := &argov1.Application{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: argoNamespace, Name: name,
+			Labels: map[string]string{"berth.dev/managed": "true"}, Finalizers: []string{argov1.ResourcesFinalizerName},
+		},
+		Spec: argov1.ApplicationSpec{
+			Project:     "default",
+			Source:      commit(t, objects...),
+			Destination: argov1.ApplicationDestination{Server: argov1.KubernetesInternalAPIServerAddr, Namespace: name},
+			SyncPolicy: &argov1.SyncPolicy{
+				Automated: &argov1.SyncPolicyAutomated{Prune: true, SelfHeal: true},
+				// Validation is much of the work of a sync.
+				SyncOptions: argov1.SyncOptions{"Validate=false"},
+				// A sync fails until Berth has made the namespace.
+				Retry: &argov1.RetryStrategy{Limit: 100, Backoff: &argov1.Backoff{Duration: "1s", MaxDuration: "2s"}},
+			},
+		},
+	}
+	create(t, app)
+	return app
+}
+
+func commit(t *testing.T, objects ...client.Object) *argov1.ApplicationSource {
+	t.Helper()
+	var manifests []string
+	for _, object := range objects {
+		kind, err := kube.GroupVersionKindFor(object)
+		must(t, err)
+		object.GetObjectKind().SetGroupVersionKind(kind)
+		manifest, err := json.Marshal(object)
+		must(t, err)
+		// The comment has Argo CD read the file as YAML, in which there may be several documents.
+		manifests = append(manifests, fmt.Sprintf("# %s\n%s", kind.Kind, manifest))
+	}
+	source, err := cluster.Repository.Commit(t.Context(), manifests...)
+	must(t, err)
+	return source
+}
+
+func isSyncedAndHealthy(app *argov1.Application) error {
+	if app.Status.Sync.Status != argov1.SyncStatusCodeSynced || app.Status.Health.Status != health.HealthStatusHealthy {
+		return fmt.Errorf("it is %s and %s, with the conditions %v", app.Status.Sync.Status, app.Status.Health.Status, app.Status.Conditions)
+	}
+	return nil
+}
+
+// shareLogin makes a user of the private registry, whose password is node.FirstPassword. It shares a
+// pull secret that says password with the namespace of the same name, and returns the source.
+func shareLogin(t *testing.T, name string, password node.Password) *corev1.Secret {
+	t.Helper()
+	must(t, cluster.Logins.Set(name, node.FirstPassword))
+	source := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: berthNamespace, Name: name,
+			Labels: map[string]string{"berth.dev/share": "true"},
+			Annotations: map[string]string{
+				"berth.dev/namespaces":                         name,
+				"berth.dev/target-name":                        pullSecret,
+				"berth.dev/image-pull-secret-service-accounts": "default",
+			},
+		},
+		Type:       corev1.SecretTypeDockerConfigJson,
+		StringData: map[string]string{corev1.DockerConfigJsonKey: node.DockerConfig(name, password)},
+	}
+	create(t, source)
+	return source
+}
+
+// changeLogin puts another password into a source, and waits for the copy to have it.
+func changeLogin(t *testing.T, source *corev1.Secret, password node.Password) {
+	t.Helper()
+	want := node.DockerConfig(source.Name, password)
+	change(t, source, func() { source.Data[corev1.DockerConfigJsonKey] = []byte(want) })
+	awaitObject(t, source.Name, pullSecret, func(secret *corev1.Secret) error {
+		if got := string(secret.Data[corev1.DockerConfigJsonKey]); got != want {
+			return fmt.Errorf("it holds %s", got)
+		}
+		return nil
+	})
+}
