@@ -37,7 +37,10 @@ type (
 	doctorReport struct{ Checks []doctorCheck }
 	doctorCheck  struct {
 		Name, Result string
-		Findings     []struct{ Message string }
+		Findings     []struct {
+			Object  struct{ Name string }
+			Message string
+		}
 	}
 )
 
@@ -118,12 +121,17 @@ func TestStatusDoctorAndTheMetricsShowEachCluster(t *testing.T) {
 	hub.Delete(sync)
 
 	east.Delete(&admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: "berth-namespaces"}})
-	hub.Expect(clustersCheck(hub)).To(failWith("berth-namespaces"))
+	hub.Expect(clustersCheck(hub)).To(And(
+		failWith("config/spoke"), HaveField("Findings", ConsistOf(HaveField("Object.Name", "berth-namespaces"))),
+	))
 
 	east.proxy.Down()
-	status, code = ask[statusReport](hub, "status")
+	hub.AwaitEvent(east.secret, "Warning ClusterUnavailable")
+	hub.Eventually(func() []clusterHealth {
+		status, code = ask[statusReport](hub, "status")
+		return status.Clusters
+	}).Should(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", Not(BeEmpty())))))
 	hub.Expect(code).To(Equal(1))
-	hub.Expect(status.Clusters).To(ConsistOf(And(HaveField("State", "Unreachable"), HaveField("Message", Not(BeEmpty())))))
 	hub.Expect(clustersCheck(hub).Result).To(Equal("Failed"))
 }
 
