@@ -14,8 +14,8 @@ func TestAPodThatCameFirstRunsSoonAfterTheCopy(t *testing.T) {
 	parallel(t)
 	const name = "came-first"
 	app := deploy(t, name, newDeployment("web", node.PrivateImage), newStatefulSet("database", node.PrivateImage))
-	web := awaitPod(t, name, "web", failsToPull(noLogin))
-	database := awaitPod(t, name, "database", failsToPull(noLogin))
+	web := awaitPod(t, name, "web", failsToPull(unauthorized))
+	database := awaitPod(t, name, "database", failsToPull(unauthorized))
 
 	shared := time.Now()
 	shareLogin(t, name, node.FirstPassword)
@@ -36,11 +36,11 @@ func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
 	initialized.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: node.OpenImage, Args: []string{"exit"}}}
 	deploy(t, name, initialized, newDeployment("running", node.OpenImage), newBarePod("bare", node.PrivateImage),
 		newDeployment("misspelt", node.OpenRegistry+"/idel:1"), newDeployment("curable", node.PrivateImage))
-	awaitPod(t, name, "initialized", failsToPull(noLogin))
+	awaitPod(t, name, "initialized", failsToPull(unauthorized))
 	awaitPod(t, name, "running", isReady)
 	awaitPod(t, name, "misspelt", failsToPull(noSuchImage))
-	bare := awaitPod(t, name, "bare", failsToPull(noLogin))
-	curable := awaitPod(t, name, "curable", failsToPull(noLogin))
+	bare := awaitPod(t, name, "bare", failsToPull(unauthorized))
+	curable := awaitPod(t, name, "curable", failsToPull(unauthorized))
 
 	shareLogin(t, name, node.FirstPassword)
 
@@ -57,7 +57,7 @@ func TestAMisspeltImageBehindALoginCostsOneReplacement(t *testing.T) {
 	parallel(t)
 	const name = "misspelt"
 	deploy(t, name, newDeployment("web", node.PrivateRegistry+"/idel:1"), newBarePod("bare", node.PrivateImage))
-	early := awaitPod(t, name, "web", failsToPull(noLogin))
+	early := awaitPod(t, name, "web", failsToPull(unauthorized))
 	awaitPod(t, name, "bare")
 
 	shareLogin(t, name, node.FirstPassword)
@@ -71,12 +71,12 @@ func TestAWrongPasswordCausesNoLoop(t *testing.T) {
 	parallel(t)
 	const name = "wrong-password"
 	deploy(t, name, newDeployment("web", node.PrivateImage), newBarePod("bare", node.PrivateImage))
-	early := awaitPod(t, name, "web", failsToPull(noLogin))
+	early := awaitPod(t, name, "web", failsToPull(unauthorized))
 	awaitPod(t, name, "bare")
 
 	source := shareLogin(t, name, node.SecondPassword)
 
-	awaitPod(t, name, "web", isNot(early), failsToPull(loginRefused), isBackingOff)
+	awaitPod(t, name, "web", isNot(early), hasPullSecret, failsToPull(unauthorized), isBackingOff)
 	awaitLooks(t, name, 2)
 	expectDeletions(t, name, early)
 

@@ -14,8 +14,7 @@ import (
 
 // What containerd says about a pull that fails.
 const (
-	noLogin      = "no basic auth credentials"
-	loginRefused = "401 Unauthorized"
+	unauthorized = "401 Unauthorized"
 	noSuchImage  = "not found"
 )
 
@@ -57,6 +56,13 @@ func isNot(old *corev1.Pod) func(*corev1.Pod) error {
 		}
 		return nil
 	}
+}
+
+func hasPullSecret(pod *corev1.Pod) error {
+	if !slices.Contains(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: pullSecret}) {
+		return errors.New(describe(pod))
+	}
+	return nil
 }
 
 func failsToPull(cause string) func(*corev1.Pod) error {

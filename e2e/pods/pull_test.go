@@ -13,7 +13,7 @@ func TestAPreviewCannotPullWithoutTheCopy(t *testing.T) {
 	const name = "no-copy"
 	deploy(t, name, newDeployment("web", node.PrivateImage))
 
-	awaitPod(t, name, "web", failsToPull(noLogin), isBackingOff)
+	awaitPod(t, name, "web", failsToPull(unauthorized), isBackingOff)
 	expectDeletions(t, name)
 }
 
@@ -28,7 +28,7 @@ func TestAPreviewPullsWithTheCopyBeforeAndAfterARotation(t *testing.T) {
 	// A Pod that fails in between shows that the old password is of no use any more.
 	must(t, cluster.Logins.Set(name, node.SecondPassword))
 	must(t, kube.Delete(t.Context(), first))
-	between := awaitPod(t, name, "web", isNot(first), failsToPull(loginRefused))
+	between := awaitPod(t, name, "web", isNot(first), hasPullSecret, failsToPull(unauthorized))
 
 	changeLogin(t, source, node.SecondPassword)
 	must(t, kube.Delete(t.Context(), between))
@@ -42,7 +42,7 @@ func TestAPodThatNamesTheCopyPullsOnceThatComes(t *testing.T) {
 	web := newDeployment("web", node.PrivateImage)
 	web.Spec.Template.Spec.ImagePullSecrets = []corev1.LocalObjectReference{{Name: pullSecret}}
 	deploy(t, name, web)
-	awaitPod(t, name, "web", failsToPull(noLogin))
+	awaitPod(t, name, "web", failsToPull(unauthorized))
 
 	shareLogin(t, name, node.FirstPassword)
 
