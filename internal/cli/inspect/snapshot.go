@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -26,7 +27,9 @@ type Snapshot struct {
 	Controller *installed.Controller
 	// Clusters are those that Berth serves beside the hub.
 	Clusters []Cluster
-	client   client.Reader
+	// Close ends the connections, and any login command that still runs.
+	Close  func()
+	client client.Reader
 }
 
 // Open reads the cluster. The Snapshot can be used until ctx ends.
@@ -36,11 +39,12 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 		Client: snapshotClient{WithWatch: c, fail: fail}, Lister: objects, Settings: controller.Settings,
 		OtherClusters: fleet.ClientOptions{UserAgent: userAgent, Impatient: true},
 	})
-	go func() {
-		if err := v.Start(ctx); err != nil {
-			fail(err)
-		}
-	}()
+	var running sync.WaitGroup
+	running.Go(func() { fail(v.Start(ctx)) })
+	stop := func() {
+		fail(nil)
+		running.Wait()
+	}
 	select {
 	case <-v.Ready():
 	case <-ctx.Done():
@@ -56,9 +60,10 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 		}
 	}
 	if err := context.Cause(ctx); err != nil {
+		stop()
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), client: c}, nil
+	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), Close: stop, client: c}, nil
 }
 
 // Forecast is what the controller would do in one namespace, with the state before and after.
