@@ -87,11 +87,11 @@ func isBackingOff(pod *corev1.Pod) error {
 }
 
 func describe(pod *corev1.Pod) string {
-	text := fmt.Sprintf("Pod %s is %s, with the pull secrets %v", pod.Name, pod.Status.Phase, pod.Spec.ImagePullSecrets)
+	parts := []string{fmt.Sprintf("Pod %s is %s, with the pull secrets %v", pod.Name, pod.Status.Phase, pod.Spec.ImagePullSecrets)}
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		text += fmt.Sprintf("; %s has had %d restarts and is in %s", container.Name, container.RestartCount, &container.State)
+		parts = append(parts, fmt.Sprintf("%s has had %d restarts and is in %s", container.Name, container.RestartCount, &container.State))
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 // expectDeletions fails unless these are all the Pods that Berth has deleted in the namespace.
