@@ -62,7 +62,8 @@ func TestAMisspeltImageBehindALoginCostsOneReplacement(t *testing.T) {
 
 	shareLogin(t, name, node.FirstPassword)
 
-	awaitPod(t, name, "web", isNot(early), failsToPull(noSuchImage), isBackingOff)
+	awaitPod(t, name, "web", isNot(early), failsToPull(noSuchImage))
+	awaitPod(t, name, "web", isBackingOff)
 	awaitLooks(t, name, 2)
 	expectDeletions(t, name, early)
 }
@@ -76,7 +77,8 @@ func TestAWrongPasswordCausesNoLoop(t *testing.T) {
 
 	source := shareLogin(t, name, node.SecondPassword)
 
-	awaitPod(t, name, "web", isNot(early), hasPullSecret, failsToPull(unauthorized), isBackingOff)
+	awaitPod(t, name, "web", isNot(early), hasPullSecret, failsToPull(unauthorized))
+	awaitPod(t, name, "web", isBackingOff)
 	awaitLooks(t, name, 2)
 	expectDeletions(t, name, early)
 

@@ -1,7 +1,6 @@
 package pods_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -10,7 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/berth-dev/berth/e2e/node"
 )
@@ -86,17 +87,25 @@ func commit(t *testing.T, objects ...client.Object) *argov1.ApplicationSource {
 	t.Helper()
 	var manifests []string
 	for _, object := range objects {
-		kind, err := kube.GroupVersionKindFor(object)
-		must(t, err)
-		object.GetObjectKind().SetGroupVersionKind(kind)
-		manifest, err := json.Marshal(object)
-		must(t, err)
-		// The comment has Argo CD read the file as YAML, in which there may be several documents.
-		manifests = append(manifests, fmt.Sprintf("# %s\n%s", kind.Kind, manifest))
+		manifests = append(manifests, manifestOf(t, object))
 	}
 	source, err := cluster.Repository.Commit(t.Context(), manifests...)
 	must(t, err)
 	return source
+}
+
+// manifestOf leaves out the status, whose zeros Argo CD 2 would compare with the live object's.
+func manifestOf(t *testing.T, object client.Object) string {
+	t.Helper()
+	kind, err := kube.GroupVersionKindFor(object)
+	must(t, err)
+	object.GetObjectKind().SetGroupVersionKind(kind)
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	must(t, err)
+	delete(fields, "status")
+	manifest, err := yaml.Marshal(fields)
+	must(t, err)
+	return string(manifest)
 }
 
 func isSyncedAndHealthy(app *argov1.Application) error {

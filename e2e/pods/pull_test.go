@@ -13,7 +13,8 @@ func TestAPreviewCannotPullWithoutTheCopy(t *testing.T) {
 	const name = "no-copy"
 	deploy(t, name, newDeployment("web", node.PrivateImage))
 
-	awaitPod(t, name, "web", failsToPull(unauthorized), isBackingOff)
+	awaitPod(t, name, "web", failsToPull(unauthorized))
+	awaitPod(t, name, "web", isBackingOff)
 	expectDeletions(t, name)
 }
 
