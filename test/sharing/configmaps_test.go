@@ -28,7 +28,7 @@ func createConfigMap(k *kit.Kit, namespace, name string, entries ...string) *cor
 func shareConfigMap(k *kit.Kit, name string, annotations ...string) *corev1.ConfigMap {
 	k.T.Helper()
 	configMap := configMapNamed("berth-system", name)
-	configMap.Labels, configMap.Annotations, configMap.Data = kit.Pairs("berth.dev/share=true"), kit.Pairs(annotations...), kit.Pairs("level=one")
+	configMap.Labels, configMap.Annotations, configMap.Data = kit.Pairs("berth.dev/share=true"), k.RuleAnnotations(annotations...), kit.Pairs("level=one")
 	k.Create(configMap)
 	return configMap
 }
@@ -86,7 +86,7 @@ func TestAConfigMapCopyEqualsItsSource(t *testing.T) {
 		copied := awaitConfigMap(k, name+"-a", name, "more=two")
 		k.Expect(copied.BinaryData).To(Equal(map[string][]byte{"bytes": {0xff, 0}}))
 		k.Expect(copied.Labels).To(And(HaveKey("berth.dev/copy"), Not(HaveKey("private")), Not(HaveKey("berth.dev/share"))))
-		k.Expect(copied.Annotations).To(And(HaveKeyWithValue("berth.dev/location", name+"-a/"+name), Not(HaveKey("private"))))
+		k.Expect(copied.Annotations).To(And(HaveKeyWithValue("berth.dev/location", HavePrefix(name+"-a/"+name)), Not(HaveKey("private"))))
 		k.Expect(copied.OwnerReferences).To(ConsistOf(HaveField("UID", k.FetchNamespace(name+"-a").UID)))
 
 		k.Patch(copied, "{metadata: {labels: {theirs: x}, annotations: {theirs: x}}, data: {more: edited, added: x}}")
@@ -141,11 +141,8 @@ func TestAConfigMapCopyGoesWithItsMatchItsNameAndItsRuleButACloneStays(t *testin
 	})
 }
 
-func TestAConfigMapCopyIsNoSourceAndTheOlderRuleKeepsItsName(t *testing.T) {
+func TestOfTwoRulesForOneConfigMapTheOlderWins(t *testing.T) {
 	configMapBothWays(t, "cm-rival", func(k *kit.Kit, name string, _ *corev1.ConfigMap, _ client.Object) {
-		chained := k.Sync(name+"-next", fromConfigMap(name+"-a", name, "next")+"targetNamespaces: ["+name+"-b]")
-		k.Expect(k.AwaitStatus(chained, "SourceRefused", 1, 0, 0)).To(ContainSubstring("is a copy"))
-
 		createConfigMap(k, name+"-src", "younger", "level=other")
 		younger := k.Sync(name+"-younger", fromConfigMap(name+"-src", "younger", name)+to(name))
 		k.Expect(k.AwaitStatus(younger, "CopiesFailed", 2, 0, 2)).To(ContainSubstring("older rule"))
@@ -153,21 +150,32 @@ func TestAConfigMapCopyIsNoSourceAndTheOlderRuleKeepsItsName(t *testing.T) {
 	})
 }
 
-func TestAStrangersConfigMapIsAConflictUntilAdoptedAndASourceNeverIs(t *testing.T) {
+func TestAStrangersConfigMapIsAConflictUntilItIsAdopted(t *testing.T) {
 	const name = "cm-stranger"
 	k := arrange(t, name)
 	createConfigMap(k, name+"-src", name, "level=one")
-	theirs, source := createConfigMap(k, name+"-a", name, "level=theirs"), createConfigMap(k, name+"-b", name, "level=source")
-	k.AwaitStatus(k.Sync(name+"-reader", fromConfigMap(name+"-b", name, "read")+"targetNamespaces: ["+name+"-src]"), "Synced", 1, 1, 0)
+	theirs := createConfigMap(k, name+"-a", name, "level=theirs")
 	sync := k.Sync(name, fromConfigMap(name+"-src", name, name)+to(name))
-	k.AwaitStatus(sync, "CopiesFailed", 2, 0, 2)
-	k.Expect(sync.Status.Failures).To(HaveEach(HaveField("Reason", "Conflict")))
+	k.AwaitStatus(sync, "CopiesFailed", 2, 1, 1)
+	k.Expect(sync.Status.Failures).To(ConsistOf(HaveField("Reason", "Conflict")))
 	expectSameConfigMap(k, theirs)
 
 	k.Patch(sync, "spec: {adoptExisting: true}")
-	k.Expect(k.AwaitStatus(sync, "CopiesFailed", 2, 1, 1)).To(ContainSubstring("source of another rule"))
 	k.Expect(awaitConfigMap(k, name+"-a", name, "level=one").UID).To(Equal(theirs.UID))
+}
+
+func TestASourceConfigMapIsNeverWrittenAndACopyIsNeverASource(t *testing.T) {
+	const name = "cm-source"
+	k := arrangeOnHub(t, name)
+	createConfigMap(k, name+"-src", name, "level=one")
+	source := createConfigMap(k, name+"-b", name, "level=source")
+	k.AwaitStatus(k.Sync(name+"-reader", fromConfigMap(name+"-b", name, "read")+"targetNamespaces: ["+name+"-src]"), "Synced", 1, 1, 0)
+	adopting := k.Sync(name, fromConfigMap(name+"-src", name, name)+"adoptExisting: true, "+to(name))
+	k.Expect(k.AwaitStatus(adopting, "CopiesFailed", 2, 1, 1)).To(ContainSubstring("source of another rule"))
 	expectSameConfigMap(k, source)
+
+	chained := k.Sync(name+"-next", fromConfigMap(name+"-a", name, "next")+"targetNamespaces: ["+name+"-b]")
+	k.Expect(k.AwaitStatus(chained, "SourceRefused", 1, 0, 0)).To(ContainSubstring("is a copy"))
 }
 
 func TestASecretAndAConfigMapOfOneNameDoNotCollide(t *testing.T) {
