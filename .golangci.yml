@@ -45,12 +45,13 @@ linters:
             - github.com/berth-dev/berth/api
         values:
           list-mode: lax
-          files: ["**/internal/parse/*.go", "**/internal/record/*.go", "**/internal/argocd/*.go", "**/internal/rule/*.go", "!$test"]
+          files: ["**/internal/parse/*.go", "**/internal/record/*.go", "**/internal/argocd/*.go", "**/internal/manifest/*.go", "**/internal/rule/*.go", "!$test"]
           deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
           allow:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
         seed:
           list-mode: lax
           files: ["**/internal/plan/seed/*.go", "!$test"]
@@ -59,6 +60,7 @@ linters:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
             - github.com/berth-dev/berth/internal/rule
         decisions-and-services:
           list-mode: lax
@@ -68,6 +70,7 @@ linters:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
@@ -86,6 +89,7 @@ linters:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
@@ -100,6 +104,7 @@ linters:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan

@@ -132,9 +132,11 @@ func TestPermitChecksTheDestination(t *testing.T) {
 }
 
 func TestPermitChecksEachKind(t *testing.T) {
-	everything := argocd.Permission{Namespace: true, Secrets: true, ServiceAccounts: true}
-	noNamespace := argocd.Permission{Secrets: true, ServiceAccounts: true}
-	noSecrets := argocd.Permission{Namespace: true, ServiceAccounts: true}
+	everything := argocd.Permission{Namespace: true, Secrets: true, ConfigMaps: true, ServiceAccounts: true}
+	noNamespace := argocd.Permission{Secrets: true, ConfigMaps: true, ServiceAccounts: true}
+	noSecrets := argocd.Permission{Namespace: true, ConfigMaps: true, ServiceAccounts: true}
+	noConfigMaps := argocd.Permission{Namespace: true, Secrets: true, ServiceAccounts: true}
+	onlyAccounts := argocd.Permission{Namespace: true, ServiceAccounts: true}
 	namespaces := func(name string) kinds { return kinds{{Kind: "Namespace", Name: name}} }
 	registered := func(p argocd.Permission) argocd.Permission {
 		p.Registered = true
@@ -158,7 +160,8 @@ func TestPermitChecksEachKind(t *testing.T) {
 		"other denied name":          {func(s *scene) { s.project.ClusterResourceBlacklist = namespaces("kube-*") }, everything},
 		"Namespace denied globally":  {func(s *scene) { s.global.ClusterResourceBlacklist = namespaces("") }, noNamespace},
 		"Secrets denied":             {func(s *scene) { s.project.NamespaceResourceBlacklist = kinds{{Kind: "Sec*"}} }, noSecrets},
-		"global list limits":         {func(s *scene) { s.global.NamespaceResourceWhitelist = kinds{{Kind: "ServiceAccount"}} }, noSecrets},
+		"global list limits":         {func(s *scene) { s.global.NamespaceResourceWhitelist = kinds{{Kind: "ServiceAccount"}} }, onlyAccounts},
+		"ConfigMaps denied":          {func(s *scene) { s.project.NamespaceResourceBlacklist = kinds{{Kind: "ConfigMap"}} }, noConfigMaps},
 		"empty list permits nothing": {func(s *scene) { s.project.NamespaceResourceWhitelist = kinds{} }, argocd.Permission{Namespace: true}},
 		"empty global list":          {func(s *scene) { s.global.NamespaceResourceWhitelist = kinds{} }, everything},
 		"namespaced cluster":         {limitCluster(false), registered(noNamespace)},

@@ -47,9 +47,9 @@ func Read(raw []byte) (*Manifest, error) {
 	case object.GetNamespace() != "":
 		return m, errors.New("it has a namespace, and is written to each target instead; remove metadata.namespace")
 	case len(object.GetFinalizers())+len(object.GetOwnerReferences()) > 0:
-		return m, errors.New("Berth writes no finalizers or ownerReferences from a template; remove them")
+		return m, errors.New("it has finalizers or ownerReferences, which Berth never writes from a template; remove them")
 	case m.Kind.GroupKind() == Secret.GroupKind():
-		return m, errors.New("Secrets do not go in objects; use a SecretSync, or generatedSecrets")
+		return m, errors.New("it is a Secret, and those do not go in objects; use a SecretSync, or generatedSecrets")
 	}
 	m.Body = BodyOf(object)
 	if m.typed = newTyped(m.Kind); m.typed == nil {

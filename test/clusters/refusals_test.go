@@ -70,7 +70,7 @@ func TestAMissingRightRefusesTheClusterUntilItIsGranted(t *testing.T) {
 	status, code := ask[statusReport](hub, "status")
 	hub.Expect(code).To(Equal(1))
 	hub.Expect(status.Clusters).To(ConsistOf(And(
-		HaveField("State", "Refused"), HaveField("MissingRights", ConsistOf(And(ContainSubstring("delete"), ContainSubstring("secrets")))),
+		HaveField("State", "Refused"), HaveField("MissingRights", ConsistOf("delete secrets", "delete configmaps")),
 	)))
 	hub.Expect(clustersCheck(hub)).To(failWith("delete", "secrets"))
 	hub.Expect(east.hubWrites()).To(BeEmpty())
