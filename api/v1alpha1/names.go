@@ -104,7 +104,7 @@ const (
 	AnnotationManifest = "berth.dev/manifest"
 )
 
-// LabelAggregateToTemplates, set to "true" on a ClusterRole, gives Berth its rights, so that templates can hold further kinds.
+// LabelAggregateToTemplates gives Berth the rights of a ClusterRole on which it is "true", so that templates can hold further kinds.
 const LabelAggregateToTemplates = "berth.dev/aggregate-to-templates"
 
 // MarkPullSecrets is on a ServiceAccount twice: as an annotation it lists the

@@ -15,7 +15,7 @@ import (
 )
 
 // Another cluster gets one in remoteShare of --workers. Each write in flight costs memory, and all clusters can be busy at once.
-const remoteShare = 4
+const remoteShare = 2
 
 // remotes runs a Reconciler for each other cluster than the hub, with a queue, workers and
 // a sender of Events of its own. So a cluster that is slow or frozen holds up nothing but itself.
