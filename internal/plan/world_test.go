@@ -262,6 +262,8 @@ func (w *world) write(action plan.Action) {
 		delete(w.secrets, action.Copy.Name)
 	case plan.SetPullSecrets:
 		w.accounts[action.Account.Name] = action.Account
+	case plan.ReplacePod:
+		w.t.Fatal("there is no Pod to replace")
 	}
 }
 
