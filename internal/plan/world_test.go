@@ -263,7 +263,7 @@ func (w *world) write(action plan.Action) {
 	case plan.SetPullSecrets:
 		w.accounts[action.Account.Name] = action.Account
 	case plan.ReplacePod:
-		w.t.Fatal("there is no Pod to replace")
+		w.t.Fatalf("there is no Pod %s to replace", action.Object.Name)
 	}
 }
 
