@@ -103,7 +103,10 @@ sources: [{configMap: {namespace: default, name: settings, optional: true}}]`)
 	proxy.ExpireWatches()
 	k.Expect(k.AwaitStatus(sync, "SourceUnreadable", 1, 0, 0)).To(ContainSubstring("default/settings"))
 	k.Must(first.Stop())
-	k.Settle(k.Run())
+	// The next one cannot see the copies that are ConfigMaps either, so it is not ready.
+	second := k.Launch(k.Berth)
+	k.Eventually(second.Output).Should(ContainSubstring("cannot list ConfigMap default/settings"))
+	k.Expect(second.Ready()).NotTo(Succeed())
 	k.ExpectData("target", "settings", "token=one")
 
 	k.Patch(settings, "data: {token: two}")
