@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
@@ -35,7 +37,7 @@ spec:
 
 	controller := k.Run("--leader-elect")
 	k.AwaitEvent(template, "Normal Synced")
-	k.AwaitEvent(source, "Normal Synced")
+	k.Eventually(k.Exists).WithArguments(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "pr-1", Name: "ca"}}).Should(BeTrue())
 	k.Eventually(func() []inspect.Write {
 		plan, _ := ask[inspect.Plan](k, "plan")
 		return plan.Writes

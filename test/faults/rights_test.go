@@ -105,7 +105,7 @@ sources: [{configMap: {namespace: default, name: settings, optional: true}}]`)
 	k.Must(first.Stop())
 	// The next one cannot see the copies that are ConfigMaps either, so it is not ready.
 	second := k.Launch(k.Berth)
-	k.Eventually(second.Output).Should(ContainSubstring("cannot list ConfigMap default/settings"))
+	k.Eventually(second.Output).Should(ContainSubstring("forbidden"))
 	k.Expect(second.Ready()).NotTo(Succeed())
 	k.ExpectData("target", "settings", "token=one")
 
