@@ -97,10 +97,11 @@ func TestTargetsThatAreLostWhileBerthIsDownAreMissed(t *testing.T) {
 
 func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
 	k := withOwnCluster(t, "unwritten")
+	hub := k.HubOnly("the history and the role for it are there")
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "berth"}}
-	k.Exists(role)
+	hub.Exists(role)
 	shipped := role.DeepCopy().Rules
-	k.Change(role, func() {
+	hub.Change(role, func() {
 		for i := range role.Rules {
 			role.Rules[i].Resources = slices.DeleteFunc(role.Rules[i].Resources, func(resource string) bool { return resource == "configmaps" })
 		}
@@ -116,6 +117,6 @@ func TestAHistoryThatCannotBeWrittenGivesAWarningAndStopsNoCopy(t *testing.T) {
 	_, code := k.Command("status")
 	k.Expect(code).To(Equal(1))
 
-	k.Change(role, func() { role.Rules = shipped })
+	hub.Change(role, func() { role.Rules = shipped })
 	k.Eventually(storedHistory(k)).Should(ContainSubstring("berth-system/unwritten"))
 }
