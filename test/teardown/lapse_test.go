@@ -20,7 +20,8 @@ func TestALiveApplicationThatLeavesKeepsItsNamespace(t *testing.T) {
 		app := seeded(k, name)
 		k.Patch(app, patch)
 		k.Eventually(k.Finalizers).WithArguments(app).Should(BeEmpty(), name)
-		k.ExpectNoSecret(name, pull)
+		// The finalizer of an Application that has moved is released by the plan for its new destination, which does not wait for the old copies.
+		k.AwaitGone(kit.SecretNamed(name, pull))
 		k.AwaitEvent(app, "Normal ClaimEnded", "forgotten")
 		k.Close(app)
 		k.ExpectKept(name)
