@@ -75,6 +75,15 @@ linters:
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
             - github.com/berth-dev/berth/internal/login
+        workloads:
+          list-mode: lax
+          files: ["**/internal/workloads/*.go", "!$test"]
+          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/kube
         feed:
           list-mode: lax
           files: ["**/internal/view/feed/*.go", "!$test"]
@@ -111,6 +120,7 @@ linters:
             - github.com/berth-dev/berth/internal/settings
             - github.com/berth-dev/berth/internal/kube
             - github.com/berth-dev/berth/internal/login
+            - github.com/berth-dev/berth/internal/workloads
             - github.com/berth-dev/berth/internal/view
         controllers:
           list-mode: lax

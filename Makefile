@@ -52,8 +52,8 @@ test: test-unit control-plane test-binary ## Run the unit and control-plane test
 test-unit: ## Run the tests that need no cluster
 	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/...
 
-test-clusters: control-plane test-binary ## Test other clusters, and run the teardown and sharing suites against one
-	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/teardown ./test/sharing -remote
+test-clusters: control-plane test-binary ## Test other clusters, and run the teardown, sharing and sleep suites against one
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/teardown ./test/sharing ./test/sleep -remote
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/clusters/...
 
 test-faults: control-plane test-binary ## Test crashes, a faulty API server and withdrawn rights

@@ -13,6 +13,10 @@ const (
 	AnnotationOnDelete = "berth.dev/on-delete"
 	// AnnotationGracePeriod delays the deletion of the namespace.
 	AnnotationGracePeriod = "berth.dev/grace-period"
+	// AnnotationSleepAfter is how long the namespace may be without activity before it sleeps.
+	AnnotationSleepAfter = "berth.dev/sleep-after"
+	// AnnotationAwakeHours are the hours of the week outside which the namespace sleeps.
+	AnnotationAwakeHours = "berth.dev/awake-hours"
 )
 
 // OnDelete says what becomes of the namespace when its Application is deleted.
@@ -46,6 +50,10 @@ const (
 	SwitchAdopt = "berth.dev/adopt"
 	// AnnotationKeepUntil is a time or a date before which the namespace is not deleted.
 	AnnotationKeepUntil = "berth.dev/keep-until"
+	// AnnotationAwakeUntil is a time before which the namespace does not sleep.
+	AnnotationAwakeUntil = "berth.dev/awake-until"
+	// AnnotationExpires is a time, or a duration from its creation, after which Berth deletes a namespace that no Application uses.
+	AnnotationExpires = "berth.dev/expires"
 	// LabelClaimed marks a namespace with a claim, or with a scheduled deletion.
 	LabelClaimed = "berth.dev/claimed"
 	// AnnotationRecord holds Berth's private record of the claims.
@@ -102,6 +110,18 @@ const (
 	AnnotationGenerated = "berth.dev/generated"
 	// AnnotationManifest has the fields that the template last set, so that one which it drops can be removed.
 	AnnotationManifest = "berth.dev/manifest"
+)
+
+// On what Berth writes to put a namespace to sleep and to wake it.
+const (
+	// SleepQuota names the ResourceQuota that keeps Pods out of a sleeping namespace.
+	SleepQuota = "berth-sleep"
+	// LabelSleep is "true" on that quota.
+	LabelSleep = "berth.dev/sleep"
+	// AnnotationInstallation is on that quota on another cluster than the hub, and names the Berth that wrote it.
+	AnnotationInstallation = "berth.dev/installation"
+	// AnnotationWokenAt is set on a workload so that its controller makes the Pods at once.
+	AnnotationWokenAt = "berth.dev/woken-at"
 )
 
 // LabelAggregateToTemplates gives Berth the rights of a ClusterRole on which it is "true", so that templates can hold further kinds.

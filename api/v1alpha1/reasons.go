@@ -87,3 +87,18 @@ const (
 	// ReasonPodLacksPullSecret is the Warning for one that Berth does not replace.
 	ReasonPodLacksPullSecret = "PodLacksPullSecret"
 )
+
+// Reasons of Events about sleep, on a Namespace and its Applications.
+const (
+	ReasonSleeping = "Sleeping"
+	ReasonWoken    = "Woken"
+	// ReasonCannotSleep is the Warning for a namespace that is asked to sleep, and cannot.
+	ReasonCannotSleep = "CannotSleep"
+)
+
+// Reasons of Warning Events on a Namespace that has berth.dev/expires.
+const (
+	ReasonExpiresSoon = "ExpiresSoon"
+	// ReasonExpiryBlocked says what keeps a namespace that has expired.
+	ReasonExpiryBlocked = "ExpiryBlocked"
+)

@@ -52,6 +52,12 @@ func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
 	printSettings(page, explanation.Settings)
 	ns := inspect.Object{Cluster: explanation.Namespace.Cluster, Kind: "Namespace", Name: explanation.Namespace.Name}
 	page.Line(printer.Bold, ns.String()+": "+describeNamespace(explanation.Namespace))
+	if explanation.Sleep != nil {
+		page.Line(printer.Plain, describeSleep(explanation.Sleep))
+	}
+	if expiry := explanation.Expiry; expiry != nil {
+		page.Line(printer.Plain, "It expires at "+expiry.At.Format(time.RFC3339)+", and "+describeExpiry(*expiry)+".")
+	}
 
 	var secrets, objects, applications []printer.Row
 	for _, object := range explanation.Objects {

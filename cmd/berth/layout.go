@@ -22,7 +22,7 @@ var stateColours = map[printer.Colour][]string{
 	},
 	printer.Red: {
 		inspect.CopyFailed, inspect.OutcomeDeleted, inspect.ClaimRefused, inspect.ClusterUnreachable,
-		string(plan.DeleteNamespace), string(plan.DeleteCopy), string(plan.ReplacePod),
+		string(plan.DeleteNamespace), string(plan.DeleteCopy), string(plan.ReplacePod), string(plan.DeletePod),
 	},
 	printer.Faint: {inspect.CopyNotTargeted, doctor.Skipped},
 }

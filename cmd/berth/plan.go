@@ -39,6 +39,7 @@ It writes nothing, and works before Berth is installed.`,
 func printPlan(page *printer.Page, plan *inspect.Plan) {
 	printSettings(page, plan.Settings)
 	printWrites(page, plan.Writes)
+	printExpiries(page, plan.Expiries)
 	printWarnings(page, plan.Warnings)
 	if len(plan.Writes) == 0 {
 		page.Line(printer.Plain, "Berth has nothing to write.")

@@ -1,26 +1,36 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/cli/uninstall"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 func newRelease(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release",
-		Short: "Take Berth's finalizers off all Applications, for an uninstall",
-		Long: `Take Berth's finalizers off all Applications, for an uninstall.
+		Short: "Take Berth's finalizers off all Applications and wake all namespaces, for an uninstall",
+		Long: `Take Berth's finalizers off all Applications and wake all namespaces, for an uninstall.
 
 It deletes no namespace and no copy, and works after the install is gone. Stop
 the controller first, or it puts the finalizers back. It exits 1 if an
-Application cannot be changed, or if an ApplicationSet's template lists a
-finalizer of Berth's.`,
+Application cannot be changed, if an ApplicationSet's template lists a
+finalizer of Berth's, or if a namespace may still be asleep.
+
+It wakes those on other clusters too: on the ones that --clusters lists, or else
+on the ones that the controller last served.`,
 		Example: `  # See which Applications hold a finalizer
   berth release --dry-run
 
@@ -29,8 +39,8 @@ finalizer of Berth's.`,
   berth release`,
 	}
 	var dryRun bool
-	format := outputFlag(cmd)
-	settings.BoolVar(cmd.Flags(), &dryRun, "dry-run", "List the Applications, and change none")
+	flags := newReportFlags(cmd, conn)
+	settings.BoolVar(cmd.Flags(), &dryRun, "dry-run", "List the Applications and the namespaces, and change none")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := connect(cmd.Context(), conn)
 		if err != nil {
@@ -40,7 +50,9 @@ finalizer of Berth's.`,
 		if err != nil {
 			return err
 		}
-		err = printer.Print(cmd.OutOrStdout(), *format, result, printRelease)
+		result.Wake(cmd.Context(), uninstall.Cluster{Client: cluster.client, Lister: cluster.objects})
+		wakeOtherClusters(cmd.Context(), cluster, flags.settings, result)
+		err = printer.Print(cmd.OutOrStdout(), *flags.format, result, printRelease)
 		for _, warning := range result.Warnings {
 			cmd.PrintErrln("warning:", oneLine(warning))
 		}
@@ -50,6 +62,34 @@ finalizer of Berth's.`,
 		return findingUnless(result.Complete())
 	}
 	return cmd
+}
+
+// wakeOtherClusters goes on without the Deployment, which an uninstall has deleted by now.
+func wakeOtherClusters(ctx context.Context, hub *clients, flags *installed.Flags, result *uninstall.Result) {
+	controller, err := flags.Find(ctx, hub.finder)
+	if err != nil {
+		controller = flags.Typed()
+	}
+	settings := controller.Settings
+	if len(settings.Clusters) == 0 {
+		if settings.Clusters, err = fleet.LastServed(ctx, hub.client, settings.Namespace); err != nil {
+			result.Warnings = append(result.Warnings, fmt.Sprintf("cannot tell whether Berth served other clusters: %v; if it did, pass --clusters", err))
+		}
+	}
+	if len(settings.Clusters) == 0 {
+		return
+	}
+	snapshot, err := hub.open(ctx, controller)
+	if err != nil {
+		result.NotWoken = append(result.NotWoken, uninstall.Sleeper{Cluster: strings.Join(settings.Clusters, ","), Error: err.Error()})
+		return
+	}
+	// A wrong --argocd-namespace would hide every cluster Secret.
+	if len(snapshot.Clusters) == 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("namespace %s has no cluster Secret for %s, so nothing is woken there; check --argocd-namespace",
+			settings.ArgoNamespace, strings.Join(settings.Clusters, ", ")))
+	}
+	result.WakeOtherClusters(ctx, snapshot)
 }
 
 func printRelease(page *printer.Page, result *uninstall.Result) {
@@ -72,5 +112,15 @@ func printRelease(page *printer.Page, result *uninstall.Result) {
 	}
 	page.Table(applications, "APPLICATION", "FINALIZER", "RESULT")
 	page.Table(appSets, "APPLICATIONSET", "FINALIZER", "TO DO")
+	var namespaces []printer.Row
+	for _, sleeper := range slices.Concat(result.Woken, result.NotWoken) {
+		outcome := printer.Coloured(printer.Green, strings.Replace(done, "released", "woken", 1))
+		if sleeper.Error != "" {
+			outcome = printer.Coloured(printer.Red, sleeper.Error)
+		}
+		name := plan.Key{Cluster: sleeper.Cluster, Namespace: cmp.Or(sleeper.Namespace, "*")}
+		namespaces = append(namespaces, printer.Row{printer.Text(name.String()), outcome})
+	}
+	page.Table(namespaces, "NAMESPACE", "RESULT")
 	page.Line(printer.Plain, fmt.Sprintf(summary, plural(len(result.Released), "Application")))
 }

@@ -35,7 +35,7 @@ that needs attention; 2 if the command could not do its job.`,
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))
 
 	root.AddCommand(
-		newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newPlan(conn),
+		newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newWake(conn), newPlan(conn),
 		newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion(),
 	)
 	for _, cmd := range root.Commands() {

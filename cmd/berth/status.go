@@ -2,10 +2,9 @@ package main
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
@@ -69,17 +68,27 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 			failures = append(failures, printer.Row{name, listCell(nil), reason, printer.Text(rule.Message)})
 		}
 	}
+	namespaceHeadings := []string{"NAMESPACE", "STATE", "OWNED", "APPLICATIONS"}
+	anySleeps := slices.ContainsFunc(status.Namespaces, func(ns inspect.ClaimedNamespace) bool { return ns.Sleep != nil })
+	if anySleeps {
+		namespaceHeadings = append(namespaceHeadings, "SLEEP")
+	}
 	for _, ns := range status.Namespaces {
 		state := stateCell(ns.State)
 		if !ns.Deadline.IsZero() {
-			state.Text += " (" + duration.HumanDuration(max(0, time.Until(ns.Deadline))) + " left)"
+			state.Text += " (" + timeLeft(ns.Deadline) + " left)"
 		}
 		name := plan.Key{Cluster: ns.Cluster, Namespace: ns.Name}
-		namespaces = append(namespaces, printer.Row{printer.Text(name.String()), state, yesNoCell(ns.Owned), listCell(ns.Applications)})
+		row := printer.Row{printer.Text(name.String()), state, yesNoCell(ns.Owned), listCell(ns.Applications), sleepCell(ns.Sleep)}
+		namespaces = append(namespaces, row[:len(namespaceHeadings)])
 	}
 	page.Table(clusters, "CLUSTER", "STATE", "WHY")
 	page.Table(rules, "RULE", "WRITES", "SYNCED", "FAILED", "STATUS")
-	page.Table(namespaces, "NAMESPACE", "STATE", "OWNED", "APPLICATIONS")
+	page.Table(namespaces, namespaceHeadings...)
+	if status.Freed.Pods > 0 {
+		page.Line(printer.Plain, "Sleep has freed "+status.Freed.String()+".")
+	}
+	printExpiries(page, status.Expiries)
 	page.Table(failures, "FAILING", "NAMESPACE", "REASON", "MESSAGE")
 	printWarnings(page, status.Warnings)
 	switch {

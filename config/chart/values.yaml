@@ -25,6 +25,9 @@ imagePullSecrets: []
 #   installation-id: hub-1                       # names this Berth in its marks there
 flags: {}
 
+# With argocd: false, lets Berth delete the namespaces that have berth.dev/expires.
+selectorModeExpiry: false
+
 # Lets Berth log in to EKS, GKE and AKS clusters: an init container copies
 # argocd-k8s-auth from Argo CD's image, and it is added to cluster-commands.
 # It runs in Berth's container, so it counts against the memory limit below.

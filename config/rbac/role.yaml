@@ -38,6 +38,12 @@ rules:
   - delete
   - list
 - apiGroups:
+  - ""
+  resources:
+  - replicationcontrollers/status
+  verbs:
+  - patch
+- apiGroups:
   - '*'
   resources:
   - '*'
@@ -56,6 +62,14 @@ rules:
   verbs:
   - list
   - watch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets/status
+  - replicasets/status
+  - statefulsets/status
+  verbs:
+  - patch
 - apiGroups:
   - argoproj.io
   resources:
@@ -84,6 +98,13 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs/status
+  - jobs/status
+  verbs:
+  - patch
 - apiGroups:
   - berth.dev
   resources:

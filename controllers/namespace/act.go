@@ -74,7 +74,7 @@ func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
 // try makes one write, unless Berth is backing off from a fight over it.
 func (r *Reconciler) try(ctx context.Context, in *plan.Input, action plan.Action, monitor *stepMonitor) *failure {
 	if until, reason := r.fights.delay(in, action); !until.IsZero() {
-		r.queue.add(in.Key(), priorityRepair, time.Until(until))
+		r.queue.addAt(in.Key(), priorityRepair, until)
 		return new(newWithheld(action, reason))
 	}
 	waited, err := r.send(ctx, in, action, monitor)
@@ -177,6 +177,14 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 		return w.writeCopy(ctx, in, action)
 	case plan.ReplacePod:
 		return w.replacePod(ctx, in.Name, action.Pod)
+	case plan.CreateQuota:
+		return w.createQuota(ctx, in.Namespace, action.Quota)
+	case plan.DeleteQuota:
+		return w.deleteQuota(ctx, action.Quota)
+	case plan.DeletePod:
+		return w.deletePod(ctx, action.Object)
+	case plan.WakeWorkload:
+		return w.wakeWorkload(ctx, action.Object)
 	case plan.SetPullSecrets:
 		return w.setPullSecrets(ctx, action.Account)
 	default:

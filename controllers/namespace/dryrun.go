@@ -48,7 +48,7 @@ func (d *DryRun) Reconcile(ctx context.Context, key plan.Key) (reconcile.Result,
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	d.queue.addAt(key, steps.RequeueAt)
+	d.queue.addWhenDue(key, steps)
 
 	lines := logLinesOf(steps)
 	for _, line := range lines {

@@ -19,7 +19,7 @@ import (
 // These stand for reads, which can fail as a write can.
 const (
 	confirmTeardown plan.Verb = "confirm the teardown"
-	readObjects     plan.Verb = "read the objects to update"
+	readObjects     plan.Verb = "read the objects to change"
 )
 
 var (

@@ -20,7 +20,7 @@ func (r *Reconciler) afterPanic(ctx context.Context, key plan.Key, cause string)
 
 	in := r.View.Observe(key)
 	step := plan.LastResort(in, message)
-	r.queue.addAt(key, step.RequeueAt)
+	r.queue.addWhenDue(key, step)
 	r.setWarnings(in, step.Warnings, false)
 	r.act(ctx, in, step) // If that fails, it is tried again after the next panic.
 	return fmt.Errorf("panic: %s", cause)

@@ -23,7 +23,7 @@ func (r *Reconciler) waitsForPace(in *plan.Input, action plan.Action) bool {
 	if action.Pod == nil || r.podPace.Allow() {
 		return false
 	}
-	r.queue.add(in.Key(), priorityBulk, wait.Jitter(time.Second, 2))
+	r.queue.addAt(in.Key(), priorityBulk, time.Now().Add(wait.Jitter(time.Second, 2)))
 	return true
 }
 

@@ -33,25 +33,32 @@ func priorityOf(urgency view.Urgency) int {
 // controller-runtime's priority queue, but hands a key out only when the workerPool has room for it.
 type queue struct {
 	priorityqueue.PriorityQueue[plan.Key]
-	pool *workerPool
+	pool   *workerPool
+	timers timers
 	// getting lets one goroutine at a time wait for the next key.
 	getting sync.Mutex
 }
 
-func (q *queue) add(key plan.Key, priority int, after time.Duration) {
-	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority, After: after}, key)
-	if priority > priorityBulk && after <= 0 {
+func (q *queue) add(key plan.Key, priority int) {
+	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, key)
+	if priority > priorityBulk {
 		q.pool.expectPrompt()
 	}
 }
 
-func (q *queue) enqueue(key plan.Key, urgency view.Urgency) { q.add(key, priorityOf(urgency), 0) }
+func (q *queue) enqueue(key plan.Key, urgency view.Urgency) { q.add(key, priorityOf(urgency)) }
 
-// addAt enqueues a key at a deadline, unless that is zero. RequeueAfter would not do: an error cancels it.
-func (q *queue) addAt(key plan.Key, deadline time.Time) {
-	if !deadline.IsZero() {
-		q.add(key, priorityUrgent, time.Until(deadline))
+// addAt enqueues a key at a time, unless that is zero. RequeueAfter would not do: an error cancels it.
+func (q *queue) addAt(key plan.Key, priority int, at time.Time) {
+	if !at.IsZero() {
+		q.timers.set(timerKey{Key: key, priority: priority}, at, func() { q.add(key, priority) })
 	}
+}
+
+// addWhenDue enqueues a key at the times that its Plan asks for.
+func (q *queue) addWhenDue(key plan.Key, step plan.Plan) {
+	q.addAt(key, priorityUrgent, step.RequeueAt)
+	q.addAt(key, priorityBulk, step.RevisitAt)
 }
 
 // GetWithPriority is how the controller takes its next key.

@@ -19,7 +19,7 @@ func TestAKeyThatIsEnqueuedDuringItsReconcileRunsAgainAfterIt(t *testing.T) {
 	reconciles := map[plan.Key]*atomic.Int64{}
 	for i := range keys {
 		reconciles[numberedKey(i)] = new(atomic.Int64)
-		q.add(numberedKey(i), priorityRepair, 0)
+		q.add(numberedKey(i), priorityRepair)
 	}
 	for range goroutines {
 		go func() {
@@ -29,7 +29,7 @@ func TestAKeyThatIsEnqueuedDuringItsReconcileRunsAgainAfterIt(t *testing.T) {
 					return
 				}
 				if reconciles[key].Add(1) < reconcilesOfEach {
-					q.add(key, priorityRepair, 0)
+					q.add(key, priorityRepair)
 				}
 				q.pool.noteAnswer(key)
 				q.Done(key)

@@ -37,6 +37,7 @@ type Reconciler struct {
 	finalizerTries *finalizerTries
 	retries        retries
 	fights         fights
+	turns          turns
 	queue          queue
 	largeWrites    largeWrites
 	podPace        *rate.Limiter
@@ -55,7 +56,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (result reconc
 	}()
 
 	in, step, failures := r.plan(ctx, key)
-	r.queue.addAt(key, step.RequeueAt)
+	r.queue.addWhenDue(key, step)
 	failures = append(r.act(ctx, in, step), failures...)
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return reconcile.Result{}, nil // The controller is stopping, and the next one starts afresh.
@@ -65,7 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (result reconc
 	}
 	r.tellRejectionsFromOutages(ctx, in, failures)
 
-	retry := r.retries.record(key, failures, step.ConfirmationKey != "")
+	retry := r.retries.record(key, failures, step.IsWaiting())
 	r.report(in, step, failures, retry)
 	err = retry.err(failures)
 	r.Metrics.ObserveReconcile(started, err)
@@ -85,8 +86,16 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 	}
 
 	step := plan.Decide(in)
-	if len(step.Abridged) > 0 {
-		if err := r.View.Unabridge(ctx, in, step.Abridged); err != nil {
+	if step.AwaitsTurn != "" && confirmationErr == nil {
+		if at := r.turns.take(key, step.AwaitsTurn, in.Now); at.After(in.Now) {
+			r.queue.addAt(key, priorityBulk, at)
+		} else {
+			in.HasTurn = true
+			step = plan.Decide(in)
+		}
+	}
+	if step.NeedsReads() {
+		if err := r.View.ReadFor(ctx, in, step); err != nil {
 			failures = append(failures, newFailure(plan.Action{Verb: readObjects, Object: in.NamespaceReference()}, err))
 		}
 		step = plan.Decide(in)

@@ -30,7 +30,7 @@ func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, 
 	warnings = append(warnings, notSeededWarnings(in, copies)...)
 
 	// A step that failed or waits has not found all that is wrong, so the earlier Warnings still stand.
-	complete := len(failures) == 0 && step.ConfirmationKey == "" && !in.IsConnecting()
+	complete := len(failures) == 0 && !step.IsWaiting() && !in.IsConnecting()
 	r.setWarnings(in, warnings, complete)
 }
 

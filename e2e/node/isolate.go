@@ -65,6 +65,9 @@ const logsVariable = "BERTH_LOGS"
 // staged is the path of something that fillStage has made.
 func staged(name string) string { return filepath.Join(os.Getenv(testcluster.StageVariable), name) }
 
+// BerthBinary is the path of the program in Berth's image, for a test that runs a command.
+func BerthBinary() string { return staged("berth") }
+
 // fillStage gathers what the isolated process needs, since its user cannot read root's folders.
 func fillStage(ctx context.Context, stage string, progress io.Writer, tools []string) error {
 	letOthersRead()

@@ -66,21 +66,26 @@ func deploy(t *testing.T, name string, objects ...client.Object) *argov1.Applica
 			Namespace: argoNamespace, Name: name,
 			Labels: map[string]string{"berth.dev/managed": "true"}, Finalizers: []string{argov1.ResourcesFinalizerName},
 		},
-		Spec: argov1.ApplicationSpec{
-			Project:     "default",
-			Source:      commit(t, objects...),
-			Destination: argov1.ApplicationDestination{Server: argov1.KubernetesInternalAPIServerAddr, Namespace: name},
-			SyncPolicy: &argov1.SyncPolicy{
-				Automated: &argov1.SyncPolicyAutomated{Prune: true, SelfHeal: true},
-				// Validation is much of the work of a sync.
-				SyncOptions: argov1.SyncOptions{"Validate=false"},
-				// A sync fails until Berth has made the namespace.
-				Retry: &argov1.RetryStrategy{Limit: 100, Backoff: &argov1.Backoff{Duration: "1s", MaxDuration: "2s"}},
-			},
-		},
+		Spec: deploying(t, name, objects...),
 	}
 	create(t, app)
 	return app
+}
+
+func deploying(t *testing.T, namespace string, objects ...client.Object) argov1.ApplicationSpec {
+	t.Helper()
+	return argov1.ApplicationSpec{
+		Project:     "default",
+		Source:      commit(t, objects...),
+		Destination: argov1.ApplicationDestination{Server: argov1.KubernetesInternalAPIServerAddr, Namespace: namespace},
+		SyncPolicy: &argov1.SyncPolicy{
+			Automated: &argov1.SyncPolicyAutomated{Prune: true, SelfHeal: true},
+			// Validation is much of the work of a sync.
+			SyncOptions: argov1.SyncOptions{"Validate=false"},
+			// A sync fails until Berth has made the namespace.
+			Retry: &argov1.RetryStrategy{Limit: 100, Backoff: &argov1.Backoff{Duration: "1s", MaxDuration: "2s"}},
+		},
+	}
 }
 
 func commit(t *testing.T, objects ...client.Object) *argov1.ApplicationSource {

@@ -1,11 +1,9 @@
 package main
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -51,37 +49,17 @@ func scale(env *environment) error {
 // previewsDuringRotation times new Applications to their copy, for as long as a rotation lasts.
 func (m *measurement) previewsDuringRotation(shared *corev1.Secret) error {
 	m.source.Data = payload(2 * kibibyte)
-	rotated := make(chan error, 1)
-	var rotation time.Duration
-	go func() {
-		var err error
-		rotation, err = m.timeUntilCopies(m.source, m.targets, func() error { return m.rotate(m.source) })
-		rotated <- err
-	}()
-	var samples []float64
-	for {
-		select {
-		case err := <-rotated:
-			if err == nil && len(samples) == 0 {
-				err = errors.New("the rotation was over before a preview could be timed; use more -namespaces")
-			}
-			if err != nil {
-				return err
-			}
-			m.record("rotation beside new previews, s", rotation.Seconds())
-			m.record("new preview during a rotation, median, ms", median(samples))
-			m.record("new preview during a rotation, slowest, ms", slices.Max(samples))
-			_, err = m.newWrites()
-			return err
-		case <-time.After(500 * time.Millisecond):
-		}
-		name := "preview-" + strings.ToLower(rand.Text())
-		took, err := m.timeUntilCopies(shared, 1, func() error { return m.createApplication(name, 0) })
-		if err != nil {
-			return err
-		}
-		samples = append(samples, milliseconds(took))
+	rotation, samples, err := m.previewsDuring(shared, func() (time.Duration, error) {
+		return m.timeUntilCopies(m.source, m.targets, func() error { return m.rotate(m.source) })
+	})
+	if err != nil {
+		return err
 	}
+	m.record("rotation beside new previews, s", rotation.Seconds())
+	m.record("new preview during a rotation, median, ms", median(samples))
+	m.record("new preview during a rotation, slowest, ms", slices.Max(samples))
+	_, err = m.newWrites()
+	return err
 }
 
 // statusWrites updates each Application's status, as Argo CD does every few minutes.

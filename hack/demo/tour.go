@@ -26,6 +26,18 @@ spec:
   source: {repoURL: https://git.example.com/shop.git, path: deploy}
 `
 
+const deployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, namespace: pr-42}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers:
+      - {name: web, image: registry.example.com/shop, resources: {requests: {cpu: 500m, memory: 1Gi}}}
+`
+
 // tour shows each command and what the cluster answers. After a step has failed, the rest do nothing.
 type tour struct {
 	cluster *testcluster.Cluster
@@ -42,21 +54,30 @@ func (t *tour) run(ctx context.Context) error {
 	t.kubectl(ctx, application, "apply -f -")
 	t.waitForOutput(ctx, "registry", "-n pr-42 get secrets")
 	t.waitForOutput(ctx, "berth.dev/teardown", "-n argocd get application pr-42 -o jsonpath={.metadata.finalizers}")
-	t.explain(ctx, "pr-42")
+	t.berth(ctx, "explain pr-42")
 
 	t.heading("3. Rotate the Secret: the copy follows")
 	t.kubectl(ctx, "", `-n berth-system patch secret registry -p {"stringData":{"token":"second"}}`)
 	t.waitForOutput(ctx, "second", "-n pr-42 get secret registry -o go-template={{.data.token|base64decode}}")
 
-	t.heading("4. Close the preview: the Application waits until its namespace is gone")
+	t.heading("4. Leave it idle: it sleeps, and berth wake brings its Pod back. No node runs that Pod here")
+	t.kubectl(ctx, deployment, "apply -f -")
+	t.waitForOutput(ctx, "web-", "-n pr-42 get pods")
+	t.kubectl(ctx, "", "-n argocd annotate application pr-42 berth.dev/sleep-after=1s")
+	t.waitForOutput(ctx, "0/0", "-n pr-42 get resourcequota berth-sleep")
+	t.berth(ctx, "wake pr-42 --for 1h")
+	t.waitForOutput(ctx, "web-", "-n pr-42 get pods")
+	t.waitForOutput(ctx, "Woken", "-n argocd get events -o custom-columns=REASON:.reason,MESSAGE:.message")
+
+	t.heading("5. Close the preview: the Application waits until its namespace is gone")
 	t.kubectl(ctx, "", "-n argocd delete application pr-42 --timeout=2m")
 	namespaces := t.kubectl(ctx, "", "get namespaces")
 	if t.err == nil && strings.Contains(namespaces, "pr-42") {
 		return errors.New("namespace pr-42 has outlived its Application")
 	}
-	t.waitForOutput(ctx, "NamespaceDeleted", "-n argocd get events -o custom-columns=REASON:.reason,MESSAGE:.message")
+	t.waitForOutput(ctx, "NamespaceDeleted", "-n argocd get events --field-selector reason=NamespaceDeleted -o custom-columns=REASON:.reason,MESSAGE:.message")
 
-	t.heading("5. The API server's audit log has the deletions in order")
+	t.heading("6. The API server's audit log has the deletions in order")
 	t.checkAuditLog("delete secrets registry", "delete namespaces pr-42", "patch applications pr-42")
 	return t.err
 }
@@ -92,12 +113,12 @@ func (t *tour) waitForOutput(ctx context.Context, word, args string) {
 	}
 }
 
-func (t *tour) explain(ctx context.Context, namespace string) {
+func (t *tour) berth(ctx context.Context, args string) {
 	if t.err == nil {
 		var output []byte
-		cmd := exec.CommandContext(ctx, t.binary, "explain", namespace, "--kubeconfig", t.cluster.Admin.Kubeconfig)
+		cmd := exec.CommandContext(ctx, t.binary, append(strings.Fields(args), "--kubeconfig", t.cluster.Admin.Kubeconfig)...)
 		output, t.err = cmd.CombinedOutput()
-		show("berth explain "+namespace, string(output))
+		show("berth "+args, string(output))
 	}
 }
 

@@ -32,12 +32,6 @@ func (a *Application) Finalizing() bool {
 	return Cascades(a.Finalizers) || slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) })
 }
 
-// SyncInProgress reports whether a sync is requested or under way.
-func (a *Application) SyncInProgress() bool {
-	phase := a.Status.OperationState.Phase
-	return a.Operation != nil || phase == "Running" || phase == "Terminating"
-}
-
 // HasSyncDeleteFalse reports whether the Application has Delete=false for all
 // that it deploys, which Argo CD honours from 3.4.
 func (a *Application) HasSyncDeleteFalse() bool {

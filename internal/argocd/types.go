@@ -46,6 +46,9 @@ type ApplicationSpec struct {
 	Project     string      `json:"project"`
 	Destination Destination `json:"destination"`
 	SyncPolicy  SyncPolicy  `json:"syncPolicy,omitzero"`
+	// These tell when what it deploys has changed, as a pull request's generator makes it at each push.
+	Source  Fingerprint `json:"source,omitempty"`
+	Sources Fingerprint `json:"sources,omitempty"`
 }
 
 // SyncPolicy holds the options that apply to all of an Application's resources.
@@ -71,9 +74,26 @@ type Destination struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// Operation matters only by its presence.
+// Operation is a sync, and who started it.
 // +kubebuilder:object:generate=true
-type Operation struct{}
+type Operation struct {
+	InitiatedBy Initiator `json:"initiatedBy,omitzero"`
+	Sync        Revisions `json:"sync,omitzero"`
+}
+
+// Initiator is who started an Operation.
+// +kubebuilder:object:generate=true
+type Initiator struct {
+	Username  string `json:"username,omitempty"`
+	Automated bool   `json:"automated,omitempty"`
+}
+
+// Revisions are those of an Application's one source, or of several.
+// +kubebuilder:object:generate=true
+type Revisions struct {
+	Revision  Fingerprint `json:"revision,omitempty"`
+	Revisions Fingerprint `json:"revisions,omitempty"`
+}
 
 // ApplicationStatus lists what Argo CD deployed. Whoever can write the
 // Application can write this too, so it is only ever a reason to keep.
@@ -91,7 +111,10 @@ type ApplicationStatus struct {
 // +kubebuilder:object:generate=true
 type OperationState struct {
 	Phase      string       `json:"phase,omitempty"`
+	StartedAt  *metav1.Time `json:"startedAt,omitempty"`
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
+	Operation  *Operation   `json:"operation,omitempty"`
+	SyncResult Revisions    `json:"syncResult,omitzero"`
 }
 
 // Resource identifies one deployed object.

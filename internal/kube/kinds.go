@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
@@ -30,11 +32,20 @@ var (
 	}
 )
 
+// CronJob is one of the WorkloadKinds.
+var CronJob = batchv1.SchemeGroupVersion.WithKind("CronJob")
+
+// WorkloadKinds are those of Kubernetes' own whose controllers make Pods or Jobs.
+var WorkloadKinds = []schema.GroupVersionKind{
+	appsv1.SchemeGroupVersion.WithKind("ReplicaSet"), appsv1.SchemeGroupVersion.WithKind("StatefulSet"), appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
+	corev1.SchemeGroupVersion.WithKind("ReplicationController"), batchv1.SchemeGroupVersion.WithKind("Job"), CronJob,
+}
+
 // Scheme has the types that Berth decodes.
 var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
-		corev1.AddToScheme, appsv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
+		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
 		networkingv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
@@ -70,7 +81,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 	for _, kind := range clusterScoped {
 		mapper.Add(kind, meta.RESTScopeRoot)
 	}
-	for _, kind := range namespaced {
+	for _, kind := range slices.Concat(namespaced, WorkloadKinds) {
 		mapper.Add(kind, meta.RESTScopeNamespace)
 	}
 	return mapper

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -23,6 +24,13 @@ var DestinationRights = []Right{
 	{Resource: "secrets", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
 	{Resource: "configmaps", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
 	{Resource: "pods", Verbs: []string{"list", "delete"}},
+	{Resource: "resourcequotas", Verbs: []string{"list", "watch", "create", "delete"}},
+	{Resource: "replicationcontrollers/status", Verbs: []string{"patch"}},
+	{Group: "apps", Resource: "replicasets/status", Verbs: []string{"patch"}},
+	{Group: "apps", Resource: "statefulsets/status", Verbs: []string{"patch"}},
+	{Group: "apps", Resource: "daemonsets/status", Verbs: []string{"patch"}},
+	{Group: "batch", Resource: "jobs/status", Verbs: []string{"patch"}},
+	{Group: "batch", Resource: "cronjobs/status", Verbs: []string{"patch"}},
 	{Resource: "serviceaccounts", Verbs: []string{"list", "watch", "patch"}},
 	{Group: "events.k8s.io", Resource: "events", Verbs: []string{"create"}},
 	{Group: "*", Resource: "*", Verbs: []string{"list"}},
@@ -33,10 +41,11 @@ func MissingRights(ctx context.Context, c client.Client, rights []Right) ([]stri
 	var reviews []*authorizationv1.SelfSubjectAccessReview
 	var names []string
 	for _, right := range rights {
+		resource, subresource, _ := strings.Cut(right.Resource, "/")
 		for _, verb := range right.Verbs {
 			names = append(names, verb+" "+schema.GroupResource{Group: right.Group, Resource: right.Resource}.String())
 			reviews = append(reviews, &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: right.Group, Resource: right.Resource},
+				ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: right.Group, Resource: resource, Subresource: subresource},
 			}})
 		}
 	}

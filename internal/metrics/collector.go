@@ -22,6 +22,12 @@ var (
 		"1 if Berth can work on a cluster that --clusters lists, else 0.", []string{"cluster"}, nil)
 	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
 		"Namespaces whose deletion waits for --brake-period.", nil, nil)
+	sleepingDesc = prometheus.NewDesc("berth_sleeping_namespaces",
+		"Namespaces that are asleep.", []string{"cluster"}, nil)
+	freedCPUDesc = prometheus.NewDesc("berth_sleep_freed_cpu_cores",
+		"CPU that the Pods of the sleeping namespaces had requested.", []string{"cluster"}, nil)
+	freedMemoryDesc = prometheus.NewDesc("berth_sleep_freed_memory_bytes",
+		"Memory that the Pods of the sleeping namespaces had requested.", []string{"cluster"}, nil)
 	readableDesc = prometheus.NewDesc("berth_cluster_readable",
 		"1 if Berth can read all that it follows, else 0. A source that it has no right to read does not count.", nil, nil)
 )
@@ -41,6 +47,9 @@ func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- namespacesDesc
 	descs <- connectedDesc
 	descs <- brakedDesc
+	descs <- sleepingDesc
+	descs <- freedCPUDesc
+	descs <- freedMemoryDesc
 	descs <- readableDesc
 }
 
@@ -65,6 +74,7 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 	}
 	samples <- prometheus.MustNewConstMetric(brakedDesc, prometheus.GaugeValue, braked)
 	clusters := c.Clusters()
+	c.collectSleep(samples, clusters)
 	for cluster, connected := range clusters {
 		samples <- prometheus.MustNewConstMetric(connectedDesc, prometheus.GaugeValue, boolToFloat(connected), cluster)
 	}
@@ -75,6 +85,26 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 				samples <- prometheus.MustNewConstMetric(clusterNamespacesDesc, prometheus.GaugeValue, counts[series{cluster, state}], cluster, state)
 			}
 		}
+	}
+}
+
+func (c ClusterCollector) collectSleep(samples chan<- prometheus.Metric, clusters map[string]bool) {
+	sleeping, freed := map[string]float64{v1alpha1.InCluster: 0}, map[string]record.Requests{}
+	for cluster, connected := range clusters {
+		if connected {
+			sleeping[cluster] = 0
+		}
+	}
+	for key, ns := range c.Namespaces() {
+		if ns.Live() && ns.Record.IsAsleep() {
+			sleeping[key.Cluster]++
+			freed[key.Cluster] = freed[key.Cluster].Add(ns.Record.Sleep.Freed)
+		}
+	}
+	for cluster, count := range sleeping {
+		samples <- prometheus.MustNewConstMetric(sleepingDesc, prometheus.GaugeValue, count, cluster)
+		samples <- prometheus.MustNewConstMetric(freedCPUDesc, prometheus.GaugeValue, float64(freed[cluster].MilliCPU)/1000, cluster)
+		samples <- prometheus.MustNewConstMetric(freedMemoryDesc, prometheus.GaugeValue, float64(freed[cluster].MemoryBytes), cluster)
 	}
 }
 

@@ -41,7 +41,7 @@ func NewRecorder(registry prometheus.Registerer) *Recorder {
 			Name: "berth_last_success_timestamp_seconds", Help: "When a pass last succeeded.",
 		}),
 		teardowns: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "berth_teardowns_total", Help: "Claims that have ended, by outcome.",
+			Name: "berth_teardowns_total", Help: "Claims that have ended and namespaces that have expired, by outcome.",
 		}, []string{"outcome"}),
 		teardownDuration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name: "berth_teardown_duration_seconds", Help: "Time from an Application's deletion to the release of its finalizer.",
@@ -57,7 +57,7 @@ func NewRecorder(registry prometheus.Registerer) *Recorder {
 	for _, result := range []string{resultSuccess, resultError} {
 		r.reconciles.WithLabelValues(result)
 	}
-	for _, outcome := range []plan.Outcome{plan.Deleted, plan.Kept, plan.Shared, plan.Deferred, plan.TimedOut} {
+	for _, outcome := range []plan.Outcome{plan.Deleted, plan.Kept, plan.Shared, plan.Deferred, plan.TimedOut, plan.Expired} {
 		r.teardowns.WithLabelValues(string(outcome))
 	}
 	return r

@@ -28,6 +28,18 @@ func Deadline(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%s is not a time or a date; use a form such as 2030-01-31 or 2030-01-31T18:00:00Z", Quote(text))
 }
 
+// Expiry reads a Deadline, or a Duration that counts from a creation.
+func Expiry(text string, created time.Time) (time.Time, error) {
+	if age, err := Duration(text); err == nil {
+		return created.Add(age + time.Second - 1).Truncate(time.Second).UTC(), nil
+	}
+	if deadline, err := Deadline(text); err == nil {
+		return deadline, nil
+	}
+	return time.Time{}, fmt.Errorf("%s is not a time, a date or a duration of at most %dd; use a form such as 2030-01-31, 2030-01-31T18:00:00Z or 7d",
+		Quote(text), MaxDuration/day)
+}
+
 func readDeadline(text string) (time.Time, bool) {
 	parts := datePrefix.FindStringSubmatch(text)
 	if parts == nil {

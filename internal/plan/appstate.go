@@ -39,6 +39,8 @@ type appState struct {
 	namespaceByFlag bool
 	// projectWarnings are about its AppProject.
 	projectWarnings []string
+	// schedule says when it lets the namespace sleep.
+	schedule schedule
 	// endReason says why its stored claim is no longer valid, or is empty.
 	endReason string
 }
@@ -55,6 +57,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	app.managed = isManaged(own, set, app.storedClaim)
 	app.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
 	app.claim = p.desiredClaim(app, own, set)
+	app.schedule = readSchedule(input)
 
 	var refusal string
 	if app.targetsNamespace && app.managed {
@@ -68,7 +71,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	if app.permitted {
 		app.eligible, refusal = p.checkEligibility(app)
 	}
-	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings, app.projectWarnings), refusal)
+	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings, app.schedule.warnings, app.projectWarnings), refusal)
 	return app
 }
 

@@ -16,6 +16,21 @@ func (p *planner) deadlinePassed(deadline time.Time) bool {
 	return false
 }
 
+// revisitAt asks for a requeue that need not go before other work.
+func (p *planner) revisitAt(at time.Time) {
+	if at.After(p.Now) && (p.plan.RevisitAt.IsZero() || at.Before(p.plan.RevisitAt)) {
+		p.plan.RevisitAt = at
+	}
+}
+
+// takeTurn reports whether a step may go ahead. If not, the Plan asks for the turn.
+func (p *planner) takeTurn(turn Turn) bool {
+	if !p.HasTurn {
+		p.plan.AwaitsTurn = turn
+	}
+	return p.HasTurn
+}
+
 // timedOut reports whether a wait that began at since has used up --teardown-timeout.
 func (p *planner) timedOut(since time.Time) bool {
 	return p.Policy.TeardownTimeout > 0 && p.deadlinePassed(since.Add(p.Policy.TeardownTimeout))
@@ -43,4 +58,11 @@ func (p *Policy) RequestTimeout() time.Duration {
 // deadlineAfter returns now plus a delay, rounded up to a whole second as the record stores it.
 func (p *planner) deadlineAfter(delay time.Duration) time.Time {
 	return p.Now.Add(delay + time.Second - 1).Truncate(time.Second).UTC()
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -62,7 +62,7 @@ func (p *planner) describeDelete(claim record.Claim) (outcome, advice string) {
 	}
 	advice = annotateAdvice(claim, v1alpha1.OnDeleteKeep) + " to prevent that"
 	if claim.AppSet != nil {
-		advice = fmt.Sprintf("to prevent that, annotate the namespace %s, as %s does", keepAnnotation, p.keepCommand())
+		advice = fmt.Sprintf("to prevent that, annotate the namespace %s, as %s does", keepAnnotation, p.command("keep"))
 	}
 	if !claim.Cascade {
 		advice += ". That also holds for a non-cascading delete, which cannot be told from any other without Argo CD's resources finalizer"

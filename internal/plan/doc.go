@@ -30,6 +30,14 @@
 //	outage.go       a cluster that Berth cannot work on
 //	seeding.go      the call of package seed, which plans the copies
 //
+// Sleep and expiry:
+//
+//	schedule.go     sleep-after and awake-hours: when a claim is idle
+//	idle.go         activity, and whether the namespace should be asleep
+//	sleep.go        the steps of falling asleep and of waking
+//	workloads.go    the quota, Pods and controllers that those steps read
+//	expiry.go       berth.dev/expires
+//
 // When a claim ends, in the order of events:
 //
 //	endclaims.go    which claims have ended, and removing them from the record

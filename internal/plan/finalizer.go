@@ -182,7 +182,7 @@ func (p *planner) releaseWithEvent(app *appState, reason, note string) Action {
 // unfinishedNote is for a release that leaves the claim in the record, where it will count as vanished.
 func (p *planner) unfinishedNote(cause string) string {
 	return fmt.Sprintf("The teardown of namespace %s is only put off: once the fault has cleared, "+
-		"Berth may still delete it, after --settle. To prevent that, run %s. The fault: %s", p.Name, p.keepCommand(), cause)
+		"Berth may still delete it, after --settle. To prevent that, run %s. The fault: %s", p.Name, p.command("keep"), cause)
 }
 
 func (p *planner) releaseAfterTimeout(app *appState, note string) Action {

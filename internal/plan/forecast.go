@@ -22,6 +22,7 @@ func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input)
 	const maxSteps = 32
 	var actions []Action
 	var step Plan
+	in.HasTurn = true
 	for range maxSteps {
 		step = decideWithConfirmation(&in, listContents)
 		if len(step.Actions) == 0 {
@@ -66,11 +67,21 @@ func (in Input) After(action Action) Input {
 	case WriteRecord, RestoreRecord:
 		in.setRecord(action)
 	case DeleteNamespace:
-		in.Namespace, in.Objects, in.Accounts = nil, nil, nil
+		in.Namespace, in.Objects, in.Accounts, in.Quota = nil, nil, nil, nil
 	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DisownCopy, DeleteCopy:
 		in.setCopy(action)
 	case ReplacePod:
 		in.EarlyPods = slices.DeleteFunc(slices.Clone(in.EarlyPods), func(pod *Pod) bool { return pod == action.Pod })
+	case CreateQuota:
+		in.Quota = new(*action.Quota)
+		in.Quota.Enforced = true
+	case DeleteQuota:
+		in.Quota = nil
+	case DeletePod:
+		in.Running = new(*in.Running)
+		in.Running.Pods = slices.DeleteFunc(slices.Clone(in.Running.Pods), func(pod ServingPod) bool { return pod.UID == action.Object.UID })
+	case WakeWorkload:
+		in.Stalled = &Stalled{}
 	case SetPullSecrets:
 		others := slices.DeleteFunc(slices.Clone(in.Accounts), func(a *seed.Account) bool { return a.Name == action.Account.Name })
 		in.Accounts = slices.Concat(others, []*seed.Account{action.Account})
@@ -155,6 +166,8 @@ func (in *Input) setCopy(action Action) {
 // Deleting returns the Input as it would be once one Application has been deleted and
 // Argo CD has finished with it. full is that Application with all of its status.resources.
 func (in Input) Deleting(full *argocd.Application) Input {
+	// What a wake would find has no bearing on the outcome.
+	in.Stalled = &Stalled{}
 	in.updateApplication(full.UID, func(app *Application) {
 		app.Cascade = app.Cascade.After(app.Application)
 		app.Application = new(*app.Application)

@@ -65,6 +65,13 @@ type Input struct {
 	Accounts []*seed.Account
 	// EarlyPods lack a pull secret that Berth has given their ServiceAccount, and have not started.
 	EarlyPods []*Pod
+	// Quota is the ResourceQuota berth-sleep, or nil. QuotaUnknown says that Berth has not been able to read it.
+	Quota        *Quota
+	QuotaUnknown bool
+	// HasTurn, Running and Stalled are set where a Plan has asked for them.
+	HasTurn bool
+	Running *Running
+	Stalled *Stalled
 	// Confirmation is the result of the uncached reads that an earlier Plan asked for, or nil.
 	Confirmation *Confirmation
 	// Refusal is set while a step of the teardown keeps failing.
@@ -94,6 +101,8 @@ type Policy struct {
 	Settle          time.Duration
 	TeardownTimeout time.Duration
 	ReplacePods     bool
+	// IgnoresArgoCD is set in selector mode.
+	IgnoresArgoCD bool
 }
 
 // Argo is the state of Argo CD.

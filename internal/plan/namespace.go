@@ -35,6 +35,11 @@ type Namespace struct {
 	KeepMark string
 	// KeepUntil is zero unless it has berth.dev/keep-until.
 	KeepUntil time.Time
+	// Expires is zero unless it has a berth.dev/expires that can be read.
+	Expires time.Time
+	// AwakeUntil is zero unless it has berth.dev/awake-until. AwakeUntilInvalid says that this cannot be read.
+	AwakeUntil        time.Time
+	AwakeUntilInvalid bool
 	// InvalidKeys describe the berth.dev/ keys that cannot be read.
 	InvalidKeys []string
 
@@ -78,6 +83,7 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installatio
 	ns.Isolated = ns.readSwitch(object, v1alpha1.SwitchIsolated, true)
 	ns.Adopt = ns.readSwitch(object, v1alpha1.SwitchAdopt, false)
 	ns.readKeepRequests(&object.ObjectMeta)
+	ns.readAwakeUntil(&object.ObjectMeta)
 	ns.readRecord(before, object, installation)
 	for _, claim := range ns.Record.AllClaims() {
 		ns.AnnotationKeys = append(ns.AnnotationKeys, keysPresentIn(claim.CreatedWith.Annotations, object.Annotations)...)
@@ -114,6 +120,14 @@ func (n *Namespace) Claims() []record.Claim {
 	return n.Record.Claims
 }
 
+// DependsOnUsers reports whether it matters which Applications use the namespace, also those without a claim.
+func (n *Namespace) DependsOnUsers() bool {
+	return n != nil && (n.Record.Active() || !n.Expires.IsZero())
+}
+
+// MaySleep reports whether the record keeps the namespace's idle time.
+func (n *Namespace) MaySleep() bool { return n != nil && n.Record != nil && n.Record.Sleep != nil }
+
 // Owned reports whether Berth may delete the namespace.
 func (n *Namespace) Owned() bool { return n.Adopt || (n.Record != nil && n.Record.Owned) }
 
@@ -135,7 +149,7 @@ func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) 
 	return len(values) > 0 && !safe
 }
 
-// readKeepRequests reads on-delete and keep-until. A key or a value that cannot be read means keep.
+// readKeepRequests reads on-delete, keep-until and expires. A key or a value that cannot be read means keep.
 func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	var keyErrors []keyError
 	for _, text := range valuesOf(object, v1alpha1.AnnotationOnDelete) {
@@ -148,19 +162,35 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 			keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationOnDelete, err))
 		}
 	}
-	for _, text := range valuesOf(object, v1alpha1.AnnotationKeepUntil) {
-		until, err := parse.Deadline(text)
-		if err != nil {
-			keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationKeepUntil, err))
-		}
-		if until.After(n.KeepUntil) {
-			n.KeepUntil = until
-		}
+	var err error
+	if n.KeepUntil, err = readLatest(object, v1alpha1.AnnotationKeepUntil, parse.Deadline); err != nil {
+		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationKeepUntil, err))
+	}
+	parseExpiry := func(text string) (time.Time, error) { return parse.Expiry(text, n.Created) }
+	if n.Expires, err = readLatest(object, v1alpha1.AnnotationExpires, parseExpiry); err != nil {
+		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationExpires, err))
 	}
 	for _, keyErr := range slices.Concat(keyErrors, namespaceKeys.unknownKeys(object)) {
 		n.KeptBy = cmp.Or(n.KeptBy, keyErr.key+", which is not understood")
 		n.InvalidKeys = append(n.InvalidKeys, keyErr.message)
 	}
+}
+
+func (n *Namespace) readAwakeUntil(object *metav1.ObjectMeta) {
+	var err error
+	if n.AwakeUntil, err = readLatest(object, v1alpha1.AnnotationAwakeUntil, parse.Deadline); err != nil {
+		n.AwakeUntilInvalid = true
+		n.InvalidKeys = append(n.InvalidKeys, staysAwakeMessage(v1alpha1.AnnotationAwakeUntil, err))
+	}
+}
+
+// readLatest returns the later of a key's times as a label and as an annotation, and an error if either cannot be read.
+func readLatest(object *metav1.ObjectMeta, key string, read func(string) (time.Time, error)) (latest time.Time, err error) {
+	for _, text := range valuesOf(object, key) {
+		value, readErr := read(text)
+		latest, err = later(latest, value), cmp.Or(err, readErr)
+	}
+	return latest, err
 }
 
 // ForbidsDeletion reports whether the Namespace's own labels or annotations forbid its deletion now.

@@ -31,7 +31,33 @@ type Plan struct {
 	Query ContentsQuery
 	// RequeueAt is the next deadline, or zero.
 	RequeueAt time.Time
+	// RevisitAt is the next time at which there is work that nobody waits for, or zero.
+	RevisitAt time.Time
+
+	// AwaitsTurn is set when a step is left out until an Input has its turn.
+	AwaitsTurn Turn
+	// These say that a step is left out until an Input has Running, or Stalled.
+	NeedsRunning, NeedsStalled bool
+	// Sleep is nil unless a claim asks for sleep, and Expiry unless the Namespace has berth.dev/expires.
+	Sleep  *SleepStatus
+	Expiry *ExpiryStatus
 }
+
+// IsWaiting reports whether a step is left out until a Confirmation or a turn has come.
+func (p *Plan) IsWaiting() bool { return p.ConfirmationKey != "" || p.AwaitsTurn != "" }
+
+// NeedsReads reports whether a step is left out for want of objects that are not cached.
+func (p *Plan) NeedsReads() bool { return len(p.Abridged) > 0 || p.NeedsRunning || p.NeedsStalled }
+
+// Turn is a kind of step that a clock can make due in many namespaces at once. The controller spreads these out.
+type Turn string
+
+// The kinds of Turn.
+const (
+	TurnToSleep  Turn = "sleep"
+	TurnToWake   Turn = "wake"
+	TurnToExpire Turn = "expire"
+)
 
 // Verb is a kind of write.
 type Verb string
@@ -47,6 +73,11 @@ const (
 	RemoveMetadata  Verb = "remove metadata"
 	DeleteNamespace Verb = "delete namespace"
 	ReplacePod      Verb = "replace pod"
+
+	CreateQuota  Verb = "create quota"
+	DeletePod    Verb = "delete pod"
+	DeleteQuota  Verb = "delete quota"
+	WakeWorkload Verb = "wake workload"
 
 	CreateCopy     = Verb(seed.CreateCopy)
 	UpdateCopy     = Verb(seed.UpdateCopy)
@@ -84,8 +115,10 @@ type Action struct {
 	Before *seed.Object
 	// Account is the ServiceAccount as it should be.
 	Account *seed.Account
-	// Pod is the one to delete.
+	// Pod is the one to replace.
 	Pod *Pod
+	// Quota is the one to create or to delete.
+	Quota *Quota
 }
 
 // IsSeeding reports whether the action writes a copy or a ServiceAccount.
@@ -111,6 +144,8 @@ const (
 	Shared   Outcome = "shared"
 	Deferred Outcome = "deferred"
 	TimedOut Outcome = "timed_out"
+	// Expired is for a namespace that had no claim.
+	Expired Outcome = "expired"
 )
 
 // ApplicationReference points an Event at an Application.

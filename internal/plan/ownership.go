@@ -59,7 +59,7 @@ func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bo
 	if keep {
 		note += "So Berth does not own the namespace; label it " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	} else {
-		note += "To rule out its deletion, run " + p.keepCommand()
+		note += "To rule out its deletion, run " + p.command("keep")
 	}
 	claims := make([]record.Claim, len(claimants))
 	for i, app := range claimants {

@@ -82,10 +82,13 @@ func (p *planner) seesApplications() bool { return p.Argo.Readable && !p.argoNam
 // planLiveNamespace plans for a namespace that exists and is not Terminating.
 func (p *planner) planLiveNamespace() {
 	update := p.nextRecord()
+	p.planExpiry(update)
 	if update.deleteReason != "" {
 		p.deleteNamespace(update)
 		return
 	}
+	// First, since the hook of a sync may be about to need a Pod.
+	p.planSleep(update)
 	p.planCopies()
 	p.planEarlyPods()
 	// Both of these write the Namespace with its resource version as a precondition, so only one fits in a step.
@@ -118,7 +121,7 @@ func (p *planner) warnOfNamespace() {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonRecordIgnored, fmt.Sprintf(
 			"The annotation %s does not count: %s. Berth does not own this namespace; "+
 				"label it %s=true to hand it over, or run %s to leave it so",
-			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.keepCommand()))
+			v1alpha1.AnnotationRecord, ns.RecordError, v1alpha1.SwitchAdopt, p.command("keep")))
 	}
 }
 

@@ -87,7 +87,7 @@ func (p *planner) planEarlyPods() {
 	for _, pod := range p.EarlyPods {
 		missing := pod.MissingPullSecrets(p.Accounts)
 		i := slices.IndexFunc(missing, hasCopy)
-		if i < 0 || pod.HasStarted || !pod.FailsToPull || p.deletionLikely {
+		if i < 0 || pod.HasStarted || !pod.FailsToPull || p.deletionLikely || p.Quota.isBerths(p.Installation()) {
 			continue
 		}
 		problem := fmt.Sprintf("Pod %s in namespace %s fails to pull, and lacks the pull secret %s of ServiceAccount %s", pod.Name, p.Name, missing[i], pod.Account)

@@ -41,8 +41,10 @@ func (p *planner) addEvents(update *recordUpdate, reason, note string, claims ..
 	for _, claim := range claims {
 		update.events = append(update.events, Event{Regarding: claimantReference(claim), Reason: reason, Note: note})
 	}
-	namespaceNote := describeClaimants(claims) + ": " + note
-	update.events = append(update.events, Event{Regarding: p.NamespaceReference(), Reason: reason, Note: namespaceNote})
+	if len(claims) > 0 {
+		note = describeClaimants(claims) + ": " + note
+	}
+	update.events = append(update.events, Event{Regarding: p.NamespaceReference(), Reason: reason, Note: note})
 }
 
 // addWarningEvents is addEvents for a Warning. Unlike Plan.Warnings, it is emitted once, when the record is written.

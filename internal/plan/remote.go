@@ -60,12 +60,13 @@ func (in *Input) clusterID() parse.Cluster {
 	return in.Remote.ID
 }
 
-// keepCommand keeps this namespace, and not one of the same name on the hub.
-func (in *Input) keepCommand() string {
-	if in.Remote == nil {
-		return "berth keep " + in.Name
+// command is one of Berth's for this namespace, and not for one of the same name on the hub.
+func (in *Input) command(name string) string {
+	text := "berth " + name + " " + in.Name
+	if in.Remote != nil {
+		text += " --cluster=" + in.Cluster
 	}
-	return "berth keep " + in.Name + " --cluster=" + in.Cluster
+	return text
 }
 
 // clusterMayBeRestored reports whether a namespace's age says nothing about whom it was made

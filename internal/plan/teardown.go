@@ -12,6 +12,7 @@ import (
 
 const (
 	argoRemovedNote = "Argo CD was removed or reinstalled"
+	notOwnedReason  = "Berth does not own it (the label " + v1alpha1.SwitchAdopt + "=true hands a namespace over)"
 	forceHint       = " (" + v1alpha1.AnnotationOnDelete + "=force overrides this)"
 
 	// The values of keep's copiesStay. Copies that stay are frozen.
@@ -47,7 +48,7 @@ func (p *planner) keepReason(update *recordUpdate, deletion record.Pending, cont
 	case stayReason != "" && !force:
 		return stayReason + forceHint, leaveCopies
 	case !p.owns(update):
-		return "Berth does not own it (the label " + v1alpha1.SwitchAdopt + "=true hands a namespace over)", removeCopies
+		return notOwnedReason, removeCopies
 	case p.protectionReason() != "":
 		return "it is " + p.protectionReason(), removeCopies
 	case p.Namespace.KeptBy != "":
@@ -171,7 +172,7 @@ func (p *planner) scheduleNote(update *recordUpdate, deletion record.Pending) st
 		why = "since the Application vanished without Berth's finalizer"
 	}
 	return fmt.Sprintf("will be deleted at %s, %s; to keep it, annotate it %s, as %s does",
-		at.Format(time.RFC3339), why, keepAnnotation, p.keepCommand())
+		at.Format(time.RFC3339), why, keepAnnotation, p.command("keep"))
 }
 
 // rescheduled reports whether a pending deletion has other deadlines than the stored one.
@@ -193,12 +194,16 @@ func (p *planner) waitingSince(claim record.Claim) time.Time {
 // deleteNamespace needs no write to the record: after a crash the same Input
 // gives the same answer, and a Terminating namespace shows the outcome.
 func (p *planner) deleteNamespace(update *recordUpdate) {
+	outcome := Deleted
+	if !p.stored.Active() {
+		outcome = Expired
+	}
 	// A namespace whose deletion is refused keeps the copies of the rules that select it.
 	if !p.Refusal.Deletion {
 		p.addWrites(seed.DeleteAll(p.Objects, "its namespace is to be deleted"))
 	}
 	p.addAction(Action{
 		Verb: DeleteNamespace, Object: p.NamespaceReference(), Reason: update.deleteReason,
-		Events: update.events, Outcomes: []Outcome{Deleted},
+		Events: update.events, Outcomes: []Outcome{outcome},
 	})
 }

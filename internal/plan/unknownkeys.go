@@ -28,10 +28,14 @@ const keepAnnotation = v1alpha1.AnnotationOnDelete + "=keep"
 
 var (
 	applicationKeys = knownKeys{
-		kind:       "an Application or an ApplicationSet",
-		setByUsers: []string{v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod},
+		kind: "an Application or an ApplicationSet",
+		setByUsers: []string{
+			v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod, v1alpha1.AnnotationSleepAfter, v1alpha1.AnnotationAwakeHours,
+		},
 		alternatives: map[string]string{
-			v1alpha1.SwitchProtected: "use " + keepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
+			v1alpha1.AnnotationAwakeUntil: "put " + v1alpha1.AnnotationAwakeUntil + " on the Namespace, as berth wake does",
+			v1alpha1.AnnotationExpires:    "put " + v1alpha1.AnnotationExpires + " on the Namespace",
+			v1alpha1.SwitchProtected:      "use " + keepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
 			v1alpha1.AnnotationKeepUntil: "use " + v1alpha1.AnnotationGracePeriod + " here, or put " +
 				v1alpha1.AnnotationKeepUntil + " on the Namespace",
 			v1alpha1.SwitchIsolated: "put " + v1alpha1.SwitchIsolated + " on the Namespace",
@@ -43,13 +47,16 @@ var (
 		kind: "a Namespace",
 		setByUsers: []string{
 			v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationKeepUntil, v1alpha1.SwitchProtected, v1alpha1.SwitchIsolated, v1alpha1.SwitchAdopt,
+			v1alpha1.AnnotationAwakeUntil, v1alpha1.AnnotationExpires,
 		},
 		setByBerth: []string{v1alpha1.LabelClaimed, v1alpha1.AnnotationRecord},
 		alternatives: map[string]string{
 			v1alpha1.AnnotationGracePeriod: "use " + v1alpha1.AnnotationKeepUntil + " here, or put " +
 				v1alpha1.AnnotationGracePeriod + " on the Application",
-			v1alpha1.LabelManaged: "put " + v1alpha1.LabelManaged + " on the Application, or use " + v1alpha1.SwitchAdopt + " here",
-			v1alpha1.LabelShare:   "put " + v1alpha1.LabelShare + " on the Secret",
+			v1alpha1.LabelManaged:         "put " + v1alpha1.LabelManaged + " on the Application, or use " + v1alpha1.SwitchAdopt + " here",
+			v1alpha1.AnnotationSleepAfter: "put " + v1alpha1.AnnotationSleepAfter + " on the Application or its set",
+			v1alpha1.AnnotationAwakeHours: "put " + v1alpha1.AnnotationAwakeHours + " on the Application or its set",
+			v1alpha1.LabelShare:           "put " + v1alpha1.LabelShare + " on the Secret",
 		},
 	}
 )

@@ -45,6 +45,9 @@ type world struct {
 	accounts map[string]*seed.Account
 	contents plan.Contents
 	refusal  plan.Refusal
+	// quota is enforced at once. replicas is how many Pods the ReplicaSet web wants, and pods how many it has.
+	quota          *plan.Quota
+	replicas, pods int
 	// set is the live set previews, and peers are its Applications in other namespaces.
 	set          *argocd.ApplicationSet
 	peers        []plan.AppSetMember
@@ -96,7 +99,7 @@ func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now.Truncate(time.
 
 // input is what the read side would give.
 func (w *world) input() *plan.Input {
-	in := &plan.Input{Now: w.now, Policy: &w.policy, Name: w.name, Argo: w.argo, Rules: &w.rules, Refusal: w.refusal}
+	in := &plan.Input{Now: w.now, Policy: &w.policy, Name: w.name, Argo: w.argo, Rules: &w.rules, Refusal: w.refusal, Quota: w.quota, HasTurn: true}
 	if w.ns != nil {
 		in.Namespace = plan.ReadNamespaceAfter(w.seen, w.ns.DeepCopy(), "")
 		w.seen = in.Namespace
@@ -180,7 +183,10 @@ func (w *world) run(writes int) {
 		if w.onInput != nil {
 			w.onInput(in)
 		}
-		w.last = plan.Decide(in)
+		if w.last = plan.Decide(in); w.last.NeedsRunning || w.last.NeedsStalled {
+			w.readWorkloads(in)
+			w.last = plan.Decide(in)
+		}
 		for _, action := range w.last.Actions {
 			if len(w.writes) == writes {
 				return
@@ -262,6 +268,19 @@ func (w *world) write(action plan.Action) {
 		delete(w.secrets, action.Copy.Name)
 	case plan.SetPullSecrets:
 		w.accounts[action.Account.Name] = action.Account
+	case plan.CreateQuota:
+		w.quota = new(*action.Quota)
+		w.quota.Enforced = true
+	case plan.DeleteQuota:
+		w.quota = nil
+	case plan.DeletePod:
+		if w.quota != nil {
+			w.pods--
+		}
+	case plan.WakeWorkload:
+		if w.quota == nil {
+			w.pods = w.replicas
+		}
 	case plan.ReplacePod:
 		w.t.Fatalf("there is no Pod %s to replace", action.Object.Name)
 	}

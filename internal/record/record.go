@@ -55,6 +55,8 @@ type Record struct {
 	Pending   *Pending    `json:"pending,omitempty"`
 	// Frozen names the copies that stay, untouched, for workloads left behind.
 	Frozen []string `json:"frozen,omitempty"`
+	// Sleep is set while a claim asks for sleep, and until the namespace has woken.
+	Sleep *Sleep `json:"sleep,omitempty"`
 }
 
 // Claim says that one Application uses the namespace, and with which settings.

@@ -34,6 +34,12 @@ func fixtures() map[string]*record.Record {
 	return map[string]*record.Record{
 		"v1-kept.json":   {Version: 1, UID: namespaceUID},
 		"v3-remote.json": {Version: 3, Installation: "hub-1", UID: namespaceUID, Owned: true},
+		"v1-asleep.json": {Version: 1, UID: namespaceUID, Owned: true, Sleep: &record.Sleep{
+			ActiveAt: created, AwakeUntil: created.Add(time.Hour), Phase: record.Asleep, Since: created.Add(8 * time.Hour),
+			Syncs:  map[types.UID]record.Sync{applicationUID: {Source: "c291cmNl", Revision: "cmV2aXNl", ByPersonAt: created.Unix()}},
+			Freed:  record.Requests{Pods: 3, MilliCPU: 750, MemoryBytes: 1 << 30},
+			Owners: []record.Owner{{APIVersion: "example.com/v1", Kind: "Database", Name: "main"}},
+		}},
 		"v1-claimed.json": {
 			Version: 1, UID: namespaceUID, CreatedAt: created, Owned: true,
 			Claims: []record.Claim{{

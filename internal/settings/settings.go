@@ -119,6 +119,6 @@ func (s *Settings) Policy() *plan.Policy {
 		Projects:    s.Projects,
 		Protected:   slices.Concat(system, s.SourceNamespaces, s.Protected),
 		AdoptWithin: s.AdoptWithin, GracePeriod: s.GracePeriod, BrakePeriod: s.BrakePeriod,
-		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout, ReplacePods: s.ReplacePods,
+		Settle: s.Settle, TeardownTimeout: s.TeardownTimeout, ReplacePods: s.ReplacePods, IgnoresArgoCD: !s.ArgoCD,
 	}
 }

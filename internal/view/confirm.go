@@ -49,6 +49,9 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confir
 }
 
 func (v *View) refreshArgoCD(ctx context.Context, appNamespaces []string) error {
+	if v.policy.IgnoresArgoCD {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
 	defer cancel()
 	return v.Hub.ArgoCD.Refresh(ctx, appNamespaces)

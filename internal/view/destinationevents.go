@@ -1,6 +1,7 @@
 package view
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/berth-dev/berth/internal/plan"
@@ -32,7 +33,11 @@ func (l destinationListener) NamespaceSeen(ns *plan.Namespace) {
 }
 
 func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
-	l.enqueue(feed.Latest(before, after).Name, Urgent)
+	urgency := Urgent
+	if differOnlyInSleep(before, after) {
+		urgency = Bulk
+	}
+	l.enqueue(feed.Latest(before, after).Name, urgency)
 	if l.cluster == InCluster {
 		l.hubNamespaceChanged(before, after)
 	}
@@ -41,6 +46,17 @@ func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
 			l.claimEnded(claim)
 		}
 	}
+}
+
+// differOnlyInSleep holds for Berth's own note of a step in falling asleep or waking, which a clock can cause in many namespaces at once.
+func differOnlyInSleep(before, after *plan.Namespace) bool {
+	if before == nil || after == nil || before.Record == nil || after.Record == nil {
+		return false
+	}
+	same := *before
+	same.ResourceVersion, same.Record = after.ResourceVersion, new(*before.Record)
+	same.Record.Sleep = after.Record.Sleep
+	return reflect.DeepEqual(&same, after)
 }
 
 // hubNamespaceChanged is for the namespaces that hold Argo CD, its Applications or the rules.
@@ -95,6 +111,14 @@ func (l destinationListener) AccountChanged(namespace string, created bool) {
 }
 
 func (l destinationListener) EarlyPodsChanged(namespace string) { l.enqueue(namespace, Repair) }
+
+func (l destinationListener) SleepQuotaChanged(namespace string, deleted bool) {
+	if deleted {
+		l.enqueue(namespace, Repair)
+	} else {
+		l.enqueue(namespace, Bulk)
+	}
+}
 
 func (l destinationListener) StateChanged() {
 	l.view.Hub.Rules.Rebuild()

@@ -52,7 +52,7 @@ func (v *View) enqueueAll(urgency Urgency) {
 	}
 }
 
-// enqueueFor enqueues each namespace that an Application targets, claims, or keeps from a pending deletion.
+// enqueueFor enqueues each namespace that an Application targets, claims, or keeps from sleeping or from being deleted.
 func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
 	v.enqueue(v.DestinationKey(app), urgency)
 	for key := range v.claimedBy(app.UID) {
@@ -63,7 +63,7 @@ func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
 	for _, cluster := range v.clusters() {
 		for _, name := range names {
 			key := plan.Key{Cluster: cluster, Namespace: name}
-			if ns := v.Namespace(key); ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+			if ns := v.Namespace(key); ns.MaySleep() || ns.DependsOnUsers() && len(ns.Claims()) == 0 {
 				v.enqueue(key, urgency)
 			}
 		}

@@ -39,20 +39,22 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 	}
 	v.forgetGoneApplications()
 	// The namespace that the Application was stored in may have been waiting for it to go.
-	if ns := v.Namespace(LocalKey(before.Namespace)); ns != nil && ns.Record.Active() {
+	if ns := v.Namespace(LocalKey(before.Namespace)); ns.DependsOnUsers() {
 		v.enqueue(LocalKey(ns.Name), Urgent)
 	}
 }
 
-// affectsDecisions reports whether a write to an Application can change a plan. A sync
-// can only for an Application that is being deleted, or whose namespace is missing.
+// affectsDecisions reports whether a write to an Application can change a plan. A sync can only for
+// an Application that is being deleted, or whose namespace is missing or may sleep.
 func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
 	same := *before
 	same.ResourceVersion = after.ResourceVersion
 	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
-	syncMatters := after.DeletionTimestamp != nil || !l.view.Namespace(l.view.DestinationKey(after)).Live()
-	if !syncMatters || before.SyncInProgress() == after.SyncInProgress() {
+	ns := l.view.Namespace(l.view.DestinationKey(after))
+	syncMatters := (after.DeletionTimestamp != nil || !ns.Live()) && before.SyncInProgress() != after.SyncInProgress()
+	if !syncMatters && !ns.MaySleep() {
 		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
+		same.Spec.Source, same.Spec.Sources = after.Spec.Source, after.Spec.Sources
 	}
 	return !reflect.DeepEqual(&same, after)
 }
@@ -68,7 +70,7 @@ func (l hubListener) enqueueChangedResources(before, after *argocd.Application) 
 	cluster := l.view.DestinationKey(feed.Latest(before, after)).Cluster
 	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
 		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
-		if ns := l.view.Namespace(key); ns != nil && (resource.MayBeCopied() || ns.Record.Active()) {
+		if ns := l.view.Namespace(key); ns != nil && (resource.MayBeCopied() || ns.DependsOnUsers()) {
 			l.view.enqueue(key, Repair)
 		}
 	}

@@ -2,8 +2,6 @@ package view
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -11,8 +9,6 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
-	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
@@ -20,8 +16,7 @@ import (
 func (v *View) Observe(key plan.Key) *plan.Input {
 	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
 	if key.Cluster == InCluster {
-		in.Namespace, in.Objects, in.Accounts = v.local.Observe(key.Namespace)
-		in.EarlyPods = v.local.EarlyPods(key.Namespace)
+		v.local.Observe(in)
 	} else {
 		v.observeRemote(in)
 	}
@@ -42,8 +37,7 @@ func (v *View) observeRemote(in *plan.Input) {
 		rules := c.Connection.Rules()
 		in.Rules, in.Remote.Unwritable = rules.Snapshot, rules.Unwritable
 		in.Remote.Created, in.Remote.Connection = c.Connection.Created, c.Connection.Number
-		in.EarlyPods = c.Connection.EarlyPods(in.Name)
-		in.Namespace, in.Objects, in.Accounts = c.Connection.Observe(in.Name)
+		c.Connection.Observe(in)
 	}
 	// The Fleet follows a change of the cluster Secret, or of the cluster behind it, a moment later.
 	registration, served := v.Hub.ArgoCD.Installation().ServedAt(c.Registration.Server)
@@ -58,7 +52,8 @@ func (v *View) addApplications(in *plan.Input) {
 	argo := v.Hub.ArgoCD
 	targeting, deployers := argo.Targeting(in.Name), argo.DeployingInto(in.Name)
 	hasRecord := in.Namespace != nil && in.Namespace.Record != nil
-	if len(targeting) == 0 && len(deployers) == 0 && !hasRecord {
+	expires := in.Namespace != nil && !in.Namespace.Expires.IsZero()
+	if len(targeting) == 0 && len(deployers) == 0 && !hasRecord && !expires {
 		return
 	}
 	readable := argo.State().Listed && v.Fleet.Loaded()
@@ -69,7 +64,7 @@ func (v *View) addApplications(in *plan.Input) {
 	}
 	v.addFormerTargeters(in)
 	in.OtherDeployingApps = slices.DeleteFunc(slices.Concat(deployers, targeting), func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
-	if len(targeting) > 0 || hasRecord && in.Namespace.Record.Active() {
+	if len(targeting) > 0 || expires || hasRecord && in.Namespace.Record.Active() {
 		in.AppStoredHere = v.firstAppStoredIn(in.Key())
 	}
 	v.addAppSets(in)
@@ -137,55 +132,4 @@ func appNamespacesOf(in *plan.Input) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// Unabridge reads the objects of which a Plan needs to know more, and puts them into its Input.
-func (v *View) Unabridge(ctx context.Context, in *plan.Input, keys []seed.Key) error {
-	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
-	defer cancel()
-	d, err := v.DestinationOf(in)
-	if err != nil {
-		return err
-	}
-	for _, abridged := range in.Objects {
-		if !slices.Contains(keys, abridged.Key()) {
-			continue
-		}
-		object, err := d.ReadUnabridged(ctx, abridged)
-		if err != nil {
-			return err
-		}
-		in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o == abridged })
-		if object != nil {
-			in.Objects = append(in.Objects, object)
-		}
-	}
-	return nil
-}
-
-// Forecast is every step that the controller would take from an Input, and the Input after them.
-func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, after plan.Input, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a bug in Berth keeps it from planning namespace %s; please report it: %v", in.Name, cause)
-		}
-	}()
-	listContents := func(query plan.ContentsQuery) (contents plan.Contents) {
-		var d *destination.Destination
-		if err == nil {
-			d, err = v.DestinationOf(in)
-		}
-		if err == nil {
-			contents, err = d.Contents(ctx, in.Name, query)
-		}
-		return contents
-	}
-	steps, after = plan.Forecast(*in, listContents)
-	if err != nil || len(steps.Abridged) == 0 {
-		return steps, after, err
-	}
-	unabridged := *in
-	err = v.Unabridge(ctx, &unabridged, steps.Abridged)
-	steps, after = plan.Forecast(unabridged, listContents)
-	return steps, after, err
 }

@@ -23,11 +23,13 @@ var places = map[string]func(*corev1.Namespace) *map[string]string{
 
 // marking says which edits of a key need the right to delete Namespaces.
 var marking = map[string]struct{ add, change, remove bool }{
-	v1alpha1.AnnotationRecord: {add: true, change: true, remove: true},
-	v1alpha1.SwitchAdopt:      {add: true, change: true},
-	v1alpha1.SwitchProtected:  {change: true, remove: true},
-	v1alpha1.SwitchIsolated:   {change: true, remove: true},
-	"example.com/team":        {},
+	v1alpha1.AnnotationRecord:     {add: true, change: true, remove: true},
+	v1alpha1.SwitchAdopt:          {add: true, change: true},
+	v1alpha1.AnnotationExpires:    {add: true, change: true},
+	v1alpha1.AnnotationAwakeUntil: {},
+	v1alpha1.SwitchProtected:      {change: true, remove: true},
+	v1alpha1.SwitchIsolated:       {change: true, remove: true},
+	"example.com/team":            {},
 }
 
 func mark(ns *corev1.Namespace, place, key, value string) *corev1.Namespace {

@@ -209,9 +209,15 @@ func (k *Kit) Command(args ...string) (string, int) {
 	if k.remote != nil {
 		args = append(slices.Clone(args), "--clusters="+remoteName)
 	}
-	if k.toRemote() && slices.Contains([]string{"explain", "leftovers", "keep"}, args[0]) {
+	if k.toRemote() && slices.Contains([]string{"explain", "leftovers", "keep", "wake"}, args[0]) {
 		args = append(args, "--cluster="+remoteName)
 	}
+	return k.CommandAsTyped(args...)
+}
+
+// CommandAsTyped is Command with nothing added under -remote.
+func (k *Kit) CommandAsTyped(args ...string) (string, int) {
+	k.T.Helper()
 	cmd := exec.CommandContext(k.Ctx, binary, append([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args...)...)
 	cmd.Env = []string{"HOME=" + k.T.TempDir(), "GORACE=atexit_sleep_ms=0"}
 	output, err := cmd.CombinedOutput()

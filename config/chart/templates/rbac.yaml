@@ -9,4 +9,7 @@
 {{- else }}
 {{- include "berth.file" (dict "root" . "file" "role.yaml" "skip" "ClusterRole") }}
 {{- include "berth.file" (dict "root" . "file" "selector-role.yaml") }}
+{{- if .Values.selectorModeExpiry }}
+{{- include "berth.file" (dict "root" . "file" "expiry-role.yaml") }}
+{{- end }}
 {{- end }}

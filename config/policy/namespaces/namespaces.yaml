@@ -16,7 +16,7 @@ spec:
   matchConditions:
   - name: a-mark-changes
     expression: >-
-      ['berth.dev/record', 'berth.dev/adopt', 'berth.dev/protected', 'berth.dev/isolated'].exists(key,
+      ['berth.dev/record', 'berth.dev/adopt', 'berth.dev/expires', 'berth.dev/protected', 'berth.dev/isolated'].exists(key,
       oldObject == null
       ? object.metadata.?labels[?key].hasValue() || object.metadata.?annotations[?key].hasValue()
       : object.metadata.?labels[?key] != oldObject.metadata.?labels[?key] ||
@@ -47,6 +47,15 @@ spec:
       variables.trusted
     message: >-
       berth.dev/adopt lets Berth delete this namespace, so only someone who may delete Namespaces
+      cluster-wide can add or change it; ask a cluster administrator
+    reason: Forbidden
+  # This too, since the later of the two times counts.
+  - expression: >-
+      [0, 1].all(i, variables.after[i][?'berth.dev/expires'] == variables.before[i][?'berth.dev/expires']) ||
+      variables.after.all(marks, !('berth.dev/expires' in marks)) ||
+      variables.trusted
+    message: >-
+      berth.dev/expires has Berth delete this namespace, so only someone who may delete Namespaces
       cluster-wide can add or change it; ask a cluster administrator
     reason: Forbidden
   - expression: >-

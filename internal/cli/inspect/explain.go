@@ -21,6 +21,8 @@ type Explanation struct {
 	Applications []Application `json:"applications"`
 	Writes       []Write       `json:"writes"`
 	Warnings     []Warning     `json:"warnings"`
+	Sleep        *Sleep        `json:"sleep,omitempty"`
+	Expiry       *Expiry       `json:"expiry,omitempty"`
 }
 
 // Namespace is the state of a namespace, as Berth sees it.
@@ -56,7 +58,7 @@ func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, err
 	return &Explanation{
 		Settings: s.Controller.Source, Namespace: namespaceOf(in),
 		Secrets: slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return !isSecret(c) }), Objects: slices.DeleteFunc(copies, isSecret),
-		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f),
+		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f), Sleep: sleepOf(f), Expiry: expiryOf(f),
 	}, nil
 }
 

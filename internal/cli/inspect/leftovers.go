@@ -58,7 +58,7 @@ func (s *Snapshot) Leftovers(ctx context.Context, cluster string) (*Leftovers, e
 			continue
 		}
 		report.Namespaces = append(report.Namespaces, Leftover{
-			Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active(),
+			Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active() || !ns.Expires.IsZero(),
 		})
 	}
 	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })

@@ -21,6 +21,8 @@ type Plan struct {
 	// Writes are in order within a namespace. Status comes last.
 	Writes   []Write   `json:"writes"`
 	Warnings []Warning `json:"warnings"`
+	// Expiries include those that are not due yet.
+	Expiries []Expiry `json:"expiries"`
 }
 
 // Plan lists the writes, assuming that each of them succeeds.
@@ -30,6 +32,7 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: append(warningsOf(forecasts...), s.clusterWarnings()...)}
+	report.Expiries = expiriesOf(forecasts)
 	if configMap := s.View.Hub.Rules.PendingSourceHistory(); configMap != nil {
 		report.Writes = append(report.Writes, Write{
 			Action: WriteSourceHistory,

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -26,6 +27,9 @@ type Status struct {
 	Namespaces    []ClaimedNamespace `json:"namespaces"`
 	Warnings      []Warning          `json:"warnings"`
 	PendingWrites int                `json:"pendingWrites"`
+	// Freed is the sum over the namespaces that are asleep.
+	Freed    Freed    `json:"freed"`
+	Expiries []Expiry `json:"expiries"`
 }
 
 // Rule is one SecretSync, NamespaceTemplate, or labelled Secret or ConfigMap.
@@ -58,6 +62,7 @@ type ClaimedNamespace struct {
 	Applications []string `json:"applications"`
 	// Deadline is when a Scheduled namespace is deleted, or a Blocked one kept for good.
 	Deadline time.Time `json:"deadline,omitzero"`
+	Sleep    *Sleep    `json:"sleep,omitempty"`
 }
 
 // The states of a ClaimedNamespace, beside PhaseTerminating.
@@ -80,12 +85,16 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		Rules:      s.rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
 		Warnings:   warningsOf(forecasts...),
+		Expiries:   expiriesOf(forecasts),
 	}
 	for _, f := range forecasts {
 		report.PendingWrites += len(f.Actions)
 		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
 			entry := claimedNamespace(ns)
-			entry.Cluster = f.Now.Key().OtherCluster()
+			entry.Cluster, entry.Sleep = f.Now.Key().OtherCluster(), sleepOf(f)
+			if entry.Sleep != nil {
+				report.Freed = Freed(record.Requests(report.Freed).Add(record.Requests(entry.Sleep.Freed)))
+			}
 			report.Namespaces = append(report.Namespaces, entry)
 		}
 	}

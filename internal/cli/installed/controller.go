@@ -59,14 +59,20 @@ func Bind(flags *pflag.FlagSet) *Flags {
 	return f
 }
 
-// Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
-func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
+// Typed is a controller with the settings of the command line alone.
+func (f *Flags) Typed() *Controller {
 	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}
 	f.flagSet.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
 			found.Source.Overrides = append(found.Source.Overrides, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
+	return found
+}
+
+// Find reads the installed controller. A setting on the command line takes the place of the Deployment's.
+func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
+	found := f.Typed()
 	if f.ignore {
 		return found, nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -72,6 +73,8 @@ func (r *Result) nextStepNote(ns *plan.Namespace) string {
 		return "It is protected, so Berth does not delete it in any case."
 	case ns.RecordIsForeign:
 		return "A Berth on another cluster serves it, and honours this."
+	case !ns.Expires.IsZero() && !r.Keep:
+		return fmt.Sprintf("It has %s, so Berth deletes it once %s has passed too and no Application uses it.", v1alpha1.AnnotationExpires, ns.Expires.Format(time.RFC3339))
 	case !r.Owned:
 		return "Berth does not own it at present, and deletes only namespaces that it owns."
 	case r.Keep:

@@ -1,5 +1,5 @@
-// Package uninstall takes Berth's finalizers off all Applications, for an
-// uninstall. It needs nothing of the install, and deletes nothing.
+// Package uninstall takes Berth's finalizers off all Applications and wakes all
+// namespaces, for an uninstall. It needs nothing of the install, and deletes only Berth's quotas.
 package uninstall
 
 import (
@@ -33,7 +33,10 @@ type Result struct {
 	Failed []Holder `json:"failed"`
 	// ApplicationSets list a finalizer of Berth's, which their live Applications keep.
 	ApplicationSets []Holder `json:"applicationSets"`
-	Warnings        []string `json:"warnings"`
+	// Woken has the namespaces that were asleep, and NotWoken those that may still be.
+	Woken    []Sleeper `json:"woken"`
+	NotWoken []Sleeper `json:"notWoken"`
+	Warnings []string  `json:"warnings"`
 }
 
 // Holder is an Application or an ApplicationSet, with its finalizers that Berth releases.
@@ -44,8 +47,8 @@ type Holder struct {
 	Error      string   `json:"error,omitempty"`
 }
 
-// Complete reports whether no Application is left with a finalizer of Berth's, or will get one from its set.
-func (r *Result) Complete() bool { return len(r.Failed)+len(r.ApplicationSets) == 0 }
+// Complete reports whether no namespace is left asleep, and no Application has a finalizer of Berth's or will get one from its set.
+func (r *Result) Complete() bool { return len(r.Failed)+len(r.ApplicationSets)+len(r.NotWoken) == 0 }
 
 type releaser struct {
 	client  client.Client
@@ -56,7 +59,7 @@ type releaser struct {
 // Release removes Berth's finalizers from every Application, and goes on past one that fails.
 func Release(ctx context.Context, c client.Client, finder installed.Finder, dryRun bool) (*Result, error) {
 	r := releaser{client: c, appSets: map[types.UID]*argocd.ApplicationSet{}, dryRun: dryRun}
-	result := &Result{DryRun: dryRun, Released: []Holder{}, Failed: []Holder{}, ApplicationSets: []Holder{}}
+	result := &Result{DryRun: dryRun, Released: []Holder{}, Failed: []Holder{}, ApplicationSets: []Holder{}, Woken: []Sleeper{}, NotWoken: []Sleeper{}}
 	var appSets argocd.ApplicationSetList
 	if err := client.IgnoreNotFound(c.List(ctx, &appSets)); err != nil {
 		return nil, fmt.Errorf("cannot list ApplicationSets: %w", err)

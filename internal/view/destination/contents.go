@@ -33,9 +33,9 @@ func (d *Destination) Contents(ctx context.Context, namespace string, query plan
 	err := retry.OnError(wait.Backoff{Steps: 3}, mayBeTransient, func() error {
 		contents = nil
 		if query.EveryKind {
-			return d.lister.ListEveryKind(ctx, namespace, visit)
+			return d.Lister.ListEveryKind(ctx, namespace, visit)
 		}
-		return d.lister.List(ctx, namespace, query.Kinds, visit)
+		return d.Lister.List(ctx, namespace, query.Kinds, visit)
 	})
 	if err != nil {
 		return nil, &ContentsError{Cause: err}

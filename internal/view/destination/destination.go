@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
@@ -32,6 +33,8 @@ type Listener interface {
 	AccountChanged(namespace string, created bool)
 	// EarlyPodsChanged is called when the Pods that came before their pull secret are others than before.
 	EarlyPodsChanged(namespace string)
+	// SleepQuotaChanged is called for any change of the ResourceQuota berth-sleep, Berth's own included.
+	SleepQuotaChanged(namespace string, deleted bool)
 	// StateChanged is called when something has become readable, or has stopped being so.
 	StateChanged()
 }
@@ -39,12 +42,14 @@ type Listener interface {
 // Destination is one cluster. Its methods are safe for concurrent use.
 type Destination struct {
 	// Client writes to the cluster.
-	Client     client.WithWatch
-	Namespaces *Namespaces
+	Client      client.WithWatch
+	Namespaces  *Namespaces
+	SleepQuotas *SleepQuotas
+	// Lister finds the kinds that Client does not know.
+	Lister *kube.ObjectLister
 	// Installation names this Berth in its marks. It is empty on the hub.
 	Installation string
 
-	lister   *kube.ObjectLister
 	group    *feed.Group
 	listener Listener
 
@@ -66,7 +71,7 @@ type Destination struct {
 func New(c client.WithWatch, lister *kube.ObjectLister, installation string, group *feed.Group, listener Listener) *Destination {
 	d := &Destination{
 		Client: c, Namespaces: newNamespaces(c, installation, listener), Installation: installation,
-		lister: lister, group: group, listener: listener,
+		SleepQuotas: newSleepQuotas(c, listener), Lister: lister, group: group, listener: listener,
 	}
 	d.secrets, d.configMaps = d.newKindFeeds(manifest.Secret), d.newKindFeeds(manifest.ConfigMap)
 	d.templateKinds = feed.NewOnDemand(group, d.newKindFeeds)
@@ -87,13 +92,14 @@ func (d *Destination) Start(ctx context.Context) {
 		firstLook = append(firstLook, d.templateKinds.Start(ctx, kind))
 	}
 	d.firstLook.Store(&firstLook)
-	d.group.Run(ctx, d.Namespaces.feed, d.secrets, d.configMaps, d.markedAccounts, d.earlyPods)
+	d.group.Run(ctx, d.Namespaces.feed, d.secrets, d.configMaps, d.markedAccounts, d.earlyPods, d.SleepQuotas)
 }
 
 // State covers all that is followed whatever the rules are.
 func (d *Destination) State() feed.State {
 	firstLook := d.firstLook.Load()
-	hasLooked := firstLook != nil && !slices.ContainsFunc(*firstLook, func(k *kindFeeds) bool { return !k.copies.State().Answered() })
+	hasLooked := firstLook != nil && d.SleepQuotas.State().Answered() &&
+		!slices.ContainsFunc(*firstLook, func(k *kindFeeds) bool { return !k.copies.State().Answered() })
 	return feed.CombineStates(d.Namespaces.State(), d.secrets.copies.State(), d.configMaps.copies.State(), d.markedAccounts.State(), feed.State{Listed: hasLooked})
 }
 
@@ -104,11 +110,13 @@ func (d *Destination) Err() error {
 	return err
 }
 
-// Observe returns a namespace, which may be nil, and what Berth writes in it.
-func (d *Destination) Observe(name string) (*plan.Namespace, []*seed.Object, []*seed.Account) {
-	ns := d.Namespaces.Get(name)
-	if !ns.Live() {
-		return ns, nil, nil
+// Observe fills in an Input's namespace, which may be nil, and what Berth writes in it.
+func (d *Destination) Observe(in *plan.Input) {
+	in.Namespace = d.Namespaces.Get(in.Name)
+	if !in.Namespace.Live() {
+		return
 	}
-	return ns, d.objectsIn(name), d.accountsIn(name)
+	in.Objects, in.Accounts, in.EarlyPods = d.objectsIn(in.Name), d.accountsIn(in.Name), d.earlyPods.in(in.Name)
+	in.QuotaUnknown = !d.SleepQuotas.State().Listed
+	in.Quota = d.SleepQuotas.Get(in.Name, v1alpha1.SleepQuota)
 }

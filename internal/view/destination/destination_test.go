@@ -44,6 +44,7 @@ func start(t *testing.T) *fixture {
 
 func (f *fixture) NamespaceSeen(*plan.Namespace)         {}
 func (f *fixture) EarlyPodsChanged(string)               {}
+func (f *fixture) SleepQuotaChanged(string, bool)        {}
 func (f *fixture) StateChanged()                         {}
 func (f *fixture) NamespaceChanged(_, _ *plan.Namespace) { f.note("namespace") }
 func (f *fixture) ObjectChanged(namespace string, _ seed.Key, _ bool) {
@@ -68,8 +69,13 @@ func (f *fixture) takeChanges() []string {
 
 func (f *fixture) objects() []*seed.Object {
 	synctest.Wait()
-	_, objects, _ := f.Observe("preview")
-	return objects
+	return f.observe().Objects
+}
+
+func (f *fixture) observe() *plan.Input {
+	in := &plan.Input{Name: "preview"}
+	f.Observe(in)
+	return in
 }
 
 func secret(name string, labels map[string]string) *corev1.Secret {
@@ -110,7 +116,8 @@ func TestOtherSecretsAndAccountsAreFollowedOnlyWhileARuleNeedsThem(t *testing.T)
 		f.Expect(f.objects()).To(ConsistOf(HaveField("Name", "pull")))
 
 		f.StopUnneeded()
-		_, objects, accounts := f.Observe("preview")
+		in := f.observe()
+		objects, accounts := in.Objects, in.Accounts
 		f.Expect(objects).To(BeEmpty())
 		f.Expect(accounts).To(BeEmpty())
 	})

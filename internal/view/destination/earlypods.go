@@ -146,11 +146,11 @@ func (e *earlyPods) store(namespace string, pods []*plan.Pod) (changed bool) {
 	return changed
 }
 
-// EarlyPods are those of a namespace that lack a pull secret of Berth's and have not started, as last seen.
-func (d *Destination) EarlyPods(namespace string) []*plan.Pod {
-	d.earlyPods.mu.Lock()
-	defer d.earlyPods.mu.Unlock()
-	return d.earlyPods.found[namespace]
+// in returns the Pods of a namespace that lack a pull secret of Berth's and have not started, as last seen.
+func (e *earlyPods) in(namespace string) []*plan.Pod {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.found[namespace]
 }
 
 // LookForEarlyPods does at once what the Destination would do in a moment. It is for a command.

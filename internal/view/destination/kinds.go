@@ -29,7 +29,7 @@ type kindFeeds struct {
 }
 
 func (d *Destination) newKindFeeds(kind schema.GroupVersionKind) *kindFeeds {
-	k := &kindFeeds{kind: kind, client: &kindClient{kind: kind, lister: d.lister}}
+	k := &kindFeeds{kind: kind, client: &kindClient{kind: kind, lister: d.Lister}}
 	if manifest.IsBuiltIn(kind) {
 		k.client.current.Store(&d.Client)
 	}
@@ -73,7 +73,7 @@ func (d *Destination) ClientFor(ctx context.Context, kind schema.GroupVersionKin
 	if k := d.feedsOf(kind); k != nil {
 		return k.client.get(ctx)
 	}
-	return d.lister.ClientFor(ctx, kind)
+	return d.Lister.ClientFor(ctx, kind)
 }
 
 // FollowTargetsOf starts following all that the writes of a rule with sources depend on, and says how far that has been read.

@@ -50,6 +50,21 @@ func (m *memory) load(ctx context.Context) []Facts {
 	return known
 }
 
+// LastServed names the clusters that a controller was serving when it last wrote its memory. It is for a command that finds no Deployment.
+func LastServed(ctx context.Context, c feed.Client, namespace string) ([]string, error) {
+	m := newMemory(c, namespace, func() {})
+	if err := m.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, facts := range m.load(ctx) {
+		if facts.ServedUID != "" && facts.State != Gone {
+			names = append(names, facts.ID().String())
+		}
+	}
+	return names, nil
+}
+
 // Reported is what the controller has last stored of the clusters. It is for the commands, which reach them by another way.
 func (f *Fleet) Reported(ctx context.Context) []Facts { return f.memory.load(ctx) }
 

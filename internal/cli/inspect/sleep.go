@@ -1,0 +1,95 @@
+package inspect
+
+import (
+	"slices"
+	"time"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// Sleep is the state of a namespace that is asked to sleep, or is still asleep.
+type Sleep struct {
+	// State is Awake, FallingAsleep or Asleep.
+	State string `json:"state"`
+	// Reason is why it should be asleep, or should be awake.
+	Reason string `json:"reason"`
+	// Never says that it cannot sleep as things are set up.
+	Never bool      `json:"never"`
+	Since time.Time `json:"since,omitzero"`
+	// Next is when it will fall asleep or wake, if there is no activity before.
+	Next  time.Time `json:"next,omitzero"`
+	Freed Freed     `json:"freed"`
+}
+
+// The states of a Sleep.
+const (
+	SleepAwake         = "Awake"
+	SleepFallingAsleep = "FallingAsleep"
+	SleepAsleep        = "Asleep"
+)
+
+// Freed is what the Pods that sleep has deleted had requested.
+type Freed struct {
+	Pods        int   `json:"pods"`
+	MilliCPU    int64 `json:"milliCPU"`
+	MemoryBytes int64 `json:"memoryBytes"`
+}
+
+func (f Freed) String() string { return plan.DescribeRequests(record.Requests(f)) }
+
+// Expiry is a namespace that has berth.dev/expires.
+type Expiry struct {
+	// Cluster is absent for the hub.
+	Cluster   string    `json:"cluster,omitempty"`
+	Namespace string    `json:"namespace"`
+	At        time.Time `json:"at"`
+	// KeptBecause is empty if nothing is known to keep it past that time.
+	KeptBecause string `json:"keptBecause"`
+}
+
+// sleepOf is nil for a namespace that has nothing to do with sleep.
+func sleepOf(f *Forecast) *Sleep {
+	ns := f.Now.Namespace
+	if !ns.Live() || f.Sleep == nil && !ns.Record.IsAsleep() {
+		return nil
+	}
+	sleep := &Sleep{State: SleepAwake}
+	if ns.Record.IsAsleep() {
+		stored := ns.Record.Sleep
+		sleep.State, sleep.Since, sleep.Freed = SleepAsleep, stored.Since, Freed(stored.Freed)
+		if stored.Phase == record.Draining {
+			sleep.State = SleepFallingAsleep
+		}
+	}
+	if f.Sleep != nil {
+		sleep.Reason, sleep.Never, sleep.Next = f.Sleep.Reason, f.Sleep.Never, f.Sleep.Next.UTC()
+	}
+	return sleep
+}
+
+// expiryOf is nil for a namespace that does not expire.
+func expiryOf(f *Forecast) *Expiry {
+	ns := f.Now.Namespace
+	if !ns.Live() || ns.Expires.IsZero() {
+		return nil
+	}
+	expiry := &Expiry{Cluster: f.Now.Key().OtherCluster(), Namespace: ns.Name, At: ns.Expires}
+	// The planner has no more to say about a namespace once it has planned its deletion.
+	if f.Expiry != nil {
+		expiry.At, expiry.KeptBecause = f.Expiry.At, f.Expiry.KeptBecause
+	}
+	return expiry
+}
+
+// expiriesOf has the soonest first.
+func expiriesOf(forecasts []*Forecast) []Expiry {
+	expiries := []Expiry{}
+	for _, f := range forecasts {
+		if expiry := expiryOf(f); expiry != nil {
+			expiries = append(expiries, *expiry)
+		}
+	}
+	slices.SortStableFunc(expiries, func(a, b Expiry) int { return a.At.Compare(b.At) })
+	return expiries
+}

@@ -1,0 +1,100 @@
+package plan_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// expiring is a namespace that Berth did not make, and that expires in two days.
+func expiring(t *testing.T) *world {
+	w := newWorld(t)
+	w.namespace(5 * 24 * time.Hour).Annotations[v1alpha1.AnnotationExpires] = "1 week"
+	return w
+}
+
+func TestANamespaceExpiresAfterANoticeAndAConfirmation(t *testing.T) {
+	w := expiring(t)
+	w.settle()
+	if len(w.last.Warnings) > 0 || w.last.RevisitAt.Sub(w.now).Round(time.Hour) != 24*time.Hour {
+		t.Fatalf("two days ahead the Plan is %+v", w.last)
+	}
+	w.wait(25 * time.Hour)
+	w.wantEvent("preview", v1alpha1.ReasonExpiresSoon, "will be deleted at 2026-03-03T10:00:00Z")
+	w.now = w.now.Add(24 * time.Hour)
+	if step := plan.Decide(w.input()); len(step.Actions) > 0 || !step.Query.EveryKind {
+		t.Fatalf("without a Confirmation the Plan is %+v", step)
+	}
+	w.settle()
+	w.wantState(gone)
+	w.wantEvent("preview", v1alpha1.ReasonDeletingNamespace, "it expired")
+}
+
+func TestEachGuardKeepsAnExpiredNamespace(t *testing.T) {
+	for reason, guard := range map[string]func(*world){
+		"it is protected by":        func(w *world) { w.ns.Labels[v1alpha1.SwitchProtected] = "yes" },
+		"by --protected-namespaces": func(w *world) { w.policy.Protected = parse.Patterns{"pre*"} },
+		"has berth.dev/on-delete":   func(w *world) { w.ns.Annotations[onDelete] = "keep" },
+		"berth.dev/kep, which":      func(w *world) { w.ns.Annotations["berth.dev/kep"] = "true" },
+		"berth.dev/expires, which":  func(w *world) { w.ns.Labels[v1alpha1.AnnotationExpires] = "later" },
+		"Namespace is marked":       func(w *world) { w.ns.Annotations[helmPolicy] = "keep" },
+		"Database main is marked":   func(w *world) { w.put(database, "main", syncOptions, "Delete=false") },
+		"a newer release":           func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = newerRecord },
+		"a restore or a clone":      func(w *world) { w.store(&record.Record{UID: "another"}) },
+		"argocd/web targets it":     func(w *world) { w.unmanaged("web") },
+		"argocd/web claims it":      func(w *world) { w.app("web") },
+		"deploys Deployment web": func(w *world) {
+			far := w.unmanaged("far")
+			far.Spec.Destination.Namespace = "other"
+			w.deploy(far, "web")
+		},
+		"it holds":                    func(w *world) { w.pull().Sources[0].Namespace = w.name },
+		"cannot read the Application": func(w *world) { w.argo.Readable = false },
+		"Argo CD has deployed":        func(w *world) { w.argo.CRD = ""; w.put(deployment, "web").AppliedByArgoCD = true },
+		"Argo CD has written": func(w *world) {
+			w.argo.Readable, w.policy.IgnoresArgoCD, w.ns.ManagedFields = false, true, []metav1.ManagedFieldsEntry{{Manager: "argocd-controller"}}
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			w := expiring(t)
+			guard(w)
+			w.wait(72 * time.Hour)
+			if w.ns == nil || !strings.Contains(w.last.Expiry.KeptBecause, reason) {
+				t.Fatalf("the writes are %q and the status %+v", verbs(w.writes), w.last.Expiry)
+			}
+		})
+	}
+}
+
+func TestExpiryWaitsForKeepUntilAndForAGracePeriod(t *testing.T) {
+	w := expiring(t)
+	w.ns.Annotations[keepUntil] = "2026-03-10"
+	w.wait(9 * 24 * time.Hour)
+	w.wantState(unmarked)
+
+	w.ns.Labels[v1alpha1.SwitchAdopt] = "true"
+	app := w.app("web")
+	app.Annotations[gracePeriod] = "2d"
+	w.settle()
+	w.remove(app)
+	w.settle()
+	w.wait(47 * time.Hour)
+	w.wantState(pending)
+	w.wait(2 * time.Hour)
+	w.wantState(gone)
+}
+
+func TestANamespaceExpiresWithoutArgoCD(t *testing.T) {
+	w := expiring(t)
+	w.argo, w.policy.IgnoresArgoCD = plan.Argo{}, true
+	w.put(deployment, "web")
+	w.wait(72 * time.Hour)
+	w.wantState(gone)
+}

@@ -1,0 +1,75 @@
+package view
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/workloads"
+)
+
+// ReadFor reads what a Plan has asked for beside a Confirmation, and puts that into its Input.
+func (v *View) ReadFor(ctx context.Context, in *plan.Input, step plan.Plan) error {
+	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
+	defer cancel()
+	d, err := v.DestinationOf(in)
+	if err != nil {
+		return err
+	}
+	var workloadsErr error
+	if step.NeedsRunning {
+		in.Running, workloadsErr = workloads.ReadRunning(ctx, d.Client, in.Name)
+	}
+	if step.NeedsStalled {
+		in.Stalled, workloadsErr = workloads.ReadStalled(ctx, d.Client, in.Name)
+	}
+	return errors.Join(workloadsErr, unabridge(ctx, d, in, step.Abridged))
+}
+
+func unabridge(ctx context.Context, d *destination.Destination, in *plan.Input, keys []seed.Key) error {
+	for _, abridged := range in.Objects {
+		if !slices.Contains(keys, abridged.Key()) {
+			continue
+		}
+		object, err := d.ReadUnabridged(ctx, abridged)
+		if err != nil {
+			return err
+		}
+		in.Objects = slices.DeleteFunc(slices.Clone(in.Objects), func(o *seed.Object) bool { return o == abridged })
+		if object != nil {
+			in.Objects = append(in.Objects, object)
+		}
+	}
+	return nil
+}
+
+// Forecast is every step that the controller would take from an Input, and the Input after them.
+func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, after plan.Input, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a bug in Berth keeps it from planning namespace %s; please report it: %v", in.Name, cause)
+		}
+	}()
+	listContents := func(query plan.ContentsQuery) (contents plan.Contents) {
+		var d *destination.Destination
+		if err == nil {
+			d, err = v.DestinationOf(in)
+		}
+		if err == nil {
+			contents, err = d.Contents(ctx, in.Name, query)
+		}
+		return contents
+	}
+	steps, after = plan.Forecast(*in, listContents)
+	if err != nil || !steps.NeedsReads() {
+		return steps, after, err
+	}
+	completed := *in
+	err = v.ReadFor(ctx, &completed, steps)
+	steps, after = plan.Forecast(completed, listContents)
+	return steps, after, err
+}
