@@ -33,7 +33,7 @@ func TestANamespaceGetsANoticeAndThenExpires(t *testing.T) {
 
 	k.AwaitGone(ns)
 	k.Expect(k.Writes()).To(ContainElements("delete secrets forgotten/forgotten", "delete namespaces forgotten"))
-	k.Expect(k.Scrape(k.Controller)).To(MatchRegexp(`berth_teardowns_total{outcome="expired"} [1-9]`))
+	k.Expect(k.Scrape(k.Controller).Sum("berth_teardowns_total", `outcome="expired"`)).To(BeNumerically(">", 0))
 }
 
 func TestExpiryWaitsForAnApplicationAndStopsAtAMark(t *testing.T) {
