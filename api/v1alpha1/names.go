@@ -58,6 +58,8 @@ const (
 	LabelClaimed = "berth.dev/claimed"
 	// AnnotationRecord holds Berth's private record of the claims.
 	AnnotationRecord = "berth.dev/record"
+	// AnnotationStatus is one sentence for people: what will become of the namespace, when and why. No decision depends on it.
+	AnnotationStatus = "berth.dev/status"
 )
 
 // On a source Secret or ConfigMap. Each annotation stands for a field of SecretSyncSpec.

@@ -35,6 +35,7 @@ const (
 	ReasonRecordIgnored     = "RecordIgnored"
 	ReasonFinalizerStripped = "FinalizerStripped"
 	ReasonNamespaceStuck    = "NamespaceStuck"
+	ReasonTeardownWaiting   = "TeardownWaiting"
 	ReasonTeardownTimedOut  = "TeardownTimedOut"
 	ReasonWriteFailed       = "WriteFailed"
 )

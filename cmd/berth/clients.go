@@ -106,7 +106,7 @@ func (f *reportFlags) snapshot(ctx context.Context) (*clients, *inspect.Snapshot
 
 // clientFor is a client for the value of --cluster, with the controller's installation ID there. For the hub it reads nothing.
 func (f *reportFlags) clientFor(ctx context.Context, typedCluster string) (client.Client, string, error) {
-	if name := parse.Word(typedCluster); name == "" || name == v1alpha1.InCluster {
+	if isHub(typedCluster) {
 		hub, err := connect(ctx, f.conn)
 		if err != nil {
 			return nil, "", err
@@ -126,6 +126,11 @@ func (f *reportFlags) clientFor(ctx context.Context, typedCluster string) (clien
 		return nil, "", view.ErrDisconnected
 	}
 	return connection.Client, connection.Installation, nil
+}
+
+func isHub(typedCluster string) bool {
+	name := parse.Word(typedCluster)
+	return name == "" || name == v1alpha1.InCluster
 }
 
 func clusterFlag(cmd *cobra.Command) *string {

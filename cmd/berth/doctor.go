@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/berth-dev/berth/internal/cli/doctor"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 )
@@ -23,11 +24,12 @@ Each finding says how to fix it. It writes nothing, and exits 1 if it finds anyt
 	}
 	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		cluster, snapshot, err := flags.snapshot(cmd.Context())
+		cluster, controller, err := flags.findController(cmd.Context())
 		if err != nil {
 			return err
 		}
-		diagnosis, err := doctor.Diagnose(cmd.Context(), snapshot, cluster.client, cluster.metadata)
+		open := func() (*inspect.Snapshot, error) { return cluster.open(cmd.Context(), controller) }
+		diagnosis, err := doctor.Diagnose(cmd.Context(), open, cluster.client, cluster.metadata)
 		if err != nil {
 			return err
 		}
@@ -40,6 +42,10 @@ Each finding says how to fix it. It writes nothing, and exits 1 if it finds anyt
 }
 
 func printDiagnosis(page *printer.Page, diagnosis *doctor.Diagnosis) {
+	if !diagnosis.Installed {
+		page.Line(printer.Red, "Berth is not installed in this cluster; check --context, or install it. Until then, plan shows what it would do.")
+		return
+	}
 	printSettings(page, diagnosis.Settings)
 	var rows []printer.Row
 	for _, check := range diagnosis.Checks {

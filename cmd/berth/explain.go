@@ -1,12 +1,17 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
@@ -15,9 +20,11 @@ import (
 func newExplain(conn *kube.Options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain NAMESPACE",
-		Short: "Say which Secrets a namespace gets, and what deleting its Applications would do",
-		Long: `Say which Secrets a namespace gets or does not get and why, and what deleting
-each Application that targets it would do. It writes nothing.`,
+		Short: "Say when a namespace goes and why, and which Secrets it has or lacks",
+		Long: `Say when a namespace goes and why, and which Secrets it has or lacks.
+
+It writes nothing. With no more than the role view in that namespace, it says
+what the controller has noted there, and what it could not see.`,
 		Example: `  # Why has this preview no pull secret? Does it go with its Application?
   berth explain pr-42
 
@@ -31,15 +38,7 @@ each Application that targets it would do. It writes nothing.`,
 	}
 	flags, typedCluster := newReportFlags(cmd, conn), clusterFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, snapshot, err := flags.snapshot(cmd.Context())
-		if err != nil {
-			return err
-		}
-		cluster, err := snapshot.FindCluster(*typedCluster)
-		if err != nil {
-			return err
-		}
-		explanation, err := snapshot.Explain(cmd.Context(), plan.Key{Cluster: cluster, Namespace: namespaceArgument(args)})
+		explanation, err := explain(cmd.Context(), flags, *typedCluster, namespaceArgument(args))
 		if err != nil {
 			return err
 		}
@@ -48,44 +47,112 @@ each Application that targets it would do. It writes nothing.`,
 	return cmd
 }
 
+func explain(ctx context.Context, flags *reportFlags, typedCluster, namespace string) (*inspect.Explanation, error) {
+	cluster, err := connect(ctx, flags.conn)
+	if err != nil {
+		return nil, err
+	}
+	explanation, err := explainWithPlanner(ctx, cluster, flags.settings, typedCluster, namespace)
+	if apierrors.IsForbidden(err) && isHub(typedCluster) {
+		return inspect.ExplainFromInside(ctx, cluster.client, namespace, flags.settings.Typed().Source, err)
+	}
+	return explanation, err
+}
+
+func explainWithPlanner(ctx context.Context, hub *clients, flags *installed.Flags, typedCluster, namespace string) (*inspect.Explanation, error) {
+	controller, err := flags.Find(ctx, hub.finder)
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := hub.open(ctx, controller)
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := snapshot.FindCluster(typedCluster)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Explain(ctx, plan.Key{Cluster: cluster, Namespace: namespace})
+}
+
 func printExplanation(page *printer.Page, explanation *inspect.Explanation) {
-	printSettings(page, explanation.Settings)
+	if !explanation.FromInside {
+		printSettings(page, explanation.Settings)
+	}
 	ns := inspect.Object{Cluster: explanation.Namespace.Cluster, Kind: "Namespace", Name: explanation.Namespace.Name}
-	page.Line(printer.Bold, ns.String()+": "+describeNamespace(explanation.Namespace))
+	page.Rows([]printer.Row{
+		{printer.Coloured(printer.Bold, ns.String()+": "+describeNamespace(explanation.Namespace))},
+		{printer.Coloured(printer.Bold, explanation.Outcome.Summary)},
+	})
+	for _, wait := range explanation.Waiting {
+		page.Line(printer.Yellow, fmt.Sprintf("The teardown of Application %s has been waiting since %s (%s) for %s.",
+			wait.Application, wait.Since.Format(time.RFC3339), age(wait.Since), wait.For))
+	}
 	if explanation.Sleep != nil {
 		page.Line(printer.Plain, describeSleep(explanation.Sleep))
 	}
 	if expiry := explanation.Expiry; expiry != nil {
 		page.Line(printer.Plain, "It expires at "+expiry.At.Format(time.RFC3339)+", and "+describeExpiry(*expiry)+".")
 	}
-
-	var secrets, objects, applications []printer.Row
-	for _, object := range explanation.Objects {
-		objects = append(objects, printer.Row{
-			printer.Text(object.Kind + "/" + object.Name), printer.Text(object.Rule), stateCell(object.State), printer.Text(object.Reason),
-		})
-	}
-	for _, secret := range explanation.Secrets {
-		secrets = append(secrets, printer.Row{
-			printer.Text(secret.Name), printer.Text(secret.Rule), stateCell(secret.State), printer.Text(secret.Reason),
-		})
-	}
-	for _, app := range explanation.Applications {
-		applications = append(applications, printer.Row{
-			namespacedNameCell(app.Namespace, app.Name), stateCell(app.Claim), stateCell(app.OnDelete), printer.Text(app.Reason),
-		})
-	}
-	page.Table(secrets, "SECRET", "RULE", "STATE", "WHY")
-	if len(secrets) == 0 {
-		page.Line(printer.Plain, "It gets no Secret.")
-	}
-	page.Table(objects, "OBJECT", "RULE", "STATE", "WHY")
-	page.Table(applications, "APPLICATION", "CLAIM", "NAMESPACE ON DELETE", "WHY")
-	if len(applications) == 0 {
-		page.Line(printer.Plain, "No Application targets it.")
-	}
+	printVolumes(page, explanation.Volumes)
+	printCopies(page, explanation)
+	printApplications(page, explanation)
 	printWrites(page, explanation.Writes)
 	printWarnings(page, explanation.Warnings)
+	printUnseen(page, explanation.Unseen)
+}
+
+func printVolumes(page *printer.Page, volumes []inspect.Volume) {
+	var rows []printer.Row
+	for _, volume := range volumes {
+		fate := printer.Coloured(printer.Red, "Its data is lost")
+		if volume.Retained {
+			fate = printer.Text("Its data stays, since its PersistentVolume says Retain")
+		}
+		if volume.KeepMark != "" {
+			fate.Text += "; it asks to keep the namespace, with " + volume.KeepMark
+		}
+		rows = append(rows, printer.Row{printer.Text(volume.Name), printer.Text(inspect.TotalSize(volume)), fate})
+	}
+	page.Table(rows, "VOLUME", "SIZE", "IF THE NAMESPACE IS DELETED")
+}
+
+func printCopies(page *printer.Page, explanation *inspect.Explanation) {
+	rowsOf := func(copies []inspect.Copy) (rows []printer.Row) {
+		for _, c := range copies {
+			name := strings.TrimPrefix(c.Kind+"/"+c.Name, "Secret/")
+			rows = append(rows, printer.Row{printer.Text(name), printer.Text(cmp.Or(c.Rule, "<unknown>")), wordsCell(c.State, copyWords), printer.Text(c.Reason)})
+		}
+		return rows
+	}
+	page.Table(rowsOf(explanation.Secrets), "SECRET", "RULE", "STATE", "WHY")
+	switch {
+	case len(explanation.Secrets) > 0:
+	case explanation.FromInside:
+		page.Line(printer.Plain, "Nothing in it shows a shared Secret, or a missing one.")
+	default:
+		page.Line(printer.Plain, "It gets no Secret.")
+	}
+	page.Table(rowsOf(explanation.Objects), "OBJECT", "RULE", "STATE", "WHY")
+}
+
+func printApplications(page *printer.Page, explanation *inspect.Explanation) {
+	// The outcome above has said all that is known of them.
+	if explanation.FromInside {
+		return
+	}
+	var rows []printer.Row
+	for _, app := range explanation.Applications {
+		outcome := wordsCell(app.OnDelete, outcomeWords)
+		if app.Shared {
+			outcome = printer.Text("Stays for the others")
+		}
+		rows = append(rows, printer.Row{namespacedNameCell(app.Namespace, app.Name), stateCell(app.Claim), outcome, printer.Text(app.Reason)})
+	}
+	page.Table(rows, "APPLICATION", "CLAIM", "NAMESPACE IF ONLY THIS GOES", "WHY")
+	if len(rows) == 0 {
+		page.Line(printer.Plain, "No Application targets it.")
+	}
 }
 
 func describeNamespace(ns inspect.Namespace) string {
@@ -100,12 +167,6 @@ func describeNamespace(ns inspect.Namespace) string {
 	}
 	if ns.Isolated {
 		facts = append(facts, "isolated")
-	}
-	switch ns.State {
-	case inspect.StateScheduled:
-		facts = append(facts, "to be deleted at "+ns.Deadline.Format(time.RFC3339))
-	case inspect.StateBlocked:
-		facts = append(facts, "to be deleted if its other use ends by "+ns.Deadline.Format(time.RFC3339))
 	}
 	return strings.Join(facts, ", ")
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/internal/cli/doctor"
 	"github.com/berth-dev/berth/internal/cli/inspect"
@@ -15,7 +19,7 @@ import (
 
 // stateColours has the colour of each state that a report can show. Any other state has none.
 var stateColours = map[printer.Colour][]string{
-	printer.Green: {inspect.CopySynced, inspect.StateClaimed, inspect.OutcomeKept, inspect.ClusterConnected, doctor.OK},
+	printer.Green: {inspect.CopySynced, inspect.CopyPresent, inspect.StateClaimed, inspect.OutcomeKept, inspect.ClusterConnected, doctor.OK},
 	printer.Yellow: {
 		inspect.CopyPending, inspect.CopyHeld, inspect.StateScheduled, inspect.StateBlocked,
 		inspect.PhaseTerminating, inspect.ClaimWaiting, inspect.ClusterNotVisible,
@@ -34,6 +38,33 @@ func stateCell(state string) printer.Cell {
 		}
 	}
 	return printer.Text(state)
+}
+
+// The tables say in words what JSON has as a code, wherever the code would need the manual.
+var (
+	copyWords = map[string]string{
+		inspect.CopyPending: "Not written yet", inspect.CopyHeld: "Rule is broken", inspect.CopyLeft: "No longer updated",
+		inspect.CopyNotTargeted: "Not for this namespace",
+	}
+	outcomeWords = map[string]string{inspect.OutcomeScheduled: "Deleted later", inspect.OutcomeUntouched: "Not affected"}
+)
+
+func wordsCell(state string, words map[string]string) printer.Cell {
+	cell := stateCell(state)
+	cell.Text = cmp.Or(words[state], state)
+	return cell
+}
+
+func age(since time.Time) string { return duration.HumanDuration(max(0, time.Since(since))) }
+
+func printUnseen(page *printer.Page, unseen []string) {
+	var rows []printer.Row
+	for _, what := range unseen {
+		rows = append(rows, printer.Row{printer.Coloured(printer.Yellow, "Not seen: "+what+".")})
+	}
+	if len(rows) > 0 {
+		page.Rows(rows)
+	}
 }
 
 func namespacedNameCell(namespace, name string) printer.Cell {

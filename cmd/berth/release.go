@@ -25,9 +25,9 @@ func newRelease(conn *kube.Options) *cobra.Command {
 		Long: `Take Berth's finalizers off all Applications and wake all namespaces, for an uninstall.
 
 It deletes no namespace and no copy, and works after the install is gone. Stop
-the controller first, or it puts the finalizers back. It exits 1 if an
-Application cannot be changed, if an ApplicationSet's template lists a
-finalizer of Berth's, or if a namespace may still be asleep.
+the controller first, or it puts the finalizers back. It exits 1 if a controller
+still runs, if an Application cannot be changed, if an ApplicationSet's template
+lists a finalizer of Berth's, or if a namespace may still be asleep.
 
 It wakes those on other clusters too: on the ones that --clusters lists, or else
 on the ones that the controller last served.`,

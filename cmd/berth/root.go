@@ -19,8 +19,8 @@ func newRoot() *cobra.Command {
 and clears the namespace away when the Application leaves. It also keeps Secrets
 in step across namespaces that have nothing to do with Argo CD.
 
-Exit codes: 0 if all is well; 1 if status, doctor or release found something
-that needs attention; 2 if the command could not do its job.`,
+Exit codes: 0 if all is well; 1 if the command found something that needs
+attention; 2 if the command could not do its job.`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: programName()},
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -36,7 +36,7 @@ that needs attention; 2 if the command could not do its job.`,
 
 	root.AddCommand(
 		newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newWake(conn), newPlan(conn),
-		newLeftovers(conn), newDoctor(conn), newRelease(conn), newVersion(),
+		newLeftovers(conn), newMigrate(conn), newDoctor(conn), newRelease(conn), newVersion(),
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+programName()+" ")

@@ -36,7 +36,7 @@ func sleepCell(sleep *inspect.Sleep) printer.Cell {
 	case sleep.State == inspect.SleepFallingAsleep:
 		return printer.Text("Falling asleep")
 	case sleep.State == inspect.SleepAsleep:
-		return printer.Text("Asleep for " + duration.HumanDuration(max(0, time.Since(sleep.Since))))
+		return printer.Text("Asleep for " + age(sleep.Since))
 	case sleep.Never:
 		return printer.Coloured(printer.Yellow, "Cannot sleep")
 	case sleep.Next.IsZero():

@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/results"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
 func newStatus(conn *kube.Options) *cobra.Command {
@@ -54,10 +57,7 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 	for _, rule := range status.Rules {
 		name := printer.Text(rule.Name)
 		synced := printer.Text(fmt.Sprintf("%d/%d", rule.Synced, rule.Desired))
-		reason := stateCell(rule.Reason)
-		if reason.Colour == printer.Plain {
-			reason.Colour = printer.Red
-		}
+		reason := ruleStateCell(rule)
 		rules = append(rules, printer.Row{name, writesCell(rule), synced, numberCell(rule.Failed), reason})
 		for _, failure := range rule.Failures {
 			failures = append(failures, printer.Row{
@@ -74,12 +74,8 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 		namespaceHeadings = append(namespaceHeadings, "SLEEP")
 	}
 	for _, ns := range status.Namespaces {
-		state := stateCell(ns.State)
-		if !ns.Deadline.IsZero() {
-			state.Text += " (" + timeLeft(ns.Deadline) + " left)"
-		}
 		name := plan.Key{Cluster: ns.Cluster, Namespace: ns.Name}
-		row := printer.Row{printer.Text(name.String()), state, yesNoCell(ns.Owned), listCell(ns.Applications), sleepCell(ns.Sleep)}
+		row := printer.Row{printer.Text(name.String()), namespaceStateCell(ns), yesNoCell(ns.Owned), listCell(ns.Applications), sleepCell(ns.Sleep)}
 		namespaces = append(namespaces, row[:len(namespaceHeadings)])
 	}
 	page.Table(clusters, "CLUSTER", "STATE", "WHY")
@@ -97,6 +93,33 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 	case len(rules)+len(namespaces) == 0:
 		page.Line(printer.Plain, "No rule, and no claimed namespace.")
 	}
+}
+
+func ruleStateCell(rule inspect.Rule) printer.Cell {
+	switch {
+	case rule.Ready && rule.Desired == 0:
+		return printer.Coloured(printer.Yellow, "Ready, but matches no namespace")
+	case rule.NeedsArgoCD && rule.Reason == v1alpha1.ReasonArgoCDUnreadable:
+		return printer.Coloured(printer.Red, "Needs Argo CD, which is turned off")
+	}
+	cell := wordsCell(rule.Reason, copyWords)
+	cell.Colour = cmp.Or(cell.Colour, printer.Red)
+	return cell
+}
+
+func namespaceStateCell(ns inspect.ClaimedNamespace) printer.Cell {
+	cell := stateCell(ns.State)
+	switch {
+	case ns.State == inspect.StateScheduled:
+		cell.Text = "To be deleted in " + timeLeft(ns.Deadline)
+	case ns.State == inspect.StateBlocked:
+		cell.Text = "Still in use; deleted if that ends within " + timeLeft(ns.Deadline) + ", else kept"
+	case len(ns.Blockers) > 0:
+		cell.Text = "Terminating, but blocked; see explain"
+	case len(ns.Waiting) > 0:
+		cell = printer.Coloured(printer.Yellow, fmt.Sprintf("Has waited %s for %s", age(ns.Waiting[0].Since), ns.Waiting[0].For))
+	}
+	return cell
 }
 
 // writesCell names a Secret by its name alone.

@@ -165,9 +165,11 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 	case plan.CreateNamespace:
 		return w.createNamespace(ctx, action)
 	case plan.WriteRecord, plan.RestoreRecord:
-		return w.writeRecord(ctx, in.Namespace, action.Record)
+		return w.writeRecord(ctx, in.Namespace, action)
+	case plan.WriteStatus:
+		return w.patchNamespace(ctx, in.Namespace, nil, statusEntry(action))
 	case plan.RemoveMetadata:
-		return w.removeMetadata(ctx, in.Namespace, action.Keys)
+		return w.patchNamespace(ctx, in.Namespace, removals(action.Keys.Labels), removals(action.Keys.Annotations))
 	case plan.DeleteNamespace:
 		if !r.stillPlansDeletion(in) {
 			return errOutdated

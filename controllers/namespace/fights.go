@@ -68,6 +68,10 @@ func goalOf(in *plan.Input, action plan.Action) (writeTarget, string) {
 	case plan.WriteRecord, plan.RestoreRecord:
 		text, _ := action.Record.Encode() // The write itself reports a record that cannot be encoded.
 		return target, text
+	case plan.WriteStatus:
+		// A target of its own, so that it neither ends nor prolongs a fight over the record.
+		target.name = v1alpha1.AnnotationStatus
+		return target, "status:" + action.Status
 	case plan.CreateNamespace:
 		return target, string(action.Record.Claims[0].UID)
 	case plan.SetPullSecrets:

@@ -10,7 +10,6 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/record"
 )
 
 // createNamespace sends the record along, so that no crash leaves a namespace
@@ -25,26 +24,28 @@ func (w writer) createNamespace(ctx context.Context, action plan.Action) error {
 	}}
 	metav1.SetMetaDataLabel(&ns.ObjectMeta, v1alpha1.LabelClaimed, "true")
 	metav1.SetMetaDataAnnotation(&ns.ObjectMeta, v1alpha1.AnnotationRecord, text)
+	metav1.SetMetaDataAnnotation(&ns.ObjectMeta, v1alpha1.AnnotationStatus, action.Status)
 	return w.showNamespace(ctx, ns, w.Client.Create(ctx, ns))
 }
 
-func (w writer) removeMetadata(ctx context.Context, current *plan.Namespace, keys record.MetadataKeys) error {
-	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: current.Name}}
-	return w.showNamespace(ctx, ns, w.Client.Patch(ctx, ns, &patch{Metadata: metadataPatch{
-		ResourceVersion: current.ResourceVersion, Labels: removals(keys.Labels), Annotations: removals(keys.Annotations),
-	}}))
-}
-
-func (w writer) writeRecord(ctx context.Context, current *plan.Namespace, next *record.Record) error {
-	text, err := next.Encode()
+func (w writer) writeRecord(ctx context.Context, current *plan.Namespace, action plan.Action) error {
+	text, err := action.Record.Encode()
 	if err != nil {
 		return err
 	}
+	annotations := statusEntry(action)
+	annotations[v1alpha1.AnnotationRecord] = &text
+	return w.patchNamespace(ctx, current, entry(v1alpha1.LabelClaimed, "true", action.Record.Active()), annotations)
+}
+
+func statusEntry(action plan.Action) map[string]*string {
+	return entry(v1alpha1.AnnotationStatus, action.Status, action.Status != "")
+}
+
+func (w writer) patchNamespace(ctx context.Context, current *plan.Namespace, labels, annotations map[string]*string) error {
 	ns := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: current.Name}}
 	return w.showNamespace(ctx, ns, w.Client.Patch(ctx, ns, &patch{Metadata: metadataPatch{
-		ResourceVersion: current.ResourceVersion,
-		Labels:          entry(v1alpha1.LabelClaimed, "true", next.Active()),
-		Annotations:     entry(v1alpha1.AnnotationRecord, text, true),
+		ResourceVersion: current.ResourceVersion, Labels: labels, Annotations: annotations,
 	}}))
 }
 

@@ -27,7 +27,7 @@ func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, 
 	if copiesKnown {
 		r.Results.Record(in, copies)
 	}
-	warnings = append(warnings, notSeededWarnings(in, copies)...)
+	warnings = slices.Concat(warnings, notSeededWarnings(in, copies), warningsForDevelopers(in, step, copies))
 
 	// A step that failed or waits has not found all that is wrong, so the earlier Warnings still stand.
 	complete := len(failures) == 0 && !step.IsWaiting() && !in.IsConnecting()
@@ -73,6 +73,36 @@ func notSeededWarnings(in *plan.Input, copies []seed.CopyStatus) []plan.Event {
 				})
 			}
 		}
+	}
+	return warnings
+}
+
+// warningsForDevelopers repeat inside a claimed namespace what its Applications are told about how it is served.
+func warningsForDevelopers(in *plan.Input, step plan.Plan, copies []seed.CopyStatus) []plan.Event {
+	if !in.Namespace.Live() || len(in.Namespace.Claims()) == 0 {
+		return nil
+	}
+	var warnings []plan.Event
+	for _, warning := range step.Warnings {
+		switch warning.Reason {
+		case v1alpha1.ReasonNotSeeded, v1alpha1.ReasonCannotSleep, v1alpha1.ReasonTeardownWaiting:
+			warning.Regarding = insideReference(in)
+			warnings = append(warnings, warning)
+		}
+	}
+	for _, c := range copies {
+		r := in.Rules.Get(c.Rule)
+		if r == nil || c.State != seed.Failed || c.Reason == v1alpha1.ReasonContested {
+			continue
+		}
+		// Naming the copy lets explain tell someone who may not list Secrets which one is missing.
+		regarding := corev1.ObjectReference{APIVersion: "v1", Kind: r.TargetKind().Kind, Namespace: in.Name, Name: r.Name}
+		if r.Template != nil {
+			regarding = insideReference(in)
+		}
+		warnings = append(warnings, plan.Event{
+			Regarding: regarding, Warning: true, Reason: v1alpha1.ReasonNotSeeded, Note: fmt.Sprintf("Rule %s fails here: %s", c.Rule, c.Message),
+		})
 	}
 	return warnings
 }

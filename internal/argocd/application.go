@@ -12,12 +12,14 @@ import (
 // ResourcesFinalizer makes Argo CD delete what an Application deployed.
 const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
 
+const preDeleteFinalizer = "pre-delete-finalizer.argocd.argoproj.io"
+
 // Both lists are matched exactly, as Argo CD matches them: one of Berth's own
 // finalizers shares a prefix with the hooks'.
 var (
 	cascadeFinalizers = []string{ResourcesFinalizer, ResourcesFinalizer + "/foreground", ResourcesFinalizer + "/background"}
 	hookFinalizers    = []string{
-		"pre-delete-finalizer.argocd.argoproj.io", "pre-delete-finalizer.argocd.argoproj.io/cleanup",
+		preDeleteFinalizer, preDeleteFinalizer + "/cleanup",
 		"post-delete-finalizer.argocd.argoproj.io", "post-delete-finalizer.argocd.argoproj.io/cleanup",
 	}
 )
@@ -30,6 +32,24 @@ func Cascades(finalizers []string) bool {
 // Finalizing reports whether Argo CD has a cascade or a delete hook still to run.
 func (a *Application) Finalizing() bool {
 	return Cascades(a.Finalizers) || slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) })
+}
+
+// DeletionStep says what a deleted Application waits for. Argo CD takes the steps in this order.
+func (a *Application) DeletionStep() string {
+	hasHooks := func(prefix string) bool {
+		return slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) && strings.HasPrefix(f, prefix) })
+	}
+	switch {
+	case slices.Contains(a.Finalizers, preDeleteFinalizer):
+		return "its PreDelete hooks to finish"
+	case Cascades(a.Finalizers):
+		return "Argo CD to delete what it deployed"
+	case hasHooks("post-delete"):
+		return "its PostDelete hooks to finish"
+	case hasHooks("pre-delete"):
+		return "Argo CD to remove its PreDelete hooks"
+	}
+	return "its sync to end"
 }
 
 // HasSyncDeleteFalse reports whether the Application has Delete=false for all

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -99,4 +101,15 @@ func SetMeta(object client.Object, objectMeta *metav1.ObjectMeta) {
 	object.SetLabels(objectMeta.Labels)
 	object.SetAnnotations(objectMeta.Annotations)
 	object.SetOwnerReferences(objectMeta.OwnerReferences)
+}
+
+// DataKeys are the keys of a Secret or a ConfigMap. Any other object has none.
+func DataKeys(object client.Object) sets.Set[string] {
+	switch object := object.(type) {
+	case *corev1.Secret:
+		return sets.KeySet(object.Data)
+	case *corev1.ConfigMap:
+		return sets.KeySet(object.Data).Union(sets.KeySet(object.BinaryData))
+	}
+	return nil
 }

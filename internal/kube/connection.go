@@ -35,10 +35,19 @@ func (o Options) LoadingRules() *clientcmd.ClientConfigLoadingRules {
 	return rules
 }
 
+func (o Options) clientConfig() clientcmd.ClientConfig {
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(o.LoadingRules(), &clientcmd.ConfigOverrides{CurrentContext: o.Context})
+}
+
+// Namespace is that of the context, or empty if Config would fail.
+func (o Options) Namespace() string {
+	namespace, _, _ := o.clientConfig().Namespace()
+	return namespace
+}
+
 // Config loads the cluster's address and credentials, and checks that it answers.
 func (o Options) Config(ctx context.Context, userAgent string) (*rest.Config, error) {
-	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(o.LoadingRules(), overrides).ClientConfig()
+	config, err := o.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
 	}
@@ -64,6 +73,10 @@ func ping(ctx context.Context, config *rest.Config) error {
 	probe := rest.CopyConfig(config)
 	probe.NegotiatedSerializer = codecs().WithoutConversion()
 	probe.Timeout = 10 * time.Second
+	if config.ExecProvider != nil || config.AuthProvider != nil {
+		// The time includes the login, for which a person may have to visit a browser.
+		probe.Timeout = 5 * time.Minute
+	}
 	c, err := rest.UnversionedRESTClientFor(probe)
 	if err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)

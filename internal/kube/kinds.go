@@ -62,6 +62,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 		CRD,
 		AdmissionBinding,
 		core.WithKind("Namespace"),
+		core.WithKind("PersistentVolume"),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.NamespaceTemplateKind),
 		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
@@ -70,7 +71,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 	namespaced := []schema.GroupVersionKind{
 		manifest.Secret, manifest.ConfigMap, manifest.ServiceAccount,
 		manifest.ResourceQuota, manifest.LimitRange, manifest.NetworkPolicy, manifest.RoleBinding,
-		core.WithKind("Pod"),
+		core.WithKind("Pod"), core.WithKind("PersistentVolumeClaim"), core.WithKind("Event"),
 		appsv1.SchemeGroupVersion.WithKind("Deployment"),
 		eventsv1.SchemeGroupVersion.WithKind("Event"),
 		coordinationv1.SchemeGroupVersion.WithKind("Lease"),

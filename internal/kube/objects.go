@@ -84,8 +84,8 @@ func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visi
 	}
 	if len(served.failedGroups) > 0 {
 		group := slices.Min(slices.Collect(maps.Keys(served.failedGroups)))
-		return fmt.Errorf("cannot list every kind in namespace %s: API group %s does not answer: %w",
-			namespace, group, served.failedGroups[group])
+		return fmt.Errorf("cannot list every kind in %s: API group %s does not answer: %w",
+			describeScope(namespace), group, served.failedGroups[group])
 	}
 	var kinds []schema.GroupKind
 	for kind := range served.resources {
@@ -95,6 +95,13 @@ func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visi
 		}
 	}
 	return l.list(ctx, namespace, served, kinds, visit)
+}
+
+func describeScope(namespace string) string {
+	if namespace == metav1.NamespaceAll {
+		return "the cluster"
+	}
+	return "namespace " + namespace
 }
 
 func (s servedKinds) hasAll(kinds []schema.GroupKind) bool {
@@ -165,7 +172,7 @@ func (l *ObjectLister) list(ctx context.Context, namespace string, served served
 				visit(kind, object)
 			})
 			if err != nil {
-				failures[i] = fmt.Errorf("cannot list each %s in namespace %s: %w", kind.Kind, namespace, err)
+				failures[i] = fmt.Errorf("cannot list each %s in %s: %w", kind.Kind, describeScope(namespace), err)
 			}
 			return err
 		})

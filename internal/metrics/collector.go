@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 )
@@ -22,6 +23,10 @@ var (
 		"1 if Berth can work on a cluster that --clusters lists, else 0.", []string{"cluster"}, nil)
 	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
 		"Namespaces whose deletion waits for --brake-period.", nil, nil)
+	waitingDesc = prometheus.NewDesc("berth_waiting_teardowns",
+		"Deleted Applications whose teardown waits for Argo CD's cascade or delete hooks.", nil, nil)
+	longestWaitDesc = prometheus.NewDesc("berth_longest_teardown_wait_seconds",
+		"Time since the first of the Applications in berth_waiting_teardowns was deleted, or 0.", nil, nil)
 	sleepingDesc = prometheus.NewDesc("berth_sleeping_namespaces",
 		"Namespaces that are asleep.", []string{"cluster"}, nil)
 	freedCPUDesc = prometheus.NewDesc("berth_sleep_freed_cpu_cores",
@@ -34,8 +39,9 @@ var (
 
 // ClusterCollector computes its metrics from the view at each scrape.
 type ClusterCollector struct {
-	Namespaces func() iter.Seq2[plan.Key, *plan.Namespace]
-	Err        func() error
+	Namespaces   func() iter.Seq2[plan.Key, *plan.Namespace]
+	Applications func() []*argocd.Application
+	Err          func() error
 	// Clusters says for each other cluster than the hub whether Berth is connected to it.
 	Clusters func() map[string]bool
 	// Elected keeps a standby from counting the namespaces a second time.
@@ -47,6 +53,8 @@ func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- namespacesDesc
 	descs <- connectedDesc
 	descs <- brakedDesc
+	descs <- waitingDesc
+	descs <- longestWaitDesc
 	descs <- sleepingDesc
 	descs <- freedCPUDesc
 	descs <- freedMemoryDesc
@@ -73,6 +81,7 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 		}
 	}
 	samples <- prometheus.MustNewConstMetric(brakedDesc, prometheus.GaugeValue, braked)
+	c.collectWaits(samples)
 	clusters := c.Clusters()
 	c.collectSleep(samples, clusters)
 	for cluster, connected := range clusters {
@@ -86,6 +95,19 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 			}
 		}
 	}
+}
+
+func (c ClusterCollector) collectWaits(samples chan<- prometheus.Metric) {
+	var waiting float64
+	var longest time.Duration
+	for _, app := range c.Applications() {
+		if app.DeletionTimestamp != nil && app.Finalizing() && slices.ContainsFunc(app.Finalizers, plan.IsFinalizer) {
+			waiting++
+			longest = max(longest, time.Since(app.DeletionTimestamp.Time))
+		}
+	}
+	samples <- prometheus.MustNewConstMetric(waitingDesc, prometheus.GaugeValue, waiting)
+	samples <- prometheus.MustNewConstMetric(longestWaitDesc, prometheus.GaugeValue, longest.Seconds())
 }
 
 func (c ClusterCollector) collectSleep(samples chan<- prometheus.Metric, clusters map[string]bool) {

@@ -41,6 +41,8 @@ type appState struct {
 	projectWarnings []string
 	// schedule says when it lets the namespace sleep.
 	schedule schedule
+	// refusal says why it may not claim the namespace, or is empty.
+	refusal string
 	// endReason says why its stored claim is no longer valid, or is empty.
 	endReason string
 }
@@ -71,6 +73,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	if app.permitted {
 		app.eligible, refusal = p.checkEligibility(app)
 	}
+	app.refusal = refusal
 	p.warnOfApp(app, slices.Concat(own.warnings, setWarnings, app.schedule.warnings, app.projectWarnings), refusal)
 	return app
 }

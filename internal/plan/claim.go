@@ -89,7 +89,7 @@ func (p *planner) addClaim(update *recordUpdate, app *appState) {
 	if len(update.Claims) == 0 && app.live() {
 		update.Frozen = nil
 	}
-	update.Pending = nil
+	update.Pending, update.KeptBecause = nil, ""
 	update.Claims = append(update.Claims, app.claim)
 	p.addEvents(update, v1alpha1.ReasonClaimed, "Claimed "+p.describeOnDelete(update, app.claim), app.claim)
 }

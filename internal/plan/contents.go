@@ -89,6 +89,16 @@ func (id ObjectID) isInEveryNamespace() bool {
 
 func (o Object) isMarked() bool { return o.KeepMark != "" && !o.IsCopy }
 
+// Workloads are those objects that run Pods and that nothing else has made, each as KIND/NAME.
+func (c Contents) Workloads() (names []string) {
+	for _, object := range c.sorted() {
+		if object.isWorkload() || object.groupKind() == (schema.GroupKind{Kind: "Pod"}) && !object.HasOwner {
+			names = append(names, object.String())
+		}
+	}
+	return names
+}
+
 func (c Contents) sorted() Contents {
 	return slices.SortedFunc(slices.Values(c), func(a, b Object) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Group, b.Group))

@@ -43,7 +43,7 @@ func (p *planner) createNamespace() {
 		update.events = append(update.events, Event{Regarding: app.reference(), Reason: v1alpha1.ReasonClaimed, Note: note})
 	}
 	p.addAction(Action{
-		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &update.Record, Metadata: metadata, Events: update.events,
+		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update), Metadata: metadata, Events: update.events,
 		Reason: "Application " + claimants[creator].claim.Application() + " claims it",
 	})
 }

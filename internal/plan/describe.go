@@ -13,15 +13,16 @@ const permitNamespacesAdvice = "add the kind to clusterResourceWhitelist, or the
 
 // describeOnDelete says what deleting an Application will do, and how to change that.
 func (p *planner) describeOnDelete(update *recordUpdate, claim record.Claim) string {
-	outcome, advice := p.describeKeep(update, claim)
-	if outcome == "" {
+	cause, advice := p.describeKeep(update, claim)
+	outcome := "keeps it, since " + cause
+	if cause == "" {
 		outcome, advice = p.describeDelete(claim)
 	}
 	return fmt.Sprintf("namespace %s. Deleting the Application %s; %s", p.Name, outcome, advice)
 }
 
 // describeKeep returns empty strings if nothing that is known now will keep the namespace.
-func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcome, advice string) {
+func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (cause, advice string) {
 	stayReason := cmp.Or(stayReasonOf(claim), update.Retention.StayReason)
 	var namespaceKey string
 	if p.Namespace != nil {
@@ -32,19 +33,21 @@ func (p *planner) describeKeep(update *recordUpdate, claim record.Claim) (outcom
 	}
 	switch {
 	case invalidKeyOf(claim) != "":
-		return "keeps it, since " + invalidKeyOf(claim) + " is not understood", "correct or remove that key to change that"
+		return invalidKeyOf(claim) + " is not understood", "correct or remove that key to change that"
 	case claim.Settings.OnDelete == v1alpha1.OnDeleteKeep:
-		return "keeps it", "set " + v1alpha1.AnnotationOnDelete + "=delete in place of keep to change that"
+		return "Application " + claim.Application() + " has " + keepAnnotation, "set " + v1alpha1.AnnotationOnDelete + "=delete in place of keep to change that"
 	case namespaceKey != "":
-		return "keeps it, since the Namespace has " + namespaceKey, "take that off the Namespace to change that"
+		return "the Namespace has " + namespaceKey, "take that off the Namespace to change that"
 	case update.Retention.KeptBy != "":
-		return "keeps it, as Application " + update.Retention.KeptBy + " asked", "delete the namespace by hand once it is not needed"
+		return "Application " + update.Retention.KeptBy + " asked for that", "delete the namespace by hand once it is not needed"
+	case p.whyNeverDeleted() != "":
+		return p.whyNeverDeleted(), "delete the namespace by hand once it is not needed"
 	case !p.owns(update):
-		return "keeps it, since Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
+		return "Berth does not own it", "label the namespace " + v1alpha1.SwitchAdopt + "=true to hand it over"
 	case !claim.MayDelete:
-		return "keeps it, since the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
+		return "the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
 	case stayReason != "" && !isForced(claim):
-		return "keeps it, since " + stayReason, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
+		return stayReason, annotateAdvice(claim, v1alpha1.OnDeleteForce) + " to delete it all the same"
 	}
 	return "", ""
 }

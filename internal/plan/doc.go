@@ -8,6 +8,7 @@
 //	output.go       Plan: the writes, the Warnings and when to requeue
 //	planner.go      Decide; start reading here
 //	forecast.go     Forecast: Decide repeated on simulated writes, for the commands
+//	matches.go      Matches: why each rule does or does not target the namespace, for explain
 //
 // Reading objects:
 //
@@ -40,6 +41,7 @@
 //
 // When a claim ends, in the order of events:
 //
+//	waits.go        what Argo CD has to finish first
 //	endclaims.go    which claims have ended, and removing them from the record
 //	brake.go        delaying the mass deletion of an ApplicationSet's namespaces
 //	confirmation.go the uncached reads that must come first
@@ -50,8 +52,8 @@
 //	otherusers.go   what else still uses the namespace
 //	terminating.go  waiting for a Terminating namespace
 //
-// Two more files serve all of these: recordupdate.go collects a change of the record
-// with its Events, and deadlines.go turns a wait into Plan.RequeueAt.
+// Three more files serve all of these: recordupdate.go collects a change of the record
+// with its Events, status.go words berth.dev/status, and deadlines.go turns a wait into Plan.RequeueAt.
 //
 // docs/teardown.md describes the same rules for users. "Set" is short for ApplicationSet.
 package plan

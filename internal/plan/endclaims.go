@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -158,6 +159,9 @@ func (p *planner) endWithdrawnClaim(update *recordUpdate, ended endedClaim, cont
 		if needsCopies {
 			p.freezeCopies(update)
 		}
+	}
+	if len(update.Claims) == 0 {
+		update.KeptBecause = parse.EventNote(fmt.Sprintf("Application %s gave up its claim: %s", ended.claim.Application(), ended.app.endReason))
 	}
 	note := fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, ended.app.endReason)
 	p.addEvents(update, v1alpha1.ReasonClaimEnded, note, ended.claim)

@@ -50,6 +50,12 @@ func (p *planner) planExpiry(update *recordUpdate) {
 	}
 }
 
+// WhyNotExpire says what would keep a live namespace with these contents if it expired now, or is empty.
+func WhyNotExpire(in *Input, contents Contents) string {
+	p := newPlanner(in)
+	return cmp.Or(p.expiryGuard(), p.expiryWaitsFor(&recordUpdate{}), p.whyContentsKeep(contents))
+}
+
 // expiryWaitsFor names what still uses the namespace, or is empty.
 func (p *planner) expiryWaitsFor(update *recordUpdate) string {
 	switch {
@@ -66,8 +72,8 @@ func (p *planner) expiryWaitsFor(update *recordUpdate) string {
 // expiryGuard says what on the Namespace itself rules out its expiry, or is empty.
 func (p *planner) expiryGuard() string {
 	switch ns := p.Namespace; {
-	case p.protectionReason() != "":
-		return "it is " + p.protectionReason()
+	case p.whyNeverDeleted() != "":
+		return p.whyNeverDeleted()
 	case ns.KeptBy != "":
 		return "the Namespace has " + ns.KeptBy
 	case ns.KeepMark != "":

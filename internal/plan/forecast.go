@@ -66,6 +66,9 @@ func (in Input) After(action Action) Input {
 		in.removeMetadata(action)
 	case WriteRecord, RestoreRecord:
 		in.setRecord(action)
+	case WriteStatus:
+		in.Namespace = new(*in.Namespace)
+		in.Namespace.Status = action.Status
 	case DeleteNamespace:
 		in.Namespace, in.Objects, in.Accounts, in.Quota = nil, nil, nil, nil
 	case CreateCopy, UpdateCopy, ReplaceCopy, RetainCopy, DisownCopy, DeleteCopy:
@@ -110,7 +113,7 @@ func (in *Input) removeMetadata(action Action) {
 
 func (in *Input) setRecord(action Action) {
 	ns := *in.Namespace
-	ns.Record, ns.RecordError, ns.RecordLost = action.Record, "", false
+	ns.Record, ns.RecordError, ns.RecordLost, ns.Status = action.Record, "", false, action.Status
 	ns.Labels = map[string]string{}
 	maps.Copy(ns.Labels, in.Namespace.Labels)
 	if action.Record.Active() {
@@ -129,7 +132,7 @@ func (in *Input) createNamespace(action Action) {
 	in.Namespace = ReadNamespace(object, in.Installation())
 	in.Namespace.Labels[corev1.LabelMetadataName] = in.Name
 	in.Namespace.Labels[v1alpha1.LabelClaimed] = "true"
-	in.Namespace.Record = action.Record
+	in.Namespace.Record, in.Namespace.Status = action.Record, action.Status
 	in.Namespace.AnnotationKeys = slices.Collect(maps.Keys(object.Annotations))
 	// Kubernetes gives every namespace this ServiceAccount.
 	in.Accounts = []*seed.Account{{Namespace: in.Name, Name: "default"}}

@@ -16,10 +16,12 @@ func initialMetadata(app *appState) argocd.NamespaceMetadata {
 	if !app.claim.MayDelete || app.namespaceByFlag {
 		return argocd.NamespaceMetadata{}
 	}
-	// The admission policy lets only Berth set these keys. An Application's author must not set them through Berth.
+	// Only Berth or an administrator may set these keys. An Application's author must not set them through Berth.
 	withoutGuarded := func(entries map[string]string) map[string]string {
 		entries = maps.Clone(entries)
-		for _, key := range []string{v1alpha1.AnnotationRecord, v1alpha1.LabelClaimed, v1alpha1.SwitchAdopt} {
+		for _, key := range []string{
+			v1alpha1.AnnotationRecord, v1alpha1.AnnotationStatus, v1alpha1.LabelClaimed, v1alpha1.SwitchAdopt, v1alpha1.AnnotationExpires,
+		} {
 			delete(entries, key)
 		}
 		return entries
@@ -46,7 +48,7 @@ func addMetadata(into *argocd.NamespaceMetadata, more argocd.NamespaceMetadata) 
 // removeDroppedMetadata takes off what Berth created the namespace with and its
 // Applications no longer list. Argo CD cannot: to server-side apply, Berth is one
 // of the managers of those keys.
-func (p *planner) removeDroppedMetadata() {
+func (p *planner) removeDroppedMetadata() (written bool) {
 	var dropped record.MetadataKeys
 	for _, app := range p.apps {
 		if app.live() && app.permitted {
@@ -67,6 +69,7 @@ func (p *planner) removeDroppedMetadata() {
 			Reason: "managedNamespaceMetadata no longer lists a label or an annotation that the namespace was created with",
 		})
 	}
+	return !dropped.IsZero()
 }
 
 // stillOn returns those of the keys that the namespace still has.

@@ -46,6 +46,8 @@ type Namespace struct {
 	// Record is nil if there is none, or if RecordError says why it does not count.
 	Record      *record.Record
 	RecordError string
+	// Status is the annotation berth.dev/status.
+	Status string
 	// RecordLost says that the annotation has been removed, and Record is its last known value.
 	RecordLost bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
@@ -78,6 +80,7 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installatio
 		Created: object.CreationTimestamp.Time, Labels: object.Labels,
 		KeepMark: argocd.KeepMark(&object.ObjectMeta), ReplacedOnSync: argocd.HasSyncOption(&object.ObjectMeta, "Replace=true"),
 		ByArgoCD: slices.ContainsFunc(object.ManagedFields, argocd.IsFieldManager),
+		Status:   object.Annotations[v1alpha1.AnnotationStatus],
 	}
 	ns.Protected = ns.readSwitch(object, v1alpha1.SwitchProtected, true)
 	ns.Isolated = ns.readSwitch(object, v1alpha1.SwitchIsolated, true)

@@ -41,6 +41,8 @@ type Plan struct {
 	// Sleep is nil unless a claim asks for sleep, and Expiry unless the Namespace has berth.dev/expires.
 	Sleep  *SleepStatus
 	Expiry *ExpiryStatus
+	// Waits are the teardowns that cannot start until Argo CD has finished.
+	Waits []Wait
 }
 
 // IsWaiting reports whether a step is left out until a Confirmation or a turn has come.
@@ -70,6 +72,7 @@ const (
 	CreateNamespace Verb = "create namespace"
 	WriteRecord     Verb = "write record"
 	RestoreRecord   Verb = "restore record"
+	WriteStatus     Verb = "write namespace status"
 	RemoveMetadata  Verb = "remove metadata"
 	DeleteNamespace Verb = "delete namespace"
 	ReplacePod      Verb = "replace pod"
@@ -105,6 +108,8 @@ type Action struct {
 	Finalizers  []string
 	// Record is the Namespace's new record.
 	Record *record.Record
+	// Status is its new berth.dev/status. It goes with each Record, and alone with WriteStatus. An empty one is removed.
+	Status string
 	// Metadata is what a Namespace is created with, and Keys are the labels and annotations to remove from it.
 	Metadata argocd.NamespaceMetadata
 	Keys     record.MetadataKeys

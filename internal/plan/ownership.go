@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -67,4 +68,18 @@ func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bo
 	}
 	p.addWarningEvents(update, v1alpha1.ReasonRecordIgnored, note, claims...)
 	return !keep && slices.ContainsFunc(claimants, p.createdFor)
+}
+
+// platformNamespaces are those of OpenShift and Deckhouse. Unlike protected ones they are seeded, since users deploy into some.
+var platformNamespaces = parse.Patterns{"openshift", "openshift-*", "d8-*"}
+
+// whyNeverDeleted says what rules a deletion out whoever created the namespace, or is empty.
+func (p *planner) whyNeverDeleted() string {
+	switch adopted := p.Namespace != nil && p.Namespace.Adopt; {
+	case p.protectionReason() != "":
+		return "it is " + p.protectionReason()
+	case platformNamespaces.Match(p.Name) && !adopted:
+		return "its name is that of a namespace of OpenShift or Deckhouse, and it lacks " + v1alpha1.SwitchAdopt
+	}
+	return ""
 }

@@ -23,6 +23,7 @@ func Decide(in *Input) Plan {
 	p := newPlanner(in)
 	p.warnOfNamespace()
 	p.addFinalizers()
+	p.noteWaits()
 	switch {
 	case in.Namespace == nil:
 		// Finalizers first: once the namespace exists again, nothing shows that
@@ -91,10 +92,9 @@ func (p *planner) planLiveNamespace() {
 	p.planSleep(update)
 	p.planCopies()
 	p.planEarlyPods()
-	// Both of these write the Namespace with its resource version as a precondition, so only one fits in a step.
-	written := p.writeRecord(update)
-	if !written {
-		p.removeDroppedMetadata()
+	// Each of these writes the Namespace with its resource version as a precondition, so only one fits in a step.
+	if !p.writeRecord(update) && !p.removeDroppedMetadata() {
+		p.writeStatus(update)
 	}
 	p.warnOfBrake()
 }

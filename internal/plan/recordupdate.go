@@ -65,7 +65,7 @@ func (p *planner) writeRecord(update *recordUpdate) (written bool) {
 	unchanged := update.Equal(p.stored)
 	if unchanged && p.Namespace.RecordLost {
 		p.addAction(Action{
-			Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &update.Record,
+			Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update),
 			Reason: "the record was removed from the Namespace",
 		})
 		return true
@@ -80,7 +80,7 @@ func (p *planner) writeRecord(update *recordUpdate) (written bool) {
 		return p.seesApplications() && (app == nil || app.Gone)
 	})
 	p.addAction(Action{
-		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &update.Record,
+		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update),
 		Reason: p.writeReason(update), Events: update.events, Outcomes: update.outcomes,
 	})
 	return true

@@ -11,19 +11,6 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Matches says for each rule whether it targets a live namespace, and why.
-func Matches(in *Input) []seed.Match {
-	if !in.Namespace.Live() {
-		return nil
-	}
-	seeding := newPlanner(in).seedInput()
-	matches := make([]seed.Match, len(in.Rules.Rules))
-	for i, r := range in.Rules.Rules {
-		matches[i] = seeding.Match(r)
-	}
-	return matches
-}
-
 // planCopies plans the copies that the stored record and the rules call for.
 func (p *planner) planCopies() {
 	p.warnOfForbiddenKinds()

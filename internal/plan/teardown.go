@@ -3,9 +3,11 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 )
@@ -49,8 +51,8 @@ func (p *planner) keepReason(update *recordUpdate, deletion record.Pending, cont
 		return stayReason + forceHint, leaveCopies
 	case !p.owns(update):
 		return notOwnedReason, removeCopies
-	case p.protectionReason() != "":
-		return "it is " + p.protectionReason(), removeCopies
+	case p.whyNeverDeleted() != "":
+		return p.whyNeverDeleted(), removeCopies
 	case p.Namespace.KeptBy != "":
 		return "the Namespace has " + p.Namespace.KeptBy, removeCopies
 	case retention.KeptByKey != "":
@@ -91,6 +93,8 @@ func (p *planner) keep(update *recordUpdate, why string, copiesStay bool, claims
 	update.Owned, update.Pending = false, nil
 	if len(update.Claims) == 0 {
 		update.Retention = record.Retention{}
+		// The hint is of no use once the Application is gone.
+		update.KeptBecause = parse.EventNote(strings.TrimSuffix(why, forceHint))
 	}
 	p.addEvents(update, v1alpha1.ReasonNamespaceKept, note, claims...)
 	update.outcomes = append(update.outcomes, Kept)

@@ -49,7 +49,7 @@ var (
 			v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationKeepUntil, v1alpha1.SwitchProtected, v1alpha1.SwitchIsolated, v1alpha1.SwitchAdopt,
 			v1alpha1.AnnotationAwakeUntil, v1alpha1.AnnotationExpires,
 		},
-		setByBerth: []string{v1alpha1.LabelClaimed, v1alpha1.AnnotationRecord},
+		setByBerth: []string{v1alpha1.LabelClaimed, v1alpha1.AnnotationRecord, v1alpha1.AnnotationStatus},
 		alternatives: map[string]string{
 			v1alpha1.AnnotationGracePeriod: "use " + v1alpha1.AnnotationKeepUntil + " here, or put " +
 				v1alpha1.AnnotationGracePeriod + " on the Application",

@@ -245,8 +245,12 @@ func (w *world) write(action plan.Action) {
 		maps.Copy(w.ns.Labels, action.Metadata.Labels)
 		maps.Copy(w.ns.Annotations, action.Metadata.Annotations)
 		w.store(action.Record)
+		w.storeStatus(action.Status)
 	case plan.WriteRecord, plan.RestoreRecord:
 		w.store(action.Record)
+		w.storeStatus(action.Status)
+	case plan.WriteStatus:
+		w.storeStatus(action.Status)
 	case plan.RemoveMetadata:
 		maps.DeleteFunc(w.ns.Labels, func(key, _ string) bool { return slices.Contains(action.Keys.Labels, key) })
 		maps.DeleteFunc(w.ns.Annotations, func(key, _ string) bool { return slices.Contains(action.Keys.Annotations, key) })
@@ -299,6 +303,13 @@ func (w *world) store(r *record.Record) {
 	delete(w.ns.Labels, v1alpha1.LabelClaimed)
 	if r.Active() {
 		w.ns.Labels[v1alpha1.LabelClaimed] = "true"
+	}
+}
+
+func (w *world) storeStatus(status string) {
+	w.ns.Annotations[v1alpha1.AnnotationStatus] = status
+	if status == "" {
+		delete(w.ns.Annotations, v1alpha1.AnnotationStatus)
 	}
 }
 

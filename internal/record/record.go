@@ -57,6 +57,8 @@ type Record struct {
 	Frozen []string `json:"frozen,omitempty"`
 	// Sleep is set while a claim asks for sleep, and until the namespace has woken.
 	Sleep *Sleep `json:"sleep,omitempty"`
+	// KeptBecause says why the namespace stayed when its last claim ended. It is only shown to people.
+	KeptBecause string `json:"keptBecause,omitempty"`
 }
 
 // Claim says that one Application uses the namespace, and with which settings.

@@ -32,8 +32,9 @@ var created = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 // a file there is never changed or removed; a new field gets a new file.
 func fixtures() map[string]*record.Record {
 	return map[string]*record.Record{
-		"v1-kept.json":   {Version: 1, UID: namespaceUID},
-		"v3-remote.json": {Version: 3, Installation: "hub-1", UID: namespaceUID, Owned: true},
+		"v1-kept.json":         {Version: 1, UID: namespaceUID},
+		"v1-kept-because.json": {Version: 1, UID: namespaceUID, KeptBecause: "Berth does not own it"},
+		"v3-remote.json":       {Version: 3, Installation: "hub-1", UID: namespaceUID, Owned: true},
 		"v1-asleep.json": {Version: 1, UID: namespaceUID, Owned: true, Sleep: &record.Sleep{
 			ActiveAt: created, AwakeUntil: created.Add(time.Hour), Phase: record.Asleep, Since: created.Add(8 * time.Hour),
 			Syncs:  map[types.UID]record.Sync{applicationUID: {Source: "c291cmNl", Revision: "cmV2aXNl", ByPersonAt: created.Unix()}},

@@ -100,7 +100,12 @@ func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
 	}
 	r := newLabelledRule(KindSecret, secret)
 	r.Adopt = AdoptDeckhouse
-	return read.finish(r, &Targets{Selector: selector})
+	targets := &Targets{Selector: selector}
+	if secret.Name == "cluster-key" {
+		// The module never writes this one, which is Deckhouse's own.
+		targets.Exclude = parse.Patterns{"d8-system"}
+	}
+	return read.finish(r, targets)
 }
 
 // LabelledID is the ID of a labelled Secret's or ConfigMap's rule.

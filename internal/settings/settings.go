@@ -24,11 +24,13 @@ const CommandsFlag = "cluster-commands"
 
 // Settings shape Berth's decisions.
 type Settings struct {
-	ArgoCD           bool
-	ArgoNamespace    string
-	Namespace        string
-	LocalServers     []string
+	ArgoCD        bool
+	ArgoNamespace string
+	Namespace     string
+	LocalServers  []string
+	// SourceNamespaces is the flag alone, and ExplicitSources says that it was given. Sources has the whole list.
 	SourceNamespaces []string
+	ExplicitSources  bool
 	Compat           []string
 	Projects         []string
 	Protected        []string
@@ -67,8 +69,8 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		"Berth's own namespace, which holds its Lease and the ConfigMap berth-sources; in a Pod, $POD_NAMESPACE")
 	flags.Var(&listValue{into: &s.LocalServers, read: parseServers}, "local-servers",
 		"Other servers (URLs or ARNs) under which Argo CD knows this cluster")
-	flags.Var(&listValue{into: &s.SourceNamespaces, read: parseNamespaces}, "source-namespaces",
-		"Namespaces in which a labelled Secret or ConfigMap is shared")
+	flags.Var(&listValue{into: &s.SourceNamespaces, given: &s.ExplicitSources, read: parseNamespaces}, "source-namespaces",
+		"Namespaces in which a labelled Secret or ConfigMap is shared; without this flag, Berth's own is one too")
 	flags.Var(&listValue{into: &s.Compat, read: parseCompat}, "compat",
 		"Also serve another copier's labels: deckhouse")
 	flags.Var(&listValue{into: &s.Projects, read: parseProjects}, "projects",
@@ -97,6 +99,15 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		"Wait this long after an Application vanishes, for a missing AppProject or cluster to return, or for another user to leave a namespace")
 	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout",
 		"Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
+}
+
+// Sources are the namespaces in which a share label counts. Berth's own is one unless
+// the flag says otherwise, or it is default, where too many people may write a Secret.
+func (s *Settings) Sources() []string {
+	if s.ExplicitSources || s.Namespace == "default" || slices.Contains(s.SourceNamespaces, s.Namespace) {
+		return s.SourceNamespaces
+	}
+	return slices.Concat([]string{s.Namespace}, s.SourceNamespaces)
 }
 
 // Deckhouse reports whether secret-copier's sources are served.

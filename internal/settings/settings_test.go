@@ -42,7 +42,7 @@ func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 		"--local-servers=https://A.example.com:6443,", "--adopt-within=0", "--grace-period=1d", "--settle=90 s", "--teardown-timeout=1H")
 	want := &settings.Settings{
 		ArgoNamespace: "gitops", Namespace: "ops", Compat: []string{"deckhouse"}, Projects: []string{"previews", "team-*", "more"},
-		SourceNamespaces: []string{"a", "b"}, Protected: []string{"prod-*", "db"}, LocalServers: []string{"https://A.example.com:6443"},
+		SourceNamespaces: []string{"a", "b"}, ExplicitSources: true, Protected: []string{"prod-*", "db"}, LocalServers: []string{"https://A.example.com:6443"},
 		GracePeriod: 24 * time.Hour, BrakePeriod: time.Hour, Settle: 90 * time.Second, TeardownTimeout: time.Hour, ReplacePods: true,
 	}
 	if err != nil || !reflect.DeepEqual(got, want) || !got.Deckhouse() {
@@ -100,6 +100,21 @@ func TestNoFlagTakesProtectionFromASystemNamespace(t *testing.T) {
 	} {
 		if s.Policy().Protected.Match(name) != want {
 			t.Errorf("%s is protected: %t, want %t", name, !want, want)
+		}
+	}
+}
+
+func TestBerthsOwnNamespaceIsASourceUnlessTheFlagSaysOtherwise(t *testing.T) {
+	for args, want := range map[string]string{
+		"--berth-namespace=berth-system":                         "berth-system",
+		"--berth-namespace=ops":                                  "ops,berth-system",
+		"--berth-namespace=default":                              "berth-system",
+		"--berth-namespace=ops --source-namespaces=berth-system": "berth-system",
+		"--source-namespaces= --berth-namespace=ops":             "",
+	} {
+		got, _, err := read(strings.Fields(args)...)
+		if err != nil || strings.Join(got.Sources(), ",") != want {
+			t.Errorf("%s gives %v, %v; want %s", args, got.Sources(), err, want)
 		}
 	}
 }

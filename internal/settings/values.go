@@ -70,6 +70,8 @@ type listValue struct {
 	into *[]string
 	read func(...string) (parse.Patterns, error)
 	used bool
+	// given, unless it is nil, is set at that first use.
+	given *bool
 }
 
 func (l *listValue) Type() string   { return "list" }
@@ -79,6 +81,9 @@ func (l *listValue) Set(text string) error {
 	entries, err := l.read(parse.List(text)...)
 	if !l.used {
 		*l.into, l.used = nil, true
+	}
+	if l.given != nil {
+		*l.given = true
 	}
 	*l.into = append(*l.into, entries...)
 	return err

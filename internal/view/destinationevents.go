@@ -34,7 +34,7 @@ func (l destinationListener) NamespaceSeen(ns *plan.Namespace) {
 
 func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
 	urgency := Urgent
-	if differOnlyInSleep(before, after) {
+	if differOnlyInNotes(before, after) {
 		urgency = Bulk
 	}
 	l.enqueue(feed.Latest(before, after).Name, urgency)
@@ -48,14 +48,18 @@ func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
 	}
 }
 
-// differOnlyInSleep holds for Berth's own note of a step in falling asleep or waking, which a clock can cause in many namespaces at once.
-func differOnlyInSleep(before, after *plan.Namespace) bool {
-	if before == nil || after == nil || before.Record == nil || after.Record == nil {
+// differOnlyInNotes holds for Berth's own status, and its note of a step in falling asleep or waking.
+// A clock or an upgrade can change those in many namespaces at once.
+func differOnlyInNotes(before, after *plan.Namespace) bool {
+	if before == nil || after == nil {
 		return false
 	}
 	same := *before
-	same.ResourceVersion, same.Record = after.ResourceVersion, new(*before.Record)
-	same.Record.Sleep = after.Record.Sleep
+	same.ResourceVersion, same.Status = after.ResourceVersion, after.Status
+	if before.Record != nil && after.Record != nil {
+		same.Record = new(*before.Record)
+		same.Record.Sleep = after.Record.Sleep
+	}
 	return reflect.DeepEqual(&same, after)
 }
 

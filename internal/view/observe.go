@@ -14,13 +14,29 @@ import (
 
 // Observe is the planner's Input for one namespace.
 func (v *View) Observe(key plan.Key) *plan.Input {
+	in := v.observeDestination(key)
+	v.addApplications(in)
+	return in
+}
+
+// ObserveExpired is Observe as if the namespace's berth.dev/expires had just passed.
+func (v *View) ObserveExpired(key plan.Key) *plan.Input {
+	in := v.observeDestination(key)
+	if in.Namespace != nil {
+		in.Namespace = new(*in.Namespace)
+		in.Namespace.Expires = in.Now
+	}
+	v.addApplications(in)
+	return in
+}
+
+func (v *View) observeDestination(key plan.Key) *plan.Input {
 	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
 	if key.Cluster == InCluster {
 		v.local.Observe(in)
 	} else {
 		v.observeRemote(in)
 	}
-	v.addApplications(in)
 	return in
 }
 

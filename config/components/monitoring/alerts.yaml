@@ -89,6 +89,13 @@ spec:
       annotations:
         summary: "Namespaces stuck in Terminating{{ with $labels.cluster }} on cluster {{ . }}{{ end }}: {{ $value }}."
         description: Run "berth doctor" for what blocks each.
+    - alert: BerthTeardownWaiting
+      expr: max(berth_longest_teardown_wait_seconds{job="berth"}) > 1800
+      labels:
+        severity: warning
+      annotations:
+        summary: A deleted Application has waited over 30 minutes for Argo CD's cascade or delete hooks.
+        description: Its namespace stays until they end. Run "berth status" for the Application and what it waits for.
     # No wait: the namespaces go when --brake-period ends.
     - alert: BerthMassDeletion
       expr: max(berth_braked_namespaces{job="berth"}) > 0

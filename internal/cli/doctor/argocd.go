@@ -26,6 +26,19 @@ func (d *doctor) skipWithoutArgoCD(check *Check) bool {
 	return check.Result == Skipped
 }
 
+// skipWithoutClaims keeps a check from passing only because it had nothing to look at.
+func (d *doctor) skipWithoutClaims(check *Check) bool {
+	for _, f := range d.forecasts {
+		for _, app := range f.After.Applications {
+			if claims, _ := claimIntent(f, app); claims {
+				return false
+			}
+		}
+	}
+	check.skip("No Application claims a namespace yet; one that is labelled " + v1alpha1.LabelManaged + "=true does")
+	return true
+}
+
 func (d *doctor) checkArgoCD(_ context.Context, check *Check) error {
 	if d.skipWithoutArgoCD(check) {
 		return nil
@@ -67,7 +80,7 @@ func (d *doctor) checkAppSets(_ context.Context, check *Check) error {
 }
 
 func (d *doctor) checkProjects(_ context.Context, check *Check) error {
-	if d.skipWithoutArgoCD(check) {
+	if d.skipWithoutArgoCD(check) || d.skipWithoutClaims(check) {
 		return nil
 	}
 	installation := d.View.Hub.ArgoCD.Installation()
@@ -132,6 +145,10 @@ func (d *doctor) checkApplications(_ context.Context, check *Check) error {
 		return nil
 	}
 	d.addWarnings(check, application.ApplicationKind,
-		v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped)
+		v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped,
+		v1alpha1.ReasonTeardownWaiting)
+	if len(check.Findings) == 0 {
+		d.skipWithoutClaims(check)
+	}
 	return nil
 }

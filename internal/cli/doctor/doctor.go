@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 )
@@ -17,7 +18,9 @@ import (
 type Diagnosis struct {
 	Settings installed.Source `json:"settings"`
 	Healthy  bool             `json:"healthy"`
-	Checks   []Check          `json:"checks"`
+	// Installed is false if the cluster has neither a CRD, nor a Deployment, nor a running controller of Berth's.
+	Installed bool    `json:"installed"`
+	Checks    []Check `json:"checks"`
 }
 
 // Check is the outcome of one check.
@@ -59,15 +62,23 @@ type doctor struct {
 	client    client.Client
 	metadata  metadata.Interface
 	forecasts []*inspect.Forecast
+	// reopen reads the cluster again.
+	reopen func() (*inspect.Snapshot, error)
+	// isRunning is set by checkController.
+	isRunning bool
 }
 
 // Diagnose runs every check. It writes nothing: an access review is not stored.
-func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, metadataClient metadata.Interface) (*Diagnosis, error) {
+func Diagnose(ctx context.Context, open func() (*inspect.Snapshot, error), c client.Client, metadataClient metadata.Interface) (*Diagnosis, error) {
+	snapshot, err := open()
+	if err != nil {
+		return nil, err
+	}
 	forecasts, err := snapshot.Forecasts(ctx)
 	if err != nil {
 		return nil, err
 	}
-	d := &doctor{Snapshot: snapshot, client: c, metadata: metadataClient, forecasts: forecasts}
+	d := &doctor{Snapshot: snapshot, client: c, metadata: metadataClient, forecasts: forecasts, reopen: open}
 	diagnosis := &Diagnosis{Settings: snapshot.Controller.Source, Healthy: true}
 	for _, step := range []struct {
 		name, okSummary string
@@ -80,9 +91,9 @@ func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, 
 		{"argocd", "Argo CD is installed", d.checkArgoCD},
 		{"clusters", "Berth is connected to each cluster that it serves", d.checkClusters},
 		{"applicationsets", "No template's finalizers get in the way", d.checkAppSets},
-		{"projects", "The projects permit Namespaces and Secrets", d.checkProjects},
+		{"projects", "The project of each managed Application permits what Berth does for it", d.checkProjects},
 		{"applications", "Berth refuses no Application", d.checkApplications},
-		{"rules", "Every rule is valid, and each share label counts", d.checkRules},
+		{"rules", "Every rule is valid, and no copy is failing", d.checkRules},
 		{"pods", "No Pod fails to pull for lack of a pull secret of Berth's", d.checkPods},
 		{"namespaces", "No namespace is stuck or has a mark that cannot be read", d.checkNamespaces},
 	} {
@@ -97,5 +108,7 @@ func Diagnose(ctx context.Context, snapshot *inspect.Snapshot, c client.Client, 
 		}
 		diagnosis.Checks = append(diagnosis.Checks, check)
 	}
+	rules := d.View.Hub.Rules
+	diagnosis.Installed = d.isRunning || d.Controller.Deployment != nil || rules.HasCRD(v1alpha1.SecretSyncCRD) || rules.HasCRD(v1alpha1.NamespaceTemplateCRD)
 	return diagnosis, nil
 }

@@ -37,6 +37,7 @@ func (d *doctor) checkController(ctx context.Context, check *Check) error {
 		check.addFinding(lease, "The controller cannot read part of the cluster, and goes on with what it last saw: %s", leader.ReadError)
 	}
 	if leader.Identity != "" {
+		d.isRunning = true
 		check.Summary = fmt.Sprintf("%s holds %s", leader.Identity, lease)
 		return nil
 	}

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,18 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/plan"
 )
-
-func (d *doctor) checkRules(_ context.Context, check *Check) error {
-	for _, r := range d.View.Rules().All() {
-		if problem := cmp.Or(r.OwnProblem(), d.ReportedReadProblem(r), r.PullSecretProblem); problem != nil {
-			check.addFinding(inspect.ObjectOf(r.Object), "%s", problem.Message)
-		}
-	}
-	return nil
-}
 
 func (d *doctor) checkPods(_ context.Context, check *Check) error {
 	d.addWarnings(check, "Pod", v1alpha1.ReasonPodLacksPullSecret)

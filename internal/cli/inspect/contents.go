@@ -26,6 +26,9 @@ const (
 	CopyHeld        = "Held"
 	CopyLeft        = "Left"
 	CopyNotTargeted = "NotTargeted"
+	// These two are all that can be told from inside a namespace, without the rules.
+	CopyPresent = "Present"
+	CopyMissing = "Missing"
 )
 
 func (s *Snapshot) copies(f *Forecast) []Copy {

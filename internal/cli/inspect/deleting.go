@@ -3,6 +3,7 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -18,6 +19,8 @@ type Application struct {
 	// OnDelete is what becomes of the namespace.
 	OnDelete string `json:"onDelete"`
 	Reason   string `json:"reason"`
+	// Shared says that it is Kept only for the other Applications that claim it.
+	Shared bool `json:"shared"`
 }
 
 // The states of a claim, beside StateClaimed.
@@ -65,6 +68,10 @@ func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application
 		if entry.OnDelete == OutcomeUntouched && f.Now.Namespace.Terminating() {
 			entry.Reason = "the namespace is Terminating already"
 		}
+		entry.Shared = entry.OnDelete == OutcomeKept && slices.ContainsFunc(actions, func(a plan.Action) bool { return slices.Contains(a.Outcomes, plan.Shared) })
+		if i := slices.IndexFunc(f.Waits, func(wait plan.Wait) bool { return wait.Application == app.Namespace+"/"+app.Name }); i >= 0 {
+			entry.Reason = fmt.Sprintf("its teardown still waits for %s; after that, %s", f.Waits[i].For, entry.Reason)
+		}
 		applications = append(applications, entry)
 	}
 	slices.SortFunc(applications, func(a, b Application) int {
@@ -100,7 +107,7 @@ func outcomeOf(actions []plan.Action, app plan.Application) (outcome, reason str
 	outcome, reason = OutcomeUntouched, "it has no claim on the namespace"
 	for _, action := range actions {
 		if action.Verb == plan.DeleteNamespace {
-			return OutcomeDeleted, "no other claim and no guard keeps the namespace"
+			return OutcomeDeleted, "nothing else uses the namespace or asks to keep it"
 		}
 		for _, event := range action.Events {
 			if eventOutcome, ok := outcomeByEventReason[event.Reason]; ok && event.Regarding.UID == app.UID {

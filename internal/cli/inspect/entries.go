@@ -46,6 +46,8 @@ type Write struct {
 	Action string `json:"action"`
 	Object Object `json:"object"`
 	Reason string `json:"reason"`
+	// DroppedKeys are those that an object loses when a rule takes it over. Only plan looks for them.
+	DroppedKeys []string `json:"droppedKeys,omitempty"`
 }
 
 // Warning is a Warning Event whose cause still exists.
@@ -57,12 +59,10 @@ type Warning struct {
 	Advisory bool `json:"advisory,omitempty"`
 }
 
-func writesOf(forecasts ...*Forecast) []Write {
+func writesOf(f *Forecast) []Write {
 	writes := []Write{}
-	for _, f := range forecasts {
-		for _, action := range f.Actions {
-			writes = append(writes, Write{Action: string(action.Verb), Object: f.Locate(action.Object), Reason: action.Reason})
-		}
+	for _, action := range f.Actions {
+		writes = append(writes, Write{Action: string(action.Verb), Object: f.Locate(action.Object), Reason: action.Reason})
 	}
 	return writes
 }

@@ -3,8 +3,10 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/plan"
@@ -15,7 +17,11 @@ import (
 type Explanation struct {
 	Settings  installed.Source `json:"settings"`
 	Namespace Namespace        `json:"namespace"`
-	Secrets   []Copy           `json:"secrets"`
+	Outcome   Outcome          `json:"outcome"`
+	Waiting   []Wait           `json:"waiting"`
+	// Volumes would go with the namespace.
+	Volumes []Volume `json:"volumes"`
+	Secrets []Copy   `json:"secrets"`
 	// Objects are those of every other kind.
 	Objects      []Copy        `json:"objects"`
 	Applications []Application `json:"applications"`
@@ -23,6 +29,10 @@ type Explanation struct {
 	Warnings     []Warning     `json:"warnings"`
 	Sleep        *Sleep        `json:"sleep,omitempty"`
 	Expiry       *Expiry       `json:"expiry,omitempty"`
+	// FromInside says that the user may read only the namespace, so that the planner has not run.
+	FromInside bool `json:"fromInside"`
+	// Unseen says what the user's rights have hidden from the command.
+	Unseen []string `json:"unseen"`
 }
 
 // Namespace is the state of a namespace, as Berth sees it.
@@ -37,6 +47,8 @@ type Namespace struct {
 	Owned     bool      `json:"owned"`
 	Protected bool      `json:"protected"`
 	Isolated  bool      `json:"isolated"`
+	// Blockers are what keeps a Terminating namespace from going.
+	Blockers []string `json:"blockers,omitempty"`
 }
 
 // Explain describes Secrets and deletions as they will be once the outstanding writes are made.
@@ -53,13 +65,49 @@ func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, err
 	if err != nil {
 		return nil, err
 	}
-	copies := s.copies(f)
-	isSecret := func(c Copy) bool { return c.Kind == rule.KindSecret }
-	return &Explanation{
-		Settings: s.Controller.Source, Namespace: namespaceOf(in),
-		Secrets: slices.DeleteFunc(slices.Clone(copies), func(c Copy) bool { return !isSecret(c) }), Objects: slices.DeleteFunc(copies, isSecret),
+	outcome, err := s.outcome(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	reader, _, err := s.readersOf(key.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	e := &Explanation{
+		Settings: s.Controller.Source, Namespace: namespaceOf(in), Outcome: outcome, Waiting: waitsOf(f), Unseen: []string{},
 		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f), Sleep: sleepOf(f), Expiry: expiryOf(f),
-	}, nil
+	}
+	e.setCopies(s.copies(f))
+	return e, e.addVolumes(ctx, reader)
+}
+
+func (e *Explanation) setCopies(copies []Copy) {
+	e.Secrets, e.Objects = []Copy{}, []Copy{}
+	for _, c := range copies {
+		if c.Kind == rule.KindSecret {
+			e.Secrets = append(e.Secrets, c)
+		} else {
+			e.Objects = append(e.Objects, c)
+		}
+	}
+}
+
+func (e *Explanation) addVolumes(ctx context.Context, c client.Reader) error {
+	volumes, err := readVolumes(ctx, c, e.Namespace.Name)
+	e.Volumes = append([]Volume{}, volumes[e.Namespace.Name]...)
+	return e.tolerate(err, "its volumes, since you may not list PersistentVolumeClaims there")
+}
+
+// tolerate notes a missing right, and returns any other error.
+func (e *Explanation) tolerate(err error, unseen string) error {
+	if apierrors.IsForbidden(err) {
+		e.Unseen = append(e.Unseen, unseen)
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read namespace %s: %w", e.Namespace.Name, err)
+	}
+	return nil
 }
 
 // whereElse is advice for someone who has asked for a namespace that is not there.
@@ -77,7 +125,7 @@ func namespaceOf(in *plan.Input) Namespace {
 	if ns := in.Namespace; ns != nil {
 		entry.Owned = ns.Owned()
 		entry.Protected = entry.Protected || ns.Protected
-		entry.Isolated = ns.Isolated
+		entry.Isolated, entry.Blockers = ns.Isolated, ns.Blockers
 		if ns.Record.Active() {
 			claimed := claimedNamespace(ns)
 			entry.State, entry.Deadline = claimed.State, claimed.Deadline

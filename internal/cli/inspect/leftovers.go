@@ -8,65 +8,171 @@ import (
 	"strings"
 	"time"
 
-	"github.com/berth-dev/berth/internal/argocd"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// Leftovers are the namespaces that Argo CD or Berth made and that no Application uses.
+// Leftovers are the namespaces that no Application uses.
 type Leftovers struct {
 	Settings installed.Source `json:"settings"`
 	// Cluster is absent for the hub.
 	Cluster    string     `json:"cluster,omitempty"`
 	Namespaces []Leftover `json:"namespaces"`
+	// LeftOut are the other namespaces that no Application uses, those of the system aside.
+	LeftOut []LeftOut `json:"leftOut"`
+	// Unseen says what the command could not read.
+	Unseen []string `json:"unseen"`
+	// Expiring is set with --expire-in.
+	Expiring *Expiring `json:"expiring,omitempty"`
 }
 
-// Leftover is one such namespace.
+// Leftover is a namespace that may well be unwanted.
 type Leftover struct {
 	Name string `json:"name"`
-	// MadeBy is Berth or Argo CD.
+	// MadeBy is Berth, Argo CD or, only with --match, Other.
 	MadeBy  string    `json:"madeBy"`
 	Created time.Time `json:"created"`
-	// Scheduled says that Berth has a teardown ahead for it.
-	Scheduled bool `json:"scheduled"`
+	// Scheduled says that it has a teardown or an expiry ahead, and Deadline when that is due.
+	Scheduled bool      `json:"scheduled"`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	// Reason is why it is still there.
+	Reason string `json:"reason"`
+	// Guard is what would keep it if it expired, or empty.
+	Guard string `json:"guard"`
+	// Workloads are its Deployments, StatefulSets, DaemonSets and CronJobs, and the Pods that nothing owns, each as KIND/NAME.
+	Workloads []string `json:"workloads"`
+	Volumes   []Volume `json:"volumes"`
+
+	uid types.UID
+}
+
+// LeftOut is a namespace that is no Leftover, and why.
+type LeftOut struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
 }
 
 // The values of Leftover.MadeBy.
 const (
 	madeByBerth  = "Berth"
 	madeByArgoCD = "Argo CD"
+	MadeByOther  = "Other"
 )
+
+// LeftoverFilter narrows the namespaces. The zero value has those that Argo CD or Berth made.
+type LeftoverFilter struct {
+	// Match, unless it is nil, selects by name, whoever made the namespace.
+	Match     parse.Patterns
+	OlderThan time.Duration
+}
 
 // Leftovers needs a Snapshot that was opened with Settings.ArgoCD set, or no Application would count.
 // It fails if no Application on the hub deploys to the cluster.
-func (s *Snapshot) Leftovers(ctx context.Context, cluster string) (*Leftovers, error) {
+func (s *Snapshot) Leftovers(ctx context.Context, cluster string, filter LeftoverFilter) (*Leftovers, error) {
 	usage, err := s.namespaceUsage(ctx, cluster)
 	if err != nil {
 		return nil, err
 	}
-	report := &Leftovers{Settings: s.Controller.Source, Cluster: plan.Key{Cluster: cluster}.OtherCluster(), Namespaces: []Leftover{}}
+	report := &Leftovers{
+		Settings: s.Controller.Source, Cluster: plan.Key{Cluster: cluster}.OtherCluster(), Namespaces: []Leftover{}, LeftOut: []LeftOut{}, Unseen: []string{},
+	}
 	protected := s.Controller.Settings.Policy().Protected
 	for key, ns := range s.View.Namespaces() {
-		if key.Cluster != cluster {
+		isSystem := protected.Match(ns.Name) && makerOf(ns) == MadeByOther
+		if key.Cluster != cluster || usage.namespaces[ns.Name] || isSystem || filter.Match != nil && !filter.Match.Match(ns.Name) {
 			continue
 		}
-		maker := makerOf(ns)
-		inUse := usage.namespaces[ns.Name] || ns.RecordIsForeign || cluster == view.InCluster && s.View.Rules().SourceIn(ns.Name) != ""
-		mustStay := ns.ForbidsDeletion(time.Now()) || protected.Match(ns.Name)
-		if maker == "" || !ns.Live() || inUse || mustStay {
-			continue
+		if reason := s.whyLeftOut(key, ns, protected, filter); reason != "" {
+			report.LeftOut = append(report.LeftOut, LeftOut{Name: ns.Name, Reason: reason})
+		} else {
+			report.Namespaces = append(report.Namespaces, leftoverOf(ns))
 		}
-		report.Namespaces = append(report.Namespaces, Leftover{
-			Name: ns.Name, MadeBy: maker, Created: ns.Created.UTC(), Scheduled: ns.Record.Active() || !ns.Expires.IsZero(),
-		})
 	}
 	slices.SortFunc(report.Namespaces, func(a, b Leftover) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(report.LeftOut, func(a, b LeftOut) int { return cmp.Compare(a.Name, b.Name) })
 	if usage.localApplications == 0 {
 		return nil, fmt.Errorf("cannot tell which namespaces are left over: %s, so another cluster's Argo CD may be deploying to them; "+
 			"check the Applications of that Argo CD%s", s.whyNoLocalApplication(usage, cluster), createdByBerthHint(report.Namespaces))
 	}
-	return report, nil
+	return report, s.addContents(ctx, cluster, report)
+}
+
+func (s *Snapshot) whyLeftOut(key plan.Key, ns *plan.Namespace, protected parse.Patterns, filter LeftoverFilter) string {
+	switch {
+	case ns.Terminating():
+		return "it is Terminating already"
+	case ns.RecordIsForeign:
+		return "another Berth serves it"
+	case key.Cluster == view.InCluster && s.View.Rules().SourceIn(ns.Name) != "":
+		return "it holds the source of a rule"
+	case ns.Protected || protected.Match(ns.Name):
+		return "it is protected"
+	case ns.ForbidsDeletion(time.Now()):
+		return "it asks to be kept, with " + cmp.Or(ns.KeptBy, ns.KeepMark, v1alpha1.AnnotationKeepUntil)
+	case time.Since(ns.Created) < filter.OlderThan:
+		return "it is younger than --older-than"
+	case makerOf(ns) == MadeByOther && filter.Match == nil:
+		return "neither Argo CD nor Berth made it; --match lists it"
+	}
+	return ""
+}
+
+func leftoverOf(ns *plan.Namespace) Leftover {
+	leftover := Leftover{
+		Name: ns.Name, MadeBy: makerOf(ns), Created: ns.Created.UTC(), Workloads: []string{}, Volumes: []Volume{}, uid: ns.UID,
+		Scheduled: ns.Record.Active() || !ns.Expires.IsZero(), Deadline: ns.Expires,
+	}
+	switch r := ns.Record; {
+	case r.Active():
+		leftover.Reason, leftover.Deadline = "its teardown is under way", r.DeleteAt()
+	case ns.RecordError != "":
+		leftover.Reason = "its record does not count"
+	case r == nil:
+		leftover.Reason = "no Application ever claimed it for Berth"
+	default:
+		leftover.Reason = cmp.Or(r.KeptBecause, "its last claim ended without a deletion")
+	}
+	return leftover
+}
+
+// addContents reads each kind once for the whole cluster, since a backlog has more namespaces than a cluster has kinds.
+func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Leftovers) error {
+	reader, lister, err := s.readersOf(cluster)
+	if err != nil || len(report.Namespaces) == 0 {
+		return err
+	}
+	contents := map[string]plan.Contents{}
+	for _, leftover := range report.Namespaces {
+		contents[leftover.Name] = nil
+	}
+	err = lister.ListEveryKind(ctx, metav1.NamespaceAll, func(kind schema.GroupKind, object *metav1.ObjectMeta) {
+		if objects, isLeftover := contents[object.Namespace]; isLeftover && object.DeletionTimestamp == nil {
+			contents[object.Namespace] = append(objects, plan.ReadObject(kind, object))
+		}
+	})
+	if err != nil {
+		report.Unseen = append(report.Unseen, "some kinds, so workloads and guards may be missing: "+err.Error())
+	}
+	volumes, err := readVolumes(ctx, reader, metav1.NamespaceAll)
+	if err != nil {
+		report.Unseen = append(report.Unseen, "the volumes: "+err.Error())
+	}
+	for i := range report.Namespaces {
+		leftover := &report.Namespaces[i]
+		leftover.Volumes = append(leftover.Volumes, volumes[leftover.Name]...)
+		leftover.Workloads = append(leftover.Workloads, contents[leftover.Name].Workloads()...)
+		if in := s.View.ObserveExpired(plan.Key{Cluster: cluster, Namespace: leftover.Name}); in.Namespace.Live() && !in.Namespace.Record.Active() {
+			leftover.Guard = plan.WhyNotExpire(in, contents[leftover.Name])
+		}
+	}
+	return ctx.Err()
 }
 
 func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage, cluster string) string {
@@ -108,40 +214,5 @@ func makerOf(ns *plan.Namespace) string {
 	case ns.ByArgoCD:
 		return madeByArgoCD
 	}
-	return ""
-}
-
-// namespaceUsage has the namespaces that this cluster's Applications are stored in or deploy into.
-type namespaceUsage struct {
-	namespaces   map[string]bool
-	applications int
-	// localApplications counts those whose destination is surely this cluster.
-	localApplications int
-}
-
-// namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
-// into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
-func (s *Snapshot) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
-	installation := s.View.Hub.ArgoCD.Installation().On(s.View.Fleet.Site(cluster))
-	usage := namespaceUsage{namespaces: map[string]bool{}}
-	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
-		usage.applications++
-		if cluster == view.InCluster {
-			usage.namespaces[app.Namespace] = true
-		}
-		if !installation.MayDeployHere(app) {
-			return
-		}
-		if locality, _ := installation.Locate(app.Spec.Destination); locality == argocd.Local {
-			usage.localApplications++
-		}
-		usage.namespaces[app.Spec.Destination.Namespace] = true
-		for _, resource := range app.Status.Resources {
-			usage.namespaces[resource.Namespace] = true
-			if resource.Group == "" && resource.Kind == "Namespace" {
-				usage.namespaces[resource.Name] = true
-			}
-		}
-	})
-	return usage, err
+	return MadeByOther
 }

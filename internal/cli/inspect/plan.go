@@ -23,6 +23,14 @@ type Plan struct {
 	Warnings []Warning `json:"warnings"`
 	// Expiries include those that are not due yet.
 	Expiries []Expiry `json:"expiries"`
+	// Files is set with -f.
+	Files *Files `json:"files,omitempty"`
+}
+
+// Files says which of the objects in the files a Plan takes as applied, and which have no bearing on it.
+type Files struct {
+	Applied []Object `json:"applied"`
+	Ignored []Object `json:"ignored"`
 }
 
 // Plan lists the writes, assuming that each of them succeeds.
@@ -31,8 +39,15 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Plan{Settings: s.Controller.Source, Writes: writesOf(forecasts...), Warnings: append(warningsOf(forecasts...), s.clusterWarnings()...)}
+	report := &Plan{Settings: s.Controller.Source, Writes: []Write{}, Warnings: append(warningsOf(forecasts...), s.clusterWarnings()...)}
 	report.Expiries = expiriesOf(forecasts)
+	for _, f := range forecasts {
+		writes := writesOf(f)
+		if err := s.inspectAdoptions(ctx, f, writes, report); err != nil {
+			return nil, err
+		}
+		report.Writes = append(report.Writes, writes...)
+	}
 	if configMap := s.View.Hub.Rules.PendingSourceHistory(); configMap != nil {
 		report.Writes = append(report.Writes, Write{
 			Action: WriteSourceHistory,

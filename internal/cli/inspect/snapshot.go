@@ -31,6 +31,7 @@ type Snapshot struct {
 	// Close ends the connections, and any login command that still runs.
 	Close  func()
 	client client.Reader
+	lister *kube.ObjectLister
 }
 
 // Open reads the cluster. The Snapshot can be used until ctx ends.
@@ -68,7 +69,19 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 		stop()
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), Close: stop, client: c}, nil
+	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), Close: stop, client: c, lister: objects}, nil
+}
+
+// readersOf are for what the View does not follow on a cluster. Unlike the View's, a read that fails does not end the Snapshot.
+func (s *Snapshot) readersOf(cluster string) (client.Reader, *kube.ObjectLister, error) {
+	if cluster == view.InCluster {
+		return s.client, s.lister, nil
+	}
+	connection := s.View.Connection(cluster)
+	if connection == nil {
+		return nil, nil, view.ErrDisconnected
+	}
+	return connection.Client, connection.Lister, nil
 }
 
 // Forecast is what the controller would do in one namespace, with the state before and after.

@@ -42,6 +42,8 @@ type Rule struct {
 	Ready   bool     `json:"ready"`
 	Reason  string   `json:"reason"`
 	Message string   `json:"message"`
+	// NeedsArgoCD says that it is for Applications, while Berth runs with --argocd=false.
+	NeedsArgoCD bool `json:"needsArgoCD"`
 	// The four counts after Desired add up to it.
 	Desired  int                `json:"desired"`
 	Synced   int                `json:"synced"`
@@ -63,6 +65,11 @@ type ClaimedNamespace struct {
 	// Deadline is when a Scheduled namespace is deleted, or a Blocked one kept for good.
 	Deadline time.Time `json:"deadline,omitzero"`
 	Sleep    *Sleep    `json:"sleep,omitempty"`
+	// Status is the sentence of its berth.dev/status.
+	Status  string `json:"status"`
+	Waiting []Wait `json:"waiting"`
+	// Blockers are what keeps a Terminating namespace from going.
+	Blockers []string `json:"blockers,omitempty"`
 }
 
 // The states of a ClaimedNamespace, beside PhaseTerminating.
@@ -82,7 +89,7 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	report := &Status{
 		Settings:   s.Controller.Source,
 		Clusters:   s.Clusters,
-		Rules:      s.rules(forecasts),
+		Rules:      s.Rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
 		Warnings:   warningsOf(forecasts...),
 		Expiries:   expiriesOf(forecasts),
@@ -91,7 +98,7 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		report.PendingWrites += len(f.Actions)
 		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
 			entry := claimedNamespace(ns)
-			entry.Cluster, entry.Sleep = f.Now.Key().OtherCluster(), sleepOf(f)
+			entry.Cluster, entry.Sleep, entry.Waiting = f.Now.Key().OtherCluster(), sleepOf(f), waitsOf(f)
 			if entry.Sleep != nil {
 				report.Freed = Freed(record.Requests(report.Freed).Add(record.Requests(entry.Sleep.Freed)))
 			}
@@ -107,7 +114,8 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 	return report, nil
 }
 
-func (s *Snapshot) rules(forecasts []*Forecast) []Rule {
+// Rules sums up each rule, by name.
+func (s *Snapshot) Rules(forecasts []*Forecast) []Rule {
 	all := s.View.Rules().All()
 	tallies, pending := map[string]*results.Tally{}, map[string]int{}
 	for _, r := range all {
@@ -184,23 +192,24 @@ func (s *Snapshot) ruleOf(r rule.Rule, tally *results.Tally, pending int) Rule {
 		objects = append(objects, output.Kind.Kind+"/"+output.Name)
 	}
 	return Rule{
-		Name:     r.ID,
-		Secret:   secret,
-		Objects:  objects,
-		Ready:    summary.Ready,
-		Reason:   summary.Reason,
-		Message:  summary.Message,
-		Desired:  summary.Desired + pending,
-		Synced:   summary.Synced,
-		Pending:  pending,
-		Failed:   summary.Failed,
-		Held:     summary.Held,
-		Failures: append([]v1alpha1.Failure{}, summary.Failures...),
+		Name:        r.ID,
+		Secret:      secret,
+		Objects:     objects,
+		Ready:       summary.Ready,
+		Reason:      summary.Reason,
+		Message:     summary.Message,
+		NeedsArgoCD: r.ServesApplications() && !s.Controller.Settings.ArgoCD,
+		Desired:     summary.Desired + pending,
+		Synced:      summary.Synced,
+		Pending:     pending,
+		Failed:      summary.Failed,
+		Held:        summary.Held,
+		Failures:    append([]v1alpha1.Failure{}, summary.Failures...),
 	}
 }
 
 func claimedNamespace(ns *plan.Namespace) ClaimedNamespace {
-	entry := ClaimedNamespace{Name: ns.Name, State: StateClaimed, Owned: ns.Owned(), Applications: []string{}}
+	entry := ClaimedNamespace{Name: ns.Name, State: StateClaimed, Owned: ns.Owned(), Applications: []string{}, Status: ns.Status, Blockers: ns.Blockers}
 	for _, claim := range ns.Record.Claims {
 		entry.Applications = append(entry.Applications, claim.Application())
 	}

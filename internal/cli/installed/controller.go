@@ -82,6 +82,10 @@ func (f *Flags) Find(ctx context.Context, finder Finder) (*Controller, error) {
 	}
 	if len(install.Deployments) == 0 {
 		found.Source.Ignored = namesOf(install.Ignored)
+		// An uninstall deletes the Deployment first, and the binding still tells where it ran.
+		if len(install.Namespaces) == 1 && !f.flagSet.Changed(namespaceFlag) {
+			found.Settings.Namespace = install.Namespaces[0]
+		}
 		return found, nil
 	}
 	if len(install.Deployments) > 1 {

@@ -37,6 +37,8 @@ type Result struct {
 	Woken    []Sleeper `json:"woken"`
 	NotWoken []Sleeper `json:"notWoken"`
 	Warnings []string  `json:"warnings"`
+	// ControllerRunning says that a controller will undo the release, or already has.
+	ControllerRunning bool `json:"controllerRunning"`
 }
 
 // Holder is an Application or an ApplicationSet, with its finalizers that Berth releases.
@@ -47,8 +49,10 @@ type Holder struct {
 	Error      string   `json:"error,omitempty"`
 }
 
-// Complete reports whether no namespace is left asleep, and no Application has a finalizer of Berth's or will get one from its set.
-func (r *Result) Complete() bool { return len(r.Failed)+len(r.ApplicationSets)+len(r.NotWoken) == 0 }
+// Complete reports whether no namespace is left asleep, and no Application has a finalizer of Berth's or will get one again.
+func (r *Result) Complete() bool {
+	return len(r.Failed)+len(r.ApplicationSets)+len(r.NotWoken) == 0 && (r.DryRun || !r.ControllerRunning)
+}
 
 type releaser struct {
 	client  client.Client
@@ -109,7 +113,7 @@ func Release(ctx context.Context, c client.Client, finder installed.Finder, dryR
 			return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 		})
 	}
-	result.Warnings = runningControllerWarnings(ctx, finder)
+	result.lookForController(ctx, finder)
 	return result, nil
 }
 

@@ -1,26 +1,57 @@
 package uninstall
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
+	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-// runningControllerWarnings warns of a controller that would put the finalizers back. An error
-// is only a warning too, since a release must work whatever is left of an install.
-func runningControllerWarnings(ctx context.Context, finder installed.Finder) []string {
+// undoTime is how long a running controller takes at most to put a first finalizer back.
+const undoTime = 2 * time.Second
+
+// lookForController only warns of an error, since a release must work whatever is left of an install.
+func (r *Result) lookForController(ctx context.Context, finder installed.Finder) {
+	r.Warnings = []string{}
 	evidence, err := findRunningController(ctx, finder)
-	switch {
-	case err != nil:
-		return []string{fmt.Sprintf("cannot tell whether a controller still runs, which would put the finalizers back: %v", err)}
-	case evidence != "":
-		return []string{fmt.Sprintf("a controller is still running (%s) and will put the finalizers back; stop it, then release again", evidence)}
+	if evidence == "" && !r.DryRun && len(r.Released) > 0 {
+		// One that runs outside the cluster without --leader-elect shows only by what it does.
+		var undoErr error
+		evidence, undoErr = r.findUndoneRelease(ctx, finder.Client)
+		err = cmp.Or(err, undoErr)
 	}
-	return []string{}
+	switch {
+	case evidence != "":
+		r.ControllerRunning = true
+		r.Warnings = append(r.Warnings, fmt.Sprintf("a controller is still running (%s) and will put the finalizers back; stop it, then release again", evidence))
+	case err != nil:
+		r.Warnings = append(r.Warnings, fmt.Sprintf("cannot tell whether a controller still runs, which would put the finalizers back: %v", err))
+	}
+}
+
+func (r *Result) findUndoneRelease(ctx context.Context, c client.Reader) (evidence string, err error) {
+	released := map[client.ObjectKey][]string{}
+	for _, holder := range r.Released {
+		released[client.ObjectKey{Namespace: holder.Namespace, Name: holder.Name}] = holder.Finalizers
+	}
+	feed.Sleep(ctx, undoTime)
+	err = inspect.EachApplication(ctx, c, func(app *argocd.Application) {
+		key := client.ObjectKeyFromObject(app)
+		if slices.ContainsFunc(app.Finalizers, func(finalizer string) bool { return slices.Contains(released[key], finalizer) }) {
+			evidence = "Application " + key.String() + " has its finalizer again"
+		}
+	})
+	return evidence, err
 }
 
 // findRunningController describes the ready Pod or the held Lease that shows a running controller. It is empty if there is neither.

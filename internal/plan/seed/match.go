@@ -13,6 +13,8 @@ type Match struct {
 	Why string
 	// MayAttach says that the copy may be added to ServiceAccounts too.
 	MayAttach bool
+	// Unselected says that none of the rule's targets fits, and that nothing else stands in the way.
+	Unselected bool
 	// LacksCluster says that the rule would target the namespace if it named the cluster.
 	LacksCluster bool
 	// LacksKind says that it would if an AppProject permitted the kind of its copies.
@@ -45,19 +47,19 @@ func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
 		return Match{Rule: r, Targets: true, MayAttach: true, Why: "the rule selects the namespace"}
 	}
 
-	m := Match{Rule: r, Why: "the rule does not select the namespace"}
+	m := Match{Rule: r, Unselected: true, Why: "the rule does not select the namespace"}
 	if targets.Applications != nil {
-		m.Why = "the rule selects neither the namespace nor an Application that may seed it"
+		m.Why = "no Application that the rule selects claims the namespace"
 	}
 	for _, app := range in.Applications {
 		switch {
 		case !targets.SelectsApplication(app.Project, app.Labels):
 		case app.mayGet(r):
-			m.Targets, m.LacksKind = true, false
+			m.Targets, m.LacksKind, m.Unselected = true, false, false
 			m.MayAttach = m.MayAttach || app.MayAttach
 			m.Why = "the rule selects an Application that claims the namespace"
 		case !m.Targets:
-			m.LacksKind, m.Why = true, "the Application's AppProject does not permit the kind"
+			m.LacksKind, m.Unselected, m.Why = true, false, "the Application's AppProject does not permit the kind"
 		}
 	}
 	return m

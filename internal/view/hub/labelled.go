@@ -33,7 +33,7 @@ func (r *Rules) newLabelledFeed(kind schema.GroupVersionKind, source feed.Source
 	source.NewList = func() client.ObjectList { return kube.NewList(kind) }
 	return feed.New(r.client, source, feed.Handlers[client.Object, labelledSource]{
 		Trim: func(object client.Object) *labelledSource {
-			if source.Namespace == "" && !slices.Contains(r.settings.SourceNamespaces, object.GetNamespace()) {
+			if source.Namespace == "" && !slices.Contains(r.settings.Sources(), object.GetNamespace()) {
 				return trimIgnored(kube.MetaOf(object))
 			}
 			return trimLabelled(object)
@@ -108,5 +108,5 @@ func (r *Rules) addLabelledRule(ctx context.Context, snapshot *rule.Snapshot, ad
 
 func (r *Rules) ignoredMessage(kind string) string {
 	return fmt.Sprintf("%s counts only in --source-namespaces (%s), so this %s is not shared; move it there, or ask an administrator for a SecretSync",
-		v1alpha1.LabelShare, strings.Join(r.settings.SourceNamespaces, ", "), kind)
+		v1alpha1.LabelShare, strings.Join(r.settings.Sources(), ", "), kind)
 }

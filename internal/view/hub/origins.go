@@ -55,9 +55,9 @@ func (r *Rules) refreshOrigins(ctx context.Context) error {
 
 func (r *Rules) sourceNamespaces() []string {
 	if r.settings.Deckhouse() {
-		return slices.Concat(r.settings.SourceNamespaces, []string{metav1.NamespaceDefault})
+		return slices.Concat(r.settings.Sources(), []string{metav1.NamespaceDefault})
 	}
-	return r.settings.SourceNamespaces
+	return r.settings.Sources()
 }
 
 // IsSourceNamespace reports whether a labelled Secret in a namespace can be a rule.

@@ -202,3 +202,17 @@ tests:
         summary: "An ApplicationSet lost many Applications at once. Namespaces held by the brake: 30."
         description: Check the set's generator before the brake ends. Run "berth status" for the set and the deadlines.
   - {alertname: BerthMassDeletion, eval_time: 10m, exp_alerts: []}
+
+- name: a delete hook never ends
+  interval: 1m
+  input_series:
+  - {series: 'berth_longest_teardown_wait_seconds{job="berth"}', values: 0+60x60}
+  alert_rule_test:
+  - {alertname: BerthTeardownWaiting, eval_time: 29m, exp_alerts: []}
+  - alertname: BerthTeardownWaiting
+    eval_time: 32m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: A deleted Application has waited over 30 minutes for Argo CD's cascade or delete hooks.
+        description: Its namespace stays until they end. Run "berth status" for the Application and what it waits for.

@@ -1,0 +1,43 @@
+package inspect
+
+import (
+	"context"
+
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/view"
+)
+
+// namespaceUsage has the namespaces that this cluster's Applications are stored in or deploy into.
+type namespaceUsage struct {
+	namespaces   map[string]bool
+	applications int
+	// localApplications counts those whose destination is surely this cluster.
+	localApplications int
+}
+
+// namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
+// into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
+func (s *Snapshot) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
+	installation := s.View.Hub.ArgoCD.Installation().On(s.View.Fleet.Site(cluster))
+	usage := namespaceUsage{namespaces: map[string]bool{}}
+	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
+		usage.applications++
+		if cluster == view.InCluster {
+			usage.namespaces[app.Namespace] = true
+		}
+		if !installation.MayDeployHere(app) {
+			return
+		}
+		if locality, _ := installation.Locate(app.Spec.Destination); locality == argocd.Local {
+			usage.localApplications++
+		}
+		usage.namespaces[app.Spec.Destination.Namespace] = true
+		for _, resource := range app.Status.Resources {
+			usage.namespaces[resource.Namespace] = true
+			if resource.Group == "" && resource.Kind == "Namespace" {
+				usage.namespaces[resource.Name] = true
+			}
+		}
+	})
+	return usage, err
+}
