@@ -13,7 +13,6 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/results"
-	"github.com/berth-dev/berth/internal/rule"
 )
 
 func newStatus(conn *kube.Options) *cobra.Command {
