@@ -207,10 +207,10 @@ func TestTheClaimedLabelIsRepaired(t *testing.T) {
 
 func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 	for text, arrange := range map[string]func(*world, *plan.Application){
-		"keeps it; set berth.dev/on-delete=delete": func(_ *world, a *plan.Application) { a.Annotations[onDelete] = " Keep\n" },
-		"workloads and volumes included":           func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "force" },
-		"deletes it after 2h":                      func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
-		"berth.dev/adopt=true":                     func(w *world, _ *plan.Application) { w.namespace(time.Hour) },
+		"=keep; set berth.dev/on-delete=delete": func(_ *world, a *plan.Application) { a.Annotations[onDelete] = " Keep\n" },
+		"workloads and volumes included":        func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "force" },
+		"deletes it after 2h":                   func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
+		"berth.dev/adopt=true":                  func(w *world, _ *plan.Application) { w.namespace(time.Hour) },
 	} {
 		t.Run(text, func(t *testing.T) {
 			w := newWorld(t)
@@ -234,7 +234,7 @@ func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 		w.settle()
 		w.app("later")
 		w.settle()
-		w.wantEvent("later", v1alpha1.ReasonClaimed, "keeps it, as Application argocd/earlier asked")
+		w.wantEvent("later", v1alpha1.ReasonClaimed, "keeps it, since Application argocd/earlier asked for that")
 	})
 }
 

@@ -248,6 +248,7 @@ func TestACopyInDoubtIsNeitherRemovedNorWritten(t *testing.T) {
 			doubt(w, app)
 			w.pull().Content = content("rotated")
 			w.settle()
+			w.writes = slices.DeleteFunc(w.writes, func(write plan.Action) bool { return write.Verb == plan.WriteStatus })
 			w.wantWrites()
 		})
 	}

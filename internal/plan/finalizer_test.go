@@ -22,7 +22,7 @@ func TestBerthWaitsForEachOfArgoCDsFinalizersWithoutLimit(t *testing.T) {
 			w.startDeleting(app)
 			setFinalizers(app, v1alpha1.Finalizer, finalizer)
 			w.wait(24 * time.Hour)
-			w.wantWrites()
+			w.wantWrites(plan.WriteStatus)
 
 			// A delete hook needs a pull secret that works.
 			w.pull().Content = content("rotated")
@@ -68,7 +68,7 @@ func TestTheWaitForAnOperationEndsWithTheTimeout(t *testing.T) {
 		app.Operation = &argocd.Operation{}
 		w.remove(app)
 		w.wait(9 * time.Minute)
-		w.wantWrites()
+		w.wantWrites(plan.WriteStatus)
 		w.wait(time.Minute)
 		w.wantState(want)
 	}

@@ -174,7 +174,7 @@ func TestKeepUntilPostponesTheDeletionDespiteForce(t *testing.T) {
 		w, app := opened(t)
 		w.ns.Annotations[keepUntil] = "2026-03-02"
 		w.settle()
-		w.wantWrites()
+		w.wantWrites(plan.WriteStatus)
 		app.Annotations[onDelete] = "force"
 		w.remove(app)
 		w.settle()

@@ -182,11 +182,8 @@ func TestASettledNamespaceGetsNoWriteAndNoConfirmation(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
 		play()
 		// Until the deadline that it has asked for, also after a restart.
-		if !w.last.RequeueAt.IsZero() {
-			w.now = w.last.RequeueAt.Add(-time.Millisecond)
-		} else {
-			w.now = w.now.Add(1000 * time.Hour)
-		}
+		times := slices.DeleteFunc([]time.Time{w.last.RequeueAt, w.last.RevisitAt, w.now.Add(1000 * time.Hour)}, time.Time.IsZero)
+		w.now = slices.MinFunc(times, time.Time.Compare).Add(-time.Millisecond)
 		for range 2 {
 			if step := plan.Decide(w.input()); len(step.Actions) > 0 || step.ConfirmationKey != "" {
 				t.Fatalf("writes %q and confirmation key %q", verbs(step.Actions), step.ConfirmationKey)

@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cli/doctor"
 	"github.com/berth-dev/berth/test/kit"
 	"github.com/berth-dev/berth/test/testcluster"
@@ -130,4 +131,17 @@ func TestDoctorFindsTheUsualMistakes(t *testing.T) {
 		MatchRegexp("^namespaces: Namespace stuck: It has been Terminating for .*example.com/hold"),
 	))
 	table(k, 1, "doctor")
+}
+
+func TestDoctorPraisesNothingThatItHasNotSeen(t *testing.T) {
+	t.Parallel()
+	k := kit.New(t, kit.Argo2)
+	k.Patch(&argocd.AppProject{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "default"}}, "spec: {clusterResourceWhitelist: []}")
+	k.App("unlabelled", kit.Unmanaged)
+	k.Expect(table(k, 1, "doctor")).To(And(
+		row("projects", "Skipped", "No Application claims a namespace yet"), row("rules", "Skipped", "Nothing is shared yet"),
+	))
+
+	kubectl(k, "delete", "-k", inCheckout(k, "config"))
+	k.Expect(table(k, 1, "doctor")).To(MatchRegexp(`\ABerth is not installed in this cluster[^\n]*\n\z`))
 }

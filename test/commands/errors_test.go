@@ -35,6 +35,10 @@ func TestAMistakeOnTheCommandLineGetsOneLine(t *testing.T) {
 		"keep pr-1 --for=0":           "--for is 0",
 		"keep pr-1 --for=3":           "a number and a unit",
 		"keep pr-1 --for=-1h":         "a number and a unit",
+		"leftovers --match=":          "--match is blank",
+		"leftovers --expire-in=0":     "--expire-in is 0",
+		"leftovers --older-than=30":   "a number and a unit",
+		"plan -f /no/such":            "cannot read -f",
 		"plan":                        "no cluster is configured",
 		"plan --kubeconfig=/no/such":  "cannot load the kubeconfig",
 		"release --dry-run=sometimes": `"sometimes"`,
@@ -99,7 +103,11 @@ func TestAMissingRightGetsOneLineAndListingIsEnough(t *testing.T) {
 		return berth(k, slices.Concat(args, []string{"--kubeconfig=" + id.Kubeconfig})...)
 	}
 	for _, args := range everyCommand {
-		expectError(k, as(args...), `User "system:serviceaccount:reader:reader" cannot list`, "that right")
+		advice := "that right"
+		if args[0] == "explain" {
+			advice = "needs at least the role view in namespace default"
+		}
+		expectError(k, as(args...), `User "system:serviceaccount:reader:reader" cannot`, advice)
 	}
 
 	grant := func(resources string) {

@@ -29,10 +29,10 @@ func TestExplainSaysWhichSecretsANamespaceGetsAndWhy(t *testing.T) {
 		row("Namespace why: Active, owned by Berth$"),
 		row("why-pull", "secret/berth-system/why-pull", "Synced", "the rule selects an Application that claims the namespace"),
 		row("why-taken", "secret/berth-system/why-taken", "Failed", "Secret why-taken exists and Berth did not make it"),
-		row("why-late", "secretsync/why-late", "Held", "Secret berth-system/why-late does not exist"),
-		row("why-left", "secretsync/why-left", "Left"),
-		row("why-excluded", "secret/berth-system/why-excluded", "NotTargeted", "the rule excludes the namespace"),
-		row("why-elsewhere", "secret/berth-system/why-elsewhere", "NotTargeted", "the rule does not select the namespace"),
+		row("why-late", "secretsync/why-late", "Rule is broken", "Secret berth-system/why-late does not exist"),
+		row("why-left", "secretsync/why-left", "No longer updated"),
+		row("why-excluded", "secret/berth-system/why-excluded", "Not for this namespace", "the rule excludes the namespace"),
+		row("why-elsewhere", "secret/berth-system/why-elsewhere", "Not for this namespace", `the rule does not select the namespace: its name is not among "nowhere"`),
 		row("argocd/why", "Claimed", "Deleted"),
 	))
 }
@@ -54,11 +54,7 @@ func TestExplainForetellsWhatADeletionDoes(t *testing.T) {
 			k.App(namespace+"-too", kit.Into(namespace), kit.Unmanaged)
 		}},
 		{name: "volume", outcome: "Kept", reason: "PersistentVolumeClaim data", arrange: func(k *kit.Kit, namespace string) {
-			k.Apply(`
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata: {name: data, namespace: ` + namespace + `, annotations: {helm.sh/resource-policy: keep}}
-spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+			volume(k, namespace, "1Gi", "helm.sh/resource-policy: keep")
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -76,7 +72,7 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
 			k.Close(app)
 			k.Expect(k.Live(name)).To(Equal(c.outcome != "Deleted"))
 			if c.outcome == "Scheduled" {
-				k.Expect(table(k, 0, "explain", name)).To(row("Namespace " + name + ": Active, owned by Berth, to be deleted"))
+				k.Expect(table(k, 0, "explain", name)).To(And(row("Namespace "+name+": Active, owned by Berth"), row("It .*will be deleted ")))
 			}
 		})
 	}
@@ -90,8 +86,8 @@ func TestExplainTellsWhyAnApplicationHasNoClaim(t *testing.T) {
 
 	k.Expect(table(k, 0, "explain", "astray")).To(And(
 		row("Namespace astray: Missing$"),
-		row("argocd/astray", "Refused", "Untouched"),
-		row("argocd/astray-unmanaged", "None", "Untouched"),
+		row("argocd/astray", "Refused", "Not affected"),
+		row("argocd/astray-unmanaged", "None", "Not affected"),
 		row("ClaimRefused", "Application argocd/astray", `.*AppProject "no-such-project" does not exist`),
 	))
 	expectError(k, berth(k, "explain", "unheard-of"), "namespace unheard-of does not exist")

@@ -21,8 +21,8 @@ func TestJSONHasStableNamesAndYAMLSaysTheSame(t *testing.T) {
 	const want = `{
 		"settings": {"deployment": "berth-system/berth", "args": [], "overrides": []},
 		"namespace": {"name": "shape", "phase": "Missing", "state": "", "owned": false, "protected": false, "isolated": false},
-		"secrets": [],
-  "objects": [],
+		"outcome": {"onDelete": "Untouched", "summary": "Once its Application is gone, nothing changes: it does not exist, and Berth does not create it."},
+		"waiting": [], "volumes": [], "secrets": [], "objects": [], "fromInside": false, "unseen": [],
 		"applications": [{
 			"namespace": "argocd", "name": "shape", "project": "default",
 			"claim": "None", "onDelete": "Untouched", "reason": "it has no claim on the namespace"}],
@@ -56,7 +56,7 @@ func TestHelpHasExamplesUnderTheNameThatWasTyped(t *testing.T) {
 	plugin := filepath.Join(t.TempDir(), "kubectl-berth")
 	g.Expect(os.Symlink(kit.Binary(), plugin)).To(Succeed())
 	for path, typed := range map[string]string{kit.Binary(): "berth", plugin: "kubectl berth"} {
-		for _, args := range append(slices.Clone(everyCommand), []string{"run"}, []string{"keep"}) {
+		for _, args := range append(slices.Clone(everyCommand), []string{"run"}, []string{"keep"}, []string{"migrate"}) {
 			help := finish(t, command(t, path, args[0], "--help")).stdout
 			usage, examples, _ := strings.Cut(help, "Examples:")
 			g.Expect(usage).To(ContainSubstring("Usage:\n  " + typed + " " + args[0]))

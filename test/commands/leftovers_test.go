@@ -45,7 +45,15 @@ func TestLeftoversAreMadeByArgoCDOrBerthAndUsedByNoApplication(t *testing.T) {
 		k.Expect(found).To(Equal([]string{"left-behind", "left-kept", "left-remote", "left-waiting"}))
 		k.Expect(code).To(BeZero())
 	}
-	k.Expect(table(k, 0, "leftovers")).To(And(row("left-behind", "Argo CD", `\w+`, "no"), row("left-waiting", "Berth", `\w+`, "yes")))
+	k.Expect(table(k, 0, "leftovers", "--match=left-*")).To(And(
+		row("left-behind", "Argo CD", `\w+`, "0", "0", "Kept: no Application ever claimed it"),
+		row("left-by-hand", "Other"),
+		row("left-kept", "Berth", `\w+`, "0", "0", "Kept: .*keep"),
+		row("left-waiting", "Berth", `\w+`, "0", "0", "To be deleted at"),
+		row("left-asked", "it asks to be kept"),
+		row("left-protected", "it is protected"),
+	))
+	k.Expect(table(k, 0, "leftovers", "--all")).To(row("left-by-hand", "neither Argo CD nor Berth made it; --match lists it"))
 }
 
 func TestLeftoversRefusesWhereAnotherClustersArgoCDMayDeploy(t *testing.T) {

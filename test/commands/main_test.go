@@ -70,6 +70,24 @@ func berth(k *kit.Kit, args ...string) result {
 	return finish(k.T, command(k.T, kit.Binary(), slices.Concat([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args)...))
 }
 
+// piped is berth with standard input.
+func piped(k *kit.Kit, input string, args ...string) result {
+	k.T.Helper()
+	cmd := command(k.T, kit.Binary(), slices.Concat([]string{"--kubeconfig=" + k.Admin.Kubeconfig}, args)...)
+	cmd.Stdin = strings.NewReader(input)
+	return finish(k.T, cmd)
+}
+
+// volume creates a PersistentVolumeClaim named data, with annotations in YAML's flow style.
+func volume(k *kit.Kit, namespace, size, annotations string) {
+	k.T.Helper()
+	k.Apply(`
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data, namespace: ` + namespace + `, annotations: {` + annotations + `}}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: ` + size + `}}}`)
+}
+
 // table is the output of a command that must end with a code, and with nothing on stderr.
 func table(k *kit.Kit, code int, args ...string) string {
 	k.T.Helper()

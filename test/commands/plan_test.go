@@ -14,18 +14,19 @@ import (
 
 // requests gives each action's requests as the audit log has them.
 var requests = map[string][]string{
-	"add finalizer":     {"patch applications"},
-	"release finalizer": {"patch applications"},
-	"create namespace":  {"create namespaces"},
-	"write record":      {"patch namespaces"},
-	"delete namespace":  {"delete namespaces"},
-	"create copy":       {"create secrets"},
-	"update copy":       {"update secrets"},
-	"replace copy":      {"delete secrets", "create secrets"},
-	"retain copy":       {"patch secrets"},
-	"delete copy":       {"delete secrets"},
-	"set pull secrets":  {"patch serviceaccounts"},
-	"write status":      {"update secretsyncs/status"},
+	"add finalizer":          {"patch applications"},
+	"release finalizer":      {"patch applications"},
+	"create namespace":       {"create namespaces"},
+	"write record":           {"patch namespaces"},
+	"delete namespace":       {"delete namespaces"},
+	"create copy":            {"create secrets"},
+	"update copy":            {"update secrets"},
+	"replace copy":           {"delete secrets", "create secrets"},
+	"retain copy":            {"patch secrets"},
+	"delete copy":            {"delete secrets"},
+	"set pull secrets":       {"patch serviceaccounts"},
+	"write namespace status": {"patch namespaces"},
+	"write status":           {"update secretsyncs/status"},
 }
 
 func TestPlanListsExactlyTheWritesThatTheControllerThenMakes(t *testing.T) {
@@ -75,6 +76,7 @@ func TestPlanListsExactlyTheWritesThatTheControllerThenMakes(t *testing.T) {
 
 	k.Patch(retained, "spec: {deletionPolicy: Retain}")
 	k.Delete(tls)
+	k.Patch(kit.NamespaceNamed("generated"), "metadata: {annotations: {berth.dev/on-delete: keep}}")
 	round()
 
 	for action := range requests {

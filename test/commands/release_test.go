@@ -61,5 +61,20 @@ func TestReleaseTakesOnlyBerthsFinalizersOff(t *testing.T) {
 
 	k.Run("--leader-elect")
 	k.AwaitClaim(plain)
-	k.Expect(berth(k, "release").stderr).To(MatchRegexp(`\Awarning: a controller is still running .*put the finalizers back.*\n\z`))
+	expectRunningController(k, "holds Lease")
+}
+
+func TestReleaseNoticesAControllerWithoutALease(t *testing.T) {
+	t.Parallel()
+	k := kit.New(t, kit.Argo3)
+	k.Run()
+	k.Preview("plain")
+	expectRunningController(k, "has its finalizer again")
+}
+
+func expectRunningController(k *kit.Kit, evidence string) {
+	k.T.Helper()
+	r := berth(k, "release")
+	k.Expect(r.stderr).To(MatchRegexp(`\Awarning: a controller is still running .*` + evidence + `.*put the finalizers back.*\n\z`))
+	k.Expect(r.code).To(Equal(1))
 }

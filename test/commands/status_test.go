@@ -22,14 +22,14 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 	sync := k.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: tls, targetNamespaces: [team-*]")
 	k.Namespace("team-a")
 	k.App("pr-42")
-	k.Expect(table(k, 1, "status")).To(And(row("secretsync/tls", "tls", "0/1", "0", "Pending"), row("5 writes outstanding")), "with no controller")
+	k.Expect(table(k, 1, "status")).To(And(row("secretsync/tls", "tls", "0/1", "0", "Not written yet"), row("5 writes outstanding")), "with no controller")
 
 	k.Run()
 	k.Close(k.Preview("pr-41", kit.Annotated("berth.dev/grace-period=2h")))
 	awaitHealth()
 	k.Expect(table(k, 0, "status")).To(And(
 		row("secret/berth-system/pull", "pull", "1/1", "0", "Synced"),
-		row("pr-41", `Scheduled \(\w+ left\)`, "yes", "<none>"),
+		row("pr-41", `To be deleted in \w+`, "yes", "<none>"),
 		row("pr-42", "Claimed", "yes", "argocd/pr-42"),
 	))
 
@@ -45,9 +45,13 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 		k.Expect(table(k, 1, "status")).To(And(
 			row("secretsync/tls", "tls", "1/2", "1", "CopiesFailed"),
 			row("secretsync/tls", "full", "QuotaExceeded", ".*ResourceQuota none"),
-			row("secret/berth-system/labelled", "labelled", "0/1", "0", "Pending"),
+			row("secret/berth-system/labelled", "labelled", "0/1", "0", "Not written yet"),
 		))
 		k.Expect(table(k, 0, "explain", "full")).To(row("tls", "secretsync/tls", "Failed", ".*ResourceQuota none"))
+		k.Expect(findings(k)).To(ContainElements(
+			MatchRegexp("^rules: SecretSync tls: 1 of its 2 copies are failing.*ResourceQuota none"),
+			HavePrefix("rules: Secret berth-system/labelled: 1 of its 1 copies are missing"),
+		))
 		status, code := ask[inspect.Status](k, "status")
 		k.Expect(code).To(Equal(1))
 		k.Expect(status.Healthy).To(BeFalse())
@@ -63,6 +67,11 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 	k.Expect(table(k, 1, "status")).To(row("secret/berth-system/broken", "<none>", "InvalidRule", "berth.dev/namespace-selector"))
 	k.Delete(broken)
 	awaitHealth()
+
+	share(k, "idle", "berth.dev/namespaces=nowhere")
+	awaitHealth()
+	k.Expect(table(k, 0, "status")).To(row("secret/berth-system/idle", "idle", "0/0", "0", "Ready, but matches no namespace"))
+	k.Expect(table(k, 1, "status", "--argocd=false")).To(row("secret/berth-system/pull", "pull", `\S+`, "0", "Needs Argo CD, which is turned off"))
 
 	k.App("system", kit.Into("kube-system"))
 	k.Expect(table(k, 1, "status")).To(row("ClaimRefused", "Application argocd/system"))

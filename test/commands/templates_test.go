@@ -32,8 +32,8 @@ spec:
 		row("create copy", "ConfigMap pr-1/ca"), row("create copy", "Secret pr-1/db"), row("create copy", "ResourceQuota pr-1/main"),
 		row("create copy", "ServiceAccount pr-1/web"), row("write status", "NamespaceTemplate previews"),
 	))
-	k.Expect(table(k, 1, "status")).To(And(row(templateRule, "3 objects", "0/1", "0", "Pending"), row(configMapRule, "ConfigMap/ca", "0/1", "0", "Pending")))
-	k.Expect(table(k, 0, "explain", "pr-1")).To(And(row("db", templateRule, "Pending"), row("ResourceQuota/main", templateRule, "Pending")))
+	k.Expect(table(k, 1, "status")).To(And(row(templateRule, "3 objects", "0/1", "0", "Not written yet"), row(configMapRule, "ConfigMap/ca", "0/1", "0", "Not written yet")))
+	k.Expect(table(k, 0, "explain", "pr-1")).To(And(row("db", templateRule, "Not written yet"), row("ResourceQuota/main", templateRule, "Not written yet")))
 
 	controller := k.Run("--leader-elect")
 	k.AwaitEvent(template, "Normal Synced")
@@ -66,7 +66,7 @@ spec:
 	k.AwaitEvent(source, "Warning InvalidRule", "berth.dev/namespace-selector")
 	k.Eventually(metric).WithArguments("berth_rule_ready").Should(BeZero())
 	k.Expect(table(k, 1, "status")).To(And(row(templateRule, ".*UnknownKind"), row(configMapRule, ".*InvalidRule")))
-	k.Expect(table(k, 0, "explain", "pr-1")).To(And(row("Gadget/main", templateRule, "Held", ".*install its CRD"), row("ResourceQuota/main", templateRule, "Left")))
+	k.Expect(table(k, 0, "explain", "pr-1")).To(And(row("Gadget/main", templateRule, "Rule is broken", ".*install its CRD"), row("ResourceQuota/main", templateRule, "No longer updated")))
 	k.Expect(findings(k)).To(ConsistOf(MatchRegexp("NamespaceTemplate previews: .*Gadget"), MatchRegexp("ConfigMap berth-system/ca: .*namespace-selector")))
 
 	k.Must(controller.Stop())
@@ -75,7 +75,7 @@ spec:
 	k.Expect(table(k, 0, "plan")).To(And(
 		row("delete copy", "ResourceQuota pr-1/main"), row("delete copy", "ConfigMap pr-1/ca"), Not(ContainSubstring("pr-1/db")),
 	))
-	k.Expect(table(k, 1, "status")).To(row(templateRule, `\S.*?`, "0/1", "0", "Pending"), "a namespace counts once, however many objects are left in it")
+	k.Expect(table(k, 1, "status")).To(row(templateRule, `\S.*?`, "0/1", "0", "Not written yet"), "a namespace counts once, however many objects are left in it")
 }
 
 func TestDoctorMissesTheCRDAndThePolicyOfTemplates(t *testing.T) {

@@ -2,6 +2,8 @@ package commands_test
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,25 +56,58 @@ func documented(k *kit.Kit, heading string) [][]string {
 	return lines
 }
 
-func TestTheDocumentedUninstallKeepsPreviewsAndSources(t *testing.T) {
-	k, controller, apps := inUse(t)
-
+// followUninstall follows the manual for an install in a namespace.
+func followUninstall(k *kit.Kit, controller *kit.Controller, namespace string) {
+	k.T.Helper()
 	for _, words := range documented(k, "## Uninstall") {
+		if i := slices.Index(words, "berth-system"); i >= 0 {
+			words[i] = namespace
+		}
 		if words[0] == "berth" {
 			table(k, 0, words[1:]...)
 			continue
 		}
 		kubectl(k, words[1:]...)
 		// The cluster has no kubelet to stop the controller with its Deployment.
-		if !k.Exists(deployment()) {
+		if kubectl(k, "get", "deployments", "-n", namespace, "-o", "name") == "" {
 			k.Must(controller.Stop())
 		}
 	}
+}
+
+func TestTheDocumentedUninstallKeepsPreviewsAndSources(t *testing.T) {
+	k, controller, apps := inUse(t)
+	followUninstall(k, controller, "berth-system")
 
 	expectPreviewsOutlive(k, apps)
 	k.ExpectKept("berth-system")
 	k.ExpectData("berth-system", "pull", "token="+canary)
 	k.Expect(kubectl(k, "get", "-k", inCheckout(k, "config"), "--ignore-not-found", "-o", "name")).To(Equal("namespace/berth-system\n"))
+}
+
+func TestKustomizeWithAnotherNamespaceSharesFromThereAndUninstalls(t *testing.T) {
+	t.Parallel()
+	k, overlay := kit.New(t, kit.Argo2), t.TempDir()
+	kubectl(k, "delete", "-k", inCheckout(k, "config"))
+	base, err := filepath.Rel(overlay, inCheckout(k, "config"))
+	k.Must(err)
+	k.Must(os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte("namespace: tools\nresources: ["+base+"]\n"), 0o600))
+	kubectl(k, "apply", "-k", overlay)
+
+	id, err := k.ServiceAccount(k.Ctx, "tools", "berth")
+	k.Must(err)
+	// In its Pod, Berth has this from $POD_NAMESPACE.
+	controller := k.RunAs(id, "--berth-namespace=tools", "--leader-elect")
+	k.SharedFrom("tools", "pull")
+	app := k.Preview("pr-1")
+	k.AwaitData("pr-1", "pull", "token=one")
+	k.Eventually(func() []string { return findings(k) }).Should(BeEmpty())
+
+	followUninstall(k, controller, "tools")
+	k.Close(app)
+	k.ExpectData("pr-1", "pull", "token=one")
+	k.ExpectData("tools", "pull", "token=one")
+	k.Expect(kubectl(k, "get", "-k", overlay, "--ignore-not-found", "-o", "name")).To(Equal("namespace/tools\n"))
 }
 
 func TestReleaseWorksAfterTheInstallIsDeleted(t *testing.T) {

@@ -35,7 +35,7 @@ func (d *doctor) skipWithoutClaims(check *Check) bool {
 			}
 		}
 	}
-	check.skip("No Application claims a namespace yet; one that is labelled " + v1alpha1.LabelManaged + "=true does")
+	check.skip("No Application claims a namespace yet; label one with " + v1alpha1.LabelManaged + "=true")
 	return true
 }
 

@@ -44,3 +44,24 @@ func TestAKubeconfigWithTheOIDCAuthProviderWorks(t *testing.T) {
 	k.Must(err)
 	k.Expect(saved.AuthInfos[user].AuthProvider.Config).To(HaveKey("id-token"), "the refreshed token is saved, as kubectl saves it")
 }
+
+func TestALoginMayTakeLongerThanAnAnswerFromTheCluster(t *testing.T) {
+	t.Parallel()
+	k := running(t)
+	k.Namespace("slow-login")
+	id, err := k.ServiceAccount(k.Ctx, "slow-login", "user")
+	k.Must(err)
+	kubectl(k, "create", "clusterrolebinding", "slow-login", "--clusterrole=cluster-admin", "--serviceaccount=slow-login:user")
+
+	const api = "client.authentication.k8s.io/v1"
+	credential := fmt.Sprintf(`{"apiVersion": %q, "kind": "ExecCredential", "status": {"token": %q}}`, api, id.Config.BearerToken)
+	config, err := clientcmd.LoadFromFile(id.Kubeconfig)
+	k.Must(err)
+	config.AuthInfos[config.Contexts[config.CurrentContext].AuthInfo] = &clientcmdapi.AuthInfo{Exec: &clientcmdapi.ExecConfig{
+		APIVersion: api, InteractiveMode: clientcmdapi.NeverExecInteractiveMode,
+		Command: "/bin/sh", Args: []string{"-c", `sleep 11; echo "$0"`, credential},
+	}}
+	path := filepath.Join(t.TempDir(), "kubeconfig")
+	k.Must(clientcmd.WriteToFile(*config, path))
+	k.Expect(table(k, 0, "explain", "slow-login", "--kubeconfig="+path)).To(ContainSubstring("Namespace slow-login: Active"))
+}

@@ -1,0 +1,76 @@
+package files_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/berth-dev/berth/internal/cli/files"
+)
+
+const (
+	twoDocuments = "# A comment\n---\napiVersion: v1\nkind: Secret\nmetadata:\n  name: a\n---\n---\napiVersion: v1\nkind: Secret\nmetadata:\n  name: b\n"
+	secretA      = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}}`
+	secretB      = `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b"}}`
+)
+
+func namesIn(options files.Options) (names []string, err error) {
+	documents, err := files.Read(options)
+	for _, document := range documents {
+		names = append(names, document.Kind+"/"+document.Name)
+	}
+	return names, err
+}
+
+func piped(text string) files.Options {
+	return files.Options{Paths: []string{"-"}, Stdin: strings.NewReader(text)}
+}
+
+func TestEveryFormThatKubectlTakesGivesTheSameObjects(t *testing.T) {
+	g := NewWithT(t)
+	for name, text := range map[string]string{
+		"several documents": twoDocuments,
+		"a stream of JSON":  secretA + "\n" + secretB,
+		"a List in JSON":    `{"apiVersion": "v1", "kind": "List", "items": [` + secretA + "," + secretB + "]}",
+		"a List in YAML":    "apiVersion: v1\nkind: List\nitems:\n- " + secretA + "\n- " + secretB + "\n",
+		"a SecretList":      "apiVersion: v1\nkind: SecretList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]\n",
+	} {
+		windows := strings.ReplaceAll(text, "\n", "\r\n")
+		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+		g.Expect(err).NotTo(HaveOccurred())
+		for _, saved := range []string{text, windows, "\ufeff" + windows, utf16} {
+			g.Expect(namesIn(piped(saved))).To(Equal([]string{"Secret/a", "Secret/b"}), "%s as %q", name, saved)
+		}
+	}
+}
+
+func TestAFolderGivesItsManifestsAndItsFoldersOnlyWhenAsked(t *testing.T) {
+	g, folder := NewWithT(t), t.TempDir()
+	g.Expect(os.Mkdir(filepath.Join(folder, "more"), 0o700)).To(Succeed())
+	for name, text := range map[string]string{"a.YAML": secretA, "README.md": "# Rules", "more/b.json": secretB} {
+		g.Expect(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600)).To(Succeed())
+	}
+	g.Expect(namesIn(files.Options{Paths: []string{folder}})).To(Equal([]string{"Secret/a"}))
+	g.Expect(namesIn(files.Options{Paths: []string{folder}, Recursive: true})).To(Equal([]string{"Secret/a", "Secret/b"}))
+}
+
+func TestBadInputIsLocatedAndNeverQuoted(t *testing.T) {
+	g := NewWithT(t)
+	for text, message := range map[string]string{
+		"":                           "there is no object in -",
+		"metadata: {name: hunter2}":  "document 1: it lacks apiVersion or kind",
+		"hunter2":                    "it is no Kubernetes object",
+		"a: b\n---\nc: [hunter2\n":   "document 1: it lacks",
+		twoDocuments + "x: *hunter2": "it is not valid YAML or JSON",
+		"kind: List\napiVersion: v1\nitems: [" + secretA + ", {data: {x: hunter2}}]": "document 1, item 2",
+	} {
+		_, err := files.Read(piped(text))
+		g.Expect(err).To(MatchError(And(ContainSubstring(message), Not(ContainSubstring("hunter2")))), text)
+	}
+	_, err := files.Read(files.Options{Paths: []string{"https://rules.example.com/all.yaml"}})
+	g.Expect(err).To(MatchError(ContainSubstring("fetches no URL")))
+}
