@@ -80,7 +80,10 @@ func (r *Recorder) Emit(events ...plan.Event) {
 	for _, planned := range events {
 		event := r.newEvent(planned)
 		object := strings.TrimPrefix(event.Regarding.Namespace+"/"+event.Regarding.Name, "/")
-		r.log.Info(event.Reason, "type", event.Type, "kind", event.Regarding.Kind, "object", object, "note", event.Note)
+		// An Event about a Namespace that is stored inside it repeats another.
+		if event.Regarding.Kind != "Namespace" || event.Regarding.Namespace == "" {
+			r.log.Info(event.Reason, "type", event.Type, "kind", event.Regarding.Kind, "object", object, "note", event.Note)
+		}
 		select {
 		case r.queue <- event:
 		default:

@@ -73,8 +73,8 @@ func TestAnExpiredLeftoverGoesThroughTheGuardsAgain(t *testing.T) {
 	k.App("pr-reopened", kit.Unmanaged)
 	k.Run()
 	k.AwaitGone(kit.NamespaceNamed("pr-empty"))
-	for _, name := range []string{"pr-marked", "pr-reopened"} {
-		k.AwaitEvent(k.FetchNamespace(name), "Warning ExpiryBlocked")
-		k.ExpectKept(name)
-	}
+	k.AwaitEvent(k.FetchNamespace("pr-marked"), "Warning ExpiryBlocked", "PersistentVolumeClaim data")
+	k.Eventually(func() string { return k.FetchNamespace("pr-reopened").Annotations["berth.dev/status"] }).Should(ContainSubstring("argocd/pr-reopened targets it"))
+	k.ExpectKept("pr-marked")
+	k.ExpectKept("pr-reopened")
 }

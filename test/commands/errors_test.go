@@ -129,7 +129,7 @@ rules:
 
 	grant("appprojects")
 	k.Eventually(func() string { return as("plan").stderr }).Should(BeEmpty())
-	k.Expect(as("explain", "reader").code).To(BeZero())
+	k.Expect(as("explain", "reader").stderr).To(BeEmpty())
 	expectError(k, as("doctor"), `cannot get resource "leases"`)
 
 	// A template's kinds have to be readable only once there is a template.

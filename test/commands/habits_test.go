@@ -25,7 +25,7 @@ func TestJSONHasStableNamesAndYAMLSaysTheSame(t *testing.T) {
 		"waiting": [], "volumes": [], "secrets": [], "objects": [], "fromInside": false, "unseen": [],
 		"applications": [{
 			"namespace": "argocd", "name": "shape", "project": "default",
-			"claim": "None", "onDelete": "Untouched", "reason": "it has no claim on the namespace"}],
+			"claim": "None", "onDelete": "Untouched", "reason": "it has no claim on the namespace", "shared": false}],
 		"writes": [], "warnings": []}`
 	k.Expect(table(k, 0, "explain", "shape", "-o", "json")).To(MatchJSON(want))
 	k.Expect(table(k, 0, "explain", "shape", "--output=YAML")).To(And(HavePrefix("applications:"), WithTransform(func(text string) ([]byte, error) {

@@ -43,6 +43,10 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 	if ns := f.Now.Namespace; ns.Terminating() {
 		return terminatingOutcome(ns), nil
 	}
+	// The Applications that are left then hold no claim, and the deadline does not wait for them.
+	if ns := f.After.Namespace; ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+		return outcomeWithoutApplications(f), nil
+	}
 	in, count := f.After, 0
 	for _, app := range f.After.Applications {
 		if app.Gone {

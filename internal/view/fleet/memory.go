@@ -6,7 +6,9 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/view/feed"
@@ -38,7 +40,10 @@ func newMemory(c feed.Client, namespace string, resync func()) *memory {
 
 // load returns the stored Facts. Without them Berth takes each cluster for one that it has not seen before.
 func (m *memory) load(ctx context.Context) []Facts {
-	stored := m.Get(m.namespace, MemoryName)
+	return readFacts(ctx, m.Get(m.namespace, MemoryName))
+}
+
+func readFacts(ctx context.Context, stored *corev1.ConfigMap) []Facts {
 	if stored == nil {
 		return nil
 	}
@@ -51,13 +56,14 @@ func (m *memory) load(ctx context.Context) []Facts {
 }
 
 // LastServed names the clusters that a controller was serving when it last wrote its memory. It is for a command that finds no Deployment.
-func LastServed(ctx context.Context, c feed.Client, namespace string) ([]string, error) {
-	m := newMemory(c, namespace, func() {})
-	if err := m.Refresh(ctx); err != nil {
+func LastServed(ctx context.Context, c client.Reader, namespace string) ([]string, error) {
+	var found corev1.ConfigMapList
+	err := c.List(ctx, &found, client.InNamespace(namespace), client.MatchingFields{metav1.ObjectNameField: MemoryName})
+	if err != nil || len(found.Items) == 0 {
 		return nil, err
 	}
 	var names []string
-	for _, facts := range m.load(ctx) {
+	for _, facts := range readFacts(ctx, &found.Items[0]) {
 		if facts.ServedUID != "" && facts.State != Gone {
 			names = append(names, facts.ID().String())
 		}
