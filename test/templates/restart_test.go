@@ -38,7 +38,7 @@ func TestServerDefaultsAndARestartMakeNoWrite(t *testing.T) {
 	k.Settle(first)
 	writes, password := k.Writes(), k.Data("quiet", "db")
 	var inNamespace []string
-	k.Expect(writes).To(ContainElement(ContainSubstring(" quiet/"), &inNamespace))
+	k.Expect(writes).To(ContainElement(And(ContainSubstring(" quiet/"), Not(HavePrefix("create events "))), &inNamespace))
 	k.Expect(inNamespace).To(And(HaveLen(len(objects)+1), HaveEach(HavePrefix("create "))))
 
 	k.Must(first.Stop())

@@ -27,8 +27,11 @@ func testUpgrade(t *testing.T, old, current version) {
 	oldMetrics, longDeadline := k.Scrape(oldController), k.Record("grace-long").DeleteAt()
 
 	step("PlanListsOnlyTheDocumentedDifferences", func(k *kit.Kit) {
-		k.Expect(plannedWrites(k, current)).To(ConsistOf(
-			"write status opaque", "write record stray", "write source history berth-sources", "create copy settings"))
+		want := []string{"write status opaque", "write record stray", "write source history berth-sources", "create copy settings"}
+		for _, namespace := range []string{"frozen", "generated", "grace-long", "grace-short", "plain", "shared"} {
+			want = append(want, "write namespace status "+namespace)
+		}
+		k.Expect(plannedWrites(k, current)).To(ConsistOf(want))
 	})
 
 	// As in a rolling update, the new controller starts while the old one leads.

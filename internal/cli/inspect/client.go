@@ -27,6 +27,8 @@ type snapshotClient struct {
 func (c snapshotClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
 	err := c.WithWatch.List(ctx, list, options...)
 	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		// The View stops a feed that it turns out not to need.
 	case apierrors.IsForbidden(err) && isOnlyForTemplates(list):
 		c.failTemplates(err)
 	case err != nil && !errors.Is(err, kube.ErrReplyTooLarge):
