@@ -95,13 +95,12 @@ func (f *reportFlags) findController(ctx context.Context) (*clients, *installed.
 	return cluster, controller, err
 }
 
-func (f *reportFlags) snapshot(ctx context.Context) (*clients, *inspect.Snapshot, error) {
+func (f *reportFlags) snapshot(ctx context.Context) (*inspect.Snapshot, error) {
 	cluster, controller, err := f.findController(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	snapshot, err := cluster.open(ctx, controller)
-	return cluster, snapshot, err
+	return cluster.open(ctx, controller)
 }
 
 // clientFor is a client for the value of --cluster, with the controller's installation ID there. For the hub it reads nothing.
@@ -113,7 +112,7 @@ func (f *reportFlags) clientFor(ctx context.Context, typedCluster string) (clien
 		}
 		return hub.client, "", nil
 	}
-	_, snapshot, err := f.snapshot(ctx)
+	snapshot, err := f.snapshot(ctx)
 	if err != nil {
 		return nil, "", err
 	}

@@ -31,7 +31,7 @@ not connected, a Warning applies, or the controller has a write outstanding.`,
 	}
 	flags := newReportFlags(cmd, conn)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		_, snapshot, err := flags.snapshot(cmd.Context())
+		snapshot, err := flags.snapshot(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -124,7 +124,9 @@ func TestASleepingPreviewStaysSyncedAndWakes(t *testing.T) {
 	runWidgetController(t)
 	for name, test := range map[string]func(*testing.T, *sleeper){
 		"pushed": func(t *testing.T, s *sleeper) {
-			source := commit(t, append(everyWorkload(), newHook("migrate", "PreSync"), newHook("clean-up", "PostDelete"))...)
+			// Argo CD starts no sync for a change to the hooks alone.
+			settings := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "settings"}}
+			source := commit(t, append(everyWorkload(), settings, newHook("migrate", "PreSync"), newHook("clean-up", "PostDelete"))...)
 			s.sleepUntil(t, time.Now().Add(night))
 			pushed := time.Now()
 			change(t, s.set, func() { s.set.Spec.Template.Spec.Source = source })

@@ -5,6 +5,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/berth-dev/berth/test/testcluster"
 )
@@ -50,7 +51,7 @@ func (s *Stack) startArgoCD(ctx context.Context, release string) error {
 	if err != nil {
 		return err
 	}
-	env = append(env, s.Gitea.environment()...)
+	env = append(env, s.Gitea.environment(strings.TrimPrefix(s.Admin.Config.Host, "https://"))...)
 	_, err = s.serve(ctx, "applicationset-controller", binary, env, func(host, port string) []string {
 		return []string{"applicationset-controller", "--argocd-repo-server", repoServer, "--repo-server-plaintext",
 			"--allowed-scm-providers", s.Gitea.URL(),

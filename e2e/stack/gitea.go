@@ -67,10 +67,11 @@ func (g *Gitea) listPullRequests(w http.ResponseWriter, r *http.Request) {
 
 // environment keeps the user's tokens from a generator. It also makes the mock the
 // proxy for every address outside loopback, since --allowed-scm-providers does not
-// apply to a provider's default address. The mock forwards nothing.
-func (g *Gitea) environment() []string {
+// apply to a provider's default address. The mock forwards nothing, so the tests' own
+// API server is exempt: beside a kubelet it has another address than loopback.
+func (g *Gitea) environment(apiServer string) []string {
 	return []string{
 		"GITEA_TOKEN=", "GITHUB_TOKEN=", "GITLAB_TOKEN=",
-		"HTTP_PROXY=" + g.URL(), "HTTPS_PROXY=" + g.URL(), "NO_PROXY=", "no_proxy=",
+		"HTTP_PROXY=" + g.URL(), "HTTPS_PROXY=" + g.URL(), "NO_PROXY=" + apiServer, "no_proxy=",
 	}
 }

@@ -140,7 +140,7 @@ func TestEveryTimeZoneIsFoundInLowerCase(t *testing.T) {
 
 func TestAnExpiryIsATimeOrAnAge(t *testing.T) {
 	g, created := NewWithT(t), moment(t, "2026-01-04T12:00:00Z")
-	for text, want := range map[string]string{" 7 Days ": "2026-01-11T12:00:00Z", "2026-02-01": "2026-02-02T00:00:00Z", "2026-02-01t10:00+01:00": "2026-02-01T09:00:00Z"} {
+	for text, want := range map[string]string{"7  Days": "2026-01-11T12:00:00Z", "2026-02-01": "2026-02-02T00:00:00Z", "2026-02-01t10:00+01:00": "2026-02-01T09:00:00Z"} {
 		g.Expect(parse.Expiry(text, created)).To(BeTemporally("==", moment(t, want)), text)
 	}
 	for _, text := range []string{"", "7", "-1d", "soon", "2026-13-01"} {
