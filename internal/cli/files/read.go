@@ -48,8 +48,7 @@ func Read(options Options) ([]Document, error) {
 		documents = append(documents, more...)
 	}
 	if len(options.Paths) > 0 && len(documents) == 0 {
-		return nil, fmt.Errorf("there is no object in %s; in a folder, only .yaml, .yml and .json files count, and those in its folders only with -R",
-			strings.Join(options.Paths, ", "))
+		return nil, errors.New("what -f names holds no object; if it is a folder, only its .yaml, .yml and .json files count, and its folders only with -R")
 	}
 	return documents, nil
 }

@@ -61,7 +61,7 @@ func TestAFolderGivesItsManifestsAndItsFoldersOnlyWhenAsked(t *testing.T) {
 func TestBadInputIsLocatedAndNeverQuoted(t *testing.T) {
 	g := NewWithT(t)
 	for text, message := range map[string]string{
-		"":                           "there is no object in -",
+		"":                           "holds no object",
 		"metadata: {name: hunter2}":  "document 1: it lacks apiVersion or kind",
 		"hunter2":                    "it is no Kubernetes object",
 		"a: b\n---\nc: [hunter2\n":   "document 1: it lacks",
