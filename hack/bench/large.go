@@ -58,7 +58,8 @@ func (m *measurement) commands() error {
 // largeApplications measures what one teardown reads beside many large Applications.
 func largeApplications(env *environment) error {
 	const resourcesIn200KiB = 1000
-	err := inParallel(env.namespaces*3/10, func(i int) error { return env.createApplication(fmt.Sprint("large-", i), resourcesIn200KiB) })
+	count := env.namespaces * 3 / 10
+	err := inParallel(count, func(i int) error { return env.createApplication(fmt.Sprint("large-", i), resourcesIn200KiB) })
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,8 @@ func largeApplications(env *environment) error {
 		return err
 	}
 	defer berth.Kill()
-	if err := env.admin.Create(env.ctx, shared); err != nil {
+	// A copy follows its Application's finalizer, whose reply and watch event must not count as the teardown's.
+	if _, err := env.timeUntilCopies(shared, count, func() error { return env.admin.Create(env.ctx, shared) }); err != nil {
 		return err
 	}
 	for run := range env.runs {

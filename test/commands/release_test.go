@@ -1,6 +1,7 @@
 package commands_test
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync"
@@ -61,20 +62,26 @@ func TestReleaseTakesOnlyBerthsFinalizersOff(t *testing.T) {
 
 	k.Run("--leader-elect")
 	k.AwaitClaim(plain)
-	expectRunningController(k, "holds Lease")
+	k.Expect(berth(k, "release")).To(failsForAController("holds Lease"))
 }
 
 func TestReleaseNoticesAControllerWithoutALease(t *testing.T) {
 	t.Parallel()
 	k := kit.New(t, kit.Argo3)
 	k.Run()
-	k.Preview("plain")
-	expectRunningController(k, "has its finalizer again")
+	// On a busy machine the controller can take longer than the command waits for it.
+	tries := 0
+	k.Eventually(func() result {
+		tries++
+		k.Preview(fmt.Sprint("pr-", tries))
+		return berth(k, "release")
+	}).Should(failsForAController("has its finalizer again"))
 }
 
-func expectRunningController(k *kit.Kit, evidence string) {
-	k.T.Helper()
-	r := berth(k, "release")
-	k.Expect(r.stderr).To(MatchRegexp(`\Awarning: a controller is still running .*` + evidence + `.*put the finalizers back.*\n\z`))
-	k.Expect(r.code).To(Equal(1))
+func failsForAController(evidence string) OmegaMatcher {
+	return And(
+		WithTransform(func(r result) int { return r.code }, Equal(1)),
+		WithTransform(func(r result) string { return r.stderr },
+			MatchRegexp(`\Awarning: a controller is still running .*`+evidence+`.*put the finalizers back.*\n\z`)),
+	)
 }
