@@ -192,7 +192,8 @@ func TestACopyThatAdmissionAltersIsNotCurrent(t *testing.T) {
 
 			k.Delete(webhook)
 			k.Eventually(isAltered).Should(BeFalse())
-			k.Delete(kit.SecretNamed(target, name))
+			// Berth may be in the middle of replacing the immutable one.
+			k.Must(client.IgnoreNotFound(k.Client.Delete(k.Ctx, kit.SecretNamed(target, name))))
 			k.AwaitData(target, name, "token=one")
 			k.Rotate(source, "token=two")
 			k.AwaitData(target, name, "token=two")
