@@ -82,7 +82,8 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 	wantSame(t, released(), manifest.Build(t, c))
 
 	manifest.InstallMonitoring(t, c)
-	helm.run(t, "upgrade", "berth", ".", withImage, "--set=replicas=2,flags.argocd=false,monitoring.enabled=true,dashboard.enabled=true,cloudLogin.enabled=true")
+	helm.run(t, "upgrade", "berth", ".", withImage,
+		"--set=replicas=2,flags.argocd=false,selectorModeExpiry=true,monitoring.enabled=true,dashboard.enabled=true,cloudLogin.enabled=true")
 	wantSame(t, released(), manifest.Build(t, c, manifest.Components(t)...))
 
 	samples := []string{

@@ -27,6 +27,8 @@ func TestTheSelectorRoleIsTheFullOneWithoutApplications(t *testing.T) {
 	want := slices.DeleteFunc(rights("config", "rbac", "role.yaml"), func(right string) bool {
 		return slices.ContainsFunc([]string{
 			"create namespaces", "patch namespaces", "delete namespaces", ".argoproj.io", "list *.*",
+			// Only an Application can ask for sleep, so there is no workload to wake.
+			"/status.apps", "/status.batch", "replicationcontrollers/status",
 		}, func(part string) bool { return strings.Contains(right, part) })
 	})
 	if got := rights("config", "components", "selector-mode", "selector-role.yaml"); !slices.Equal(got, want) {
