@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/metadata"
 
 	"github.com/berth-dev/berth/test/testcluster"
 )
@@ -30,6 +31,8 @@ type Stack struct {
 	logs      string
 	progress  io.Writer
 	processes []*testcluster.Process
+	// stopRefreshing ends refreshOverlookedDeletions.
+	stopRefreshing context.CancelFunc
 }
 
 // Start runs the version of Argo CD that argoCD names, 2.14 or 3.2. It writes each program's log
@@ -59,18 +62,21 @@ func StartWithoutBerth(ctx context.Context, argoCD, logs string, options testclu
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: options.Progress}
+	refreshing, stopRefreshing := context.WithCancel(ctx)
+	s := &Stack{Cluster: cluster, Gitea: startGitea(), logs: logs, progress: options.Progress, stopRefreshing: stopRefreshing}
 	if s.Repository, err = newRepository(ctx, filepath.Join(s.Dir, "repository")); err == nil {
 		err = s.startArgoCD(ctx, release)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}
+	go refreshOverlookedDeletions(refreshing, metadata.NewForConfigOrDie(s.Admin.Config))
 	return s, nil
 }
 
 // Stop ends everything. It fails if Berth had crashed, or does not stop cleanly.
 func (s *Stack) Stop() error {
+	s.stopRefreshing()
 	var err error
 	if s.Berth != nil {
 		err = s.Berth.Stop()
