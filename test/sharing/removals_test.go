@@ -10,13 +10,19 @@ import (
 	"github.com/berth-dev/berth/test/kit"
 )
 
-func TestTheRemovalOfAGoneRulesCopiesIsOneEvent(t *testing.T) {
+// How the removals are grouped into Events depends on the time between them, which the tests of internal/results control.
+func TestTheRemovalOfEachCopyOfAGoneRuleIsReportedOnce(t *testing.T) {
 	bothWays(t, "told", func(k *kit.Kit, name string, _ *corev1.Secret, rule client.Object) {
 		k.AwaitEvent(rule, "Normal Synced")
 		k.Delete(rule)
-		k.AwaitEvent(rule, "Normal CopiesRemoved", "2 copies", k.Qualified(name+"-a")+", "+k.Qualified(name+"-b"), "the rule is gone")
-		k.Expect(k.Events(rule)).To(HaveExactElements(HavePrefix("Normal Synced"), HavePrefix("Normal CopiesRemoved")))
-		k.Expect(k.Controller.Output()).To(ContainSubstring("Removed 2 copies from namespaces " + k.Qualified(name+"-a")))
+		for _, namespace := range []string{k.Qualified(name + "-a"), k.Qualified(name + "-b")} {
+			k.AwaitEvent(rule, "Normal CopiesRemoved", namespace, "the rule is gone")
+			var mentions []string
+			k.Expect(k.Events(rule)).To(ContainElement(ContainSubstring(namespace), &mentions))
+			k.Expect(mentions).To(HaveLen(1))
+			k.Expect(k.Controller.Output()).To(MatchRegexp(`Removed \d cop[^"]*` + namespace))
+		}
+		k.Expect(k.Events(rule)).To(HaveEach(Or(HavePrefix("Normal Synced"), HavePrefix("Normal CopiesRemoved"))))
 	})
 }
 
