@@ -165,6 +165,11 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 	case plan.CreateNamespace:
 		return w.createNamespace(ctx, action)
 	case plan.WriteRecord, plan.RestoreRecord:
+		if takesOwnership(in.Namespace, action) {
+			if err := r.View.VerifyCluster(ctx, in); err != nil {
+				return err
+			}
+		}
 		return w.writeRecord(ctx, in.Namespace, action)
 	case plan.WriteStatus:
 		return w.patchNamespace(ctx, in.Namespace, nil, statusEntry(action))

@@ -38,6 +38,11 @@ func (w writer) writeRecord(ctx context.Context, current *plan.Namespace, action
 	return w.patchNamespace(ctx, current, entry(v1alpha1.LabelClaimed, "true", action.Record.Active()), annotations)
 }
 
+// takesOwnership reports whether a new record lets Berth delete a namespace that it could not delete before.
+func takesOwnership(current *plan.Namespace, action plan.Action) bool {
+	return action.Record.Owned && (current.Record == nil || !current.Record.Owned || current.RecordLost)
+}
+
 func statusEntry(action plan.Action) map[string]*string {
 	return entry(v1alpha1.AnnotationStatus, action.Status, action.Status != "")
 }

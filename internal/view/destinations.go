@@ -30,6 +30,18 @@ func (v *View) DestinationOf(in *plan.Input) (*destination.Destination, error) {
 	return nil, ErrDisconnected
 }
 
+// VerifyCluster asks another cluster whether it still is the one that an Input was planned for.
+// After a rebuild, a Namespace of the new cluster can reach the cache before its kube-system does.
+func (v *View) VerifyCluster(ctx context.Context, in *plan.Input) error {
+	if in.Remote == nil {
+		return nil
+	}
+	if connection := v.Connection(in.Cluster); connection != nil && connection.Number == in.Remote.Connection {
+		return connection.Verify(ctx)
+	}
+	return ErrDisconnected
+}
+
 // Connection is that to another cluster than the hub, or nil if Berth is not connected to it.
 func (v *View) Connection(cluster string) *fleet.Connection {
 	if c := v.Fleet.Get(cluster); c != nil && c.IsConnected() {
