@@ -24,22 +24,32 @@ func (v *View) DestinationOf(in *plan.Input) (*destination.Destination, error) {
 	if in.Remote == nil {
 		return v.local, nil
 	}
-	if connection := v.Connection(in.Cluster); connection != nil && connection.Number == in.Remote.Connection {
-		return connection.Destination, nil
+	connection, err := v.connectionOf(in)
+	if err != nil {
+		return nil, err
 	}
-	return nil, ErrDisconnected
+	return connection.Destination, nil
 }
 
 // VerifyCluster asks another cluster whether it still is the one that an Input was planned for.
-// After a rebuild, a Namespace of the new cluster can reach the cache before its kube-system does.
+// After a rebuild, reads and watches can bring the new cluster's objects before a probe has seen its kube-system.
 func (v *View) VerifyCluster(ctx context.Context, in *plan.Input) error {
 	if in.Remote == nil {
 		return nil
 	}
-	if connection := v.Connection(in.Cluster); connection != nil && connection.Number == in.Remote.Connection {
-		return connection.Verify(ctx)
+	connection, err := v.connectionOf(in)
+	if err != nil {
+		return err
 	}
-	return ErrDisconnected
+	return connection.Verify(ctx)
+}
+
+// connectionOf is the connection that another cluster's Input was read from, unless that has ended.
+func (v *View) connectionOf(in *plan.Input) (*fleet.Connection, error) {
+	if connection := v.Connection(in.Cluster); connection != nil && connection.Number == in.Remote.Connection {
+		return connection, nil
+	}
+	return nil, ErrDisconnected
 }
 
 // Connection is that to another cluster than the hub, or nil if Berth is not connected to it.

@@ -22,12 +22,24 @@ func (v *View) ReadFor(ctx context.Context, in *plan.Input, step plan.Plan) erro
 	}
 	var workloadsErr error
 	if step.NeedsRunning {
-		in.Running, workloadsErr = workloads.ReadRunning(ctx, d.Client, in.Name)
+		in.Running, workloadsErr = v.readRunning(ctx, d, in)
 	}
 	if step.NeedsStalled {
 		in.Stalled, workloadsErr = workloads.ReadStalled(ctx, d.Client, in.Name)
 	}
 	return errors.Join(workloadsErr, unabridge(ctx, d, in, step.Abridged))
+}
+
+// readRunning finds the Pods that a sleep deletes. They must be on the cluster where Berth owns the namespace.
+func (v *View) readRunning(ctx context.Context, d *destination.Destination, in *plan.Input) (*plan.Running, error) {
+	running, err := workloads.ReadRunning(ctx, d.Client, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.VerifyCluster(ctx, in); err != nil {
+		return nil, err
+	}
+	return running, nil
 }
 
 func unabridge(ctx context.Context, d *destination.Destination, in *plan.Input, keys []seed.Key) error {

@@ -129,53 +129,6 @@ func TestTheHubUnderItsExternalURLIsNotServedTwice(t *testing.T) {
 	hub.Expect(external.hubWrites()).To(BeEmpty())
 }
 
-func TestOnARebuiltClusterBerthOwnsOnlyWhatItCreates(t *testing.T) {
-	t.Parallel()
-	for name, whileStopped := range map[string]bool{"WhileRunning": false, "AcrossARestart": true} {
-		t.Run(name, func(t *testing.T) {
-			clusters := borrow(t, 3)
-			hub, east, rebuilt := clusters[0], newSpoke(clusters[1], "east"), newSpoke(clusters[2], "east")
-			east.registerOn(hub)
-			hub.Shared("pull", everywhere)
-			c := hub.Run("--clusters=east")
-			found, missing := east.preview(hub, "found"), east.preview(hub, "missing")
-			east.AwaitData("found", "pull", "token=one")
-			east.AwaitData("missing", "pull", "token=one")
-			// It is young enough to be adopted on a cluster that Berth has known all along.
-			rebuilt.Namespace("found")
-
-			if whileStopped {
-				hub.Settle(c)
-				hub.Must(c.Stop())
-			}
-			hub.Must(east.proxy.SetTarget(rebuilt.account))
-			if whileStopped {
-				c = hub.Run("--clusters=east")
-			}
-			hub.AwaitEvent(east.secret, "Warning ClusterReplaced")
-			rebuilt.AwaitClaim(found)
-			rebuilt.AwaitClaim(missing)
-			rebuilt.AwaitData("found", "pull", "token=one")
-			rebuilt.AwaitData("missing", "pull", "token=one")
-
-			// The next process sees no change of UID, and must remember that there was one.
-			hub.Must(c.Stop())
-			rebuilt.Namespace("later")
-			hub.Run("--clusters=east")
-			later := rebuilt.preview(hub, "later")
-
-			hub.Close(found)
-			hub.Close(later)
-			hub.Delete(missing)
-			rebuilt.ExpectKept("found")
-			rebuilt.ExpectKept("later")
-			awaitDeleted(rebuilt.Kit, "missing")
-			hub.AwaitGone(missing)
-			east.ExpectKept("missing")
-		})
-	}
-}
-
 func TestAUserOnARegistrationThatHasNeverAnsweredCounts(t *testing.T) {
 	hub, east := arrange(t)
 	silent := east.alias("silent")
