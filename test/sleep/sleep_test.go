@@ -116,13 +116,13 @@ func TestASleepingNamespaceGetsNoWritesUntilItIsReleased(t *testing.T) {
 	k.Must(second.Stop())
 	k.Expect(output(k, "release", "--dry-run")).To(MatchRegexp(k.Qualified("night") + ` +woken \(dry run\)`))
 	k.Expect(k.Exists(kit.SleepQuota("night"))).To(BeTrue())
-	// The ReplicaSet may retry by itself before release looks, and then needs no annotation. A CronJob always gets one.
-	cronJob := k.Apply(`{apiVersion: batch/v1, kind: CronJob, metadata: {namespace: night, name: report}, spec: {schedule: "@yearly",
-		jobTemplate: {spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: registry.example.com/web}]}}}}}}`)
+	// The Deployment may get its Pods by itself before release looks, and then needs no annotation. This one never does.
+	stalled := k.Apply(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: night, name: stalled}, spec: {selector: {matchLabels: {app: stalled}},
+		template: {metadata: {labels: {app: stalled}}, spec: {priorityClassName: missing, containers: [{name: main, image: registry.example.com/web}]}}}}`)
 	// With no --clusters, it has to find another cluster by itself.
 	released, code := k.CommandAsTyped("release")
 	k.Expect(code).To(BeZero(), released)
 	awaitAwake(k, "night")
-	k.Expect(k.Exists(cronJob)).To(BeTrue())
-	k.Expect(cronJob.GetAnnotations()).To(HaveKey("berth.dev/woken-at"))
+	k.Expect(k.Exists(stalled)).To(BeTrue())
+	k.Expect(stalled.GetAnnotations()).To(HaveKey("berth.dev/woken-at"))
 }
