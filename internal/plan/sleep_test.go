@@ -94,7 +94,7 @@ func TestAnIdleNamespaceSleepsAndThenGetsNoWrites(t *testing.T) {
 	w.restart()
 	w.wait(2 * time.Second)
 	w.wantWrites(plan.CreateQuota, plan.WriteRecord, plan.DeletePod, plan.DeletePod, plan.WriteRecord)
-	w.wantEvent("web", v1alpha1.ReasonSleeping, "That frees 2 Pods, 500m CPU and 0 of memory")
+	w.wantEvent("web", v1alpha1.ReasonSleeping, "That frees 2 Pods and 500m CPU.")
 	w.restart()
 	w.wait(1000 * time.Hour)
 	w.wantWrites()
@@ -324,4 +324,17 @@ func TestItIsAsleepExactlyWhenItHasBeenIdleForLongEnough(t *testing.T) {
 			w.wantAsleep(idle > 90*time.Minute)
 		}
 	})
+}
+
+func TestRequestsThatPodsDoNotMakeAreLeftOutOfTheirDescription(t *testing.T) {
+	for want, requests := range map[string]record.Requests{
+		"1 Pod":                                 {Pods: 1},
+		"2 Pods and 500m CPU":                   {Pods: 2, MilliCPU: 500},
+		"2 Pods and 64Mi of memory":             {Pods: 2, MemoryBytes: 64 << 20},
+		"3 Pods, 750m CPU and 1536Mi of memory": {Pods: 3, MilliCPU: 750, MemoryBytes: 1536 << 20},
+	} {
+		if got := plan.DescribeRequests(requests); got != want {
+			t.Errorf("%+v is described as %q, want %q", requests, got, want)
+		}
+	}
 }

@@ -110,7 +110,7 @@ type Stalled struct {
 	Workloads []record.Owner
 }
 
-// DescribeRequests is such as "3 Pods, 750m CPU and 1536Mi of memory".
+// DescribeRequests is such as "3 Pods, 750m CPU and 1536Mi of memory". It leaves out what the Pods do not request.
 func DescribeRequests(r record.Requests) string {
 	pods := fmt.Sprintf("%d Pods", r.Pods)
 	if r.Pods == 1 {
@@ -118,5 +118,15 @@ func DescribeRequests(r record.Requests) string {
 	}
 	const mebibyte = 1 << 20
 	memory := (r.MemoryBytes + mebibyte/2) / mebibyte * mebibyte
-	return fmt.Sprintf("%s, %s CPU and %s of memory", pods, resource.NewMilliQuantity(r.MilliCPU, resource.DecimalSI), resource.NewQuantity(memory, resource.BinarySI))
+	cpuText := resource.NewMilliQuantity(r.MilliCPU, resource.DecimalSI).String() + " CPU"
+	memoryText := resource.NewQuantity(memory, resource.BinarySI).String() + " of memory"
+	switch {
+	case r.MilliCPU == 0 && memory == 0:
+		return pods
+	case memory == 0:
+		return pods + " and " + cpuText
+	case r.MilliCPU == 0:
+		return pods + " and " + memoryText
+	}
+	return pods + ", " + cpuText + " and " + memoryText
 }
