@@ -1,6 +1,7 @@
 package testcluster
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -13,24 +14,36 @@ const loopback = "127.0.0.1"
 // ServiceIP is the address of the Service "kubernetes".
 const ServiceIP = "10.96.0.1"
 
-// issuedPorts keeps a port from being handed out again before its first taker has bound it.
-var issuedPorts sync.Map
+// reservations holds a UDP socket for each TCP port that was handed out, until the process ends.
+// The kernel gives a UDP port to one socket only, so no test process takes the port of a server
+// that is still starting or is being restarted. Without this map, the garbage collector would close them.
+var reservations sync.Map
 
-// FreeAddress returns a loopback host:port on which nothing listens.
+// FreeAddress returns a loopback host:port on which nothing listens, and which no other call
+// returns, in any process, while this process lives.
 func FreeAddress() (string, error) {
 	// Below the ephemeral range, or an outgoing connection could take the port while its server
 	// starts or restarts.
 	const first, count = 12000, 20000
 	var err error
 	for range 100 {
-		port := first + rand.IntN(count)
-		if _, issued := issuedPorts.LoadOrStore(port, true); issued {
-			continue
-		}
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(port))); err == nil {
-			return listener.Addr().String(), listener.Close()
+		address := net.JoinHostPort(loopback, strconv.Itoa(first+rand.IntN(count)))
+		if err = reserve(address); err == nil {
+			return address, nil
 		}
 	}
 	return "", fmt.Errorf("find a free port on loopback: %w", err)
+}
+
+func reserve(address string) error {
+	reservation, err := net.ListenPacket("udp", address)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return errors.Join(err, reservation.Close())
+	}
+	reservations.Store(address, reservation)
+	return listener.Close()
 }
