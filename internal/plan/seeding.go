@@ -39,7 +39,7 @@ func (p *planner) seedInput() *seed.Input {
 	in := &seed.Input{
 		Namespace: seed.Namespace{
 			Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated, Protected: p.protectionReason() != "",
-			Cluster: p.clusterID(), Installation: p.Installation(),
+			Owned: ns.Owned(), Cluster: p.clusterID(), Installation: p.Installation(),
 		},
 		Rules:          p.Rules,
 		Objects:        p.Objects,

@@ -5,7 +5,18 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
+
+// Account is a ServiceAccount.
+type Account struct {
+	Namespace, Name string
+	UID             types.UID
+	ResourceVersion string
+	PullSecrets     []string
+	// Added are the entries that Berth put there.
+	Added []string
+}
 
 // planAccounts keeps Berth's own imagePullSecrets entries in step with the copies.
 // The entries of untouched copies stay as they are.

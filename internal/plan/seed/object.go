@@ -57,16 +57,6 @@ type Object struct {
 	Installation string
 }
 
-// Account is a ServiceAccount.
-type Account struct {
-	Namespace, Name string
-	UID             types.UID
-	ResourceVersion string
-	PullSecrets     []string
-	// Added are the entries that Berth put there.
-	Added []string
-}
-
 // Key is the object's kind and name.
 func (o *Object) Key() Key { return Key{Group: o.Kind.Group, Kind: o.Kind.Kind, Name: o.Name} }
 

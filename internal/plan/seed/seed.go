@@ -47,7 +47,9 @@ type Namespace struct {
 	Isolated bool
 	// Protected namespaces get nothing from a template.
 	Protected bool
-	Cluster   parse.Cluster
+	// Owned says that Berth owns the namespace.
+	Owned   bool
+	Cluster parse.Cluster
 	// Installation names this Berth in its marks. It is empty on the hub.
 	Installation string
 }
