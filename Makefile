@@ -6,12 +6,23 @@ ARGOCD ?= 2.14 3.2
 # Go's test cache cannot see a change in the binary that the tests build, hence -count=1.
 TEST_FLAGS = -count=1 -timeout 60m $(RACE_FLAG)
 TEST_BINARY = $(CURDIR)/bin/test/berth$(RACE_FLAG)
+RACE_BINARY = $(CURDIR)/bin/test/berth-race
+
+# The suites of make test: the long ones, which can also run against another cluster, and the rest.
+REMOTE_SUITES = ./test/teardown ./test/sharing ./test/sleep
+OTHER_SUITES = $(filter-out $(REMOTE_SUITES) $(addprefix ./test/,clusters faults packaging upgrade),$(sort $(wildcard ./test/*)))
+# The tests that SHORT=1 runs on the newest Argo CD only. They are about Berth's own decisions, and
+# the other tests cover what they need of Argo CD.
+ANY_ARGOCD = $(wildcard $(patsubst %,e2e/%_test.go,advice brake head_start other_application other_clusters regenerated renamed reopened))
+
+# tests_in is a pattern for the tests in some files.
+tests_in = '^($(shell sed -n 's/^func \(Test[[:alnum:]_]*\).*/\1/p' $(1) | paste -sd '|' -))$$'
 
 need_image = $(if $(IMG),,$(error No image is published, so name your own: make $@ IMG=registry.example.com/berth:dev))
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
-.PHONY: help build generate check-generated lint control-plane test-binary test test-unit test-clusters test-faults \
-	test-upgrade test-packaging test-oldest-kubernetes test-pods e2e demo sandbox bench image push deploy
+.PHONY: help build generate check-generated lint control-plane argocd test-binary test test-unit test-race test-remote \
+	test-clusters test-faults test-upgrade test-packaging test-oldest-kubernetes test-pods e2e demo sandbox bench image push deploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -40,36 +51,46 @@ lint: ## Run go vet, golangci-lint and actionlint
 control-plane:
 	@for tool in etcd argocd-crds-2 argocd-crds-3; do hack/tool $$tool >/dev/null || exit; done
 
+argocd:
+	@for version in $(ARGOCD); do hack/tool argocd-$$version >/dev/null || exit; done
+
 # Built once here, or each package would link its own.
 test-binary:
 	go build $(RACE_FLAG) -o '$(TEST_BINARY)' ./cmd/berth
 
 # The packages mostly wait, so they run side by side, the longest first.
 test: test-unit control-plane test-binary ## Run the unit and control-plane tests (RACE=1 adds the race detector)
-	packages=$$(go list ./test/teardown ./test/sharing ./test/... ./hack/...) && \
-		BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $$(echo "$$packages" | grep -Ev '/test/(clusters|faults|packaging|upgrade)(/|$$)')
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $(addsuffix /...,$(REMOTE_SUITES) $(OTHER_SUITES)) ./hack/...
 
 test-unit: ## Run the tests that need no cluster
 	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/...
 
-test-clusters: control-plane test-binary ## Test other clusters, and run the teardown, sharing and sleep suites against one
-	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/teardown ./test/sharing ./test/sleep -remote
+# A race in a test's own code is no fault of Berth's, so the suites are not compiled a second time.
+test-race: control-plane ## Find races: in the packages that share state, and in the binary under test-remote and the templates suite
+	$(MAKE) --no-print-directory test-binary RACE=1
+	go test -race ./controllers/... ./internal/kube/... ./internal/login/... ./internal/results/... ./internal/view/...
+	BERTH_BINARY='$(RACE_BINARY)' go test $(TEST_FLAGS) $(REMOTE_SUITES) -remote
+	BERTH_BINARY='$(RACE_BINARY)' go test $(TEST_FLAGS) ./test/templates
+
+test-remote: control-plane test-binary ## Run the teardown, sharing and sleep suites against another cluster
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) $(REMOTE_SUITES) -remote
+
+test-clusters: control-plane test-binary ## Test other clusters: logins, trust and outages
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/clusters/...
 
 test-faults: control-plane test-binary ## Test crashes, a faulty API server and withdrawn rights
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/faults/...
 
-test-upgrade: control-plane test-binary ## Test the upgrade from each release, and the way back (needs the git history)
+test-upgrade: control-plane test-binary ## Test the upgrade from each release (needs the git history)
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/upgrade/...
 
 test-packaging: control-plane ## Test the chart, the alerts and the release build
 	go test $(TEST_FLAGS) ./test/packaging/...
 
-test-oldest-kubernetes: ## Test the install and a preview's life on Kubernetes 1.31 (needs micromamba)
+test-oldest-kubernetes: test-binary ## Test the install and a preview's life on Kubernetes 1.31 (needs micromamba)
 	BERTH_CONTROL_PLANE=$$(hack/tool oldest-control-plane) && export BERTH_CONTROL_PLANE && \
-	tests=$$(grep -ho '^func Test[[:alnum:]_]*' test/teardown/life_test.go test/teardown/marks_test.go) && \
 	go test $(TEST_FLAGS) ./test/install && \
-	go test $(TEST_FLAGS) ./test/teardown -run "^($$(echo "$$tests" | cut -d ' ' -f 2 | paste -sd '|' -))$$"
+	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) ./test/teardown -run $(call tests_in,test/teardown/life_test.go test/teardown/marks_test.go)
 
 test-pods: ## Test with Pods that really run, on a kubelet and containerd (needs Linux and root)
 	@[ "$$(uname -s) $$(id -u)" = 'Linux 0' ] || { echo 'make test-pods needs Linux and root, to run a kubelet in namespaces of its own' >&2; exit 1; }
@@ -77,12 +98,12 @@ test-pods: ## Test with Pods that really run, on a kubelet and containerd (needs
 	go -C e2e test $(TEST_FLAGS) -vet=off ./pods -argocd=$(lastword $(ARGOCD)) $(E2E_FLAGS)
 
 # make lint vets this module, which go test would spend minutes repeating.
-e2e: control-plane ## Test the built binary beside real Argo CD 2.14 and 3.2 (ARGOCD=3.2 picks one)
-	@for version in $(ARGOCD); do hack/tool argocd-$$version >/dev/null || exit; done
+e2e: control-plane argocd test-binary ## Test the built binary beside real Argo CD 2.14 and 3.2 (ARGOCD=3.2 picks one, SHORT=1 repeats less)
 	go -C e2e test $(TEST_FLAGS) -vet=off $$(go -C e2e list ./... | grep -Ev '/e2e(/pods)?$$')
 	@for version in $(ARGOCD); do \
 		echo "Argo CD $$version"; \
-		go -C e2e test $(TEST_FLAGS) -vet=off . -argocd=$$version $(E2E_FLAGS) || exit; \
+		skip=; [ '$(SHORT)' != 1 ] || [ $$version = $(lastword $(ARGOCD)) ] || skip=$(call tests_in,$(ANY_ARGOCD)); \
+		BERTH_BINARY='$(TEST_BINARY)' go -C e2e test $(TEST_FLAGS) -vet=off -skip="$$skip" . -argocd=$$version $(E2E_FLAGS) || exit; \
 	done
 
 demo: ## Walk through a preview's life on a throwaway control plane

@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -19,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # The upgrade test builds an old commit.
+          fetch-depth: 0 # The upgrade test builds each release.
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
@@ -35,3 +38,6 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+      - name: Run every test with the race detector, and every e2e test on the older Argo CD
+        if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: make test RACE=1 && make e2e ARGOCD=2.14
