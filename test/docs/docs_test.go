@@ -35,7 +35,7 @@ func pages(t *testing.T) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	paths := []string{"README.md", "CONTRIBUTING.md", "SECURITY.md"}
+	paths := []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"}
 	for _, entry := range entries {
 		paths = append(paths, "docs/"+entry.Name())
 	}
