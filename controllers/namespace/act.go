@@ -11,7 +11,6 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/view/destination"
 )
 
@@ -58,12 +57,9 @@ func (r *Reconciler) waitsForCopyDeletion(in *plan.Input, action plan.Action, fa
 // dependsOnFailedCopy reports whether an action serves only rules whose copy could not be
 // written, as the entry on a ServiceAccount or the deletion of the copy's old name does.
 func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
-	// Only an object of its own kind can succeed one of a template's.
-	isRelated := func(failed *seed.Object) bool {
-		return action.Copy == nil || !action.Copy.IsFromTemplate() || failed.Kind.GroupKind() == action.Copy.Kind.GroupKind()
-	}
+	isRelated := func(f failure) bool { return action.Copy == nil || action.Copy.WaitsFor(f.action.Copy, f.reason) }
 	for _, id := range action.Rules {
-		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Copy.Rule() == id && isRelated(f.action.Copy) }) {
+		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Copy.Rule() == id && isRelated(f) }) {
 			return false
 		}
 	}

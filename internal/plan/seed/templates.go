@@ -82,7 +82,7 @@ func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) stri
 		return ""
 	case r == nil:
 		return p.whyOrphanIsObsolete(object)
-	case !p.isWritable(r):
+	case !p.isWritable(r) || r.ReadProblem != nil:
 		return ""
 	}
 	match := p.Match(r)
@@ -103,6 +103,21 @@ func (p *planner) servesKindOf(r *rule.Rule, object *Object) bool {
 		if output.Kind.GroupKind() == object.Kind.GroupKind() && !slices.ContainsFunc(p.served, isServed) {
 			return false
 		}
+	}
+	return true
+}
+
+// WaitsFor reports whether an object that its rule has dropped stays while the write of another of that rule's fails for a reason.
+func (o *Object) WaitsFor(unwritten *Object, reason string) bool {
+	switch o.Kind {
+	case unwritten.Kind:
+		return true
+	case manifest.RoleBinding:
+		// No unrelated fault may prolong the access that it grants.
+		return false
+	case manifest.ResourceQuota:
+		// It may be the very quota that is in the way.
+		return reason != v1alpha1.ReasonQuotaExceeded
 	}
 	return true
 }

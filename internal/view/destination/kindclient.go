@@ -19,6 +19,9 @@ type kindClient struct {
 	kind    schema.GroupVersionKind
 	lister  *kube.ObjectLister
 	current atomic.Pointer[client.WithWatch]
+	// watched says that the API server has accepted a watch, and onFirstWatch is called when it does.
+	watched      atomic.Bool
+	onFirstWatch func()
 }
 
 func (k *kindClient) get(ctx context.Context) (client.WithWatch, error) {
@@ -49,5 +52,9 @@ func (k *kindClient) Watch(ctx context.Context, list client.ObjectList, options 
 	if err != nil {
 		return nil, err
 	}
-	return c.Watch(ctx, list, options...)
+	watcher, err := c.Watch(ctx, list, options...)
+	if err == nil && !k.watched.Swap(true) {
+		k.onFirstWatch()
+	}
+	return watcher, err
 }

@@ -29,7 +29,7 @@ type kindFeeds struct {
 }
 
 func (d *Destination) newKindFeeds(kind schema.GroupVersionKind) *kindFeeds {
-	k := &kindFeeds{kind: kind, client: &kindClient{kind: kind, lister: d.Lister}}
+	k := &kindFeeds{kind: kind, client: &kindClient{kind: kind, lister: d.Lister, onFirstWatch: d.listener.StateChanged}}
 	if manifest.IsBuiltIn(kind) {
 		k.client.current.Store(&d.Client)
 	}
@@ -85,7 +85,8 @@ func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.St
 	return state
 }
 
-// FollowTemplate is FollowTargetsOf for a template. It is loading until each kind has been read, or one has a problem.
+// FollowTemplate is FollowTargetsOf for a template. It is loading until each kind has been listed and is watched,
+// or one has a problem. A list alone proves nothing, since Berth's role lets it list every kind.
 func (d *Destination) FollowTemplate(ctx context.Context, r *rule.Rule) (loading bool, problem *rule.Problem) {
 	for output := range r.Outputs() {
 		k := d.feedsOf(output.Kind)
@@ -93,7 +94,7 @@ func (d *Destination) FollowTemplate(ctx context.Context, r *rule.Rule) (loading
 			k = d.templateKinds.Need(ctx, output.Kind)
 		}
 		state := feed.CombineStates(k.copies.State(), k.sameName.follow(ctx, output.Name))
-		loading = loading || !state.Listed
+		loading = loading || !state.Listed || !k.client.watched.Load()
 		if state.Listed {
 			d.neededKinds = append(d.neededKinds, output.Kind.GroupKind())
 		}
