@@ -73,7 +73,12 @@ const (
 	// ReasonContested is also a Warning on a Namespace and its Applications.
 	ReasonContested = "Contested"
 	ReasonAltered   = "Altered"
+	// ReasonAwaitingRestore says that a generated Secret is not made yet, since a backup may bring the old one.
+	ReasonAwaitingRestore = "AwaitingRestore"
 )
+
+// ReasonObjectKept is the Warning on a Namespace for an object that its template no longer wants, and that may hold data.
+const ReasonObjectKept = "ObjectKept"
 
 // Reasons of Warning Events on one of Argo CD's cluster Secrets.
 const (

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -131,10 +130,15 @@ func (w copyWriter) wholeUpdate() client.Object {
 // replacementTimeout bounds the two writes that replace a copy. It is within the time that a Pod gets to stop.
 const replacementTimeout = 20 * time.Second
 
-// replace deletes only once the new copy is known to be valid: the API server
-// finds that a name is taken after validation and admission have passed.
+// tryCreate says whether the copy could be created if its name were free: the API
+// server finds that a name is taken after validation and admission have passed.
+func (w copyWriter) tryCreate(ctx context.Context) error {
+	return client.IgnoreAlreadyExists(w.client.Create(ctx, newCopy(w.Action), client.DryRunAll))
+}
+
+// replace deletes only once the new copy is known to be valid.
 func (w copyWriter) replace(ctx context.Context) error {
-	if err := w.client.Create(ctx, newCopy(w.Action), client.DryRunAll); err != nil && !apierrors.IsAlreadyExists(err) {
+	if err := w.tryCreate(ctx); err != nil {
 		return err
 	}
 	// From here on nothing but a timeout may end it, or the namespace would be left without its copy.

@@ -71,7 +71,10 @@ func redactCopyError(err error, kind string) (reason, cause string) {
 func explainTemplateError(err error) (reason, cause string) {
 	text := err.Error()
 	lacksRight := strings.Contains(text, `is forbidden: User "`) || strings.Contains(text, "attempting to grant RBAC permissions")
+	_, notReplaced := errors.AsType[*notReplacedError](err)
 	switch {
+	case notReplaced:
+		return v1alpha1.ReasonInvalidObject, text
 	case apierrors.IsForbidden(err) && lacksRight:
 		// The message goes on with every rule of the role, which would leave no room for the cure.
 		text, _, _ = strings.Cut(text, ":\n")

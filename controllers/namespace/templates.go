@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,10 +20,25 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// updateFromManifest replaces the object if the API server says that the change is invalid only for an existing one.
+// notReplacedError is the refusal of a change that a new object could have, to one that Berth must not delete.
+type notReplacedError struct {
+	why     string
+	refusal error
+}
+
+// Error has the cure first, since the API server's message can be longer than an Event may be.
+func (e *notReplacedError) Error() string {
+	return seed.NotReplacedAdvice(e.why) + ". The API server said: " + e.refusal.Error()
+}
+
+func (e *notReplacedError) Unwrap() error { return e.refusal }
+
+// updateFromManifest replaces the object if the API server says that the change is invalid
+// only for an existing one, and no data can go with it.
 func (w copyWriter) updateFromManifest(ctx context.Context) error {
 	var err error
 	if manifest.IsOwnedWhole(w.Copy.Kind) {
@@ -33,12 +47,18 @@ func (w copyWriter) updateFromManifest(ctx context.Context) error {
 	} else {
 		err = w.patchFromManifest(ctx)
 	}
-	// Deleting a claim can delete its volume.
-	holdsData := w.Copy.Kind.GroupKind() == schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	if apierrors.IsInvalid(err) && isFromValidation(err) && !holdsData {
+	if !apierrors.IsInvalid(err) || !isFromValidation(err) {
+		return err
+	}
+	why := w.Before.WhyNeverReplaced()
+	if why == "" {
 		return w.replace(ctx)
 	}
-	return err
+	// Nobody must be told to delete an object that could not be made again.
+	if w.tryCreate(ctx) != nil {
+		return err
+	}
+	return &notReplacedError{why: why, refusal: err}
 }
 
 // isFromValidation tells the API server's own validation from a policy or a webhook. Those can also answer 422, to forbid the change.

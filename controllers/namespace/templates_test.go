@@ -11,8 +11,8 @@ import (
 
 func TestAWebhooksRefusalIsNoReasonToReplaceAnObject(t *testing.T) {
 	g := NewWithT(t)
-	err := apierrors.NewInvalid(schema.GroupKind{Kind: "Database"}, "main", field.ErrorList{field.Forbidden(field.NewPath("spec", "size"), "cannot shrink")})
+	err := apierrors.NewInvalid(schema.GroupKind{Kind: "RoleBinding"}, "main", field.ErrorList{field.Forbidden(field.NewPath("roleRef"), "cannot change")})
 	g.Expect(isFromValidation(err)).To(BeTrue())
-	err.ErrStatus.Message = `admission webhook "databases.example.com" denied the request: ` + err.ErrStatus.Message
+	err.ErrStatus.Message = `admission webhook "bindings.example.com" denied the request: ` + err.ErrStatus.Message
 	g.Expect(isFromValidation(err)).To(BeFalse())
 }

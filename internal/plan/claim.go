@@ -33,6 +33,9 @@ func (p *planner) nextRecord() *recordUpdate {
 	if p.stored != nil || len(claimants) > 0 {
 		update.UID = p.Namespace.UID
 	}
+	if p.stored == nil && len(claimants) > 0 {
+		update.Restored = p.awaitsBackup()
+	}
 	if p.recordLacksUID() && len(p.stored.Claims) > 0 {
 		// This Event could not be emitted with the creation, since it needs the Namespace's UID.
 		update.events = append(update.events, Event{

@@ -56,6 +56,8 @@ type Namespace struct {
 	RecordIsForeign bool
 	// RecordWasInactive says that the ignored record neither owned nor claimed anything.
 	RecordWasInactive bool
+	// RestoreSign says what shows that it was made from a backup or an export, or is empty.
+	RestoreSign string
 	// AnnotationKeys lists the annotations that Berth created it with and that it still has.
 	AnnotationKeys []string
 	// ReplacedOnSync says that Argo CD replaces the Namespace object at each sync.
@@ -88,6 +90,7 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installatio
 	ns.readKeepRequests(&object.ObjectMeta)
 	ns.readAwakeUntil(&object.ObjectMeta)
 	ns.readRecord(before, object, installation)
+	ns.RestoreSign = ns.restoreSign(object)
 	for _, claim := range ns.Record.AllClaims() {
 		ns.AnnotationKeys = append(ns.AnnotationKeys, keysPresentIn(claim.CreatedWith.Annotations, object.Annotations)...)
 	}

@@ -18,7 +18,16 @@ func (p *planner) planCopies() {
 	seeding := p.seedInput()
 	seeding.Deployed = p.deployedByApplications()
 	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
+	seeding.BackupWait = p.describeBackupWait()
 	copies := seed.Decide(seeding)
+	if copies.AwaitsBackup {
+		p.deadlinePassed(p.backupDeadline())
+	}
+	for _, note := range copies.Kept {
+		p.plan.Warnings = append(p.plan.Warnings, Event{
+			Regarding: p.NamespaceReference(), Warning: true, Advisory: true, Reason: v1alpha1.ReasonObjectKept, Note: note,
+		})
+	}
 	p.addWrites(copies.Writes)
 	p.plan.Copies, p.plan.Abridged = copies.Copies, copies.Abridged
 }

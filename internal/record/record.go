@@ -46,6 +46,8 @@ type Record struct {
 	UID types.UID `json:"uid"`
 	// CreatedAt is set if Berth created the namespace.
 	CreatedAt time.Time `json:"createdAt,omitzero"`
+	// Restored says that the namespace had just been restored when this record took the place of the one that it came with.
+	Restored bool `json:"restored,omitempty"`
 	// Owned says that Berth may delete the namespace.
 	Owned  bool    `json:"owned"`
 	Claims []Claim `json:"claims,omitempty"`

@@ -74,12 +74,15 @@ func TestACRDAndARightThatComeLaterAreNoticed(t *testing.T) {
 	expectUnchanged(k, object)
 
 	reshaped := template(k, name, labelled(name), widget("size: 1, shape: square"))
+	k.Expect(awaitFailure(k, reshaped, "InvalidObject")).To(MatchRegexp("may hold data.*delete the object.*spec.shape"))
+	expectUnchanged(k, object)
+	k.Delete(object)
 	awaitContent(k, object, "spec: {size: 1, shape: square, mode: auto}")
 	k.Delete(reshaped)
 	k.AwaitGone(object)
 }
 
-func TestAPersistentVolumeClaimIsNeverReplaced(t *testing.T) {
+func TestAPersistentVolumeClaimIsNeverReplacedOrRemoved(t *testing.T) {
 	const name = "volume"
 	k := arrange(t, name)
 	const claim = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: main},
@@ -90,8 +93,26 @@ func TestAPersistentVolumeClaimIsNeverReplaced(t *testing.T) {
 
 	changed := template(k, name, labelled(name), strings.Replace(claim, "Once", "Many", 1))
 	k.Expect(awaitFailure(k, changed, "InvalidObject")).To(ContainSubstring("immutable"))
+	k.Delete(changed)
+	k.AwaitEvent(k.FetchNamespace(name), "Warning ObjectKept", "PersistentVolumeClaim main")
 	expectUnchanged(k, object)
 	k.Expect(k.Writes()).NotTo(ContainElement("delete persistentvolumeclaims volume/main"))
+}
+
+func TestAKindThatCannotBeCreatedHoldsTheRemovalsBack(t *testing.T) {
+	const name = "read-only"
+	const budget = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: main}, spec: {maxUnavailable: 1}}"
+	k := arrange(t, name)
+	grant(k, "policy", "poddisruptionbudgets", "list, watch")
+	template(k, name, labelled(name), quota, policy)
+	objects := awaitObjects(k, name, quota, policy)
+
+	edited := template(k, name, labelled(name), budget)
+	k.Expect(awaitFailure(k, edited, "Forbidden")).To(ContainSubstring(grantCure))
+	expectUnchanged(k, objects...)
+	grant(k, "policy", "poddisruptionbudgets", allVerbs)
+	awaitStatus(k, edited, "Synced", 1, 0)
+	awaitAllGone(k, objects...)
 }
 
 func TestAnObjectSettlesInAnotherVersionOfItsKind(t *testing.T) {

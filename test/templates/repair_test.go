@@ -76,6 +76,23 @@ func TestAnImmutableFieldMeansAReplacement(t *testing.T) {
 	}
 }
 
+func TestAMarkedObjectIsNeitherReplacedNorRemoved(t *testing.T) {
+	const name = "marked"
+	k := arrange(t, name)
+	// The note makes the object too large to be cached whole.
+	large := strings.Replace(binding, "name: main", "name: main, annotations: {helm.sh/resource-policy: keep, note: "+strings.Repeat("x", 5000)+"}", 1)
+	template(k, name, labelled(name), large)
+	object := awaitObjects(k, name, large)[0]
+
+	changed := template(k, name, labelled(name), strings.Replace(large, "view", "edit", 1))
+	k.Expect(awaitFailure(k, changed, "InvalidObject")).To(MatchRegexp("marked helm.sh/resource-policy: keep.*roleRef"))
+	k.Delete(changed)
+	k.AwaitEvent(k.FetchNamespace(name), "Warning ObjectKept", "RoleBinding main")
+	expectUnchanged(k, object)
+	k.Patch(object, "metadata: {annotations: {helm.sh/resource-policy: null}}")
+	k.AwaitGone(object)
+}
+
 func TestAStrangersObjectIsAConflictUntilItIsAdopted(t *testing.T) {
 	const name = "stranger"
 	k := arrange(t, name)

@@ -56,6 +56,9 @@ func (p *planner) planTarget(t target) {
 		// The copy may have been removed for the deletion, and must not come back.
 	case existing != nil && existing.IsGenerated() && t.Content.Generate == nil:
 		p.reportConflict(r, existing.String()+" here holds generated values, and is never written over; delete it, or use another target name")
+	case existing != nil && existing.isKept() && r.Template == nil:
+		p.reportConflict(r, fmt.Sprintf("%s here is from %s, and is never written over, since %s; delete it, or use another target name",
+			existing, existing.Rule(), existing.WhyNeverDeleted()))
 	case t.Content.Generate != nil && existing.isSharedCopy() && p.whyObsolete(existing) == "" && !p.adoptsValuesOf(t, existing):
 		p.reportConflict(r, fmt.Sprintf("%s here is a copy from %s, whose values may be in use; use another name. "+
 			"Once that rule is gone, adoptExisting keeps the values of a retained copy", existing, existing.Rule()))
@@ -79,8 +82,26 @@ func (p *planner) serve(t target, existing *Object) {
 		})
 		return
 	}
+	if existing == nil && t.Content.Generate != nil && p.BackupWait != "" {
+		p.plan.AwaitsBackup = true
+		p.report(CopyStatus{
+			Rule: t.Rule.ID, State: Failed, Reason: v1alpha1.ReasonAwaitingRestore,
+			Message: fmt.Sprintf("Secret %s is not generated %s. Restore the Secret by then, or it gets new values", t.Name, p.BackupWait),
+		})
+		return
+	}
+	w := p.copyWrite(t, existing)
+	if w.Verb == ReplaceCopy && t.Rule.Template != nil && t.Content.Generate == nil && existing.WhyNeverReplaced() != "" {
+		p.report(CopyStatus{
+			Rule: t.Rule.ID, State: Failed, Reason: v1alpha1.ReasonInvalidObject,
+			Message: existing.String() + " is immutable: " + NotReplacedAdvice(existing.WhyNeverReplaced()),
+		})
+		return
+	}
 	p.report(CopyStatus{Rule: t.Rule.ID, State: Synced})
-	p.writeCopy(t, existing)
+	if w.Verb != "" {
+		p.write(w)
+	}
 	p.served = append(p.served, t)
 }
 
@@ -183,8 +204,8 @@ func (o *Object) Holds(content *rule.Content) bool {
 	return o.Digest == content.Digest && (o.Immutable || !content.Immutable)
 }
 
-// writeCopy adds no write if the copy is current.
-func (p *planner) writeCopy(t target, existing *Object) {
+// copyWrite is the write that a rule's copy needs. It has no Verb if the copy is current.
+func (p *planner) copyWrite(t target, existing *Object) Write {
 	wanted, generates := p.wantedCopy(t, existing), t.Content.Generate != nil
 	w := Write{Object: wanted.reference(), Rules: []string{t.Rule.ID}, Copy: wanted, Content: t.Content, Before: existing}
 	switch {
@@ -204,11 +225,9 @@ func (p *planner) writeCopy(t target, existing *Object) {
 		w.Verb, w.Reason = UpdateCopy, "its data differs from the source's"
 	case !sameMetadata(existing, wanted):
 		w.Verb, w.Reason = UpdateCopy, "its labels, annotations or owner differ"
-	default:
-		return
 	}
 	if w.Verb == ReplaceCopy {
 		wanted.Immutable = t.Content.Immutable
 	}
-	p.write(w)
+	return w
 }

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
@@ -15,7 +16,7 @@ import (
 
 // wantedCopy is a rule's copy as it should be. What others have added to a copy stays,
 // or Berth would fight them. An adopted object loses its previous labels, annotations and owners,
-// unless it is of a kind in which only the listed fields are Berth's.
+// unless it is of a kind in which only the listed fields are Berth's. A template leaves it its keep mark.
 func (p *planner) wantedCopy(t target, existing *Object) *Object {
 	wanted := &Object{Kind: t.Kind, Type: t.Content.Type, Digest: t.Content.Digest, Installation: p.Namespace.Installation, ObjectMeta: metav1.ObjectMeta{
 		Namespace: p.Namespace.Name, Name: t.Name, Labels: map[string]string{}, Annotations: map[string]string{},
@@ -32,6 +33,9 @@ func (p *planner) wantedCopy(t target, existing *Object) *Object {
 	}
 	wanted.setRuleEntries(wanted.Labels, t.Labels, v1alpha1.AnnotationLabelKeys)
 	wanted.setRuleEntries(wanted.Annotations, t.Annotations, v1alpha1.AnnotationAnnotationKeys)
+	if existing != nil && !existing.IsCopy() && t.Rule.Template != nil && argocd.KeepMark(&wanted.ObjectMeta) == "" {
+		CopyKeepMark(&wanted.ObjectMeta, &existing.ObjectMeta)
+	}
 	wanted.Immutable = wanted.Immutable || t.Content.Immutable
 	wanted.setMarks(t.Rule)
 	p.setTemplateMarks(wanted, t)

@@ -102,7 +102,7 @@ func (o *Object) String() string { return o.Kind.Kind + " " + o.Name }
 // mayDelete is stricter than IsCopy. A copy that has lost its label is repaired while
 // a rule wants it, but it is never deleted: someone may have meant to keep it.
 func (o *Object) mayDelete() bool {
-	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil && !o.IsGenerated()
+	return o.IsCopy() && o.Labels[v1alpha1.LabelCopy] == "true" && o.DeletionTimestamp == nil && !o.IsGenerated() && !o.isKept()
 }
 
 // origin is the UID of the CRD or the namespace that held the copy's rule.

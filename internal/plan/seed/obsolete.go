@@ -1,6 +1,7 @@
 package seed
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/berth-dev/berth/internal/rule"
@@ -15,9 +16,14 @@ func (p *planner) removeObsoleteCopies() (untouched []Key) {
 		if !object.IsCopy() || isWritten || p.yielded[object.Key()] != "" {
 			continue
 		}
-		if reason := p.whyObsolete(object); reason != "" && object.mayDelete() {
+		reason := p.whyObsolete(object)
+		if reason != "" && object.mayDelete() {
 			p.write(deletion(object, reason))
 			continue
+		}
+		if reason != "" && object.isKept() && object.DeletionTimestamp == nil {
+			p.plan.Kept = append(p.plan.Kept, fmt.Sprintf("%s from %s is no longer wanted: %s. It stays, since %s; delete it if nothing needs it",
+				object, object.Rule(), reason, object.WhyNeverDeleted()))
 		}
 		untouched = append(untouched, object.Key())
 		if p.ruleSaysRetain(object.Rule()) && !object.isRetained() && !object.IsGenerated() {

@@ -31,6 +31,8 @@ type Input struct {
 	ClaimSuspended bool
 	// DeletionLikely says that the namespace is about to be deleted, so a missing copy must not come back.
 	DeletionLikely bool
+	// BackupWait is set while a backup may yet bring a missing generated Secret. It says until when, and why.
+	BackupWait string
 	// Frozen copies stay as they are, for workloads that outlived their Application.
 	Frozen []Key
 	// Deployed has the objects that an Application deploys itself, each with that Application.
@@ -71,6 +73,10 @@ type Plan struct {
 	Copies []CopyStatus
 	// Abridged are the objects that the Plan leaves out because it knows too little of them. Read them, and decide again.
 	Abridged []Key
+	// Kept describes each object that its template no longer wants, and that stays since it may hold data.
+	Kept []string
+	// AwaitsBackup says that a generated Secret is left out for the Input's BackupWait.
+	AwaitsBackup bool
 }
 
 // Verb is a kind of write.

@@ -26,7 +26,7 @@ func (p *planner) yieldToApplications() {
 // has been written over belongs to the Application by now, and only loses Berth's marks.
 func (p *planner) yield(object *Object, deployer string) {
 	// A manifest can list the name and never be synced. Until it is, the marks go on guarding the values.
-	if object.IsGenerated() && !object.AppliedByArgoCD {
+	if (object.IsGenerated() || object.isKept()) && !object.AppliedByArgoCD {
 		return
 	}
 	reason := deployer + " deploys a " + object.Kind.Kind + " of this name"

@@ -47,6 +47,7 @@ func identityAndMarks(m *metav1.ObjectMeta) metav1.ObjectMeta {
 			metav1.SetMetaDataAnnotation(&kept, key, value)
 		}
 	}
+	seed.CopyKeepMark(&kept, m)
 	return kept
 }
 
