@@ -57,7 +57,7 @@ func (r *Reconciler) waitsForCopyDeletion(in *plan.Input, action plan.Action, fa
 // dependsOnFailedCopy reports whether an action serves only rules whose copy could not be
 // written, as the entry on a ServiceAccount or the deletion of the copy's old name does.
 func dependsOnFailedCopy(action plan.Action, failures []failure) bool {
-	isRelated := func(f failure) bool { return action.Copy == nil || action.Copy.WaitsFor(f.action.Copy, f.reason) }
+	isRelated := func(f failure) bool { return action.Copy == nil || action.Copy.WaitsFor(f.action.Copy.Kind, f.reason) }
 	for _, id := range action.Rules {
 		if !slices.ContainsFunc(failures, func(f failure) bool { return f.lacksCopy() && f.action.Copy.Rule() == id && isRelated(f) }) {
 			return false

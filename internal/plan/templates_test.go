@@ -107,12 +107,26 @@ func TestATemplateThatIsNotKnownToBeWritableRemovesNothing(t *testing.T) {
 func TestADroppedObjectWaitsForTheWritesOfTheOthers(t *testing.T) {
 	g := NewWithT(t)
 	quota, binding := &seed.Object{Kind: manifest.ResourceQuota}, &seed.Object{Kind: manifest.RoleBinding}
-	policy, settings := &seed.Object{Kind: manifest.NetworkPolicy}, &seed.Object{Kind: manifest.ConfigMap}
+	policy, settings := &seed.Object{Kind: manifest.NetworkPolicy}, manifest.ConfigMap
 	g.Expect(quota.WaitsFor(settings, v1alpha1.ReasonForbidden)).To(BeTrue())
 	g.Expect(policy.WaitsFor(settings, v1alpha1.ReasonQuotaExceeded)).To(BeTrue())
-	g.Expect(binding.WaitsFor(binding, v1alpha1.ReasonForbidden)).To(BeTrue())
+	g.Expect(binding.WaitsFor(binding.Kind, v1alpha1.ReasonForbidden)).To(BeTrue())
 	g.Expect(binding.WaitsFor(settings, v1alpha1.ReasonForbidden)).To(BeFalse(), "access ends whatever else fails")
 	g.Expect(quota.WaitsFor(settings, v1alpha1.ReasonQuotaExceeded)).To(BeFalse(), "the quota would wait for itself")
+}
+
+func TestADroppedObjectWaitsForAConflictOfAnotherKind(t *testing.T) {
+	w := templated(t, quotaManifest)
+	theirs := w.foreign("sealed")
+	theirs.Kind, theirs.Type = manifest.ConfigMap, ""
+	w.templateOf(sealedManifest)
+	w.settle()
+	w.wantWrites()
+	w.wantTemplateStatus(seed.Failed, v1alpha1.ReasonConflict, "ConfigMap sealed exists")
+
+	delete(w.secrets, "sealed")
+	w.settle()
+	w.wantWrites(plan.CreateCopy, plan.DeleteCopy)
 }
 
 func TestAMarkedObjectOutlivesItsTemplateUntilTheMarkGoes(t *testing.T) {

@@ -122,7 +122,7 @@ func TestTheObjectsOfADeletedPreviewGoOnlyWithItsNamespace(t *testing.T) {
 	k.Expect(k.Writes()).To(And(ContainElement("delete namespaces closed"), Not(ContainElement(MatchRegexp(`^delete \w+ closed/`)))))
 }
 
-func TestAConflictHoldsBackOnlyTheRemovalsOfItsKind(t *testing.T) {
+func TestAConflictOfAnotherKindDoesNotProlongARoleBinding(t *testing.T) {
 	const name = "revoked"
 	k := arrange(t, name)
 	k.Create(in(k, name, settings))

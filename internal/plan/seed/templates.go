@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -90,32 +91,32 @@ func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) stri
 	switch {
 	case !match.Targets && !claimEnded && !p.matchInDoubt(r):
 		return match.Why
-	case match.Targets && !listed && p.servesKindOf(r, object):
+	case match.Targets && !listed && p.servesSuccessors(r, object):
 		return "the template no longer lists it"
 	}
 	return ""
 }
 
-// servesKindOf reports whether each object of that kind in a template is in place, since one of them may be the object's successor.
-func (p *planner) servesKindOf(r *rule.Rule, object *Object) bool {
+// servesSuccessors reports whether each of a template's objects that a dropped one waits for is in place, or is written before it goes.
+func (p *planner) servesSuccessors(r *rule.Rule, object *Object) bool {
 	for output := range r.Outputs() {
 		isServed := func(t target) bool { return t.Rule == r && t.key() == KeyOf(output) }
-		if output.Kind.GroupKind() == object.Kind.GroupKind() && !slices.ContainsFunc(p.served, isServed) {
+		if object.WaitsFor(output.Kind, v1alpha1.ReasonConflict) && !slices.ContainsFunc(p.served, isServed) {
 			return false
 		}
 	}
 	return true
 }
 
-// WaitsFor reports whether an object that its rule has dropped stays while the write of another of that rule's fails for a reason.
-func (o *Object) WaitsFor(unwritten *Object, reason string) bool {
-	switch o.Kind {
-	case unwritten.Kind:
+// WaitsFor reports whether an object that its rule has dropped stays while one of that rule's, of some kind, is not written for a reason.
+func (o *Object) WaitsFor(unwritten schema.GroupVersionKind, reason string) bool {
+	switch o.Kind.GroupKind() {
+	case unwritten.GroupKind():
 		return true
-	case manifest.RoleBinding:
+	case manifest.RoleBinding.GroupKind():
 		// No unrelated fault may prolong the access that it grants.
 		return false
-	case manifest.ResourceQuota:
+	case manifest.ResourceQuota.GroupKind():
 		// It may be the very quota that is in the way.
 		return reason != v1alpha1.ReasonQuotaExceeded
 	}
