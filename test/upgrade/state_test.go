@@ -23,10 +23,13 @@ type state struct {
 	closing *argocd.Application
 	// lastInShared claims the namespace shared, which an Application with on-delete: keep has left.
 	lastInShared *argocd.Application
+
+	// checks are those of the release's scenarios, by name.
+	checks map[string]check
 }
 
-func makeState(k *kit.Kit) state {
-	var s state
+func makeState(k *kit.Kit, old version) state {
+	s := state{checks: map[string]check{}}
 	k.Namespace("team")
 	s.token = k.Shared("token")
 	s.named = k.Shared("named", "berth.dev/namespaces=team")
@@ -58,8 +61,20 @@ func makeState(k *kit.Kit) state {
 
 	k.Eventually(k.PullSecrets).WithArguments("team", "default").Should(ConsistOf("registry", "opaque"))
 	k.AwaitData("team", "named", "token=one")
-	k.AwaitStatus(s.opaque, "Synced", 1, 1, 0)
 	k.AwaitStatus(conflict, "CopiesFailed", 1, 0, 1)
+
+	k.Apply(`{apiVersion: v1, kind: ConfigMap, data: {mode: preview},
+  metadata: {namespace: berth-system, name: settings, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: team}}}`)
+	if old.commit == firstRelease {
+		k.AwaitStatus(s.opaque, "Synced", 1, 1, 0)
+	} else {
+		k.AwaitStatus(s.opaque, "InvalidContent", 1, 1, 0)
+		k.Eventually(k.Writes).Should(ContainElement("create configmaps team/settings"))
+	}
+
+	for _, scenario := range old.scenarios {
+		s.checks[scenario.name] = scenario.prepare(k, old)
+	}
 	return s
 }
 

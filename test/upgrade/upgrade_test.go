@@ -15,29 +15,23 @@ import (
 
 // testUpgrade follows docs/upgrading.md. Each subtest starts from what the one before has left.
 func testUpgrade(t *testing.T, old, current version) {
-	k := old.newCluster(t, "namespace", "serviceaccount")
+	k := old.newCluster(t)
 	step := func(name string, test func(k *kit.Kit)) {
 		t.Run(name, func(t *testing.T) { test(k.For(t)) })
 	}
-	oldController := old.start(k)
-	s := makeState(k)
-	k.Apply(`{apiVersion: v1, kind: ConfigMap, data: {mode: preview},
-  metadata: {namespace: berth-system, name: settings, labels: {berth.dev/share: "true"}, annotations: {berth.dev/namespaces: team}}}`)
+	oldController := old.start(k, old.settings()...)
+	s := makeState(k, old)
 	k.Settle(oldController)
 	oldMetrics, longDeadline := k.Scrape(oldController), k.Record("grace-long").DeleteAt()
 
 	step("PlanListsOnlyTheDocumentedDifferences", func(k *kit.Kit) {
-		want := []string{"write status opaque", "write record stray", "write source history berth-sources", "create copy settings"}
-		for _, namespace := range []string{"frozen", "generated", "grace-long", "grace-short", "plain", "shared"} {
-			want = append(want, "write namespace status "+namespace)
-		}
-		k.Expect(plannedWrites(k, current)).To(ConsistOf(want))
+		k.Expect(plannedWrites(k, current, old.settings())).To(ConsistOf(old.planned))
 	})
 
 	// As in a rolling update, the new controller starts while the old one leads.
 	oldLeader := leader(k)
 	current.install(k)
-	controller := current.start(k)
+	controller := current.start(k, append(old.settings(), "--settle=1s")...)
 	k.Close(s.closing)
 	shortDeadline := k.Record("grace-short").DeleteAt()
 	k.Expect(leader(k)).To(Equal(oldLeader))
@@ -50,15 +44,16 @@ func testUpgrade(t *testing.T, old, current version) {
 	step("NoCopyAndNoServiceAccountIsWritten", func(k *kit.Kit) {
 		writes := k.Writes()
 		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
-		k.Expect(writes[writesBefore:]).To(ContainElement(HavePrefix("create configmaps berth-system/")))
 		k.Expect(writes[writesBefore:]).NotTo(ContainElement(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)))
 		k.Expect(resourceVersions(k)).To(Equal(versions))
 	})
-	step("AConfigMapThatHadTheLabelIsNowShared", func(k *kit.Kit) {
-		const create = "create configmaps team/settings"
-		k.Expect(k.Writes()[:writesBefore]).NotTo(ContainElement(create))
-		k.Expect(k.Writes()[writesBefore:]).To(ContainElement(create))
-	})
+	if old.commit == firstRelease {
+		step("AConfigMapThatHadTheLabelIsNowShared", func(k *kit.Kit) {
+			const create = "create configmaps team/settings"
+			k.Expect(k.Writes()[:writesBefore]).NotTo(ContainElement(create))
+			k.Expect(k.Writes()[writesBefore:]).To(ContainElements(create, HavePrefix("create configmaps berth-system/")))
+		})
+	}
 	step("AnAttachedSecretThatTheKubeletIgnoresIsNotReady", func(k *kit.Kit) {
 		k.AwaitStatus(s.opaque, "InvalidContent", 1, 1, 0)
 		k.Expect(k.PullSecrets("team", "default")).To(ConsistOf("registry", "opaque"))
@@ -86,7 +81,7 @@ func testUpgrade(t *testing.T, old, current version) {
 		k.AwaitGone(kit.SecretNamed("shared", "token"))
 		k.Eventually(k.PullSecrets).WithArguments("shared", "default").Should(BeEmpty())
 	})
-	step("AStrayKeyNowKeeps", func(k *kit.Kit) {
+	step("AStrayKeyKeeps", func(k *kit.Kit) {
 		k.Close(s.stray)
 		k.ExpectKept("stray")
 		k.AwaitEvent(s.stray, "Normal NamespaceKept", "berth.dev/ondelete")
@@ -113,10 +108,18 @@ func testUpgrade(t *testing.T, old, current version) {
 		k.Expect(k.Record("grace-long").DeleteAt()).To(BeTemporally("==", longDeadline))
 	})
 	step("MetricsStay", func(k *kit.Kit) { expectMetricsStay(k, oldMetrics, controller) })
+	for _, scenario := range old.scenarios {
+		step(scenario.name, func(k *kit.Kit) { s.checks[scenario.name](k, current, controller) })
+	}
 
-	k.AwaitData(k.Preview(reported).Name, "token", "token=two")
-	k.Must(controller.Stop())
-	step("JSONFieldsStay", func(k *kit.Kit) { expectJSONFieldsStay(k, old, current) })
+	step("TheOldReleaseKeepsANamespaceWithANewerRecord", func(k *kit.Kit) {
+		app := k.Preview("newer")
+		k.Must(controller.Stop())
+		old.start(k)
+		k.AwaitEvent(k.FetchNamespace(app.Name), "Warning RecordIgnored", "version 4")
+		k.Close(app)
+		k.ExpectKept(app.Name)
+	})
 }
 
 // leader is the holder of Berth's Lease. With a second Lease, two releases would write at once.
@@ -146,7 +149,7 @@ func resourceVersions(k *kit.Kit) map[string]string {
 }
 
 // plannedWrites are those of `berth plan`, each as "ACTION NAME".
-func plannedWrites(k *kit.Kit, v version) []string {
+func plannedWrites(k *kit.Kit, v version, settings []string) []string {
 	k.T.Helper()
 	var plan struct {
 		Writes []struct {
@@ -154,7 +157,7 @@ func plannedWrites(k *kit.Kit, v version) []string {
 			Object struct{ Name string }
 		}
 	}
-	k.Must(json.Unmarshal(v.report(k, "plan"), &plan))
+	k.Must(json.Unmarshal(v.report(k, append([]string{"plan"}, settings...)...), &plan))
 	var writes []string
 	for _, write := range plan.Writes {
 		writes = append(writes, write.Action+" "+write.Object.Name)

@@ -2,6 +2,7 @@ package upgrade_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -16,64 +17,99 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
+// spokeName is the other cluster, for the releases that serve one.
+const spokeName = "east"
+
 // version is a binary and the manifests that ship with it.
 type version struct {
-	// name is the commit of a release.
-	name, binary, config string
+	release
+	binary, config string
 }
 
 func currentVersion(t *testing.T) version {
 	t.Helper()
 	root, err := testcluster.Root()
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return version{name: "this checkout", binary: kit.Binary(), config: filepath.Join(root, "config")}
+	return version{release: release{name: "this checkout"}, binary: kit.Binary(), config: filepath.Join(root, "config")}
 }
 
-func buildRelease(t *testing.T, commit string) version {
+func buildRelease(t *testing.T, r release) version {
 	t.Helper()
 	dir := t.TempDir()
-	binary, err := testcluster.BuildRelease(t.Context(), commit, dir)
+	binary, err := testcluster.BuildRelease(t.Context(), r.commit, dir)
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	return version{name: commit, binary: binary, config: filepath.Join(dir, "config")}
+	return version{release: r, binary: binary, config: filepath.Join(dir, "config")}
+}
+
+// settings are the flags that the release runs with, before and after the upgrade.
+func (r release) settings() []string {
+	if r.commit == firstRelease {
+		return nil
+	}
+	return []string{"--clusters=" + spokeName}
+}
+
+// startCluster starts a control plane, and has install fill it before kube-controller-manager runs the controllers.
+func startCluster(t testing.TB, install func(*kit.Kit), controllers ...string) *kit.Kit {
+	t.Helper()
+	var k *kit.Kit
+	_, err := testcluster.Start(t.Context(), testcluster.Options{
+		Lean: true, Controllers: controllers,
+		Prepare: func(_ context.Context, plane *testcluster.Cluster) error {
+			k = (&kit.Cluster{Cluster: plane}).For(t).As(plane.Admin)
+			t.Cleanup(func() { k.Must(plane.Stop()) })
+			install(k)
+			return nil
+		},
+	})
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	return k
 }
 
 // newCluster starts a control plane that has only ever had this version installed.
-// controllers are those of kube-controller-manager.
-func (v version) newCluster(t *testing.T, controllers ...string) *kit.Kit {
+func (v version) newCluster(t *testing.T) *kit.Kit {
 	t.Helper()
-	plane, err := testcluster.Start(t.Context(), testcluster.Options{Controllers: controllers})
-	NewWithT(t).Expect(err).NotTo(HaveOccurred())
-	k := (&kit.Cluster{Cluster: plane}).For(t)
-	t.Cleanup(func() { k.Must(plane.Stop()) })
-	k = k.As(plane.Admin)
-
-	v.install(k)
-	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
+	k := startCluster(t, func(k *kit.Kit) {
+		v.install(k)
+		k.Must(k.InstallAbridgedArgoCD(k.Ctx, int(kit.Argo3)))
+	}, "namespace", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation")
+	var err error
 	k.Berth, err = k.ServiceAccount(k.Ctx, "berth-system", "berth")
 	k.Must(err)
 	k.BerthClient = k.As(k.Berth).Client
 	return k
 }
 
+func (v version) installSpoke(k *kit.Kit) {
+	k.T.Helper()
+	apply(k, filepath.Join(v.config, "spoke"))
+}
+
+// apply leaves out kubectl's validation, which is slow, and is test/install's job.
+func apply(k *kit.Kit, folder string) {
+	k.T.Helper()
+	_, err := k.Kubectl(k.Ctx, "apply", "--validate=false", "-k", folder)
+	k.Must(err)
+}
+
 func (v version) install(k *kit.Kit) {
 	k.T.Helper()
-	_, err := k.Kubectl(k.Ctx, "--kubeconfig="+k.Admin.Kubeconfig, "apply", "-k", v.config)
-	k.Must(err)
+	apply(k, v.config)
 	k.Eventually(func() error { return k.Client.List(k.Ctx, &v1alpha1.SecretSyncList{}) }).Should(Succeed())
 }
 
 // start runs the controller under the installed role and with leader election, as the Deployment does.
-func (v version) start(k *kit.Kit) *kit.Controller {
+func (v version) start(k *kit.Kit, flags ...string) *kit.Controller {
 	k.T.Helper()
 	metrics, metricsErr := testcluster.FreeAddress()
 	probes, probesErr := testcluster.FreeAddress()
 	k.Must(errors.Join(metricsErr, probesErr))
 	process, err := testcluster.StartProcess(testcluster.ProcessOptions{
 		Path: v.binary, LogFile: filepath.Join(k.T.TempDir(), "berth.log"),
-		Args: []string{
+		Args: append([]string{
 			"run", "--kubeconfig=" + k.Berth.Kubeconfig, "--leader-elect",
 			"--metrics-bind-address=" + metrics, "--health-probe-bind-address=" + probes,
-		},
+		}, flags...),
 	})
 	k.Must(err)
 	k.T.Cleanup(func() {
