@@ -144,8 +144,11 @@ func printApplications(page *printer.Page, explanation *inspect.Explanation) {
 	var rows []printer.Row
 	for _, app := range explanation.Applications {
 		outcome := wordsCell(app.OnDelete, outcomeWords)
-		if app.Shared {
+		switch {
+		case app.Shared:
 			outcome = printer.Text("Stays for the others")
+		case app.OnDelete == "":
+			outcome = printer.Text("<unknown>")
 		}
 		rows = append(rows, printer.Row{namespacedNameCell(app.Namespace, app.Name), stateCell(app.Claim), outcome, printer.Text(app.Reason)})
 	}

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -82,19 +83,45 @@ func (l *ObjectLister) ListEveryKind(ctx context.Context, namespace string, visi
 	if err != nil {
 		return err
 	}
-	if len(served.failedGroups) > 0 {
-		group := slices.Min(slices.Collect(maps.Keys(served.failedGroups)))
-		return fmt.Errorf("cannot list every kind in %s: API group %s does not answer: %w",
-			describeScope(namespace), group, served.failedGroups[group])
+	if err := served.incomplete(namespace); err != nil {
+		return err
 	}
+	return l.list(ctx, namespace, served, served.allButEvents(), visit)
+}
+
+// ListAsManyKindsAsAnswer is ListEveryKind for a report: it visits the other kinds before it fails for an API group that is down.
+func (l *ObjectLister) ListAsManyKindsAsAnswer(ctx context.Context, namespace string, visit Visitor) error {
+	served, err := l.discover(func(servedKinds) bool { return false })
+	if err != nil {
+		return err
+	}
+	return cmp.Or(l.list(ctx, namespace, served, served.allButEvents(), visit), served.incomplete(namespace))
+}
+
+// FailedGroups are the API groups that do not answer now, by name.
+func (l *ObjectLister) FailedGroups() ([]string, error) {
+	served, err := l.discover(func(servedKinds) bool { return false })
+	return slices.Sorted(maps.Keys(served.failedGroups)), err
+}
+
+// incomplete is nil if every API group has answered.
+func (s servedKinds) incomplete(namespace string) error {
+	if len(s.failedGroups) == 0 {
+		return nil
+	}
+	group := slices.Min(slices.Collect(maps.Keys(s.failedGroups)))
+	return fmt.Errorf("cannot list every kind in %s: API group %s does not answer: %w", describeScope(namespace), group, s.failedGroups[group])
+}
+
+func (s servedKinds) allButEvents() []schema.GroupKind {
 	var kinds []schema.GroupKind
-	for kind := range served.resources {
+	for kind := range s.resources {
 		isEvent := kind.Kind == "Event" && (kind.Group == "" || kind.Group == "events.k8s.io")
 		if !isEvent {
 			kinds = append(kinds, kind)
 		}
 	}
-	return l.list(ctx, namespace, served, kinds, visit)
+	return kinds
 }
 
 func describeScope(namespace string) string {

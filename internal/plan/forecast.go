@@ -16,7 +16,8 @@ import (
 
 // Forecast returns every step that Decide would take from an Input until it has nothing
 // left to do, if each write succeeded and nothing else changed. It also returns the
-// Input as it would then be. listContents is called only when a claim ends.
+// Input as it would then be. listContents is called only when a claim ends. If it is nil,
+// the steps stop at the first that depends on the namespace's contents.
 func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input) {
 	// No namespace needs this many steps. The limit only keeps a bug from looping for ever.
 	const maxSteps = 32
@@ -40,7 +41,7 @@ func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input)
 // decideWithConfirmation calls Decide, and calls it again with a Confirmation if it is only waiting for one.
 func decideWithConfirmation(in *Input, listContents func(ContentsQuery) Contents) Plan {
 	step := Decide(in)
-	if step.ConfirmationKey == "" || len(step.Actions) > 0 {
+	if step.ConfirmationKey == "" || len(step.Actions) > 0 || listContents == nil {
 		return step
 	}
 	contents := slices.Clone(listContents(step.Query))

@@ -90,6 +90,7 @@ func Diagnose(ctx context.Context, open func() (*inspect.Snapshot, error), c cli
 		{"admission", "The admission policies and their bindings are installed", d.checkAdmission},
 		{"argocd", "Argo CD is installed", d.checkArgoCD},
 		{"clusters", "Berth is connected to each cluster that it serves", d.checkClusters},
+		{"apis", "Every API group answers", d.checkAPIs},
 		{"applicationsets", "No template's finalizers get in the way", d.checkAppSets},
 		{"projects", "The project of each managed Application permits what Berth does for it", d.checkProjects},
 		{"applications", "Berth refuses no Application", d.checkApplications},

@@ -34,7 +34,18 @@ func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
 		check.addFinding(f.Locate(f.Now.NamespaceReference()),
 			"It has been Terminating for %s. %s", duration.HumanDuration(terminatingFor), cause)
 	}
-	d.addWarnings(check, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored)
+	d.addWarnings(check, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored, v1alpha1.ReasonClusterUnreadable)
+	return nil
+}
+
+func (d *doctor) checkAPIs(_ context.Context, check *Check) error {
+	if !d.Controller.Settings.ArgoCD {
+		check.skip("Berth runs with --argocd=false, so no teardown depends on them")
+		return nil
+	}
+	for _, warning := range d.APIWarnings() {
+		check.addFinding(warning.Object, "%s", warning.Message)
+	}
 	return nil
 }
 

@@ -57,15 +57,14 @@ func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, err
 	if in.Namespace == nil && len(in.Applications) == 0 {
 		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; %s", key, s.whereElse(key))
 	}
-	f, err := s.forecast(ctx, in)
+	f, err := s.forecastAsFarAsRead(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	applications, err := s.applications(ctx, f)
-	if err != nil {
-		return nil, err
+	applications, outcome, err := s.foretell(ctx, f)
+	if isUnreadable(err) {
+		applications, outcome, err = applicationsWithoutOutcome(f), Outcome{Summary: "What becomes of it cannot be told now: " + err.Error() + "."}, nil
 	}
-	outcome, err := s.outcome(ctx, f)
 	if err != nil {
 		return nil, err
 	}
@@ -77,8 +76,33 @@ func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, err
 		Settings: s.Controller.Source, Namespace: namespaceOf(in), Outcome: outcome, Waiting: waitsOf(f), Unseen: []string{},
 		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f), Sleep: sleepOf(f), Expiry: expiryOf(f),
 	}
+	e.Warnings = append(e.Warnings, s.apiWarningsOf(key.Cluster)...)
 	e.setCopies(s.copies(f))
 	return e, e.addVolumes(ctx, reader)
+}
+
+// foretell says what becomes of a namespace once each of its Applications has gone, and once all have.
+func (s *Snapshot) foretell(ctx context.Context, f *Forecast) ([]Application, Outcome, error) {
+	if f.unreadable != nil {
+		return nil, Outcome{}, f.unreadable
+	}
+	applications, err := s.applications(ctx, f)
+	if err != nil {
+		return nil, Outcome{}, err
+	}
+	outcome, err := s.outcome(ctx, f)
+	return applications, outcome, err
+}
+
+func applicationsWithoutOutcome(f *Forecast) []Application {
+	applications := []Application{}
+	for _, app := range f.Now.Applications {
+		applications = append(applications, Application{
+			Namespace: app.Namespace, Name: app.Name, Project: app.Project(), Claim: claimState(f, app),
+			Reason: "the namespace's contents cannot be read",
+		})
+	}
+	return applications
 }
 
 func (e *Explanation) setCopies(copies []Copy) {

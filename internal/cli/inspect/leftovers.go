@@ -152,7 +152,7 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 	for _, leftover := range report.Namespaces {
 		contents[leftover.Name] = nil
 	}
-	err = lister.ListEveryKind(ctx, metav1.NamespaceAll, func(kind schema.GroupKind, object *metav1.ObjectMeta) {
+	err = lister.ListAsManyKindsAsAnswer(ctx, metav1.NamespaceAll, func(kind schema.GroupKind, object *metav1.ObjectMeta) {
 		if objects, isLeftover := contents[object.Namespace]; isLeftover && object.DeletionTimestamp == nil {
 			contents[object.Namespace] = append(objects, plan.ReadObject(kind, object))
 		}

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/berth-dev/berth/internal/cli/installed"
@@ -39,8 +40,8 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	report := &Plan{Settings: s.Controller.Source, Writes: []Write{}, Warnings: append(warningsOf(forecasts...), s.clusterWarnings()...)}
-	report.Expiries = expiriesOf(forecasts)
+	report := &Plan{Settings: s.Controller.Source, Writes: []Write{}, Warnings: warningsOf(forecasts...), Expiries: expiriesOf(forecasts)}
+	report.Warnings = append(report.Warnings, slices.Concat(s.clusterWarnings(), s.APIWarnings())...)
 	for _, f := range forecasts {
 		writes := writesOf(f)
 		if err := s.inspectAdoptions(ctx, f, writes, report); err != nil {

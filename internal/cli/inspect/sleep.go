@@ -79,6 +79,10 @@ func expiryOf(f *Forecast) *Expiry {
 	if f.Expiry != nil {
 		expiry.At, expiry.KeptBecause = f.Expiry.At, f.Expiry.KeptBecause
 	}
+	isDue := expiry.KeptBecause == "" && !expiry.At.After(f.Now.Now)
+	if isDue && f.unreadable != nil {
+		expiry.KeptBecause = "its contents cannot be read"
+	}
 	return expiry
 }
 

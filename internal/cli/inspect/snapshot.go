@@ -90,6 +90,8 @@ type Forecast struct {
 	plan.Plan
 	Now   *plan.Input
 	After plan.Input
+	// unreadable is why the Plan stops short of what depends on the namespace's contents, or nil.
+	unreadable error
 }
 
 func (s *Snapshot) forecast(ctx context.Context, in *plan.Input) (*Forecast, error) {
@@ -104,7 +106,7 @@ func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
 		if s.OnlyControllerReaches(key.Cluster) {
 			continue
 		}
-		f, err := s.forecast(ctx, s.View.Observe(key))
+		f, err := s.forecastAsFarAsRead(ctx, s.View.Observe(key))
 		if err != nil {
 			return nil, err
 		}
@@ -138,12 +140,12 @@ func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
 		if !oldClaimEnded {
 			continue
 		}
-		more, err := s.forecast(ctx, &in)
+		more, err := s.forecastAsFarAsRead(ctx, &in)
 		if err != nil {
 			return err
 		}
 		more.Actions = slices.Concat(f.Actions, more.Actions)
-		f.Plan, f.After = more.Plan, more.After
+		f.Plan, f.After, f.unreadable = more.Plan, more.After, more.unreadable
 	}
 	return nil
 }

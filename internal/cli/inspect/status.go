@@ -91,7 +91,7 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		Clusters:   s.Clusters,
 		Rules:      s.Rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
-		Warnings:   warningsOf(forecasts...),
+		Warnings:   append(warningsOf(forecasts...), s.APIWarnings()...),
 		Expiries:   expiriesOf(forecasts),
 	}
 	for _, f := range forecasts {

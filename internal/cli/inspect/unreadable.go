@@ -1,0 +1,77 @@
+package inspect
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/view/destination"
+)
+
+// isUnreadable reports whether a kind in a namespace cannot be listed, as when an aggregated API is down.
+// A missing right is another matter: it is the user's, and says nothing of the controller.
+func isUnreadable(err error) bool {
+	return errors.As(err, new(*destination.ContentsError)) && !apierrors.IsForbidden(err)
+}
+
+// forecastAsFarAsRead is forecast for a report. If the namespace's contents cannot be read,
+// it stops where the controller waits for them too, and has a Warning that says so.
+func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *plan.Input) (*Forecast, error) {
+	f, err := s.forecast(ctx, in)
+	if !isUnreadable(err) || ctx.Err() != nil {
+		return f, err
+	}
+	steps, after := plan.Forecast(*in, nil)
+	steps.Warnings = append(steps.Warnings, plan.Event{
+		Regarding: in.NamespaceReference(), Warning: true, Reason: v1alpha1.ReasonClusterUnreadable,
+		Note: "Berth does not delete it while its contents cannot be read: " + err.Error(),
+	})
+	return &Forecast{Plan: steps, Now: in, After: after, unreadable: err}, nil
+}
+
+// APIWarnings has one for each API group that does not answer, on each cluster that the command has
+// read. While one is down, Kubernetes leaves every deleted namespace Terminating.
+func (s *Snapshot) APIWarnings() []Warning {
+	clusters := []string{view.InCluster}
+	for _, c := range s.Clusters {
+		if c.State == ClusterConnected {
+			clusters = append(clusters, c.Name)
+		}
+	}
+	warnings := make([][]Warning, len(clusters))
+	var asking sync.WaitGroup
+	for i, cluster := range clusters {
+		asking.Go(func() { warnings[i] = s.apiWarningsOf(cluster) })
+	}
+	asking.Wait()
+	return slices.Concat(warnings...)
+}
+
+func (s *Snapshot) apiWarningsOf(cluster string) []Warning {
+	var groups []string
+	_, lister, err := s.readersOf(cluster)
+	if err == nil {
+		groups, err = lister.FailedGroups()
+	}
+	if err != nil {
+		return []Warning{{Reason: v1alpha1.ReasonClusterUnreadable, Object: Object{Kind: "Cluster", Name: cluster}, Message: "Its API groups could not be checked: " + err.Error()}}
+	}
+	var warnings []Warning
+	for _, group := range groups {
+		warnings = append(warnings, Warning{
+			Reason: v1alpha1.ReasonClusterUnreadable,
+			Object: Object{Cluster: plan.Key{Cluster: cluster}.OtherCluster(), Kind: "APIGroup", Name: group},
+			Message: "API group " + group + " does not answer, so Kubernetes finishes deleting no namespace; " +
+				"repair or delete the APIService that kubectl get apiservices shows as not available",
+			// Selector mode has no teardowns, and an expiry that waits has a Warning of its own.
+			Advisory: !s.Controller.Settings.ArgoCD,
+		})
+	}
+	return warnings
+}
