@@ -106,7 +106,9 @@ type SecretSyncSpec struct {
 	// targetAnnotations are set on the copies.
 	// +optional
 	TargetAnnotations Metadata `json:"targetAnnotations,omitempty"`
-	// imagePullSecretServiceAccounts get the copy in their imagePullSecrets.
+	// imagePullSecretServiceAccounts get the copy in their imagePullSecrets. Without it,
+	// a copy of a pull secret's type goes on every ServiceAccount of a namespace that Berth owns.
+	// [none] turns that off.
 	// +optional
 	ImagePullSecretServiceAccounts Patterns `json:"imagePullSecretServiceAccounts,omitempty"`
 	// adoptExisting takes over an object of the target kind and name that Berth did not make.

@@ -15,7 +15,7 @@ rules:
   verbs: [list, watch, patch]
 - apiGroups: [""]
   resources: [pods]
-  verbs: [list, delete]
+  verbs: [list, watch, delete]
 # To put a namespace to sleep, and to end the back-off of its workloads when it wakes.
 - apiGroups: [""]
   resources: [resourcequotas]

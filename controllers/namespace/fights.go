@@ -157,7 +157,9 @@ func contestedMessage(action plan.Action) string {
 	switch {
 	case action.Account != nil:
 		cure = "If Argo CD deploys this ServiceAccount, add Berth's pull secret to imagePullSecrets in its manifest, " +
-			"or give the Application ignoreDifferences for /imagePullSecrets and the sync option RespectIgnoreDifferences=true"
+			"or give the Application ignoreDifferences for /imagePullSecrets and the sync option RespectIgnoreDifferences=true. " +
+			"A sync with Replace=true removes the entry too. " +
+			"To leave the account out, name only the others in the rule's " + v1alpha1.AnnotationServiceAccounts + " or imagePullSecretServiceAccounts"
 	case action.Copy != nil:
 		cure += ", or give the rule another target name, or exclude the namespace"
 	case action.Record != nil && action.Verb != plan.CreateNamespace:

@@ -32,7 +32,7 @@ func (w writer) replacePod(ctx context.Context, namespace string, pod *plan.Pod)
 	err := w.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: pod.Name}},
 		client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
 	if err == nil || isConflict(err) {
-		w.ForgetEarlyPod(namespace, pod, err == nil)
+		w.ForgetEarlyPod(pod, err == nil)
 	}
 	return err
 }

@@ -15,6 +15,8 @@ import (
 type Right struct {
 	Group, Resource string
 	Verbs           []string
+	// Optional says that Berth works without it, only less well.
+	Optional bool
 }
 
 // DestinationRights are what Berth needs on another cluster. A template that lacks a right says so itself.
@@ -24,6 +26,8 @@ var DestinationRights = []Right{
 	{Resource: "secrets", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
 	{Resource: "configmaps", Verbs: []string{"list", "watch", "create", "update", "patch", "delete"}},
 	{Resource: "pods", Verbs: []string{"list", "delete"}},
+	// The role of an earlier release lacks this one. Berth then lists the pending Pods every few seconds.
+	{Resource: "pods", Verbs: []string{"watch"}, Optional: true},
 	{Resource: "resourcequotas", Verbs: []string{"list", "watch", "create", "delete"}},
 	{Resource: "replicationcontrollers/status", Verbs: []string{"patch"}},
 	{Group: "apps", Resource: "replicasets/status", Verbs: []string{"patch"}},
@@ -37,10 +41,14 @@ var DestinationRights = []Right{
 }
 
 // MissingRights asks a cluster which of some rights the client lacks, and returns each as "VERB RESOURCE".
+// It leaves the optional ones out.
 func MissingRights(ctx context.Context, c client.Client, rights []Right) ([]string, error) {
 	var reviews []*authorizationv1.SelfSubjectAccessReview
 	var names []string
 	for _, right := range rights {
+		if right.Optional {
+			continue
+		}
 		resource, subresource, _ := strings.Cut(right.Resource, "/")
 		for _, verb := range right.Verbs {
 			names = append(names, verb+" "+schema.GroupResource{Group: right.Group, Resource: right.Resource}.String())

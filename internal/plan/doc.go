@@ -26,7 +26,8 @@
 //	ownership.go    whether Berth owns a namespace that it did not create
 //	describe.go     the text of the Claimed Event
 //	suspension.go   waiting for a missing AppProject, cluster or Argo CD namespace
-//	pods.go         Pods that came before their pull secret
+//	pod.go          what is read of a Pod
+//	pods.go         Pods that fail to pull and lack a pull secret
 //	remote.go       what differs on another cluster than the hub
 //	outage.go       a cluster that Berth cannot work on
 //	seeding.go      the call of package seed, which plans the copies

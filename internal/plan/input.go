@@ -63,7 +63,7 @@ type Input struct {
 	// Objects are the copies, and any other object under a rule's target kind and name.
 	Objects  []*seed.Object
 	Accounts []*seed.Account
-	// EarlyPods lack a pull secret that Berth has given their ServiceAccount, and have not started.
+	// EarlyPods are pending and fail to pull, perhaps because they came before their pull secret.
 	EarlyPods []*Pod
 	// Quota is the ResourceQuota berth-sleep, or nil. QuotaUnknown says that Berth has not been able to read it.
 	Quota        *Quota

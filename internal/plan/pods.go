@@ -1,130 +1,149 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Pod is what Berth reads of a Pod.
-type Pod struct {
-	Name            string
-	UID             types.UID
-	ResourceVersion string
-	Created         time.Time
-	Account         string
-	// Controller is the UID of what would make the Pod again, or empty.
-	Controller types.UID
+// AdmissionLag is how long Berth gives admission to learn of a changed ServiceAccount, so that a Pod's successor gets the new entry.
+const AdmissionLag = 2 * time.Second
 
-	PullSecrets []string
-	// NamesPullSecrets says that its own manifest lists them. Kubernetes then adds none of the ServiceAccount's.
-	NamesPullSecrets bool
-	// FollowsReplacement says that its controller made it after Berth had replaced another for the same reason.
-	FollowsReplacement bool
-	// HasStarted says that one of its containers runs, or has run.
-	HasStarted bool
-	// FailsToPull is false if the registry has said that there is no such image, since no login cures that.
-	FailsToPull bool
-}
-
-// ReadPod keeps what decisions need of a Pod.
-func ReadPod(object *corev1.Pod) *Pod {
-	pod := &Pod{
-		Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion, Created: object.CreationTimestamp.Time,
-		Account: cmp.Or(object.Spec.ServiceAccountName, "default"), HasStarted: object.Status.Phase != corev1.PodPending,
+// planEarlyPods replaces or reports each Pod that fails to pull and lacks a pull secret of Berth's.
+// Kubernetes gives a Pod those of its ServiceAccount only at its creation, so such a Pod would fail for ever.
+func (p *planner) planEarlyPods() {
+	if p.deletionLikely || p.Quota.isBerths(p.Installation()) {
+		return
 	}
-	if owner := metav1.GetControllerOf(object); owner != nil {
-		pod.Controller = owner.UID
-	}
-	for _, entry := range object.Spec.ImagePullSecrets {
-		pod.PullSecrets = append(pod.PullSecrets, entry.Name)
-	}
-	// What admission adds to a new Pod has no field manager.
-	pod.NamesPullSecrets = len(pod.PullSecrets) > 0 && slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:imagePullSecrets"`)
-	})
-	imageIsMissing := false
-	for _, c := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
-		hasRun := c.State.Running != nil || c.State.Terminated != nil || c.LastTerminationState.Terminated != nil || c.RestartCount > 0
-		pod.HasStarted = pod.HasStarted || hasRun
-		if waiting := c.State.Waiting; waiting != nil && (waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff") {
-			pod.FailsToPull = true
-			imageIsMissing = imageIsMissing || strings.Contains(waiting.Message, ": not found") || strings.Contains(waiting.Message, "manifest unknown")
+	for _, pod := range p.EarlyPods {
+		account := p.account(pod.Account)
+		missing := p.missingPullSecrets(pod, account)
+		if !pod.FailsToPull || len(missing) == 0 || p.writesAccount(account) {
+			continue
+		}
+		// A successor would have only those that the ServiceAccount lists.
+		listed := slices.DeleteFunc(slices.Clone(missing), func(name string) bool { return !slices.Contains(account.PullSecrets, name) })
+		switch {
+		case pod.NamesPullSecrets:
+			p.warnOfPod(pod, missing, "Its manifest has imagePullSecrets of its own, so Kubernetes adds no others; list this one there too")
+		case len(listed) == 0:
+			p.warnOfPod(pod, missing, p.cureForAccount(account))
+		case p.whyNotReplaced(pod) != "":
+			p.warnOfPod(pod, listed, p.whyNotReplaced(pod))
+		case p.deadlinePassed(pod.AccountChanged.Add(AdmissionLag)):
+			p.replacePod(pod, listed)
 		}
 	}
-	pod.FailsToPull = pod.FailsToPull && !imageIsMissing
-	return pod
 }
 
-// MissingPullSecrets are those that Berth has given the Pod's ServiceAccount and that the Pod lacks.
-func (pod *Pod) MissingPullSecrets(accounts []*seed.Account) []string {
+// account is the ServiceAccount of a name. One that Berth does not see has no entries.
+func (p *planner) account(name string) *seed.Account {
+	if i := slices.IndexFunc(p.Accounts, func(account *seed.Account) bool { return account.Name == name }); i >= 0 {
+		return p.Accounts[i]
+	}
+	return &seed.Account{Name: name}
+}
+
+func (p *planner) writesAccount(account *seed.Account) bool {
+	return slices.ContainsFunc(p.plan.Actions, func(action Action) bool { return action.Account != nil && action.Account.Name == account.Name })
+}
+
+// missingPullSecrets are the copies of a pull secret's type that a Pod lacks. In a namespace
+// that no Application claims, only those count that Berth has given the Pod's ServiceAccount.
+func (p *planner) missingPullSecrets(pod *Pod, account *seed.Account) []string {
 	var missing []string
-	for _, account := range accounts {
-		for _, name := range account.Added {
-			if account.Name == pod.Account && slices.Contains(account.PullSecrets, name) && !slices.Contains(pod.PullSecrets, name) {
-				missing = append(missing, name)
-			}
+	for _, object := range p.Objects {
+		isMeantForPod := len(p.Namespace.Claims()) > 0 || slices.Contains(account.Added, object.Name)
+		if object.IsCopy() && rule.IsPullSecret(object.Type) && isMeantForPod && !slices.Contains(pod.PullSecrets, object.Name) {
+			missing = append(missing, object.Name)
 		}
 	}
+	slices.Sort(missing)
 	return missing
 }
 
-// planEarlyPods handles the Pods that were made before their ServiceAccount had its pull secret.
-// Kubernetes gives a Pod those only at its creation, so such a Pod would fail to pull for ever.
-func (p *planner) planEarlyPods() {
-	hasCopy := func(name string) bool {
-		return slices.ContainsFunc(p.Objects, func(o *seed.Object) bool { return o.Key() == seed.SecretKey(name) && o.IsCopy() })
+// cureForAccount says why a ServiceAccount lacks a pull secret, and what to do about it.
+func (p *planner) cureForAccount(account *seed.Account) string {
+	const inPod = "list it in the imagePullSecrets of the Pod's template"
+	projectsForbid := len(p.Namespace.Claims()) > 0
+	for _, claim := range p.Namespace.Claims() {
+		projectsForbid = projectsForbid && !claim.MayAttach
 	}
-	for _, pod := range p.EarlyPods {
-		missing := pod.MissingPullSecrets(p.Accounts)
-		i := slices.IndexFunc(missing, hasCopy)
-		if i < 0 || pod.HasStarted || !pod.FailsToPull || p.deletionLikely || p.Quota.isBerths(p.Installation()) {
-			continue
-		}
-		problem := fmt.Sprintf("Pod %s in namespace %s fails to pull, and lacks the pull secret %s of ServiceAccount %s", pod.Name, p.Name, missing[i], pod.Account)
-		if cure := p.cureForPod(pod); cure != "" {
-			for _, object := range p.concernedWith(pod) {
-				p.warn(object, v1alpha1.ReasonPodLacksPullSecret, problem+". "+cure)
-			}
-			continue
-		}
-		action := Action{Verb: ReplacePod, Object: p.podReference(pod), Pod: pod, Reason: "it fails to pull, and came before the pull secret " + missing[i]}
-		for _, object := range p.concernedWith(pod) {
-			action.Events = append(action.Events, Event{
-				Regarding: object, Reason: v1alpha1.ReasonPodReplaced, Note: problem + ". Berth has deleted it, so that its controller makes one that has it",
-			})
-		}
-		p.addAction(action)
+	switch {
+	case account.HasOwnList:
+		return "The manifest of that ServiceAccount has imagePullSecrets of its own, which Berth leaves alone; list this one there too"
+	case projectsForbid:
+		return "The AppProject does not permit the ServiceAccount kind, so Berth changes none; permit the kind, or " + inPod
+	case !p.Namespace.Owned():
+		return "Berth does not own the namespace, so only the ServiceAccounts that the rule names get it; name this one in " + accountSettings + ", or " + inPod
 	}
+	return "Its rule does not add it to that ServiceAccount; name the account in " + accountSettings + ", or " + inPod
 }
 
-// cureForPod says what a user has to do about a Pod that Berth does not replace, or is empty.
-func (p *planner) cureForPod(pod *Pod) string {
+const accountSettings = "the rule's " + v1alpha1.AnnotationServiceAccounts + " or imagePullSecretServiceAccounts"
+
+// whyNotReplaced says what a user has to do about a Pod that a successor would cure, or is empty if Berth replaces it.
+func (p *planner) whyNotReplaced(pod *Pod) string {
 	switch {
-	case pod.NamesPullSecrets:
-		return "Its manifest has imagePullSecrets of its own, so Kubernetes adds no others; list this one there too"
 	case pod.Controller == "":
 		return "It has no controller, so Berth does not delete it; create it again"
 	case pod.FollowsReplacement:
 		return "Berth has replaced such a Pod before, to no avail; look for a webhook that sets imagePullSecrets, or list it in the Pod's template"
+	case pod.HasStarted:
+		return "One of its containers has started, so Berth does not delete it; delete the Pod"
 	case !p.Policy.ReplacePods:
 		return "Berth runs with --replace-pods=false; delete the Pod"
 	}
 	return ""
 }
 
-// concernedWith are the Pod, and the Applications that claim its namespace.
-func (p *planner) concernedWith(pod *Pod) []corev1.ObjectReference {
-	objects := []corev1.ObjectReference{p.podReference(pod)}
+func (p *planner) replacePod(pod *Pod, missing []string) {
+	action := Action{Verb: ReplacePod, Object: p.podReference(pod), Pod: pod, Reason: "it fails to pull, and came before " + namePullSecrets(missing)}
+	note := p.podProblem(pod, missing) + ". Berth has deleted it, so that its controller makes one that has it"
+	for _, object := range p.withClaimants(action.Object) {
+		action.Events = append(action.Events, Event{Regarding: object, Reason: v1alpha1.ReasonPodReplaced, Note: note})
+	}
+	p.addAction(action)
+}
+
+func (p *planner) warnOfPod(pod *Pod, missing []string, cure string) {
+	for _, object := range p.withClaimants(p.podReference(pod)) {
+		p.warn(object, v1alpha1.ReasonPodLacksPullSecret, p.podProblem(pod, missing)+". "+cure)
+	}
+}
+
+func (p *planner) podProblem(pod *Pod, missing []string) string {
+	return fmt.Sprintf("Pod %s in namespace %s, with ServiceAccount %s, fails to pull and lacks %s", pod.Name, p.Name, pod.Account, namePullSecrets(missing))
+}
+
+// warnOfPassedOver names the cure before a Pod fails. It is advisory, since the account's own pull secrets may be all that its Pods need.
+func (p *planner) warnOfPassedOver(accounts []seed.PassedOver) {
+	for _, passed := range accounts {
+		note := fmt.Sprintf("ServiceAccount %s in namespace %s does not get %s, because its manifest has imagePullSecrets of its own. "+
+			"If its Pods need that, list it there too", passed.Account, p.Name, namePullSecrets(passed.Secrets))
+		objects := p.withClaimants()
+		if len(objects) == 0 {
+			objects = append(objects, p.NamespaceReference())
+		}
+		for _, object := range objects {
+			p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: object, Warning: true, Advisory: true, Reason: v1alpha1.ReasonNotSeeded, Note: note})
+		}
+	}
+}
+
+func namePullSecrets(names []string) string {
+	return "the pull secret " + strings.Join(names, " or ")
+}
+
+// withClaimants adds the Applications that claim the namespace to some objects.
+func (p *planner) withClaimants(objects ...corev1.ObjectReference) []corev1.ObjectReference {
 	for _, claim := range p.Namespace.Claims() {
 		objects = append(objects, claimantReference(claim))
 	}

@@ -29,6 +29,7 @@ func (p *planner) planCopies() {
 		})
 	}
 	p.addWrites(copies.Writes)
+	p.warnOfPassedOver(copies.PassedOver)
 	p.plan.Copies, p.plan.Abridged = copies.Copies, copies.Abridged
 }
 

@@ -70,7 +70,7 @@ func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
 
 	r := newLabelledRule(kind, source)
 	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*source, key) })
-	r.ServiceAccounts = read.list(v1alpha1.AnnotationServiceAccounts, parse.Globs, annotation(v1alpha1.AnnotationServiceAccounts))
+	r.ServiceAccounts, r.NoServiceAccounts = read.annotatedAccounts(source)
 	if r.ToConfigMap && r.ServiceAccounts != nil {
 		read.check(v1alpha1.AnnotationServiceAccounts, errors.New("a ConfigMap cannot be a pull secret; remove it"))
 	}
@@ -87,6 +87,7 @@ func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
 
 // FromDeckhouse reads a source of Deckhouse's secret-copier as that module
 // does: any value of the label counts, and no selector means every namespace.
+// Of Berth's annotations it takes only that for ServiceAccounts, so that the default can be turned off.
 func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
 	var read fieldReader
 	selector := labels.Everything()
@@ -100,6 +101,7 @@ func FromDeckhouse(secret *metav1.ObjectMeta) *Rule {
 	}
 	r := newLabelledRule(KindSecret, secret)
 	r.Adopt = AdoptDeckhouse
+	r.ServiceAccounts, r.NoServiceAccounts = read.annotatedAccounts(secret)
 	targets := &Targets{Selector: selector}
 	if secret.Name == "cluster-key" {
 		// The module never writes this one, which is Deckhouse's own.

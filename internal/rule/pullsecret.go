@@ -1,12 +1,54 @@
 package rule
 
 import (
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 )
+
+// noAccounts, in place of the names of ServiceAccounts, puts a copy on none.
+const noAccounts = "none"
+
+// IsPullSecret reports whether the kubelet reads a Secret of a type for logins to registries.
+func IsPullSecret(secretType corev1.SecretType) bool { return dockerKeys[secretType] != "" }
+
+// WritesPullSecret reports whether the rule has content of a pull secret's type.
+func (r *Rule) WritesPullSecret() bool { return r.Content != nil && IsPullSecret(r.Content.Type) }
+
+// AttachesByDefault reports whether the copy goes on every ServiceAccount of a namespace that Berth owns.
+func (r *Rule) AttachesByDefault() bool {
+	return r.WritesPullSecret() && r.ServiceAccounts == nil && !r.NoServiceAccounts
+}
+
+// accounts reads the names of ServiceAccounts. entries is nil if the setting is absent. A blank one means none, and never all.
+func (r *fieldReader) accounts(key string, entries []string) (names parse.Patterns, none bool) {
+	// A SecretSync's spelling, copied into an annotation, would otherwise be a glob for one letter.
+	if strings.EqualFold(strings.Join(parse.List(strings.Join(entries, ",")), ""), "["+noAccounts+"]") {
+		return nil, true
+	}
+	names = r.list(key, parse.Globs, entries)
+	if !slices.ContainsFunc(names, func(name string) bool { return name != noAccounts }) {
+		return nil, entries != nil
+	}
+	if slices.Contains(names, noAccounts) {
+		r.check(key, errors.New(noAccounts+" cannot stand beside other names; write it alone for no ServiceAccount, or take it out"))
+	}
+	return names, false
+}
+
+func (r *fieldReader) annotatedAccounts(source *metav1.ObjectMeta) (names parse.Patterns, none bool) {
+	if text, ok := source.Annotations[v1alpha1.AnnotationServiceAccounts]; ok {
+		return r.accounts(v1alpha1.AnnotationServiceAccounts, []string{text})
+	}
+	return nil, false
+}
 
 // checkPullSecret says why the kubelet would ignore the copy that a rule adds to
 // ServiceAccounts, or is nil.

@@ -53,13 +53,17 @@ type Rule struct {
 	// ToConfigMap says that the copies are ConfigMaps, and not Secrets.
 	ToConfigMap bool
 	// Name is the name of the copies.
-	Name            string
-	Type            corev1.SecretType
-	Labels          map[string]string
-	Annotations     map[string]string
+	Name        string
+	Type        corev1.SecretType
+	Labels      map[string]string
+	Annotations map[string]string
+	Adopt       Adoption
+	Retain      bool
+
+	// ServiceAccounts get the copy as a pull secret. It is nil if the rule names none.
 	ServiceAccounts parse.Patterns
-	Adopt           Adoption
-	Retain          bool
+	// NoServiceAccounts turns off the default for a rule that names none.
+	NoServiceAccounts bool
 
 	// Content is nil while the rule has a Problem or is still being read.
 	Content *Content

@@ -42,7 +42,7 @@ func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
 	if r.ToConfigMap && slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Kind == KindSecret && s.Items == nil }) {
 		read.check("targetKind", errors.New("a ConfigMap takes from a Secret only the keys that its items name; list them"))
 	}
-	r.ServiceAccounts = read.list("imagePullSecretServiceAccounts", parse.Globs, spec.ImagePullSecretServiceAccounts)
+	r.ServiceAccounts, r.NoServiceAccounts = read.accounts("imagePullSecretServiceAccounts", spec.ImagePullSecretServiceAccounts)
 	read.check("targetLabels", checkLabels(spec.TargetLabels))
 	read.check("targetAnnotations", checkAnnotations(spec.TargetAnnotations))
 	return read.finish(r, targets)

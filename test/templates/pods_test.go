@@ -21,7 +21,7 @@ const (
 	deniedPull   = `containerStatuses: [{name: web, state: {waiting: {reason: ImagePullBackOff, message: "401 Unauthorized"}}}]`
 	missingImage = `containerStatuses: [{name: web, state: {waiting: {reason: ErrImagePull, message: "registry.example.com/web: not found"}}}]`
 	pulling      = `containerStatuses: [{name: web, state: {waiting: {reason: ContainerCreating}}}]`
-	restarted    = `containerStatuses: [{name: web, restartCount: 1, state: {waiting: {reason: ImagePullBackOff}}}]`
+	initialized  = `{initContainerStatuses: [{name: init, state: {terminated: {exitCode: 0}}}], ` + deniedPull + `}`
 	running      = `{phase: Running, containerStatuses: [{name: web, state: {running: {}}}]}`
 )
 
@@ -72,13 +72,20 @@ func report(k *kit.Kit, pod *corev1.Pod, status string) *corev1.Pod {
 	return pod
 }
 
-// attach gives a namespace's default ServiceAccount a pull secret of the namespace's name.
-func attach(k *kit.Kit, namespace string) {
-	k.T.Helper()
+// pullSecret is a source for one namespace, and has that namespace's name.
+func pullSecret(namespace string) *corev1.Secret {
 	source := kit.SecretNamed("berth-system", namespace)
 	source.Labels = kit.Pairs("berth.dev/share=true")
-	source.Annotations = kit.Pairs("berth.dev/namespaces="+namespace, "berth.dev/image-pull-secret-service-accounts=default")
+	source.Annotations = kit.Pairs("berth.dev/namespaces=" + namespace)
 	source.Type, source.StringData = corev1.SecretTypeDockerConfigJson, kit.Pairs(`.dockerconfigjson={"auths":{}}`)
+	return source
+}
+
+// attach gives a namespace's default ServiceAccount that pull secret.
+func attach(k *kit.Kit, namespace string) {
+	k.T.Helper()
+	source := pullSecret(namespace)
+	source.Annotations["berth.dev/image-pull-secret-service-accounts"] = "default"
 	k.Create(source)
 }
 
@@ -95,10 +102,8 @@ func TestOnlyAPodThatALoginWouldCureIsReplaced(t *testing.T) {
 	}
 	bare, own := report(k, barePod(k, name), deniedPull), reporting("own", ownSecrets, deniedPull)
 	failing, slow := reporting("failing", podSpec(), deniedPull), reporting("slow", podSpec(), pulling)
-	unconcerned := []*corev1.Pod{
-		reporting("missing", podSpec(), missingImage), reporting("restarted", podSpec(), restarted),
-		reporting("running", podSpec(), running), reporting("other", otherAccount, deniedPull),
-	}
+	unconcerned := []*corev1.Pod{reporting("missing", podSpec(), missingImage), reporting("running", podSpec(), running)}
+	other := reporting("other", otherAccount, deniedPull)
 
 	attach(k, name)
 	k.AwaitGone(failing)
@@ -106,6 +111,7 @@ func TestOnlyAPodThatALoginWouldCureIsReplaced(t *testing.T) {
 	k.AwaitEvent(app, "Normal PodReplaced", failing.Name)
 	k.AwaitEvent(bare, "Warning PodLacksPullSecret", "no controller", "create it again")
 	k.AwaitEvent(own, "Warning PodLacksPullSecret", "list this one there too")
+	k.AwaitEvent(other, "Warning PodLacksPullSecret", "ServiceAccount other", "name the account")
 	k.AwaitEvent(app, "Warning PodLacksPullSecret")
 	successor := awaitPods(k, name, "failing", 1)[0]
 	k.Expect(successor.Spec.ImagePullSecrets).To(ConsistOf(HaveField("Name", name)))
@@ -113,11 +119,43 @@ func TestOnlyAPodThatALoginWouldCureIsReplaced(t *testing.T) {
 
 	// A Pod that fails only later is found too.
 	k.AwaitGone(report(k, slow, deniedPull))
-	expectUnchanged(k, bare, own)
+	expectUnchanged(k, bare, own, other)
 	for _, pod := range unconcerned {
 		expectUnchanged(k, pod)
 		k.Expect(k.Events(pod)).To(BeEmpty())
 	}
+}
+
+func TestTheLabelAloneGetsAChartsPodsTheirPullSecret(t *testing.T) {
+	t.Parallel()
+	const name = "chart"
+	k := shared(t)
+	app := k.Preview(name)
+	source := pullSecret(name)
+	k.Create(source)
+	k.Eventually(k.PullSecrets).WithArguments(name, "default").Should(ConsistOf(name))
+
+	// A later sync brings two accounts. The one with a list of its own is passed over.
+	k.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: chart, name: listing}, imagePullSecrets: [{name: own}]}")
+	k.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: chart, name: plain}}")
+	k.Eventually(k.PullSecrets).WithArguments(name, "plain").Should(ConsistOf(name))
+	spec := podSpec()
+	spec.ServiceAccountName, spec.InitContainers = "listing", []corev1.Container{{Name: "init", Image: "public.example.com/init"}}
+	pod := report(k, replicaSet(k, name, "web", 1, spec)[0], initialized)
+	k.AwaitEvent(app, "Warning PodLacksPullSecret", pod.Name, "manifest of that ServiceAccount", "list this one there too")
+	k.Expect(k.Times("patch serviceaccounts chart/listing")).To(BeEmpty())
+	for _, command := range [][]string{{"status"}, {"explain", name}} {
+		output, _ := k.Command(command...)
+		k.Expect(output).To(And(ContainSubstring("PodLacksPullSecret"), ContainSubstring(pod.Name)))
+	}
+
+	// The cure is enough: Berth then replaces the Pod.
+	k.Apply("{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: chart, name: listing}, imagePullSecrets: [{name: own}, {name: chart}]}")
+	k.AwaitGone(pod)
+	k.Expect(awaitPods(k, name, "web", 1)[0].Spec.ImagePullSecrets).To(ContainElement(HaveField("Name", name)))
+
+	k.Patch(source, "metadata: {annotations: {berth.dev/image-pull-secret-service-accounts: None}}")
+	k.Eventually(k.PullSecrets).WithArguments(name, "plain").Should(BeEmpty())
 }
 
 func TestAControllersPodsAreReplacedOnlyOnce(t *testing.T) {

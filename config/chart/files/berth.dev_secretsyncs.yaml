@@ -89,8 +89,10 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               imagePullSecretServiceAccounts:
-                description: imagePullSecretServiceAccounts get the copy in their
-                  imagePullSecrets.
+                description: |-
+                  imagePullSecretServiceAccounts get the copy in their imagePullSecrets. Without it,
+                  a copy of a pull secret's type goes on every ServiceAccount of a namespace that Berth owns.
+                  [none] turns that off.
                 items:
                   maxLength: 253
                   minLength: 1

@@ -37,6 +37,7 @@ rules:
   verbs:
   - delete
   - list
+  - watch
 - apiGroups:
   - ""
   resources:

@@ -22,7 +22,7 @@ rules:
   verbs: [bind]
 - apiGroups: [""]
   resources: [pods]
-  verbs: [list, delete]
+  verbs: [list, watch, delete]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [secretsyncs.berth.dev, namespacetemplates.berth.dev]

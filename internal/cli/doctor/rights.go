@@ -50,7 +50,7 @@ func requiredPermissions(controller *installed.Controller) []permission {
 		allow("networking.k8s.io", "networkpolicies", writes...),
 		allow(rbacv1.GroupName, "rolebindings", writes...),
 		bind.named("view"), bind.named("edit"), bind.named("admin"),
-		allow("", "pods", "list", "delete"),
+		allow("", "pods", "list", "watch", "delete"),
 		allow("berth.dev", "secretsyncs", "list", "watch"),
 		allow("berth.dev", "secretsyncs/status", "update"),
 		allow("berth.dev", "namespacetemplates", "list", "watch"),

@@ -5,17 +5,12 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
-// Account is a ServiceAccount.
-type Account struct {
-	Namespace, Name string
-	UID             types.UID
-	ResourceVersion string
-	PullSecrets     []string
-	// Added are the entries that Berth put there.
-	Added []string
+// PassedOver is a ServiceAccount that does not get some pull secrets, because its manifest has a list of its own.
+type PassedOver struct {
+	Account string
+	Secrets []string
 }
 
 // planAccounts keeps Berth's own imagePullSecrets entries in step with the copies.
@@ -23,7 +18,10 @@ type Account struct {
 func (p *planner) planAccounts(untouched []Key) {
 	accounts := slices.SortedFunc(slices.Values(p.Accounts), func(a, b *Account) int { return cmp.Compare(a.Name, b.Name) })
 	for _, account := range accounts {
-		wanted, rules := p.withEntriesOfRules(account)
+		wanted, rules, withheld := p.withEntriesOfRules(account)
+		if len(withheld) > 0 {
+			p.plan.PassedOver = append(p.plan.PassedOver, PassedOver{Account: account.Name, Secrets: withheld})
+		}
 		removeObsoleteEntries(wanted, account.Added, untouched)
 		slices.Sort(wanted.Added)
 		if slices.Equal(wanted.PullSecrets, account.PullSecrets) && slices.Equal(wanted.Added, account.Added) {
@@ -37,26 +35,49 @@ func (p *planner) planAccounts(untouched []Key) {
 }
 
 // withEntriesOfRules is the account with an entry for each rule that asks for one.
-// It also returns the rules whose entry is new.
-func (p *planner) withEntriesOfRules(account *Account) (wanted *Account, rules []string) {
+// It also returns the rules whose entry is new, and the entries that it has withheld.
+func (p *planner) withEntriesOfRules(account *Account) (wanted *Account, rules, withheld []string) {
 	wanted = new(*account)
 	wanted.PullSecrets, wanted.Added = slices.Clone(account.PullSecrets), nil
 	for _, t := range p.served {
-		if !t.MayAttach || !t.Rule.ServiceAccounts.Match(account.Name) {
-			continue
-		}
 		name := t.Rule.Name
-		listed := slices.Contains(wanted.PullSecrets, name)
-		if !listed {
-			wanted.PullSecrets = append(wanted.PullSecrets, name)
+		switch {
+		case !p.selectsAccount(t, account):
+		case slices.Contains(wanted.PullSecrets, name):
+			// An entry that someone else put there stays theirs.
+			if slices.Contains(account.Added, name) {
+				wanted.Added = append(wanted.Added, name)
+			}
+		case passesOver(t, account):
+			withheld = append(withheld, name)
+		default:
+			wanted.PullSecrets, wanted.Added = append(wanted.PullSecrets, name), append(wanted.Added, name)
 			rules = append(rules, t.Rule.ID)
 		}
-		// An entry that someone else put there stays theirs.
-		if !listed || slices.Contains(account.Added, name) {
-			wanted.Added = append(wanted.Added, name)
-		}
 	}
-	return wanted, rules
+	return wanted, rules, withheld
+}
+
+// selectsAccount reports whether a rule asks for its copy to be among an account's pull secrets.
+func (p *planner) selectsAccount(t target, account *Account) bool {
+	if !t.MayAttach {
+		return false
+	}
+	if !t.Rule.AttachesByDefault() {
+		return t.Rule.ServiceAccounts.Match(account.Name)
+	}
+	// While the record cannot be read, a namespace of Berth's looks like any other. And a frozen copy's workloads still pull.
+	keepsEntry := p.ClaimsInDoubt || slices.Contains(p.Frozen, t.key())
+	return p.Namespace.Owned || keepsEntry && slices.Contains(account.Added, t.Rule.Name)
+}
+
+// passesOver reports whether a rule leaves an account's list to its manifest. The list is atomic, so each apply would
+// remove Berth's entry. The default always gives way, a glob gives way to Argo CD, and an exact name never does.
+func passesOver(t target, account *Account) bool {
+	if t.Rule.AttachesByDefault() {
+		return account.HasOwnList
+	}
+	return account.HasOwnList && account.AppliedByArgoCD && !slices.Contains(t.Rule.ServiceAccounts, account.Name)
 }
 
 // removeObsoleteEntries removes the entries that Berth added earlier and no copy accounts for.

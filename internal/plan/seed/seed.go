@@ -77,6 +77,8 @@ type Plan struct {
 	Kept []string
 	// AwaitsBackup says that a generated Secret is left out for the Input's BackupWait.
 	AwaitsBackup bool
+	// PassedOver are the ServiceAccounts whose imagePullSecrets are left to their manifests.
+	PassedOver []PassedOver
 }
 
 // Verb is a kind of write.

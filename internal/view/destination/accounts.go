@@ -7,7 +7,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
@@ -34,27 +33,17 @@ func (d *Destination) newAccountFeed(labelSelector string) *accountFeed {
 			NewList: func() client.ObjectList { return &corev1.ServiceAccountList{} },
 		},
 		feed.Handlers[*corev1.ServiceAccount, seed.Account]{
-			Trim:  d.trimAccount,
+			Trim:  func(account *corev1.ServiceAccount) *seed.Account { return seed.ReadAccount(account, d.AccountMark()) },
 			Index: func(account *seed.Account) []string { return []string{account.Namespace} },
 			Changed: func(before, after *seed.Account) {
-				if after != nil && len(after.Added) > 0 && (before == nil || !slices.Equal(before.Added, after.Added)) {
-					d.earlyPods.lookSoon(after.Namespace)
+				if before != nil && after != nil && !slices.Equal(before.PullSecrets, after.PullSecrets) {
+					d.earlyPods.noteAccountChange(after.Namespace, after.Name)
 				}
 				d.listener.AccountChanged(feed.Latest(before, after).Namespace, before == nil)
 			},
 			IgnoreOwnWrites: true,
 			StateChanged:    d.listener.StateChanged,
 		})
-}
-
-func (d *Destination) trimAccount(account *corev1.ServiceAccount) *seed.Account {
-	trimmed := &seed.Account{Namespace: account.Namespace, Name: account.Name, UID: account.UID, ResourceVersion: account.ResourceVersion}
-	for _, entry := range account.ImagePullSecrets {
-		trimmed.PullSecrets = append(trimmed.PullSecrets, entry.Name)
-	}
-	added := parse.List(account.Annotations[d.AccountMark()])
-	trimmed.Added = slices.Compact(slices.Sorted(slices.Values(added)))
-	return trimmed
 }
 
 func (d *Destination) accountsIn(namespace string) []*seed.Account {
@@ -65,7 +54,8 @@ func (d *Destination) accountsIn(namespace string) []*seed.Account {
 
 // PutAccount shows the result of a write at once.
 func (d *Destination) PutAccount(account *corev1.ServiceAccount) {
-	d.earlyPods.lookSoon(account.Namespace)
+	d.earlyPods.noteAccountChange(account.Namespace, account.Name)
 	d.markedAccounts.Put(account)
 	d.allAccounts.Each(func(f *accountFeed) { f.Put(account) })
+	d.revisitEarlyPods(account.Namespace)
 }

@@ -31,7 +31,7 @@ type Listener interface {
 	ObjectChanged(namespace string, key seed.Key, isCopy bool)
 	// AccountChanged is called when someone else creates, changes or deletes a ServiceAccount.
 	AccountChanged(namespace string, created bool)
-	// EarlyPodsChanged is called when the Pods that came before their pull secret are others than before.
+	// EarlyPodsChanged is called when a Pod starts or stops failing to pull, or Berth has written what it may lack.
 	EarlyPodsChanged(namespace string)
 	// SleepQuotaChanged is called for any change of the ResourceQuota berth-sleep, Berth's own included.
 	SleepQuotaChanged(namespace string, deleted bool)
@@ -63,7 +63,7 @@ type Destination struct {
 	earlyPods *earlyPods
 	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
 	markedAccounts *accountFeed
-	// allAccounts has every ServiceAccount, but only while a rule names one.
+	// allAccounts has every ServiceAccount, but only while a rule has a pull secret.
 	allAccounts *feed.OnDemand[struct{}, *accountFeed]
 }
 
@@ -92,7 +92,7 @@ func (d *Destination) Start(ctx context.Context) {
 		firstLook = append(firstLook, d.templateKinds.Start(ctx, kind))
 	}
 	d.firstLook.Store(&firstLook)
-	d.group.Run(ctx, d.Namespaces.feed, d.secrets, d.configMaps, d.markedAccounts, d.earlyPods, d.SleepQuotas)
+	d.group.Run(ctx, d.Namespaces.feed, d.secrets, d.configMaps, d.markedAccounts, d.SleepQuotas)
 }
 
 // State covers all that is followed whatever the rules are.

@@ -3,198 +3,177 @@ package destination
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-const (
-	// podLookDelay lets admission learn of a changed ServiceAccount, so that no Pod without the entry is made after the look.
-	podLookDelay = 2 * time.Second
-	// A Pod that has not failed yet is looked at again, less often as it gets older.
-	maxPodLookInterval = 20 * time.Second
-	// For more namespaces than maxSingleLooks, one list of the whole cluster is cheaper.
-	maxSingleLooks = 10
-	// replacementMemory is how long a controller's new Pods are not replaced again, from when the last such Pod was seen.
-	replacementMemory = 30 * time.Minute
-)
+// replacementMemory is how long after a replacement a controller's new Pods are not replaced for the same lack.
+const replacementMemory = 30 * time.Minute
 
-// earlyPods finds the Pods that were made before Berth gave their ServiceAccount a pull secret.
-// It watches no Pods. It lists the pending ones after a ServiceAccount has changed, and again for as long as it finds any.
+type podFeed = feed.Feed[*corev1.Pod, plan.Pod]
+
+// earlyPods finds the Pods that fail to pull. It follows only the pending ones, of which a settled cluster has next to none.
 type earlyPods struct {
-	destination *Destination
-	requested   feed.Signal
+	// pending runs only while a rule has a pull secret.
+	pending *feed.OnDemand[struct{}, *podFeed]
 
 	mu sync.Mutex
-	// due says when to look into a namespace next.
-	due   map[string]time.Time
-	found map[string][]*plan.Pod
+	// accountChanged says when the pull secrets of a ServiceAccount changed, if that was a moment ago.
+	accountChanged map[types.NamespacedName]time.Time
 	// replaced has the controllers of the Pods that Berth has deleted.
 	replaced map[types.UID]replacement
 }
 
 // replacement tells a controller's new Pods from those that it had when Berth first deleted one.
 type replacement struct {
+	pod *plan.Pod
 	// newestPod is by the cluster's clock, and at by Berth's.
 	newestPod, at time.Time
 }
 
+// wasInVain reports whether a Pod came of the replacement, and has no more pull secrets than the one that it replaced.
+func (r replacement) wasInVain(pod *plan.Pod) bool {
+	return r.covers(pod) && pod.Created.After(r.newestPod)
+}
+
+// covers reports whether a Pod of the same controller counts under this replacement, and does not start another.
+func (r replacement) covers(pod *plan.Pod) bool {
+	return r.pod != nil && len(pod.PullSecrets) <= len(r.pod.PullSecrets) && pod.Created.Before(r.at.Add(replacementMemory))
+}
+
 func newEarlyPods(d *Destination) *earlyPods {
 	return &earlyPods{
-		destination: d, requested: feed.NewSignal(),
-		due: map[string]time.Time{}, found: map[string][]*plan.Pod{}, replaced: map[types.UID]replacement{},
+		pending:        feed.NewOnDemand(d.group, func(struct{}) *podFeed { return d.newPendingPodFeed() }),
+		accountChanged: map[types.NamespacedName]time.Time{}, replaced: map[types.UID]replacement{},
 	}
 }
 
-func (e *earlyPods) lookSoon(namespace string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.due[namespace] = time.Now().Add(podLookDelay)
-	e.requested.Notify()
-}
-
-// Run looks into the namespaces that are due, until ctx ends.
-func (e *earlyPods) Run(ctx context.Context, _ time.Duration) {
-	for e.requested.Wait(ctx) && feed.Sleep(ctx, time.Second) {
-		namespaces := e.takeDue()
-		if err := e.look(ctx, namespaces); err != nil && ctx.Err() == nil {
-			logr.FromContextOrDiscard(ctx).Error(err, "Cannot look for Pods that came before their pull secret")
-			feed.Sleep(ctx, maxPodLookInterval)
-			for _, namespace := range namespaces {
-				e.lookSoon(namespace)
-			}
-		}
-	}
-}
-
-func (e *earlyPods) takeDue() (namespaces []string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for namespace, at := range e.due {
-		if time.Now().After(at) {
-			namespaces = append(namespaces, namespace)
-			delete(e.due, namespace)
-		}
-	}
-	if len(e.due) > 0 {
-		e.requested.Notify()
-	}
-	maps.DeleteFunc(e.replaced, func(_ types.UID, r replacement) bool { return time.Since(r.at) > replacementMemory })
-	return namespaces
-}
-
-func (e *earlyPods) look(ctx context.Context, namespaces []string) error {
-	scopes := namespaces
-	if len(namespaces) > maxSingleLooks {
-		scopes = []string{metav1.NamespaceAll}
-	}
-	found := map[string][]*plan.Pod{}
-	for _, scope := range scopes {
-		err := e.destination.eachPod(ctx, scope, fields.OneTermEqualSelector("status.phase", string(corev1.PodPending)), func(object *corev1.Pod) {
-			pod := plan.ReadPod(object)
-			if !pod.HasStarted && len(pod.MissingPullSecrets(e.destination.markedAccounts.ByIndex(object.Namespace))) > 0 {
-				found[object.Namespace] = append(found[object.Namespace], pod)
-			}
+func (d *Destination) newPendingPodFeed() *podFeed {
+	return feed.New(d.Client,
+		feed.Source{
+			Description: "the pending Pods", FieldSelector: "status.phase=" + string(corev1.PodPending), ListFromCache: true,
+			NewList: func() client.ObjectList { return &corev1.PodList{} },
+		},
+		feed.Handlers[*corev1.Pod, plan.Pod]{
+			Trim:  plan.ReadPod,
+			Index: func(pod *plan.Pod) []string { return []string{pod.Namespace} },
+			Changed: func(before, after *plan.Pod) {
+				if !reflect.DeepEqual(failureOf(before), failureOf(after)) {
+					d.listener.EarlyPodsChanged(feed.Latest(before, after).Namespace)
+				}
+			},
+			IgnoreOwnWrites: true,
+			StateChanged:    d.listener.StateChanged,
 		})
-		if err != nil {
-			return err
-		}
-	}
-	for _, namespace := range namespaces {
-		if e.store(namespace, found[namespace]) {
-			e.destination.listener.EarlyPodsChanged(namespace)
-		}
-	}
-	return nil
 }
 
-// store keeps a namespace's Pods, and reports whether they differ from the last look's.
-func (e *earlyPods) store(namespace string, pods []*plan.Pod) (changed bool) {
+// failureOf is what a decision about a Pod depends on. It is empty unless the Pod fails to pull.
+func failureOf(pod *plan.Pod) (failure plan.Pod) {
+	if pod != nil && pod.FailsToPull {
+		failure = *pod
+		failure.ResourceVersion = ""
+	}
+	return failure
+}
+
+func (e *earlyPods) pendingIn(namespace string) (pods []*plan.Pod) {
+	e.pending.Each(func(f *podFeed) { pods = f.ByIndex(namespace) })
+	return pods
+}
+
+// state is that of a feed which has been read, if none runs.
+func (e *earlyPods) state() feed.State {
+	state := feed.State{Listed: true}
+	e.pending.Each(func(f *podFeed) { state = f.State() })
+	return state
+}
+
+// in returns the Pods of a namespace that fail to pull, by name.
+func (e *earlyPods) in(namespace string) (failing []*plan.Pod) {
+	pods := e.pendingIn(namespace)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	interval := maxPodLookInterval
-	for _, pod := range pods {
-		earlier, known := e.replaced[pod.Controller]
-		pod.FollowsReplacement = known && pod.Created.After(earlier.newestPod)
-		if pod.FollowsReplacement {
-			e.replaced[pod.Controller] = replacement{newestPod: earlier.newestPod, at: time.Now()}
+	for _, seen := range pods {
+		if !seen.FailsToPull {
+			continue
 		}
-		interval = min(interval, max(time.Since(pod.Created)/4, podLookDelay))
+		pod := *seen
+		pod.FollowsReplacement = e.replaced[pod.Controller].wasInVain(seen)
+		pod.AccountChanged = e.accountChanged[types.NamespacedName{Namespace: namespace, Name: pod.Account}]
+		failing = append(failing, &pod)
 	}
-	changed = !reflect.DeepEqual(e.found[namespace], pods)
-	delete(e.found, namespace)
-	if len(pods) > 0 {
-		e.found[namespace] = pods
-		e.due[namespace] = cmp.Or(e.due[namespace], time.Now().Add(interval))
-		e.requested.Notify()
-	}
-	return changed
+	slices.SortFunc(failing, func(a, b *plan.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return failing
 }
 
-// in returns the Pods of a namespace that lack a pull secret of Berth's and have not started, as last seen.
-func (e *earlyPods) in(namespace string) []*plan.Pod {
+// revisitEarlyPods is for a write of Berth's own, which no feed reports.
+func (d *Destination) revisitEarlyPods(namespace string) {
+	if len(d.earlyPods.in(namespace)) > 0 {
+		d.listener.EarlyPodsChanged(namespace)
+	}
+}
+
+func (e *earlyPods) noteAccountChange(namespace, name string) {
+	key, now := types.NamespacedName{Namespace: namespace, Name: name}, time.Now()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.found[namespace]
+	e.accountChanged[key] = now
+	time.AfterFunc(plan.AdmissionLag, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.accountChanged[key].Equal(now) {
+			delete(e.accountChanged, key)
+		}
+	})
 }
 
-// LookForEarlyPods does at once what the Destination would do in a moment. It is for a command.
+func (e *earlyPods) noteReplacement(pod *plan.Pod) {
+	newest := pod.Created
+	for _, other := range e.pendingIn(pod.Namespace) {
+		if other.Controller == pod.Controller && other.Created.After(newest) && len(other.PullSecrets) <= len(pod.PullSecrets) {
+			newest = other.Created
+		}
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	maps.DeleteFunc(e.replaced, func(_ types.UID, r replacement) bool {
+		return time.Since(r.at) > replacementMemory && !slices.ContainsFunc(e.pendingIn(r.pod.Namespace), func(other *plan.Pod) bool {
+			return other.Controller == r.pod.Controller && r.wasInVain(other)
+		})
+	})
+	if !e.replaced[pod.Controller].covers(pod) {
+		e.replaced[pod.Controller] = replacement{pod: pod, newestPod: newest, at: time.Now()}
+	}
+}
+
+// LookForEarlyPods waits until the pending Pods have been read, if a rule needs them. It is for a command.
 func (d *Destination) LookForEarlyPods(ctx context.Context) error {
-	namespaces := sets.New[string]()
-	for _, account := range d.markedAccounts.All() {
-		namespaces.Insert(account.Namespace)
+	for {
+		switch state := d.earlyPods.state(); {
+		case state.Listed:
+			return nil
+		case state.Err != nil:
+			return state.Err
+		case !feed.Sleep(ctx, 20*time.Millisecond):
+			return context.Cause(ctx)
+		}
 	}
-	return d.earlyPods.look(ctx, sets.List(namespaces))
 }
 
 // ForgetEarlyPod shows at once that a Pod was deleted, or has changed. wasReplaced says that Berth deleted it.
-func (d *Destination) ForgetEarlyPod(namespace string, pod *plan.Pod, wasReplaced bool) {
-	e := d.earlyPods
-	e.lookSoon(namespace)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if _, known := e.replaced[pod.Controller]; wasReplaced && !known {
-		newest := pod.Created
-		for _, other := range e.found[namespace] {
-			if other.Created.After(newest) {
-				newest = other.Created
-			}
-		}
-		e.replaced[pod.Controller] = replacement{newestPod: newest, at: time.Now()}
+func (d *Destination) ForgetEarlyPod(pod *plan.Pod, wasReplaced bool) {
+	if wasReplaced {
+		d.earlyPods.noteReplacement(pod)
 	}
-	e.found[namespace] = slices.DeleteFunc(slices.Clone(e.found[namespace]), func(other *plan.Pod) bool { return other.UID == pod.UID })
-}
-
-// eachPod visits the Pods that are not being deleted, a page at a time.
-func (d *Destination) eachPod(ctx context.Context, namespace string, selector fields.Selector, visit func(*corev1.Pod)) error {
-	ctx, cancel := context.WithTimeout(ctx, kube.ReadTimeout)
-	defer cancel()
-	return kube.ReadPages(ctx, false, func(ctx context.Context, options metav1.ListOptions) (string, error) {
-		var page corev1.PodList
-		err := d.Client.List(ctx, &page, &client.ListOptions{Namespace: namespace, FieldSelector: selector, Limit: options.Limit, Continue: options.Continue})
-		if err != nil {
-			return "", fmt.Errorf("cannot list Pods: %w", err)
-		}
-		for i := range page.Items {
-			if page.Items[i].DeletionTimestamp == nil {
-				visit(&page.Items[i])
-			}
-		}
-		return page.Continue, nil
-	})
+	d.earlyPods.pending.Each(func(f *podFeed) { f.Forget(pod.Namespace, pod.Name, pod.ResourceVersion) })
 }

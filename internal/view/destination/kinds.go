@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -79,10 +80,22 @@ func (d *Destination) ClientFor(ctx context.Context, kind schema.GroupVersionKin
 // FollowTargetsOf starts following all that the writes of a rule with sources depend on, and says how far that has been read.
 func (d *Destination) FollowTargetsOf(ctx context.Context, r *rule.Rule) feed.State {
 	state := d.feedsOf(r.TargetKind()).sameName.follow(ctx, r.Name)
-	if r.ServiceAccounts != nil {
+	if d.hasPullSecret(r) {
 		state = feed.CombineStates(state, d.allAccounts.Need(ctx, struct{}{}).State())
+		// No copy waits for the Pods.
+		d.earlyPods.pending.Need(ctx, struct{}{})
 	}
 	return state
+}
+
+// hasPullSecret reports whether a rule's copies are pull secrets. A broken rule has no content, so its copies tell.
+func (d *Destination) hasPullSecret(r *rule.Rule) bool {
+	if r.ServiceAccounts != nil || r.WritesPullSecret() {
+		return true
+	}
+	return r.Problem != nil && slices.ContainsFunc(d.secrets.copies.All(), func(object *seed.Object) bool {
+		return rule.IsPullSecret(object.Type) && object.Rule() == r.ID
+	})
 }
 
 // FollowTemplate is FollowTargetsOf for a template. It is loading until each kind has been listed and is watched,
@@ -126,4 +139,5 @@ func (d *Destination) StopUnneeded() {
 	d.templateKinds.StopUnneeded()
 	d.neededKinds = nil
 	d.allAccounts.StopUnneeded()
+	d.earlyPods.pending.StopUnneeded()
 }

@@ -98,6 +98,7 @@ func newestOfEach[T any](values []*T, identify func(*T) (name, resourceVersion s
 func (d *Destination) PutCopy(kind schema.GroupVersionKind, object client.Object) {
 	if k := d.feedsOf(kind); k != nil && object.GetLabels()[v1alpha1.LabelCopy] == "true" {
 		k.copies.Put(object)
+		d.revisitEarlyPods(object.GetNamespace())
 	}
 }
 

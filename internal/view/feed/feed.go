@@ -35,6 +35,8 @@ type Source struct {
 	NewList     func() client.ObjectList
 	// Namespace, LabelSelector and Name each narrow the objects if they are set.
 	Namespace, LabelSelector, Name string
+	// FieldSelector narrows them too, unless Name is set.
+	FieldSelector string
 	// ListFromCache lets the API server answer the first list from its watch cache, which is cheap and may lag.
 	ListFromCache bool
 	// MetadataKind, if set, has Refresh list only the metadata of this kind, and then read the objects that have changed.

@@ -15,7 +15,7 @@ import (
 )
 
 func (f *Feed[O, T]) listOptions(raw metav1.ListOptions) *client.ListOptions {
-	raw.LabelSelector = f.source.LabelSelector
+	raw.LabelSelector, raw.FieldSelector = f.source.LabelSelector, f.source.FieldSelector
 	if f.source.Name != "" {
 		raw.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, f.source.Name).String()
 	}

@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -61,10 +62,16 @@ func (r *Rules) addTemplates(ctx context.Context, snapshot *rule.Snapshot) {
 // resolve gives a rule its content, once its sources and all that its writes depend on have been read.
 // Through an outage the rule goes on with what was last seen, but not once the right to read that is withdrawn.
 func (r *Rules) resolve(ctx context.Context, target *rule.Rule, data map[rule.Ref]*rule.SourceData, sourceState feed.State) {
-	state := feed.CombineStates(sourceState, r.targets.FollowTargetsOf(ctx, target))
+	// The content comes first, since its type says whether ServiceAccounts have to be read.
+	resolved := *target
+	if sourceState.Listed {
+		resolved.Sources = slices.Clone(target.Sources)
+		resolved.Resolve(data)
+	}
+	state := feed.CombineStates(sourceState, r.targets.FollowTargetsOf(ctx, &resolved))
 	switch {
 	case state.Listed && !apierrors.IsForbidden(state.Err):
-		target.Resolve(data)
+		*target = resolved
 	case state.Answered():
 		target.Problem = &rule.Problem{Reason: v1alpha1.ReasonSourceUnreadable, Message: unreadableMessage(state.Err)}
 	}
