@@ -1,7 +1,6 @@
 package pods_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -36,7 +35,7 @@ func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
 	initialized.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: node.OpenImage, Args: []string{"exit"}}}
 	deploy(t, name, initialized, newDeployment("running", node.OpenImage), newBarePod("bare", node.PrivateImage),
 		newDeployment("misspelt", node.OpenRegistry+"/idel:1"), newDeployment("curable", node.PrivateImage))
-	awaitPod(t, name, "initialized", failsToPull(unauthorized))
+	migrated := awaitPod(t, name, "initialized", failsToPull(unauthorized))
 	awaitPod(t, name, "running", isReady)
 	awaitPod(t, name, "misspelt", failsToPull(noSuchImage))
 	bare := awaitPod(t, name, "bare", failsToPull(unauthorized))
@@ -45,41 +44,40 @@ func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
 	shareLogin(t, name, node.FirstPassword)
 
 	awaitPod(t, name, "curable", isNot(curable), isReady)
+	awaitPod(t, name, "initialized", isNot(migrated), isReady)
 	awaitEvent(t, bare, corev1.EventTypeWarning, "PodLacksPullSecret")
 	// The kubelet words a failure differently while it backs off.
 	awaitPod(t, name, "misspelt", isBackingOff)
-	awaitLooks(t, name, 2)
-	expectDeletions(t, name, curable)
+	awaitWitness(t, name)
+	expectDeletions(t, name, curable, migrated)
 }
 
 // A registry that wants a login does not tell a stranger which images it has.
 func TestAMisspeltImageBehindALoginCostsOneReplacement(t *testing.T) {
 	parallel(t)
 	const name = "misspelt"
-	deploy(t, name, newDeployment("web", node.PrivateRegistry+"/idel:1"), newBarePod("bare", node.PrivateImage))
+	deploy(t, name, newDeployment("web", node.PrivateRegistry+"/idel:1"))
 	early := awaitPod(t, name, "web", failsToPull(unauthorized))
-	awaitPod(t, name, "bare")
 
 	shareLogin(t, name, node.FirstPassword)
 
 	awaitPod(t, name, "web", isNot(early), failsToPull(noSuchImage))
 	awaitPod(t, name, "web", isBackingOff)
-	awaitLooks(t, name, 2)
+	awaitWitness(t, name)
 	expectDeletions(t, name, early)
 }
 
 func TestAWrongPasswordCausesNoLoop(t *testing.T) {
 	parallel(t)
 	const name = "wrong-password"
-	deploy(t, name, newDeployment("web", node.PrivateImage), newBarePod("bare", node.PrivateImage))
+	deploy(t, name, newDeployment("web", node.PrivateImage))
 	early := awaitPod(t, name, "web", failsToPull(unauthorized))
-	awaitPod(t, name, "bare")
 
 	source := shareLogin(t, name, node.SecondPassword)
 
 	awaitPod(t, name, "web", isNot(early), hasPullSecret, failsToPull(unauthorized))
 	awaitPod(t, name, "web", isBackingOff)
-	awaitLooks(t, name, 2)
+	awaitWitness(t, name)
 	expectDeletions(t, name, early)
 
 	// The kubelet's own next attempt gets the corrected copy.
@@ -88,15 +86,12 @@ func TestAWrongPasswordCausesNoLoop(t *testing.T) {
 	expectDeletions(t, name, early)
 }
 
-// awaitLooks waits until Berth has listed a namespace's Pods that many more times, and so has had
-// the chance to delete one. It goes on listing them while one of them, such as a bare Pod, lacks the pull secret.
-func awaitLooks(t *testing.T, namespace string, count int) {
+// awaitWitness adds a Pod that Berth can only report, and waits for the Warning. Berth has
+// then seen the namespace's other Pods as they are now, and has had the chance to delete one.
+func awaitWitness(t *testing.T, namespace string) {
 	t.Helper()
-	before := len(berthRequests(t, "list", "pods", namespace))
-	await(t, "Berth to look at the Pods again", func() error {
-		if looks := len(berthRequests(t, "list", "pods", namespace)) - before; looks < count {
-			return fmt.Errorf("it has looked %d times", looks)
-		}
-		return nil
-	})
+	witness := newBarePod("witness", node.PrivateImage)
+	witness.Namespace, witness.Spec.ImagePullSecrets = namespace, []corev1.LocalObjectReference{{Name: "absent"}}
+	create(t, witness)
+	awaitEvent(t, witness, corev1.EventTypeWarning, "PodLacksPullSecret")
 }
