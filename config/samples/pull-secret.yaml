@@ -1,7 +1,6 @@
 # A pull secret for the namespace of every managed Application. The registry and
 # the password are placeholders. Keep real ones out of git:
 #   kubectl -n berth-system create secret docker-registry regcred --docker-server=... --docker-username=... --docker-password=...
-#   kubectl -n berth-system annotate secret regcred berth.dev/image-pull-secret-service-accounts=default
 #   kubectl -n berth-system label secret regcred berth.dev/share=true
 apiVersion: v1
 kind: Secret
@@ -10,8 +9,6 @@ metadata:
   namespace: berth-system
   labels:
     berth.dev/share: "true"
-  annotations:
-    berth.dev/image-pull-secret-service-accounts: default
 type: kubernetes.io/dockerconfigjson
 stringData:
   .dockerconfigjson: '{"auths": {"registry.example.com": {"username": "previews", "password": "placeholder"}}}'
