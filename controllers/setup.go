@@ -76,7 +76,8 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("view", readinessCheck(v)),
 		ctrlmetrics.Registry.Register(metrics.ClusterCollector{
-			Namespaces: v.Namespaces, Applications: v.Hub.ArgoCD.Applications, Err: v.Err, Clusters: v.ConnectedClusters, Elected: mgr.Elected(),
+			Namespaces: v.Namespaces, Applications: v.Hub.ArgoCD.Applications, EmptiedAppSets: v.EmptiedAppSets,
+			Err: v.Err, Clusters: v.ConnectedClusters, Elected: mgr.Elected(),
 		}))
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ const (
 	ReasonNamespaceDeleted  = "NamespaceDeleted"
 	ReasonNamespaceKept     = "NamespaceKept"
 	ReasonReleased          = "Released"
+	ReasonSyncTerminated    = "SyncTerminated"
 )
 
 // Reasons of Normal Events on a rule.
@@ -38,9 +39,11 @@ const (
 	ReasonTeardownWaiting   = "TeardownWaiting"
 	ReasonTeardownTimedOut  = "TeardownTimedOut"
 	ReasonWriteFailed       = "WriteFailed"
+	// ReasonNamespaceWillBeKept foretells that an object or a mark will keep the namespace.
+	ReasonNamespaceWillBeKept = "NamespaceWillBeKept"
 )
 
-// ReasonMassDeletion is the Warning on an ApplicationSet whose namespaces wait for --brake-period.
+// ReasonMassDeletion is the Warning on an ApplicationSet that has no Application left, while several of its namespaces wait for --brake-period.
 const ReasonMassDeletion = "MassDeletion"
 
 // Reasons of a rule's conditions and Events.

@@ -80,6 +80,9 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 	page.Table(clusters, "CLUSTER", "STATE", "WHY")
 	page.Table(rules, "RULE", "WRITES", "SYNCED", "FAILED", "STATUS")
 	page.Table(namespaces, namespaceHeadings...)
+	if len(status.Kept) > 0 {
+		page.Line(printer.Plain, plural(len(status.Kept), "namespace")+" kept after the last claim; berth leftovers or -o json lists them, and explain says why.")
+	}
 	if status.Freed.Pods > 0 {
 		page.Line(printer.Plain, "Sleep has freed "+status.Freed.String()+".")
 	}

@@ -146,6 +146,10 @@ func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Acti
 		return r.removeFinalizer(ctx, in, action)
 	case plan.RequestRefresh:
 		return r.requestRefresh(ctx, action)
+	case plan.TerminateSync:
+		return r.terminateSync(ctx, action)
+	case plan.StoreLastTerms:
+		return r.storeLastTerms(ctx, in, action)
 	default:
 		return r.writeOnDestination(ctx, in, action)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/view"
 )
 
 // removeFinalizer first reads the Namespace from the API server. A lagging cache could show it
@@ -47,4 +48,21 @@ func (r *Reconciler) requestRefresh(ctx context.Context, action plan.Action) err
 	}
 	r.View.RecordRefreshRequest(action.Application.UID)
 	return nil
+}
+
+func (r *Reconciler) terminateSync(ctx context.Context, action plan.Action) error {
+	app, err := kube.TerminateSync(ctx, r.View.Hub.Client, action.Application)
+	if err == nil {
+		r.View.Hub.ArgoCD.PutApplication(app)
+	}
+	return err
+}
+
+func (r *Reconciler) storeLastTerms(ctx context.Context, in *plan.Input, action plan.Action) error {
+	err := r.View.Fleet.StoreLastTerms(ctx, in.Cluster, action.Application.UID, action.LastTerms)
+	if err == nil {
+		// No watch connects that ConfigMap with the namespace.
+		r.queue.enqueue(in.Key(), view.Urgent)
+	}
+	return err
 }

@@ -19,6 +19,7 @@ import (
 // These stand for reads, which can fail as a write can.
 const (
 	confirmTeardown plan.Verb = "confirm the teardown"
+	readContents    plan.Verb = "read what the namespace holds"
 	readObjects     plan.Verb = "read the objects to change"
 )
 
@@ -113,7 +114,7 @@ func (f failure) lacksCopy() bool {
 
 func (f failure) isTeardownStep() bool {
 	verb := f.action.Verb
-	return verb == confirmTeardown || verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == plan.RemoveFinalizer
+	return verb == confirmTeardown || verb == readContents || verb == plan.DeleteNamespace || verb == plan.WriteRecord || verb == plan.RemoveFinalizer
 }
 
 // blocksTeardown reports whether the failure counts toward --teardown-timeout. An outage does not.

@@ -38,6 +38,7 @@ type Reconciler struct {
 	retries        retries
 	fights         fights
 	turns          turns
+	expiries       expiries
 	queue          queue
 	largeWrites    largeWrites
 	podPace        *rate.Limiter
@@ -96,10 +97,15 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 	}
 	if step.NeedsReads() {
 		if err := r.View.ReadFor(ctx, in, step); err != nil {
-			failures = append(failures, newFailure(plan.Action{Verb: readObjects, Object: in.NamespaceReference()}, err))
+			read := plan.Action{Verb: readObjects, Object: in.NamespaceReference()}
+			if step.Inspect != nil && in.Inspected == nil {
+				read.Verb = readContents
+			}
+			failures = append(failures, newFailure(read, err))
 		}
 		step = plan.Decide(in)
 	}
+	r.expiries.set(key, step.ExpiryMemory)
 	// After a failed read the next request waits for the retry, so that it backs off.
 	if step.ConfirmationKey != "" && confirmationErr == nil {
 		r.View.RequestConfirmation(in, step)
@@ -133,6 +139,7 @@ func (r *Reconciler) readNamespace(ctx context.Context, in *plan.Input) (*plan.N
 func (r *Reconciler) observe(key plan.Key, confirmation *plan.Confirmation) *plan.Input {
 	in := r.View.Observe(key)
 	in.Confirmation = confirmation
+	in.ExpiryMemory = r.expiries.of(key)
 	in.Refusal = r.retries.of(key).refusal
 	for i := range in.Applications {
 		in.Applications[i].FinalizerTries = r.finalizerTries.of(in.Applications[i].UID)

@@ -85,7 +85,7 @@ func warningsForDevelopers(in *plan.Input, step plan.Plan, copies []seed.CopySta
 	var warnings []plan.Event
 	for _, warning := range step.Warnings {
 		switch warning.Reason {
-		case v1alpha1.ReasonNotSeeded, v1alpha1.ReasonCannotSleep, v1alpha1.ReasonTeardownWaiting:
+		case v1alpha1.ReasonNotSeeded, v1alpha1.ReasonCannotSleep, v1alpha1.ReasonTeardownWaiting, v1alpha1.ReasonNamespaceWillBeKept:
 			warning.Regarding = insideReference(in)
 			warnings = append(warnings, warning)
 		}

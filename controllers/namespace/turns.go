@@ -11,8 +11,8 @@ import (
 )
 
 // turnsPerSecond bounds, for one cluster, the namespaces in which a clock starts a step. Each sleep and wake
-// makes work for controllers and kubelets, and each expiry lists every kind.
-var turnsPerSecond = map[plan.Turn]int{plan.TurnToSleep: 10, plan.TurnToWake: 20, plan.TurnToExpire: 2}
+// makes work for controllers and kubelets, and each expiry or inspection lists every kind.
+var turnsPerSecond = map[plan.Turn]int{plan.TurnToSleep: 10, plan.TurnToWake: 20, plan.TurnToExpire: 2, plan.TurnToInspect: 2}
 
 // turnLapsesAfter keeps a namespace that no longer needed its turn from using it on the next day.
 const turnLapsesAfter = time.Minute

@@ -36,20 +36,18 @@ func (a *Application) Finalizing() bool {
 
 // DeletionStep says what a deleted Application waits for. Argo CD takes the steps in this order.
 func (a *Application) DeletionStep() string {
-	hasHooks := func(prefix string) bool {
-		return slices.ContainsFunc(a.Finalizers, func(f string) bool { return slices.Contains(hookFinalizers, f) && strings.HasPrefix(f, prefix) })
-	}
+	isPostDelete := func(f string) bool { return slices.Contains(hookFinalizers, f) && strings.HasPrefix(f, "post-delete") }
 	switch {
+	case a.SyncInProgress():
+		return "its sync to end"
 	case slices.Contains(a.Finalizers, preDeleteFinalizer):
 		return "its PreDelete hooks to finish"
 	case Cascades(a.Finalizers):
 		return "Argo CD to delete what it deployed"
-	case hasHooks("post-delete"):
+	case slices.ContainsFunc(a.Finalizers, isPostDelete):
 		return "its PostDelete hooks to finish"
-	case hasHooks("pre-delete"):
-		return "Argo CD to remove its PreDelete hooks"
 	}
-	return "its sync to end"
+	return "Argo CD to remove its PreDelete hooks"
 }
 
 // HasSyncDeleteFalse reports whether the Application has Delete=false for all

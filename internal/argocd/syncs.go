@@ -10,6 +10,12 @@ import (
 // applicationSetController is the user name in the syncs of a set's progressive rollout.
 const applicationSetController = "applicationset-controller"
 
+// The phases of a sync that has not ended. Setting the second asks Argo CD to end it.
+const (
+	SyncRunning     = "Running"
+	SyncTerminating = "Terminating"
+)
+
 // Fingerprint stands for a value of which Berth only needs to know whether it has changed. It is empty for an empty one.
 type Fingerprint string
 
@@ -19,10 +25,15 @@ func (f *Fingerprint) UnmarshalJSON(text []byte) error {
 	case "null", `""`, "[]", "{}":
 		*f = ""
 	default:
-		sum := sha256.Sum256(text)
-		*f = Fingerprint(base64.RawURLEncoding.EncodeToString(sum[:6]))
+		*f = FingerprintOf(text)
 	}
 	return nil
+}
+
+// FingerprintOf returns a short hash.
+func FingerprintOf(text []byte) Fingerprint {
+	sum := sha256.Sum256(text)
+	return Fingerprint(base64.RawURLEncoding.EncodeToString(sum[:6]))
 }
 
 func (r Revisions) fingerprint() Fingerprint { return cmp.Or(r.Revisions, r.Revision) }
@@ -62,9 +73,17 @@ func (a *Application) SyncRunningSince() time.Time {
 	return time.Time{}
 }
 
+// SyncEndedAt is when the latest sync ended. It is zero if there has been none, or if it is still running.
+func (a *Application) SyncEndedAt() time.Time {
+	if state := a.Status.OperationState; !state.isRunning() && state.FinishedAt != nil {
+		return state.FinishedAt.UTC()
+	}
+	return time.Time{}
+}
+
 // SyncInProgress reports whether a sync is requested or under way.
 func (a *Application) SyncInProgress() bool {
 	return a.Operation != nil || a.Status.OperationState.isRunning()
 }
 
-func (s OperationState) isRunning() bool { return s.Phase == "Running" || s.Phase == "Terminating" }
+func (s OperationState) isRunning() bool { return s.Phase == SyncRunning || s.Phase == SyncTerminating }

@@ -145,7 +145,7 @@ type ApplicationSet struct {
 	Spec ApplicationSetSpec `json:"spec"`
 }
 
-// ApplicationSetSpec holds what decides the finalizers of generated Applications.
+// ApplicationSetSpec holds what decides the finalizers and the settings of generated Applications.
 // +kubebuilder:object:generate=true
 type ApplicationSetSpec struct {
 	Template      Template      `json:"template"`
@@ -162,7 +162,9 @@ type Template struct {
 // TemplateMetadata is the metadata that a set enforces on its Applications.
 // +kubebuilder:object:generate=true
 type TemplateMetadata struct {
-	Finalizers []string `json:"finalizers,omitempty"`
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Finalizers  []string          `json:"finalizers,omitempty"`
 }
 
 // SetSyncPolicy says what becomes of a generated Application's resources.

@@ -30,3 +30,14 @@ func RequestRefresh(ctx context.Context, c client.Client, app *argocd.Applicatio
 	metav1.SetMetaDataAnnotation(&after.ObjectMeta, "argocd.argoproj.io/refresh", "normal")
 	return c.Patch(ctx, after, client.MergeFrom(before))
 }
+
+// TerminateSync asks Argo CD to end an Application's running sync, as argocd app terminate-op does, unless it has changed since it was read.
+func TerminateSync(ctx context.Context, c client.Client, app *argocd.Application) (*argocd.Application, error) {
+	before := &argocd.Application{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name, ResourceVersion: app.ResourceVersion}}
+	after := before.DeepCopy()
+	after.Status.OperationState.Phase = argocd.SyncTerminating
+	if err := c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return nil, err
+	}
+	return after, nil
+}

@@ -23,6 +23,10 @@ var (
 		"1 if Berth can work on a cluster that --clusters lists, else 0.", []string{"cluster"}, nil)
 	brakedDesc = prometheus.NewDesc("berth_braked_namespaces",
 		"Namespaces whose deletion waits for --brake-period.", nil, nil)
+	keptDesc = prometheus.NewDesc("berth_kept_namespaces",
+		"Namespaces that have stayed after their last claim ended, with no deletion ahead.", nil, nil)
+	emptiedDesc = prometheus.NewDesc("berth_emptied_applicationsets",
+		"ApplicationSets that have no Application left, while three or more of their namespaces wait for --brake-period.", nil, nil)
 	waitingDesc = prometheus.NewDesc("berth_waiting_teardowns",
 		"Deleted Applications whose teardown waits for Argo CD's cascade or delete hooks.", nil, nil)
 	longestWaitDesc = prometheus.NewDesc("berth_longest_teardown_wait_seconds",
@@ -39,9 +43,10 @@ var (
 
 // ClusterCollector computes its metrics from the view at each scrape.
 type ClusterCollector struct {
-	Namespaces   func() iter.Seq2[plan.Key, *plan.Namespace]
-	Applications func() []*argocd.Application
-	Err          func() error
+	Namespaces     func() iter.Seq2[plan.Key, *plan.Namespace]
+	Applications   func() []*argocd.Application
+	EmptiedAppSets func() int
+	Err            func() error
 	// Clusters says for each other cluster than the hub whether Berth is connected to it.
 	Clusters func() map[string]bool
 	// Elected keeps a standby from counting the namespaces a second time.
@@ -53,6 +58,8 @@ func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- namespacesDesc
 	descs <- connectedDesc
 	descs <- brakedDesc
+	descs <- keptDesc
+	descs <- emptiedDesc
 	descs <- waitingDesc
 	descs <- longestWaitDesc
 	descs <- sleepingDesc
@@ -71,16 +78,21 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 	}
 	type series struct{ cluster, state string }
 	counts := map[series]float64{}
-	braked := 0.0
+	var braked, kept float64
 	for key, ns := range c.Namespaces() {
-		if ns.Live() && slices.ContainsFunc(ns.Record.AllClaims(), isBraked) {
+		if ns.Live() && ns.Record.IsBraked(time.Now()) {
 			braked++
 		}
-		if ns.Record.Active() {
+		if ns.IsKept() {
+			kept++
+		}
+		if ns.Record.Active() || ns.Terminating() && !ns.Expires.IsZero() {
 			counts[series{key.Cluster, stateOf(ns)}]++
 		}
 	}
 	samples <- prometheus.MustNewConstMetric(brakedDesc, prometheus.GaugeValue, braked)
+	samples <- prometheus.MustNewConstMetric(keptDesc, prometheus.GaugeValue, kept)
+	samples <- prometheus.MustNewConstMetric(emptiedDesc, prometheus.GaugeValue, float64(c.EmptiedAppSets()))
 	c.collectWaits(samples)
 	clusters := c.Clusters()
 	c.collectSleep(samples, clusters)
@@ -129,8 +141,6 @@ func (c ClusterCollector) collectSleep(samples chan<- prometheus.Metric, cluster
 		samples <- prometheus.MustNewConstMetric(freedMemoryDesc, prometheus.GaugeValue, float64(freed[cluster].MemoryBytes), cluster)
 	}
 }
-
-func isBraked(claim record.Claim) bool { return claim.BrakedUntil.After(time.Now()) }
 
 func stateOf(ns *plan.Namespace) string {
 	switch {

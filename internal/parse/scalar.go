@@ -43,13 +43,15 @@ func isBlank(r rune) bool {
 }
 
 const (
-	day = 24 * time.Hour
+	day          = 24 * time.Hour
+	monthsInYear = 12
 	// MaxDuration keeps every deadline far from an overflow.
 	MaxDuration = 3650 * day
 )
 
 var (
 	durationTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+) ?([a-z]+) ?`)
+	loneMTerm     = regexp.MustCompile(`^(\d+(?:\.\d+)?|\.\d+) ?([mM])$`)
 	durationUnits = map[string]time.Duration{
 		"ms": time.Millisecond,
 		"s":  time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
@@ -65,6 +67,9 @@ func Duration(text string) (time.Duration, error) {
 	rest := oneLine(Word(text))
 	if rest == "0" {
 		return 0, nil
+	}
+	if count, unit := loneM(text); unit == "M" && count <= monthsInYear {
+		return 0, minutesOrMonths(text)
 	}
 	var total float64
 	for {
@@ -82,6 +87,20 @@ func Duration(text string) (time.Duration, error) {
 			return time.Duration(math.Round(total)), nil
 		}
 	}
+}
+
+// loneM reads a number whose only unit is an m, in either case. The unit is empty for any other text.
+func loneM(text string) (count float64, unit string) {
+	term := loneMTerm.FindStringSubmatch(oneLine(text))
+	if term == nil {
+		return 0, ""
+	}
+	count, _ = strconv.ParseFloat(term[1], 64) // A number that is too large counts as infinite.
+	return count, term[2]
+}
+
+func minutesOrMonths(text string) error {
+	return fmt.Errorf("%s may mean minutes or months; write min for minutes, or count in days, such as 30d", Quote(text))
 }
 
 func oneLine(text string) string {

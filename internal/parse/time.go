@@ -28,12 +28,21 @@ func Deadline(text string) (time.Time, error) {
 	return time.Time{}, fmt.Errorf("%s is not a time or a date; use a form such as 2030-01-31 or 2030-01-31T18:00:00Z", Quote(text))
 }
 
-// Expiry reads a Deadline, or a Duration that counts from a creation.
+// Expiry reads a Deadline, or a Duration that counts from a creation. It refuses what would more likely be a slip than a wish for now.
 func Expiry(text string, created time.Time) (time.Time, error) {
-	if age, err := Duration(text); err == nil {
-		return created.Add(age + time.Second - 1).Truncate(time.Second).UTC(), nil
+	if count, unit := loneM(text); unit == "M" || unit == "m" && count <= monthsInYear {
+		return time.Time{}, minutesOrMonths(text)
 	}
-	if deadline, err := Deadline(text); err == nil {
+	age, ageErr := Duration(text)
+	deadline, deadlineErr := Deadline(text)
+	switch {
+	case ageErr == nil && age == 0:
+		return time.Time{}, fmt.Errorf("%s is no lifetime; use a form such as 7d, or remove the key", Quote(text))
+	case ageErr == nil:
+		return created.Add(age + time.Second - 1).Truncate(time.Second).UTC(), nil
+	case deadlineErr == nil && deadline.Before(created):
+		return time.Time{}, fmt.Errorf("%s is before the namespace was created, at %s; use a later time", Quote(text), created.UTC().Format(time.RFC3339))
+	case deadlineErr == nil:
 		return deadline, nil
 	}
 	return time.Time{}, fmt.Errorf("%s is not a time, a date or a duration of at most %dd; use a form such as 2030-01-31, 2030-01-31T18:00:00Z or 7d",

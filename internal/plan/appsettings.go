@@ -35,7 +35,7 @@ type appSettings struct {
 	warnings []string
 }
 
-// readAppSettings reads the labels and annotations. Any key or value that cannot be read means keep.
+// readAppSettings reads the labels and annotations. Any key or value that cannot be read keeps the namespace.
 func readAppSettings(object *metav1.ObjectMeta) appSettings {
 	var settings appSettings
 	var keyErrors []keyError
@@ -70,7 +70,6 @@ func readAppSettings(object *metav1.ObjectMeta) appSettings {
 	}
 
 	for _, keyErr := range slices.Concat(keyErrors, applicationKeys.unknownKeys(object)) {
-		settings.teardown.OnDelete = v1alpha1.OnDeleteKeep
 		settings.invalidKey = cmp.Or(settings.invalidKey, keyErr.key)
 		settings.warnings = append(settings.warnings, keyErr.message)
 	}
@@ -144,12 +143,11 @@ func inheritFromAppSet(app *Application, storedClaim *record.Claim) (set *record
 
 	settings := readAppSettings(&appSet.ObjectMeta)
 	set = &record.AppSet{
-		Name:            appSet.Name,
-		Managed:         settings.optIn == optedIn,
-		Settings:        settings.teardown,
-		Preserve:        appSet.Spec.SyncPolicy.PreserveResourcesOnDeletion,
-		HasInvalidValue: settings.invalidKey != "",
-		InvalidKey:      settings.invalidKey,
+		Name:       appSet.Name,
+		Managed:    settings.optIn == optedIn,
+		Settings:   settings.teardown,
+		Preserve:   appSet.Spec.SyncPolicy.PreserveResourcesOnDeletion,
+		InvalidKey: settings.invalidKey,
 	}
 	if storedSet != nil && settings.optIn == optInInvalid {
 		set.Managed = storedSet.Managed
@@ -164,9 +162,6 @@ func inheritFromAppSet(app *Application, storedClaim *record.Claim) (set *record
 func effectiveSettings(own record.Settings, set *record.AppSet) record.Settings {
 	if set == nil {
 		return own
-	}
-	if set.HasInvalidValue {
-		own.OnDelete = v1alpha1.OnDeleteKeep
 	}
 	return record.Settings{
 		OnDelete:     cmp.Or(own.OnDelete, set.Settings.OnDelete),

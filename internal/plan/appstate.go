@@ -126,6 +126,10 @@ func (p *planner) desiredClaim(app *appState, own appSettings, set *record.AppSe
 	}
 	claim.Settings = effectiveSettings(own.teardown, set)
 	claim.InvalidKey = own.invalidKey
+	// An older claim gets no project while it lives, since that alone is not worth a write.
+	if app.storedClaim == nil || claim.Project != "" || !app.live() {
+		claim.Project = string(argocd.FingerprintOf([]byte(app.Project())))
+	}
 	claim.AppSet = set
 	claim.SyncDeleteFalse = app.HasSyncDeleteFalse()
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/record"
@@ -9,7 +10,7 @@ import (
 
 // nextRecord updates the stored claims, adds new ones and removes those that have ended.
 func (p *planner) nextRecord() *recordUpdate {
-	update := &recordUpdate{Record: record.Record{Version: record.Version, Installation: p.Installation()}}
+	update := &recordUpdate{Record: record.Record{Installation: p.Installation()}}
 	if p.stored != nil {
 		update = (&recordUpdate{Record: *p.stored}).clone()
 	}
@@ -23,9 +24,8 @@ func (p *planner) nextRecord() *recordUpdate {
 	}
 
 	claimants := p.newClaimants()
-	isFirstRecord := p.stored == nil && p.Namespace.RecordError == ""
-	if isFirstRecord && len(claimants) > 0 {
-		update.Owned = p.firstOwnership(update, claimants)
+	if len(claimants) > 0 && !p.decideOwnership(update, claimants) {
+		return update
 	}
 	for _, app := range claimants {
 		p.addClaim(update, app)
@@ -73,8 +73,8 @@ func (p *planner) startsClaim(app *appState) bool {
 // updateClaim overwrites a claim, with an Event if that changes what deleting the Application will do.
 func (p *planner) updateClaim(update *recordUpdate, claim *record.Claim, app *appState) {
 	if app.live() && app.endReason == "" {
-		before := p.describeOnDelete(update, *claim)
-		after := p.describeOnDelete(update, app.claim)
+		before := p.describeClaim(update, *claim)
+		after := p.describeClaim(update, app.claim)
 		if after != before {
 			p.addEvents(update, v1alpha1.ReasonClaimed, "New terms for "+after, app.claim)
 		}
@@ -85,14 +85,12 @@ func (p *planner) updateClaim(update *recordUpdate, claim *record.Claim, app *ap
 func (p *planner) addClaim(update *recordUpdate, app *appState) {
 	if update.Pending != nil && app.live() {
 		p.addEvents(update, v1alpha1.ReasonDeletionCancelled, "This claim cancels the deletion of namespace "+p.Name, app.claim)
-		// The old Applications' settings are dropped, but objects that they left behind may be marked to be kept.
-		objectsLeft := update.Retention.Unlisted || len(update.Retention.Objects) > 0
-		update.Retention = record.Retention{Unlisted: objectsLeft}
 	}
 	if len(update.Claims) == 0 && app.live() {
-		update.Frozen = nil
+		update.Frozen, update.Retention.NotBefore = nil, time.Time{}
 	}
-	update.Pending, update.KeptBecause = nil, ""
+	// The settings of the last claim go. What earlier ones have left behind still counts.
+	update.Pending, update.Kept, update.KeptBecause, update.LeftBy, update.OutrankedExpiry = nil, nil, "", "", time.Time{}
 	update.Claims = append(update.Claims, app.claim)
-	p.addEvents(update, v1alpha1.ReasonClaimed, "Claimed "+p.describeOnDelete(update, app.claim), app.claim)
+	p.addEvents(update, v1alpha1.ReasonClaimed, "Claimed "+p.describeClaim(update, app.claim), app.claim)
 }

@@ -15,7 +15,7 @@ import (
 func TestAPreviewTakesSevenWritesAndFiveEvents(t *testing.T) {
 	w, app := opened(t)
 	w.wantWrites(plan.AddFinalizer, plan.CreateNamespace, plan.CreateCopy, plan.WriteRecord)
-	w.wantEvent("web", v1alpha1.ReasonClaimed, "Deleting the Application deletes it; annotate it berth.dev/on-delete=keep")
+	w.wantEvent("web", v1alpha1.ReasonClaimed, "It will be deleted when Application argocd/web is deleted")
 
 	w.restart()
 	w.wait(time.Hour)
@@ -104,7 +104,7 @@ func TestWithoutTheNamespaceKindBerthNeitherCreatesNorDeletes(t *testing.T) {
 	w.wantSecrets("pull")
 	w.remove(app)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 	w.wantEvent("web", v1alpha1.ReasonNamespaceKept, "Namespace kind")
 }
 
@@ -162,6 +162,7 @@ func TestAnApplicationDeletedBeforeItsClaim(t *testing.T) {
 		w, app := deleted(t)
 		w.namespace(time.Minute)
 		in := w.input()
+		in.Inspected = &plan.Contents{}
 		in.Confirmation = &plan.Confirmation{Key: plan.Decide(in).ConfirmationKey}
 		w.writes = plan.Decide(in).Actions
 		w.wantWrites(plan.WriteRecord)
@@ -207,10 +208,10 @@ func TestTheClaimedLabelIsRepaired(t *testing.T) {
 
 func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 	for text, arrange := range map[string]func(*world, *plan.Application){
-		"=keep; set berth.dev/on-delete=delete": func(_ *world, a *plan.Application) { a.Annotations[onDelete] = " Keep\n" },
-		"workloads and volumes included":        func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "force" },
-		"deletes it after 2h":                   func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
-		"berth.dev/adopt=true":                  func(w *world, _ *plan.Application) { w.namespace(time.Hour) },
+		"set it to delete in place of keep": func(_ *world, a *plan.Application) { a.Annotations[onDelete] = " Keep\n" },
+		"workloads and volumes included":    func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "force" },
+		"after a wait of 120m":              func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
+		"berth.dev/adopt=true":              func(w *world, _ *plan.Application) { w.namespace(time.Hour) },
 	} {
 		t.Run(text, func(t *testing.T) {
 			w := newWorld(t)
@@ -223,7 +224,7 @@ func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 		w, app := opened(t)
 		app.Annotations[onDelete] = "keep"
 		w.settle()
-		w.wantEvent("web", v1alpha1.ReasonClaimed, "New terms for namespace preview. Deleting the Application keeps it")
+		w.wantEvent("web", v1alpha1.ReasonClaimed, "New terms for namespace preview. It will be kept")
 	})
 	t.Run("where an earlier Application asked to keep", func(t *testing.T) {
 		w, _ := opened(t)
@@ -234,7 +235,7 @@ func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 		w.settle()
 		w.app("later")
 		w.settle()
-		w.wantEvent("later", v1alpha1.ReasonClaimed, "keeps it, since Application argocd/earlier asked for that")
+		w.wantEvent("later", v1alpha1.ReasonClaimed, "is keep for Application argocd/earlier")
 	})
 }
 

@@ -7,26 +7,29 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
 var (
 	volumeClaimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	// workloadKinds are those that the record stores in Retention.Survivors.
-	workloadKinds = []schema.GroupKind{
+	podKind         = schema.GroupKind{Kind: "Pod"}
+	workloadKinds   = []schema.GroupKind{
 		{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "StatefulSet"},
 		{Group: "apps", Kind: "DaemonSet"}, {Group: "batch", Kind: "CronJob"},
 	}
+	podAndVolumeKinds = slices.Concat(workloadKinds, []schema.GroupKind{podKind, volumeClaimKind})
 )
 
-// ContentsQuery says which kinds to list in a namespace before a claim ends.
+// ContentsQuery says which kinds to list in a namespace.
 type ContentsQuery struct {
-	// EveryKind is set where no Application is left to name the kinds.
-	EveryKind bool
-	// Kinds are sorted.
 	Kinds []schema.GroupKind
+	// EveryKind asks for all other kinds too. With SkipUnreadable, those of them that cannot be read are left out.
+	EveryKind, SkipUnreadable bool
 }
 
 // Contents are the objects that answer a ContentsQuery, except those that are being deleted.
@@ -40,13 +43,14 @@ type ObjectID struct {
 // Object is what a teardown needs to know of something in the namespace.
 type Object struct {
 	ObjectID
+	UID     types.UID
+	Owners  []types.UID
 	Created time.Time
 	// KeepMark is the annotation that asks to keep it, or empty.
 	KeepMark string
 	IsHook   bool
-	// IsCopy says that Berth wrote it.
-	IsCopy   bool
-	HasOwner bool
+	// ByBerth says that Berth wrote it, and IsCopy that it did so as a copy of a source.
+	ByBerth, IsCopy bool
 	// AppliedByArgoCD and TrackedBy tell what a vanished Application deployed.
 	AppliedByArgoCD bool
 	TrackedBy       string
@@ -54,17 +58,21 @@ type Object struct {
 
 // ReadObject keeps what decisions need of an object's metadata.
 func ReadObject(kind schema.GroupKind, object *metav1.ObjectMeta) Object {
-	applied := argocd.HasApplied(object)
-	return Object{
+	read := Object{
 		ObjectID:        ObjectID{Group: kind.Group, Kind: kind.Kind, Name: object.Name},
+		UID:             object.UID,
 		Created:         object.CreationTimestamp.Time,
 		KeepMark:        argocd.KeepMark(object),
 		IsHook:          argocd.IsHook(object),
-		IsCopy:          seed.IsCopy(object) && !applied,
-		HasOwner:        len(object.OwnerReferences) > 0,
-		AppliedByArgoCD: applied,
+		AppliedByArgoCD: argocd.HasApplied(object),
 		TrackedBy:       argocd.TrackedBy(object),
 	}
+	read.ByBerth = seed.IsCopy(object) && !read.AppliedByArgoCD
+	read.IsCopy = read.ByBerth && !rule.IsTemplateID(object.Annotations[v1alpha1.AnnotationRule])
+	for _, owner := range object.OwnerReferences {
+		read.Owners = append(read.Owners, owner.UID)
+	}
+	return read
 }
 
 // String is KIND/NAME.
@@ -75,6 +83,8 @@ func (id ObjectID) groupKind() schema.GroupKind {
 }
 
 func (id ObjectID) isWorkload() bool { return slices.Contains(workloadKinds, id.groupKind()) }
+
+func (id ObjectID) isVolume() bool { return id.groupKind() == volumeClaimKind }
 
 // mayRunPods is true of all but the core kinds that only hold data. An operator's
 // custom resource, for one, needs the pull secret as much as a Deployment does.
@@ -87,12 +97,35 @@ func (id ObjectID) isInEveryNamespace() bool {
 	return id == ObjectID{Kind: "ServiceAccount", Name: "default"} || id == ObjectID{Kind: "ConfigMap", Name: "kube-root-ca.crt"}
 }
 
+// isMarked reports whether the object asks to be kept. A copy of a source cannot: it holds nothing of its own.
 func (o Object) isMarked() bool { return o.KeepMark != "" && !o.IsCopy }
+
+func (o Object) isMarkedAndMayRunPods() bool { return o.isMarked() && o.mayRunPods() }
+
+func (o Object) hasNoOwner() bool { return len(o.Owners) == 0 }
+
+// runsPods counts a Pod as well, since it may be all that shows of an operator's workload.
+func (o Object) runsPods() bool { return !o.IsHook && (o.isWorkload() || o.groupKind() == podKind) }
+
+func (o Object) isTrackedBy(namespace, application string) bool {
+	return o.TrackedBy == application || o.TrackedBy == namespace+"_"+application
+}
+
+func (c Contents) hasVolume() bool { return slices.ContainsFunc(c, Object.isVolume) }
+
+// first returns the first object that fits and is preferred, or else the first that fits, or nil.
+func (c Contents) first(fits, isPreferred func(Object) bool) *Object {
+	fitting := slices.DeleteFunc(slices.Clone(c), func(object Object) bool { return !fits(object) })
+	if len(fitting) == 0 {
+		return nil
+	}
+	return &fitting[max(0, slices.IndexFunc(fitting, isPreferred))]
+}
 
 // Workloads are those objects that run Pods and that nothing else has made, each as KIND/NAME.
 func (c Contents) Workloads() (names []string) {
 	for _, object := range c.sorted() {
-		if object.isWorkload() || object.groupKind() == (schema.GroupKind{Kind: "Pod"}) && !object.HasOwner {
+		if object.isWorkload() || object.groupKind() == podKind && object.hasNoOwner() {
 			names = append(names, object.String())
 		}
 	}
@@ -105,8 +138,17 @@ func (c Contents) sorted() Contents {
 	})
 }
 
-// deployedHere has the entries of an Application's status.resources that may lie in the namespace.
-func (p *planner) deployedHere(app *appState) map[ObjectID]argocd.Resource {
+// inspect returns the answer to a query, or asks for it. Unlike a Confirmation, it allows no step that cannot be undone.
+func (p *planner) inspect(query ContentsQuery) (contents Contents, isRead bool) {
+	if p.Inspected == nil {
+		p.plan.Inspect = &query
+		return nil, false
+	}
+	return *p.Inspected, true
+}
+
+// deployedBy has the entries of an Application's status.resources that may lie in the namespace. The Application may be nil.
+func (p *planner) deployedBy(app *argocd.Application) map[ObjectID]argocd.Resource {
 	deployed := map[ObjectID]argocd.Resource{}
 	if app == nil {
 		return deployed

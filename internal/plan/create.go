@@ -33,13 +33,13 @@ func (p *planner) createNamespace() {
 		return
 	}
 
-	update := &recordUpdate{Record: record.Record{Version: record.Version, Installation: p.Installation(), CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
+	update := &recordUpdate{Record: record.Record{Installation: p.Installation(), CreatedAt: p.Now.Truncate(time.Second).UTC(), Owned: true}}
 	metadata := argocd.NamespaceMetadata{Labels: map[string]string{}, Annotations: map[string]string{}}
 	for _, app := range claimants {
 		claim := app.claim
 		claim.CreatedWith = addMetadata(&metadata, initialMetadata(app))
 		update.Claims = append(update.Claims, claim)
-		note := "Created and claimed " + p.describeOnDelete(update, claim)
+		note := "Created and claimed " + p.describeClaim(update, claim)
 		update.events = append(update.events, Event{Regarding: app.reference(), Reason: v1alpha1.ReasonClaimed, Note: note})
 	}
 	p.addAction(Action{

@@ -8,6 +8,7 @@
 //	output.go       Plan: the writes, the Warnings and when to requeue
 //	planner.go      Decide; start reading here
 //	forecast.go     Forecast: Decide repeated on simulated writes, for the commands
+//	verdict.go      Verdict: the one decision on what becomes of a namespace, and its words
 //	matches.go      Matches: why each rule does or does not target the namespace, for explain
 //
 // Reading objects:
@@ -23,13 +24,14 @@
 //	create.go       creating a missing namespace
 //	metadata.go     its managedNamespaceMetadata
 //	claim.go        adding claims to the record, and updating them
-//	ownership.go    whether Berth owns a namespace that it did not create
-//	describe.go     the text of the Claimed Event
+//	ownership.go    whether Berth owns a namespace that gets a new claim
+//	foretell.go     the verdict ahead of time, and what a sync has deployed that bears on it
 //	suspension.go   waiting for a missing AppProject, cluster or Argo CD namespace
 //	pod.go          what is read of a Pod
 //	pods.go         Pods that fail to pull and lack a pull secret
 //	remote.go       what differs on another cluster than the hub
 //	outage.go       a cluster that Berth cannot work on
+//	lastterms.go    what the hub stores meanwhile of a departing Application
 //	seeding.go      the call of package seed, which plans the copies
 //
 // Sleep and expiry:
@@ -44,12 +46,13 @@
 //
 //	waits.go        what Argo CD has to finish first
 //	endclaims.go    which claims have ended, and removing them from the record
-//	brake.go        delaying the mass deletion of an ApplicationSet's namespaces
+//	brake.go        the wait for the volumes of an ApplicationSet's namespaces
 //	confirmation.go the uncached reads that must come first
 //	contents.go     the objects that those reads find in the namespace
 //	leftbehind.go   those of them that outlived their Application or are marked to be kept
 //	retention.go    remembering each departed Application's reasons to keep the namespace
 //	teardown.go     keeping the namespace, scheduling its deletion or deleting it
+//	kept.go         what a person can do to end a keep
 //	otherusers.go   what else still uses the namespace
 //	terminating.go  waiting for a Terminating namespace
 //

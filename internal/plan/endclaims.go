@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -30,48 +30,52 @@ type endedClaim struct {
 	cause endCause
 	// app is nil if nothing is known of the Application but its claim.
 	app *appState
+	// withdrawal says why a claim is withdrawn.
+	withdrawal string
+	// stayReason is that of the Application's LastTerms.
+	stayReason string
 }
 
-// endClaims applies the brake, removes the claims that have ended and reconsiders a pending deletion.
+func (e endedClaim) isAlive() bool { return e.app != nil && e.app.live() }
+
+// application is nil if app is.
+func (e endedClaim) application() *argocd.Application {
+	if e.app == nil {
+		return nil
+	}
+	return e.app.Application.Application
+}
+
+// endClaims removes the claims that have ended, and reconsiders a deletion that is pending or whose keep has ended.
 // It does so only with a matching Confirmation. Without one, it asks for one and changes nothing.
 func (p *planner) endClaims(current *recordUpdate) *recordUpdate {
-	// An Application that is about to claim cancels a pending deletion.
-	if current.Pending != nil && len(p.unrecordedClaims()) > 0 {
+	// An Application that is about to claim cancels a deletion.
+	if len(current.Claims) == 0 && len(p.unrecordedClaims()) > 0 {
 		return current
 	}
 	next := current.clone()
-	braked := p.applyBrake(next)
+	if keepHasEnded := p.followRequests(next); !keepHasEnded {
+		current = next.clone()
+	}
 	endedClaims := p.endedClaims(next)
-	if len(endedClaims) == 0 && current.Pending == nil && !braked {
+	if len(endedClaims) == 0 && next.Pending == nil {
 		return current
 	}
 
 	// A dry run, as if the namespace were empty, shows whether there is anything to confirm.
 	dryRun := next.clone()
 	p.applyEndedClaims(dryRun, endedClaims, nil)
-	wouldDelete := dryRun.deleteReason != ""
-	if !wouldDelete && dryRun.Equal(&current.Record) {
+	if dryRun.deleteReason == "" && dryRun.Equal(&current.Record) {
 		return current
 	}
-	if wouldDelete && slices.ContainsFunc(endedClaims, func(ended endedClaim) bool { return p.burstMayFollow(ended.claim) }) {
-		return current
-	}
-
-	query := p.queryFor(next, endedClaims, wouldDelete)
+	query := p.queryFor(next, dryRun, endedClaims)
 	key := confirmationKey(next, endedClaims, query)
 	if p.Confirmation != nil && p.Confirmation.Key == key {
 		p.applyEndedClaims(next, endedClaims, p.Confirmation.Contents)
 		return next
 	}
-	if p.Refusal.Reads {
-		kept := p.keepUnconfirmed(current, endedClaims, wouldDelete)
-		if kept {
-			return current
-		}
-	}
-	p.deletionLikely = wouldDelete
-	p.plan.ConfirmationKey = key
-	p.plan.Query = query
+	p.deletionLikely = dryRun.deleteReason != ""
+	p.plan.ConfirmationKey, p.plan.Query = key, query
 	return current
 }
 
@@ -84,7 +88,7 @@ func (p *planner) endedClaims(update *recordUpdate) []endedClaim {
 		}
 	}
 	slices.SortFunc(endedClaims, func(a, b endedClaim) int {
-		return cmp.Or(cmp.Compare(a.caution(), b.caution()), cmp.Compare(a.claim.UID, b.claim.UID))
+		return cmp.Or(cmp.Compare(caution(a.claim), caution(b.claim)), cmp.Compare(a.claim.UID, b.claim.UID))
 	})
 	return endedClaims
 }
@@ -92,13 +96,15 @@ func (p *planner) endedClaims(update *recordUpdate) []endedClaim {
 // claimEnded reports whether a claim has ended, and why.
 func (p *planner) claimEnded(claim record.Claim) (endedClaim, bool) {
 	app := p.findApp(claim.UID)
-	ended := endedClaim{claim: claim, app: app}
+	ended := p.withLastTerms(endedClaim{claim: claim, app: app})
 	switch {
 	case !p.sameArgoInstall(claim):
 		ended.cause = argoRemoved
 	case app != nil && p.waitsForArgo(app):
 		return ended, false
 	case app != nil && app.endReason != "":
+		ended.cause, ended.withdrawal = withdrawn, app.endReason
+	case ended.withdrawal != "":
 		ended.cause = withdrawn
 	case app == nil || app.Gone:
 		ended.cause = vanished
@@ -112,11 +118,11 @@ func (p *planner) claimEnded(claim record.Claim) (endedClaim, bool) {
 
 // caution ranks claims that end together: the higher it is, the less the claim would
 // delete. The settings of the most cautious one decide the teardown.
-func (e endedClaim) caution() int {
+func caution(claim record.Claim) int {
 	switch {
-	case !e.claim.MayDelete:
+	case !claim.MayDelete:
 		return 2
-	case !isForced(e.claim):
+	case !isForced(claim):
 		return 1
 	}
 	return 0
@@ -125,7 +131,7 @@ func (e endedClaim) caution() int {
 // applyEndedClaims removes ended claims from the record, and decides the teardown if one is due.
 func (p *planner) applyEndedClaims(update *recordUpdate, endedClaims []endedClaim, contents Contents) {
 	if update.Pending != nil {
-		p.decideTeardown(update, *update.Pending, contents, update.Pending.Claim)
+		p.tearDown(update, *update.Pending, contents, update.Pending.Claim)
 		return
 	}
 	var deletedClaims []endedClaim
@@ -135,8 +141,7 @@ func (p *planner) applyEndedClaims(update *recordUpdate, endedClaims []endedClai
 		}
 		switch ended.cause {
 		case argoRemoved:
-			update.removeClaim(ended.claim)
-			p.keep(update, argoRemovedNote, leaveCopies, ended.claim)
+			p.endOrphanedClaim(update, ended.claim)
 		case withdrawn:
 			p.endWithdrawnClaim(update, ended, contents)
 		case deleted, vanished:
@@ -148,22 +153,35 @@ func (p *planner) applyEndedClaims(update *recordUpdate, endedClaims []endedClai
 	}
 }
 
+// endOrphanedClaim removes a claim whose Argo CD was removed.
+func (p *planner) endOrphanedClaim(update *recordUpdate, claim record.Claim) {
+	update.removeClaim(claim)
+	if len(update.Claims) == 0 {
+		p.tearDown(update, record.Pending{Claim: claim, SetTerms: claim.SetTerms()}, nil, claim)
+		return
+	}
+	// Nothing says what this Application has left, so the remaining claims must not delete it.
+	update.Owned = false
+	p.freezeCopies(update)
+	p.addEvents(update, v1alpha1.ReasonNamespaceKept, argoRemovedVerdict.Sentence("Namespace "+p.Name), claim)
+	update.outcomes = append(update.outcomes, Kept)
+}
+
 // endWithdrawnClaim removes a claim without a teardown.
 func (p *planner) endWithdrawnClaim(update *recordUpdate, ended endedClaim, contents Contents) {
 	update.removeClaim(ended.claim)
-	update.Retention.Unlisted = p.leavesUnlisted(update, []endedClaim{ended})
-	// A live Application that still targets the namespace blocks its deletion by itself.
-	// A deleted one cannot, so its settings are stored for the remaining claims' teardown.
-	if !ended.app.live() && len(update.Claims) > 0 {
-		needsCopies := p.addToRetention(&update.Retention, ended, contents)
-		if needsCopies {
+	switch {
+	case len(update.Claims) == 0:
+		p.noteKept(update, ended.claim, fmt.Sprintf("Application %s gave up its claim: %s", ended.claim.Application(), ended.withdrawal))
+	case !ended.isAlive():
+		// A live Application that still targets the namespace blocks its deletion by itself.
+		// A deleted one cannot, so its settings are stored for the remaining claims' teardown.
+		rememberRequests(&update.Retention, ended.claim)
+		if _, needsCopies := p.rememberLeftovers(&update.Retention, ended, contents); needsCopies {
 			p.freezeCopies(update)
 		}
 	}
-	if len(update.Claims) == 0 {
-		update.KeptBecause = parse.EventNote(fmt.Sprintf("Application %s gave up its claim: %s", ended.claim.Application(), ended.app.endReason))
-	}
-	note := fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, ended.app.endReason)
+	note := fmt.Sprintf("Namespace %s is kept and the claim is forgotten: %s", p.Name, ended.withdrawal)
 	p.addEvents(update, v1alpha1.ReasonClaimEnded, note, ended.claim)
 	update.outcomes = append(update.outcomes, Kept)
 }
@@ -175,13 +193,19 @@ func (p *planner) endDeletedClaims(update *recordUpdate, deletedClaims []endedCl
 	var needsCopies, anyVanished bool
 	for _, ended := range deletedClaims {
 		update.removeClaim(ended.claim)
-		claims = append(claims, ended.claim)
-		leftWorkloads := p.addToRetention(&update.Retention, ended, contents)
+		claim, leftWorkloads := p.rememberLeftovers(&update.Retention, ended, contents)
+		claims = append(claims, claim)
 		needsCopies = needsCopies || leftWorkloads
 		anyVanished = anyVanished || ended.cause == vanished
 	}
-
 	remaining := slices.Concat(update.Claims, p.unrecordedClaims())
+	last := claims[len(claims)-1]
+	for _, claim := range claims {
+		// What the very last claim asks for stays in that claim, where a person can still change it.
+		if claim.UID != last.UID || len(remaining) > 0 {
+			rememberRequests(&update.Retention, claim)
+		}
+	}
 	if len(remaining) > 0 {
 		if needsCopies {
 			p.freezeCopies(update)
@@ -190,18 +214,15 @@ func (p *planner) endDeletedClaims(update *recordUpdate, deletedClaims []endedCl
 		update.outcomes = append(update.outcomes, slices.Repeat([]Outcome{Shared}, len(claims))...)
 		return
 	}
+
 	if anyVanished {
 		p.postpone(&update.Retention, p.Policy.Settle)
 	}
-	mostCautious := claims[len(claims)-1]
-	deletion := record.Pending{Claim: mostCautious, Vanished: anyVanished, DeletedAt: p.lostAt(mostCautious)}
-	p.decideTeardown(update, deletion, contents, claims...)
-}
-
-// leavesUnlisted reports whether a claim was withdrawn, now or earlier, while its Application had objects
-// here. No status.resources lists those any more, so a mark on any object has to keep the namespace.
-func (p *planner) leavesUnlisted(update *recordUpdate, endedClaims []endedClaim) bool {
-	return update.Retention.Unlisted || slices.ContainsFunc(endedClaims, func(ended endedClaim) bool {
-		return ended.cause == withdrawn && (ended.app.Status.ResourcesTrimmed || len(p.deployedHere(ended.app)) > 0)
-	})
+	deletion := record.Pending{Claim: last, SetTerms: last.SetTerms(), Vanished: anyVanished}
+	if set := p.liveSetOf(last); set != nil && p.findApp(last.UID) != nil {
+		deletion.SetTerms, _ = readSetTerms(set)
+	}
+	// The set may have changed while nothing was left of the Application but its claim.
+	p.followSet(&deletion, &update.Retention)
+	p.tearDown(update, deletion, contents, claims...)
 }

@@ -26,15 +26,30 @@ func TemplateFinalizer(set *argocd.ApplicationSet) string {
 	return ""
 }
 
-// FinalizersAfterRelease returns an Application's finalizers without Berth's. A live
-// Application keeps those that its ApplicationSet lists, since the set would put them back.
+// FinalizersAfterRelease returns an Application's finalizers without Berth's. A live Application keeps those that its
+// ApplicationSet lists, since the set would put them back. A deleted one that had Berth's also loses namespace-cleaner's.
 func FinalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet) []string {
+	return finalizersAfterRelease(app, set, slices.ContainsFunc(app.Finalizers, IsFinalizer))
+}
+
+func finalizersAfterRelease(app *argocd.Application, set *argocd.ApplicationSet, replacesCleaner bool) []string {
 	return slices.DeleteFunc(slices.Clone(app.Finalizers), func(finalizer string) bool {
 		if app.DeletionTimestamp != nil {
-			return IsFinalizer(finalizer) || finalizer == v1alpha1.CleanerFinalizer
+			return IsFinalizer(finalizer) || finalizer == v1alpha1.CleanerFinalizer && replacesCleaner
 		}
 		return IsFinalizer(finalizer) && !set.ListsFinalizer(finalizer)
 	})
+}
+
+// finalizersAfterRelease leaves namespace-cleaner its turn on an Application that Berth has not taken over.
+func (p *planner) finalizersAfterRelease(app *appState) []string {
+	isRefused := app.refusal != "" && !app.refusalUncertain
+	replacesCleaner := app.eligible || app.storedClaim != nil || app.hasFinalizer() && !isRefused || p.teardownDone(app) && !isRefused
+	return finalizersAfterRelease(app.Application.Application, app.AppSet, replacesCleaner)
+}
+
+func (p *planner) hasFinalizerToRelease(app *appState) bool {
+	return len(p.finalizersAfterRelease(app)) < len(app.Finalizers)
 }
 
 func (app *appState) hasFinalizer() bool {
@@ -92,7 +107,7 @@ func (p *planner) removeFinalizers() {
 		if app.Gone || !p.isResponsibleFor(app) {
 			continue
 		}
-		if !app.hasFinalizerToRelease() {
+		if !p.hasFinalizerToRelease(app) {
 			continue
 		}
 		if action, ok := p.release(app); ok {
@@ -116,7 +131,7 @@ func (p *planner) removeFinalizer(app *appState, action Action) {
 	action.Verb = RemoveFinalizer
 	action.Object = app.reference()
 	action.Application = app.Application.Application
-	action.Finalizers = FinalizersAfterRelease(app.Application.Application, app.AppSet)
+	action.Finalizers = p.finalizersAfterRelease(app)
 	p.addAction(action)
 }
 
@@ -160,9 +175,9 @@ func (p *planner) releaseDeleted(app *appState) (Action, bool) {
 }
 
 // releaseDuringTeardown gives up on a teardown that the API server has refused for all of --teardown-timeout.
-// It does so only if the timeout cannot be stored in the record first, as keepAfterTimeout does.
+// It does so only if the timeout cannot be stored in the record first, as tearDown does for a refused deletion.
 func (p *planner) releaseDuringTeardown(app *appState) (Action, bool) {
-	recordIsWritable := (p.Refusal.Deletion || p.Refusal.Reads) && !p.Refusal.Record
+	recordIsWritable := p.Refusal.Deletion && !p.Refusal.Reads && !p.Refusal.Record
 	timeoutWillBeRecorded := recordIsWritable && app.endReason == "" && p.sameArgoInstall(app.claim)
 	if timeoutWillBeRecorded || !p.refusalTimedOut(app.DeletionTimestamp.Time) {
 		return Action{}, false

@@ -201,3 +201,20 @@ func TestAnOldClaimThatCannotBeEndedHoldsNoDeletionForEver(t *testing.T) {
 		t.Fatalf("writes = %q, want a release", got)
 	}
 }
+
+func TestTheCleanersFinalizerStaysOnAnApplicationThatBerthHasNotTakenOver(t *testing.T) {
+	for name, change := range (changes{
+		"not labelled": func(_ *world, a *plan.Application) { clear(a.Labels) },
+		"refused":      func(w *world, _ *plan.Application) { w.policy.Projects = []string{"other"} },
+	}) {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			app := w.app("web")
+			change(w, app)
+			setFinalizers(app, v1alpha1.CleanerFinalizer)
+			w.remove(app)
+			w.wait(time.Hour)
+			w.wantWrites()
+		})
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -12,20 +13,26 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 // Forecast returns every step that Decide would take from an Input until it has nothing
 // left to do, if each write succeeded and nothing else changed. It also returns the
-// Input as it would then be. listContents is called only when a claim ends. If it is nil,
-// the steps stop at the first that depends on the namespace's contents.
+// Input as it would then be. listContents is called only for a step that depends on them.
+// If it is nil, the steps stop at the first such one.
 func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input) {
 	// No namespace needs this many steps. The limit only keeps a bug from looping for ever.
 	const maxSteps = 32
 	var actions []Action
 	var step Plan
+	var verdict Verdict
 	in.HasTurn = true
 	for range maxSteps {
-		step = decideWithConfirmation(&in, listContents)
+		step = decideWithContents(in, listContents)
+		in.ExpiryMemory = step.ExpiryMemory
+		if step.Verdict.Outcome != "" {
+			verdict = step.Verdict
+		}
 		if len(step.Actions) == 0 {
 			break
 		}
@@ -34,23 +41,25 @@ func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input)
 		}
 		actions = append(actions, step.Actions...)
 	}
-	step.Actions = actions
+	step.Actions, step.Verdict = actions, verdict
 	return step, in
 }
 
-// decideWithConfirmation calls Decide, and calls it again with a Confirmation if it is only waiting for one.
-func decideWithConfirmation(in *Input, listContents func(ContentsQuery) Contents) Plan {
-	step := Decide(in)
-	if step.ConfirmationKey == "" || len(step.Actions) > 0 || listContents == nil {
+// decideWithContents calls Decide, and calls it again with the contents if it is waiting for those.
+func decideWithContents(in Input, listContents func(ContentsQuery) Contents) Plan {
+	step := Decide(&in)
+	if listContents == nil {
 		return step
 	}
-	contents := slices.Clone(listContents(step.Query))
-	if in.cascaded {
-		contents = slices.DeleteFunc(contents, func(object Object) bool { return !object.isMarked() })
+	if step.Inspect != nil {
+		in.Inspected = new(listContents(*step.Inspect))
+		step = Decide(&in)
 	}
-	in.Confirmation = &Confirmation{Key: step.ConfirmationKey, Contents: contents}
-	step = Decide(in)
-	in.Confirmation = nil
+	if step.ConfirmationKey != "" && len(step.Actions) == 0 {
+		contents := (&planner{Input: &in}).afterCascade(listContents(step.Query), in.cascading)
+		in.Confirmation = &Confirmation{Key: step.ConfirmationKey, Contents: contents}
+		step = Decide(&in)
+	}
 	return step
 }
 
@@ -61,6 +70,16 @@ func (in Input) After(action Action) Input {
 		in.setFinalizers(action)
 	case RequestRefresh:
 		in.updateApplication(action.Application.UID, func(app *Application) { app.LastClaim.RefreshRequested = true })
+	case TerminateSync:
+		in.updateApplication(action.Application.UID, func(app *Application) {
+			app.Application = new(*app.Application)
+			app.Status.OperationState.Phase = argocd.SyncTerminating
+		})
+	case StoreLastTerms:
+		terms := map[types.UID]record.LastTerms{}
+		maps.Copy(terms, in.LastTerms)
+		terms[action.Application.UID] = *action.LastTerms
+		in.LastTerms = terms
 	case CreateNamespace:
 		in.createNamespace(action)
 	case RemoveMetadata:
@@ -175,15 +194,15 @@ func (in Input) Deleting(full *argocd.Application) Input {
 	in.updateApplication(full.UID, func(app *Application) {
 		app.Cascade = app.Cascade.After(app.Application)
 		app.Application = new(*app.Application)
-		app.DeletionTimestamp = &metav1.Time{Time: in.Now}
+		app.DeletionTimestamp = cmp.Or(app.DeletionTimestamp, &metav1.Time{Time: in.Now})
 		app.Finalizers = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return !IsFinalizer(f) })
 		app.Operation = nil
 		app.Status = argocd.ApplicationStatus{Resources: full.Status.Resources}
-		app.cascadeAssumed = true
+		app.Status.OperationState.FinishedAt = full.Status.OperationState.FinishedAt
 		app.Gone = len(app.Finalizers) == 0
-		if app.Gone && argocd.Cascades(full.Finalizers) {
-			in.cascaded = true
-		}
 	})
+	if argocd.Cascades(full.Finalizers) {
+		in.cascading = append(slices.Clip(in.cascading), full)
+	}
 	return in
 }

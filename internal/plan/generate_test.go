@@ -95,6 +95,14 @@ func onNamespace(change func(*world)) func(*world) {
 	}
 }
 
+func onSet(change func(*argocd.ApplicationSet)) func(*world) {
+	return func(w *world) {
+		if w.set != nil {
+			change(w.set)
+		}
+	}
+}
+
 func switchOn(key string) func(*world) {
 	return onNamespace(func(w *world) { w.ns.Labels[key] = "true" })
 }
@@ -115,7 +123,11 @@ var clusterEvents = map[string]func(*world){
 	"keep for a while":   onNamespace(func(w *world) { w.ns.Annotations[keepUntil] = w.now.Add(30 * time.Minute).Format(time.RFC3339) }),
 	"wipe the record":    onNamespace(func(w *world) { delete(w.ns.Annotations, v1alpha1.AnnotationRecord) }),
 	"write a newer one":  onNamespace(func(w *world) { w.ns.Annotations[v1alpha1.AnnotationRecord] = newerRecord }),
-	"empty the set":      func(w *world) { w.closePeers(len(w.peers)) },
+	"undo the keep":      onNamespace(func(w *world) { delete(w.ns.Annotations, onDelete) }),
+	"add a volume":       onNamespace(func(w *world) { w.put(volumeClaim, "data") }),
+	"force the set":      onSet(func(set *argocd.ApplicationSet) { set.Annotations[onDelete] = "force" }),
+	"misspell the set":   onSet(func(set *argocd.ApplicationSet) { set.Annotations["berth.dev/sleep-afer"] = "1h" }),
+	"correct the set":    onSet(func(set *argocd.ApplicationSet) { delete(set.Annotations, "berth.dev/sleep-afer") }),
 	"mistake the flag":   func(w *world) { w.argo.NamespaceMissing = !w.argo.NamespaceMissing },
 	"foreign Secret":     onNamespace(func(w *world) { w.foreign("pull") }),
 	"delete the Secrets": func(w *world) { clear(w.secrets) },
@@ -129,13 +141,7 @@ var clusterEvents = map[string]func(*world){
 }
 
 func (w *world) drawApplication(t *rapid.T) *plan.Application {
-	app := pick(t, "kind", (*world).app, (*world).app, (*world).generated, (*world).unmanaged)(w, fmt.Sprint("app-", w.uids))
-	if app.AppSet != nil && w.set == nil {
-		w.set = app.AppSet
-		w.addPeers(pick(t, "peers", 0, 0, 0, 2, 5))
-		w.closePeers(pick(t, "closed peers", 0, 2))
-	}
-	return app
+	return pick(t, "kind", (*world).app, (*world).app, (*world).generated, (*world).unmanaged)(w, fmt.Sprint("app-", w.uids))
 }
 
 func (w *world) drawRule(t *rapid.T) {
@@ -204,7 +210,7 @@ func drawHistory(t *rapid.T, w *world) {
 // drawInput makes up a record, so it also reaches states that no history does.
 func drawInput(t *rapid.T, w *world) {
 	w.drawPolicy(t)
-	stored := &record.Record{Version: record.Version, UID: w.namespace(time.Hour).UID, Owned: !sometimes(t, "unowned")}
+	stored := &record.Record{UID: w.namespace(time.Hour).UID, Owned: !sometimes(t, "unowned")}
 	if !sometimes(t, "unseeded") {
 		w.pull().Targets = forNamespaces()
 		w.settle()
@@ -229,7 +235,7 @@ func drawInput(t *rapid.T, w *world) {
 		stored.Claims, stored.Pending = nil, &record.Pending{Claim: stored.Claims[0], Vanished: sometimes(t, "vanished")}
 	}
 	if sometimes(t, "has retention") {
-		stored.Retention = pick(t, "retention", record.Retention{KeptBy: "argocd/old"}, record.Retention{Survivors: []string{"Deployment/a", "Deployment/b"}},
+		stored.Retention = pick(t, "retention", record.Retention{KeptBy: "argocd/old"}, record.Retention{Survivors: []record.Object{{Group: "apps", Kind: "Deployment", Name: "a"}}},
 			record.Retention{NotBefore: w.now.Add(time.Minute)}, record.Retention{NotBefore: w.now.Add(-time.Minute)})
 		stored.Frozen = []string{"pull"}
 		for _, name := range pick(t, "workloads", nil, []string{"b", "a"}) {

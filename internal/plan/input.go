@@ -9,6 +9,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -55,7 +56,7 @@ type Input struct {
 	// OtherDeployingApps are the other Applications that may deploy there: by another registration of the
 	// cluster, or since they list the namespace, or an object in it, in status.resources.
 	OtherDeployingApps []*argocd.Application
-	// AppSets has the live ApplicationSets behind the claims that are ending, by NAMESPACE/NAME.
+	// AppSets has the live ApplicationSets behind the claims that are ending or have ended, by NAMESPACE/NAME.
 	AppSets map[string]*AppSetState
 	// AppStoredHere names an Application that is stored in the namespace, if any is.
 	AppStoredHere string
@@ -76,10 +77,15 @@ type Input struct {
 	Confirmation *Confirmation
 	// Refusal is set while a step of the teardown keeps failing.
 	Refusal Refusal
+	// Inspected answers the Inspect of an earlier Plan, or is nil.
+	Inspected *Contents
+	// ExpiryMemory is that of the namespace's last Plan.
+	ExpiryMemory ExpiryMemory
+	// LastTerms has, by Application, what the hub stored during an outage of the namespace's cluster.
+	LastTerms map[types.UID]record.LastTerms
 
-	// cascaded tells Forecast that Argo CD will have deleted the workloads of an
-	// Application that has no finalizer of Berth's. They would otherwise count as survivors.
-	cascaded bool
+	// cascading are the Applications whose cascade Forecast takes to have run.
+	cascading []*argocd.Application
 }
 
 // Refusal says that the API server keeps rejecting a step of the teardown.
@@ -137,9 +143,6 @@ type Application struct {
 	LastClaim       LastClaim
 	// FinalizerFromBerth says that managedFields shows a write by Berth.
 	FinalizerFromBerth bool
-
-	// cascadeAssumed tells Forecast that Argo CD will have deleted what it deployed.
-	cascadeAssumed bool
 }
 
 // LastClaim is where this process last saw a claim of an Application.

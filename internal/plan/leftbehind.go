@@ -2,170 +2,124 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// These limit the size of the record. If more is left behind, the namespace is kept without a list of the objects.
-const (
-	maxSurvivingWorkloads = 50
-	maxLeftObjectBytes    = 32 << 10
-)
+// maxSurvivorBytes limits the size of the record. If more is left behind, the namespace is kept without a list of the objects.
+const maxSurvivorBytes = 32 << 10
 
-// leftBehind is what a departing Application has left in the namespace.
-type leftBehind struct {
-	// survivors outlived a cascade that should have deleted them. They show a
-	// non-cascading delete that Berth did not see.
-	survivors []Object
-	// marked are those that asked to be kept.
-	marked []Object
+// keeperIn says which object keeps a namespace and why, or is empty. deletion is nil for an expiry.
+func keeperIn(contents Contents, retention record.Retention, deletion *record.Pending) string {
+	contents = contents.sorted()
+	// A ReplicaSet, for one, only repeats the annotations of its Deployment.
+	if marked := contents.first(Object.isMarked, Object.hasNoOwner); marked != nil {
+		return fmt.Sprintf("%s %s is marked to be kept, with %s", marked.Kind, marked.Name, marked.KeepMark)
+	}
+	if deletion == nil {
+		return ""
+	}
+	remembered, hasVolume := survivorIDs(retention), contents.hasVolume()
+	survivor := contents.first(func(object Object) bool {
+		listIsNoHelp := deletion.Vanished || !deletion.Claim.Cascade
+		return remembered[object.ObjectID] || listIsNoHelp && outlivedByItsMetadata(object, deletion.Claim, hasVolume)
+	}, Object.isWorkload)
+	switch {
+	case survivor == nil:
+		return ""
+	case hasVolume && !deletion.Claim.Cascade:
+		return survivor.String() + " outlives an Application that lacks Argo CD's resources finalizer, and the namespace holds a volume"
+	}
+	return survivor.String() + " has outlived its Application"
 }
 
-func (p *planner) leftBehindBy(ended endedClaim, contents Contents) leftBehind {
-	var left leftBehind
-	deployed := p.deployedHere(ended.app)
-	for _, object := range contents {
-		resource, listed := deployed[object.ObjectID]
-		var survived bool
-		if ended.app == nil || ended.app.Gone {
-			listed, survived = true, outlivedVanished(object, ended.claim)
-		} else {
-			survived = listed && !resource.Hook && ended.claim.Cascade && outlivedCascade(object, ended.app)
+// survivorsOf are the objects that have outlived a departing Application. They show a non-cascading delete.
+func (p *planner) survivorsOf(ended endedClaim, contents Contents) Contents {
+	deployed, hasVolume := p.deployedBy(ended.application()), contents.hasVolume()
+	return slices.DeleteFunc(slices.Clone(contents), func(object Object) bool {
+		resource, isListed := deployed[object.ObjectID]
+		switch {
+		case ended.app == nil || ended.app.Gone:
+			return !outlivedByItsMetadata(object, ended.claim, hasVolume)
+		case !ended.claim.Cascade:
+			object.AppliedByArgoCD = true
+			return !isListed || !outlivedByItsMetadata(object, ended.claim, hasVolume)
 		}
-		if survived {
-			left.survivors = append(left.survivors, object)
-		}
-		// A marked volume counts whoever made it, so it need not be remembered.
-		if listed && !survived && object.isMarked() && object.groupKind() != volumeClaimKind {
-			left.marked = append(left.marked, object)
-		}
-	}
-	return left
+		return !isListed || resource.Hook || !cascadeDeletes(object) || createdSinceDeletion(object, ended.app)
+	})
 }
 
 // cascadeDeletes reports whether Argo CD's cascade would delete an object that the
 // Application deployed. It spares marked objects, and leaves owned ones to the
 // garbage collector. A workload that is still there counts in both cases.
 func cascadeDeletes(object Object) bool {
-	if object.IsHook || object.IsCopy || object.isInEveryNamespace() {
+	if object.IsHook || object.ByBerth || object.isInEveryNamespace() {
 		return false
 	}
-	spared := object.isMarked() || object.HasOwner
-	return object.isWorkload() || !spared
-}
-
-func outlivedCascade(object Object, app *appState) bool {
-	return cascadeDeletes(object) && !app.cascadeAssumed && !createdSinceDeletion(object, app)
+	return object.isWorkload() || !object.isMarked() && object.hasNoOwner()
 }
 
 // createdSinceDeletion reports whether something has made an object anew since the
 // Application's deletion began. Both times are in whole seconds. If they are equal,
 // the object is new only if Argo CD's last sync was over before that second.
 func createdSinceDeletion(object Object, app *appState) bool {
-	deleted, lastSync := app.DeletionTimestamp.Time, app.Status.OperationState.FinishedAt
+	deleted, lastSync := app.DeletionTimestamp.Time, app.SyncEndedAt()
 	if object.Created.Equal(deleted) {
-		return lastSync != nil && lastSync.Time.Before(deleted)
+		return !lastSync.IsZero() && lastSync.Before(deleted)
 	}
 	return object.Created.After(deleted)
 }
 
-// outlivedVanished reports whether an object outlived the cascade of an Application that no longer
-// exists. It goes by the object's own metadata, since status.resources is gone.
-func outlivedVanished(object Object, claim record.Claim) bool {
-	if !claim.Cascade || !cascadeDeletes(object) {
+// outlivedByItsMetadata reports whether an object has outlived an Application, without that one's status.resources.
+func outlivedByItsMetadata(object Object, claim record.Claim, hasVolume bool) bool {
+	switch {
+	case !cascadeDeletes(object):
 		return false
+	case !claim.Cascade:
+		// The label alone asks for the deletion of whatever such an Application leaves, but not of its data.
+		return hasVolume && (object.isWorkload() || object.AppliedByArgoCD && (object.isVolume() || object.mayRunPods()))
 	}
-	tracked := object.TrackedBy == claim.Name || object.TrackedBy == claim.Namespace+"_"+claim.Name
 	// A StatefulSet passes its labels on to its volumes, which no cascade deletes.
-	deployed := tracked && object.groupKind() != volumeClaimKind
-	return object.isWorkload() || object.AppliedByArgoCD || deployed
+	isTracked := object.isTrackedBy(claim.Namespace, claim.Name) && !object.isVolume()
+	return object.isWorkload() || object.AppliedByArgoCD || isTracked
 }
 
-// rememberLeftBehind adds objects to the Retention, and forgets those that no longer exist.
-func rememberLeftBehind(retention *record.Retention, left leftBehind, contents Contents, claim record.Claim) {
-	earlier := indexRetention(*retention)
-	var workloads []string
-	var objects []record.Object
+// rememberSurvivors adds objects to the Retention, and forgets those that no longer exist.
+func rememberSurvivors(retention *record.Retention, survivors, contents Contents, claim record.Claim) {
+	ids := survivorIDs(*retention)
+	for _, object := range survivors {
+		ids[object.ObjectID] = true
+	}
+	retention.Survivors = nil
 	size := 0
-	survivors, marked := idsOf(left.survivors), idsOf(left.marked)
 	for _, object := range contents.sorted() {
-		survived := survivors[object.ObjectID] || earlier.survived(object)
-		switch {
-		case survived && object.isWorkload():
-			workloads = append(workloads, object.String())
-		case survived || marked[object.ObjectID] || earlier.lists(object):
-			objects = append(objects, record.Object{Group: object.Group, Kind: object.Kind, Name: object.Name, Survived: survived})
-			const jsonOverhead = len(`{"group":"","kind":"","name":"","survived":true},`)
+		if ids[object.ObjectID] {
+			retention.Survivors = append(retention.Survivors, record.Object(object.ObjectID))
+			const jsonOverhead = len(`{"group":"","kind":"","name":""},`)
 			size += jsonOverhead + len(object.Group) + len(object.Kind) + len(object.Name)
 		}
 	}
-	retention.Survivors, retention.Objects = workloads, objects
-	if len(workloads) > maxSurvivingWorkloads || size > maxLeftObjectBytes {
-		retention.Survivors, retention.Objects = nil, nil
+	if size > maxSurvivorBytes {
+		retention.Survivors = nil
 		retention.StayReason = cmp.Or(retention.StayReason, "the workloads of Application "+claim.Application()+" have outlived it")
 	}
 }
 
-func idsOf(objects []Object) map[ObjectID]bool {
+func survivorIDs(retention record.Retention) map[ObjectID]bool {
 	ids := map[ObjectID]bool{}
-	for _, object := range objects {
-		ids[object.ObjectID] = true
+	for _, object := range retention.Survivors {
+		ids[ObjectID(object)] = true
 	}
 	return ids
 }
 
-// retainedObjects maps each object in a Retention to whether it is a survivor.
-type retainedObjects map[ObjectID]bool
-
-func indexRetention(retention record.Retention) retainedObjects {
-	index := retainedObjects{}
-	for _, object := range retention.Objects {
-		index[ObjectID{Group: object.Group, Kind: object.Kind, Name: object.Name}] = object.Survived
-	}
-	for _, survivor := range retention.Survivors {
-		kind, name, _ := strings.Cut(survivor, "/")
-		for _, workload := range workloadKinds {
-			if workload.Kind == kind {
-				index[ObjectID{Group: workload.Group, Kind: kind, Name: name}] = true
-			}
-		}
-	}
-	return index
-}
-
-func (r retainedObjects) survived(object Object) bool { return r[object.ObjectID] }
-
-func (r retainedObjects) lists(object Object) bool {
-	_, listed := r[object.ObjectID]
-	return listed
-}
-
-// firstSurvivor is an object that has outlived its Application, or nil. A workload comes first.
-func firstSurvivor(retention record.Retention, deletion record.Pending, contents Contents) *Object {
-	index := indexRetention(retention)
-	survivors := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
-		outlivedLastApp := deletion.Vanished && outlivedVanished(object, deletion.Claim)
-		return !index.survived(object) && !outlivedLastApp
+// workloadsStay reports whether something that needs the copies goes on running in a namespace whose last claim has ended.
+func workloadsStay(retention record.Retention, claim record.Claim, contents Contents) bool {
+	isMeant := retention.StayReason != "" || stayReasonOf(claim) != ""
+	survivors := survivorIDs(retention)
+	return isMeant || slices.ContainsFunc(contents, func(object Object) bool {
+		return object.runsPods() || object.isMarkedAndMayRunPods() || survivors[object.ObjectID]
 	})
-	return firstPreferred(survivors, Object.isWorkload)
-}
-
-// firstMarked is an object whose mark keeps the namespace, or nil. One that may run Pods comes first.
-func firstMarked(retention record.Retention, contents Contents, anyObjectCounts bool) *Object {
-	index := indexRetention(retention)
-	marked := slices.DeleteFunc(contents.sorted(), func(object Object) bool {
-		counts := anyObjectCounts || object.groupKind() == volumeClaimKind || index.lists(object)
-		return !counts || !object.isMarked()
-	})
-	return firstPreferred(marked, Object.mayRunPods)
-}
-
-// firstPreferred returns the first preferred object, or else the first object, or nil.
-func firstPreferred(objects []Object, preferred func(Object) bool) *Object {
-	if len(objects) == 0 {
-		return nil
-	}
-	return &objects[max(0, slices.IndexFunc(objects, preferred))]
 }

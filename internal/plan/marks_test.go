@@ -8,9 +8,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/rule"
 )
 
 func TestAMarkOnAnyKindKeepsTheNamespace(t *testing.T) {
@@ -24,18 +26,23 @@ func TestAMarkOnAnyKindKeepsTheNamespace(t *testing.T) {
 		"ConfigMap hook is marked": func(w *world, a *plan.Application) {
 			w.deployObject(a, configMap, "hook", syncOptions, "Delete=false", "argocd.argoproj.io/hook", "PreSync")
 		},
+		"Secret by-a-job is marked": func(w *world, _ *plan.Application) { w.put(secretKind, "by-a-job", helmPolicy, "keep") },
+		"PersistentVolumeClaim of-a-template is marked": func(w *world, _ *plan.Application) {
+			w.put(volumeClaim, "of-a-template", helmPolicy, "keep",
+				v1alpha1.AnnotationLocation, "preview/of-a-template", v1alpha1.AnnotationRule, rule.TemplateID("previews"))
+		},
 		"the Namespace is marked to be kept, with argocd": func(w *world, _ *plan.Application) { w.ns.Annotations[syncOptions] = "Delete=false" },
 		"the Namespace is marked to be kept, with helm":   func(w *world, _ *plan.Application) { w.ns.Annotations[helmPolicy] = "keep" },
 	}
-	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, data)
+	row{nsState: kept, reason: v1alpha1.ReasonNamespaceKept}.check(t, data)
 	forceSkips(t, data)
 
 	// What may run Pods still needs its pull secret.
 	running := changes{"Database main is marked": func(w *world, a *plan.Application) {
 		w.deployObject(a, database, "main", syncOptions, "Delete=false")
-		w.put(volumeClaim, "main-1").HasOwner = true
+		w.put(volumeClaim, "main-1").Owners = []types.UID{"owner"}
 	}}
-	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, running)
+	row{nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, running)
 	forceSkips(t, running)
 }
 
@@ -44,9 +51,9 @@ func TestASurvivorOfAnyKindKeepsTheNamespace(t *testing.T) {
 		"Database/main has outlived":  func(w *world, a *plan.Application) { w.deployObject(a, database, "main") },
 		"ConfigMap/same has outlived": func(w *world, a *plan.Application) { w.deployObject(a, configMap, "same").Created = w.stamp().Time },
 	}
-	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
-	row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{live: true, nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"Database/main has outlived": func(w *world, a *plan.Application) {
 			w.deployObject(a, database, "main")
 			w.vanish(a)
@@ -77,14 +84,11 @@ func TestAnOrdinaryPreviewStillGoesAtOnce(t *testing.T) {
 		"the default ServiceAccount": func(w *world, a *plan.Application) {
 			w.deployObject(a, schema.GroupKind{Kind: "ServiceAccount"}, "default")
 		},
-		"an object that the garbage collector will take": func(w *world, a *plan.Application) { w.deployObject(a, configMap, "owned").HasOwner = true },
+		"an object that the garbage collector will take": func(w *world, a *plan.Application) {
+			w.deployObject(a, configMap, "owned").Owners = []types.UID{"owner"}
+		},
 		"a marked copy": func(w *world, a *plan.Application) {
 			w.deployObject(a, secretKind, "pull", helmPolicy, "keep", v1alpha1.AnnotationLocation, "preview/pull")
-		},
-		"a mark on what no Application deployed": func(w *world, a *plan.Application) {
-			w.deployObject(a, configMap, "deleted")
-			w.contents = nil
-			w.put(configMap, "by-hand", helmPolicy, "keep")
 		},
 		"Prune=false alone":                  func(w *world, _ *plan.Application) { w.put(volumeClaim, "data", syncOptions, "Prune=false") },
 		"on-delete: delete on the Namespace": func(w *world, _ *plan.Application) { w.ns.Annotations[onDelete] = "delete" },
@@ -102,6 +106,73 @@ func TestAnOrdinaryPreviewStillGoesAtOnce(t *testing.T) {
 	}
 }
 
+func TestAWaitDoesNotChangeTheVerdictOnAMark(t *testing.T) {
+	w, app := opened(t)
+	app.Annotations[gracePeriod] = "1h"
+	w.put(secretKind, "by-a-job", helmPolicy, "keep")
+	w.remove(app)
+	w.settle()
+	w.wantState(kept)
+}
+
+func TestWithoutACascadeOnlyAVolumeKeepsWhatIsLeft(t *testing.T) {
+	for name, c := range map[string]struct {
+		leave func(*world, *plan.Application)
+		want  nsState
+	}{
+		"a workload alone":                      {func(w *world, a *plan.Application) { w.deploy(a, "web") }, gone},
+		"a volume that it deployed":             {func(w *world, a *plan.Application) { w.deployObject(a, volumeClaim, "data") }, kept},
+		"a workload and its volume":             {func(w *world, a *plan.Application) { w.deploy(a, "web"); w.put(volumeClaim, "data") }, kept},
+		"an operator's resource and its volume": {func(w *world, a *plan.Application) { w.deployObject(a, database, "db"); w.put(volumeClaim, "data") }, kept},
+		"a volume whose workload has gone":      {func(w *world, _ *plan.Application) { w.put(volumeClaim, "data") }, gone},
+		"with force": {func(w *world, a *plan.Application) {
+			a.Annotations[onDelete] = "force"
+			w.deployObject(a, volumeClaim, "data")
+		}, gone},
+	} {
+		for how, end := range map[string]func(*world, *plan.Application){"deleted": func(w *world, a *plan.Application) { w.remove(a) }, "vanished": (*world).vanish} {
+			t.Run(name+", "+how, func(t *testing.T) {
+				w, app := withoutCascade(t)
+				c.leave(w, app)
+				w.settle()
+				end(w, app)
+				w.settle()
+				w.wait(time.Hour)
+				w.wantState(c.want)
+				if c.want == kept {
+					w.wantSecrets("pull")
+				}
+			})
+		}
+	}
+}
+
+func TestWorkloadsKeepTheirCopiesWhateverKeepsTheNamespace(t *testing.T) {
+	for name, keep := range (changes{
+		"the Namespace": func(w *world, a *plan.Application) {
+			a.Annotations[onDelete], w.ns.Annotations[onDelete] = "force", "keep"
+		},
+		"the Application": func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" },
+		"the project":     func(w *world, _ *plan.Application) { w.project().ClusterResourceWhitelist = nil },
+		"a keep during a wait": func(w *world, a *plan.Application) {
+			a.Annotations[gracePeriod] = "1h"
+			w.remove(a)
+			w.settle()
+			w.ns.Annotations[onDelete] = "keep"
+		},
+	}) {
+		t.Run(name, func(t *testing.T) {
+			w, app := withoutCascade(t)
+			w.deploy(app, "web")
+			keep(w, app)
+			w.remove(app)
+			w.settle()
+			w.wantState(kept)
+			w.wantSecrets("pull")
+		})
+	}
+}
+
 func deployFromFarCluster(w *world, _ *plan.Application) {
 	other := w.unmanaged("far")
 	other.Spec.Destination.Server, other.Spec.Destination.Namespace = farServer, "default"
@@ -115,10 +186,10 @@ func TestWhatAnEarlierApplicationLeftCountsForAsLongAsItIsThere(t *testing.T) {
 		later       func(*world)
 		want        nsState
 	}{
-		"marked":                 {annotations: []string{helmPolicy, "keep"}, want: unowned},
-		"marked, left by force":  {annotations: []string{helmPolicy, "keep"}, force: true, want: unowned},
+		"marked":                 {annotations: []string{helmPolicy, "keep"}, want: kept},
+		"marked, left by force":  {annotations: []string{helmPolicy, "keep"}, force: true, want: kept},
 		"marked, then unmarked":  {annotations: []string{helmPolicy, "keep"}, later: func(w *world) { w.put(database, "main") }, want: gone},
-		"a survivor":             {want: unowned},
+		"a survivor":             {want: kept},
 		"a survivor, then gone":  {later: func(w *world) { w.contents = nil }, want: gone},
 		"a survivor, with force": {force: true, want: gone},
 	} {
@@ -165,7 +236,7 @@ func TestAScheduledDeletionLooksForMarksOnEveryKind(t *testing.T) {
 	w.settle()
 	w.put(database, "late", syncOptions, "Delete=false")
 	w.wait(2 * time.Hour)
-	w.wantState(unowned)
+	w.wantState(kept)
 	w.wantEvent("preview", v1alpha1.ReasonNamespaceKept, "Database late")
 }
 
@@ -179,10 +250,7 @@ func TestKeepUntilPostponesTheDeletionDespiteForce(t *testing.T) {
 		w.remove(app)
 		w.settle()
 		w.wantFinalizer(app, false)
-		w.wantEvent("web", v1alpha1.ReasonDeletionScheduled, "at 2026-03-03T00:00:00Z, as its berth.dev/keep-until says")
-		if text := w.ns.Annotations[v1alpha1.AnnotationRecord]; !strings.HasPrefix(text, `{"version":2,`) {
-			t.Fatalf("a reader of version 1 would delete the namespace at once: %s", text)
-		}
+		w.wantEvent("web", v1alpha1.ReasonDeletionScheduled, "at 2026-03-03T00:00:00Z, since its berth.dev/keep-until says")
 		w.restart()
 		return w
 	}
@@ -223,7 +291,7 @@ func TestAStrayKeyKeepsTheNamespaceDespiteForce(t *testing.T) {
 		{"preview", keepUntil, "next week", "2030-01-31"},
 	} {
 		t.Run(c.key+" on "+c.on, func(t *testing.T) {
-			w, app := inSet(t, 0)
+			w, app := inSet(t)
 			app.Annotations[onDelete] = "force"
 			annotations := map[string]map[string]string{"web": app.Annotations, "previews": app.AppSet.Annotations, "preview": w.ns.Annotations}
 			annotations[c.on][c.key] = c.value
@@ -232,14 +300,14 @@ func TestAStrayKeyKeepsTheNamespaceDespiteForce(t *testing.T) {
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantState(unowned)
+			w.wantState(kept)
 			w.wantEvent("web", v1alpha1.ReasonNamespaceKept, c.key)
 		})
 	}
 }
 
 func TestKeepOnTheNamespaceHoldsDespiteForce(t *testing.T) {
-	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{nsState: kept, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"the Namespace has berth.dev/on-delete=keep": func(w *world, a *plan.Application) {
 			a.Annotations[onDelete], w.ns.Annotations[onDelete] = "force", " KEEP "
 		},
@@ -250,13 +318,10 @@ func TestKeepOnTheNamespaceHoldsDespiteForce(t *testing.T) {
 }
 
 func TestTheAdviceFitsTheApplication(t *testing.T) {
-	w, _ := inSet(t, 0)
-	w.wantEvent("web", v1alpha1.ReasonClaimed, "annotate the namespace berth.dev/on-delete=keep, as berth keep preview does")
+	w, _ := inSet(t)
+	w.wantEvent("web", v1alpha1.ReasonClaimed, "annotate it berth.dev/on-delete=keep, as berth keep preview does")
 
-	w = newWorld(t)
-	app := w.app("web")
-	app.Finalizers, app.Cascade = nil, plan.Cascade{}
-	w.settle()
+	w, _ = withoutCascade(t)
 	w.wantEvent("web", v1alpha1.ReasonClaimed, "a non-cascading delete, which cannot be told from any other")
 }
 
@@ -271,7 +336,7 @@ func TestAMarkOnWhatAnApplicationLeftByOptingOutStillCounts(t *testing.T) {
 		want := gone
 		if marked {
 			w.put(database, "main", syncOptions, "Delete=false")
-			want = unowned
+			want = kept
 		}
 		w.remove(second)
 		w.settle()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,8 @@ type Namespace struct {
 	KeepUntil time.Time
 	// Expires is zero unless it has a berth.dev/expires that can be read.
 	Expires time.Time
+	// ExpiresSetAt is when its writer last changed the Namespace, or zero if managedFields does not show that.
+	ExpiresSetAt time.Time
 	// AwakeUntil is zero unless it has berth.dev/awake-until. AwakeUntilInvalid says that this cannot be read.
 	AwakeUntil        time.Time
 	AwakeUntilInvalid bool
@@ -54,7 +57,7 @@ type Namespace struct {
 	RecordIsNewer bool
 	// RecordIsForeign says that another Berth wrote the annotation, which must stay as it is too.
 	RecordIsForeign bool
-	// RecordWasInactive says that the ignored record neither owned nor claimed anything.
+	// RecordWasInactive says that the ignored record could not have led to a deletion.
 	RecordWasInactive bool
 	// RestoreSign says what shows that it was made from a backup or an export, or is empty.
 	RestoreSign string
@@ -131,6 +134,11 @@ func (n *Namespace) DependsOnUsers() bool {
 	return n != nil && (n.Record.Active() || !n.Expires.IsZero())
 }
 
+// IsKept reports whether the namespace has stayed after its last claim ended, and has been given no expiry since.
+func (n *Namespace) IsKept() bool {
+	return n.Live() && n.Record.IsKept() && (n.Expires.IsZero() || n.Expires.Equal(n.Record.OutrankedExpiry) || n.asksToBeKept())
+}
+
 // MaySleep reports whether the record keeps the namespace's idle time.
 func (n *Namespace) MaySleep() bool { return n != nil && n.Record != nil && n.Record.Sleep != nil }
 
@@ -175,6 +183,11 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	parseExpiry := func(text string) (time.Time, error) { return parse.Expiry(text, n.Created) }
 	if n.Expires, err = readLatest(object, v1alpha1.AnnotationExpires, parseExpiry); err != nil {
 		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationExpires, err))
+	}
+	for _, entry := range object.ManagedFields {
+		if !n.Expires.IsZero() && entry.Time != nil && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+v1alpha1.AnnotationExpires+`"`) {
+			n.ExpiresSetAt = later(n.ExpiresSetAt, entry.Time.UTC())
+		}
 	}
 	for _, keyErr := range slices.Concat(keyErrors, namespaceKeys.unknownKeys(object)) {
 		n.KeptBy = cmp.Or(n.KeptBy, keyErr.key+", which is not understood")
@@ -226,7 +239,7 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace, inst
 		n.RecordError, n.RecordIsForeign = "another Berth wrote it, with the installation ID "+parse.Quote(stored.Installation), true
 	case !stored.BelongsTo(n.UID, n.Created):
 		n.RecordError = "it was written for another Namespace, of which this one is a restore or a clone"
-		n.RecordWasInactive = !stored.Active() && !stored.Owned
+		n.RecordWasInactive = !stored.Active() && (!stored.Owned || stored.Kept != nil)
 	default:
 		n.Record = stored
 	}

@@ -1,7 +1,6 @@
 package plan_test
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -78,10 +77,13 @@ func (w *world) unmanaged(name string) *plan.Application {
 // generated is an Application whose set has the label.
 func (w *world) generated(name string) *plan.Application {
 	app := w.unmanaged(name)
-	app.AppSet = &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{
-		Namespace: "argocd", Name: "previews", UID: "set",
-		Labels: map[string]string{v1alpha1.LabelManaged: "true"}, Annotations: map[string]string{},
-	}}
+	if w.set == nil {
+		w.set = &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "argocd", Name: "previews", UID: "set",
+			Labels: map[string]string{v1alpha1.LabelManaged: "true"}, Annotations: map[string]string{},
+		}}
+	}
+	app.AppSet = w.set
 	app.OwnerReferences = []metav1.OwnerReference{{APIVersion: "argoproj.io/v1alpha1", Kind: "ApplicationSet", Name: "previews", UID: "set"}}
 	return app
 }
@@ -113,11 +115,31 @@ func (w *world) remove(apps ...*plan.Application) {
 	}
 }
 
+// cascade deletes what an Application deployed and has not marked, and what those objects own, if it has Argo CD's resources finalizer.
+func (w *world) cascade(app *plan.Application) {
+	for _, resource := range app.Status.Resources {
+		i := slices.IndexFunc(w.contents, func(o plan.Object) bool {
+			return o.Kind == resource.Kind && o.Name == resource.Name && o.KeepMark == ""
+		})
+		if i >= 0 && argocd.Cascades(app.Finalizers) {
+			uid := w.contents[i].UID
+			w.contents = slices.DeleteFunc(w.contents, func(o plan.Object) bool { return o.UID == uid || slices.Contains(o.Owners, uid) })
+		}
+	}
+}
+
+// endSync ends a sync, and waits for Berth to look at what it has deployed.
+func (w *world) endSync(app *plan.Application) {
+	w.t.Helper()
+	app.Operation, app.Status.OperationState = nil, argocd.OperationState{Phase: "Succeeded", FinishedAt: new(w.stamp())}
+	w.settle()
+	w.wait(5 * time.Second)
+}
+
 // vanish takes an Application away while Berth is down.
 func (w *world) vanish(app *plan.Application) {
 	w.startDeleting(app)
 	setFinalizers(app)
-	w.lastVanished = w.now
 	w.restart()
 }
 
@@ -137,7 +159,7 @@ const (
 
 // put adds an object to the namespace, with annotations as pairs of a key and a value.
 func (w *world) put(kind schema.GroupKind, name string, annotations ...string) *plan.Object {
-	object := &metav1.ObjectMeta{Namespace: w.name, Name: name, CreationTimestamp: metav1.NewTime(start.Add(-time.Minute)), Annotations: map[string]string{}}
+	object := &metav1.ObjectMeta{Namespace: w.name, Name: name, UID: w.uid(), CreationTimestamp: metav1.NewTime(start.Add(-time.Minute)), Annotations: map[string]string{}}
 	for pair := range slices.Chunk(annotations, 2) {
 		object.Annotations[pair[0]] = pair[1]
 	}
@@ -169,32 +191,14 @@ func (w *world) wipeMetadata() {
 	clear(w.ns.Annotations)
 }
 
-// inSet is a settled preview of a live set, which has so many other previews.
-func inSet(t reporter, others int) (*world, *plan.Application) {
+// inSet is a settled preview of a live set.
+func inSet(t reporter) (*world, *plan.Application) {
 	t.Helper()
 	w := newWorld(t)
 	app := w.generated("web")
-	w.set = app.AppSet
-	w.addPeers(others)
 	w.settle()
 	w.now = w.now.Add(time.Hour)
 	return w, app
-}
-
-func (w *world) addPeers(count int) {
-	for range count {
-		w.peers = append(w.peers, plan.AppSetMember{Namespace: fmt.Sprint("peer-", len(w.peers)), Created: w.stamp().Time})
-	}
-}
-
-// closePeers deletes so many of the set's other Applications now.
-func (w *world) closePeers(count int) {
-	for i := range w.peers {
-		if count > 0 && w.peers[i].Deleted.IsZero() {
-			w.peers[i].Deleted = w.stamp().Time
-			count--
-		}
-	}
 }
 
 func forApplications() *rule.Targets { return &rule.Targets{Applications: &rule.Applications{}} }
@@ -239,6 +243,16 @@ func (w *world) edit(name string) *seed.Object {
 	secret.ObjectMeta = *secret.DeepCopy()
 	w.secrets[name] = &secret
 	return &secret
+}
+
+// withoutCascade is a settled preview whose Application has never had Argo CD's resources finalizer.
+func withoutCascade(t reporter) (*world, *plan.Application) {
+	t.Helper()
+	w := newWorld(t)
+	app := w.app("web")
+	app.Finalizers, app.Cascade = nil, plan.Cascade{}
+	w.settle()
+	return w, app
 }
 
 // opened is a settled preview with the Application web.

@@ -32,7 +32,7 @@ const (
 	Unregistered
 )
 
-// decideDuringOutage writes nothing but finalizers. A cluster that cannot be read must not look like an empty one.
+// decideDuringOutage writes nothing but finalizers and LastTerms. A cluster that cannot be read must not look like an empty one.
 func decideDuringOutage(in *Input) Plan {
 	p := &planner{Input: in}
 	if !in.Argo.Readable || in.IsConnecting() {
@@ -49,6 +49,7 @@ func decideDuringOutage(in *Input) Plan {
 	for i := range in.Applications {
 		app := &appState{Application: &in.Applications[i], storedClaim: p.stored.Claim(in.Applications[i].UID)}
 		switch {
+		case p.storeLastTerms(app):
 		case app.deleting():
 			p.releaseDuringOutage(app)
 		case app.live() && !app.OnOtherCluster:
@@ -56,10 +57,6 @@ func decideDuringOutage(in *Input) Plan {
 		}
 	}
 	return p.plan
-}
-
-func (app *appState) hasFinalizerToRelease() bool {
-	return len(FinalizersAfterRelease(app.Application.Application, app.AppSet)) < len(app.Finalizers)
 }
 
 // holdDuringOutage warns a live Application. Its finalizer stays, unless no claim can be waiting for the cluster's return.
@@ -82,7 +79,7 @@ func (p *planner) holdDuringOutage(app *appState) {
 	}
 
 	hasNoClaim := outage.Kind == NeverServed || outage.Kind == Unregistered && !standsStill
-	if hasNoClaim && !app.ClaimsElsewhere && app.hasFinalizerToRelease() && app.FinalizerTries.Removals < MaxFinalizerTries {
+	if hasNoClaim && !app.ClaimsElsewhere && p.hasFinalizerToRelease(app) && app.FinalizerTries.Removals < MaxFinalizerTries {
 		p.removeFinalizer(app, Action{Reason: "Berth does not serve its cluster"})
 	}
 }
@@ -91,7 +88,7 @@ func (p *planner) holdDuringOutage(app *appState) {
 func (p *planner) releaseDuringOutage(app *appState) {
 	outage := p.Outage()
 	anotherPlanWaits := app.ClaimsElsewhere && app.storedClaim == nil
-	if anotherPlanWaits || !app.hasFinalizerToRelease() {
+	if anotherPlanWaits || !p.hasFinalizerToRelease(app) {
 		return
 	}
 	switch outage.Kind {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -13,7 +14,7 @@ func (w *world) during(kind plan.OutageKind) {
 	w.onInput = func(in *plan.Input) { in.Remote = &plan.Remote{Outage: outage} }
 }
 
-func TestAnOutageChangesNothingButFinalizers(t *testing.T) {
+func TestAnOutageChangesNothingOnItsCluster(t *testing.T) {
 	for name, c := range map[string]struct {
 		kind plan.OutageKind
 		// These say whether a deleted Application still has its finalizer.
@@ -29,7 +30,7 @@ func TestAnOutageChangesNothingButFinalizers(t *testing.T) {
 			w, app := opened(t)
 			w.during(c.kind)
 			w.onWrite = func(action plan.Action) {
-				if action.Verb != plan.RemoveFinalizer {
+				if action.Verb != plan.RemoveFinalizer && action.Verb != plan.StoreLastTerms {
 					t.Errorf("it plans to %s", action.Verb)
 				}
 			}
@@ -62,4 +63,36 @@ func TestAWrongArgoCDNamespaceIsNoLossOfTheRegistration(t *testing.T) {
 	w.argo.NamespaceMissing = true
 	w.wait(24 * time.Hour)
 	w.wantFinalizer(app, true)
+}
+
+func TestWhatIsAskedForDuringAnOutageCountsAfterARestart(t *testing.T) {
+	for name, c := range map[string]struct {
+		ask  func(*world, *plan.Application)
+		want nsState
+	}{
+		"nothing":         {func(*world, *plan.Application) {}, gone},
+		"keep":            {func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }, kept},
+		"keep on the set": {func(w *world, _ *plan.Application) { w.set.Annotations[onDelete] = "keep" }, kept},
+		"a misspelt keep": {func(_ *world, a *plan.Application) { a.Annotations["berth.dev/ondelete"] = "keep" }, kept},
+		"Delete=false":    {func(_ *world, a *plan.Application) { a.Spec.SyncPolicy.SyncOptions = []string{"Delete=false"} }, kept},
+		"a grace period":  {func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "7d" }, pending},
+		"an opt-out":      {func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "false" }, owned},
+		"a move":          {func(_ *world, a *plan.Application) { a.OnOtherCluster = true }, owned},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, app := inSet(t)
+			w.during(plan.Unreachable)
+			c.ask(w, app)
+			w.remove(app)
+			w.settle()
+			w.wait(w.policy.TeardownTimeout + time.Second)
+			w.wantFinalizer(app, false)
+
+			w.restart()
+			w.onInput, w.set = nil, nil
+			w.settle()
+			w.wait(time.Hour)
+			w.wantState(c.want)
+		})
+	}
 }

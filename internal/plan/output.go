@@ -15,6 +15,8 @@ import (
 // Plan is the next step for a namespace. Once its writes have been made, Decide
 // is called again with the new state, until it returns no more Actions.
 type Plan struct {
+	// Verdict says what becomes of a live namespace.
+	Verdict Verdict
 	// Actions are to be taken in order.
 	Actions []Action
 	// Warnings describe current problems. Each applies until a later Plan no longer lists it.
@@ -38,6 +40,10 @@ type Plan struct {
 	AwaitsTurn Turn
 	// These say that a step is left out until an Input has Running, or Stalled.
 	NeedsRunning, NeedsStalled bool
+	// Inspect is set when a step is left out until an Input has the answer in Inspected.
+	Inspect *ContentsQuery
+	// ExpiryMemory is for the namespace's next Input.
+	ExpiryMemory ExpiryMemory
 	// Sleep is nil unless a claim asks for sleep, and Expiry unless the Namespace has berth.dev/expires.
 	Sleep  *SleepStatus
 	Expiry *ExpiryStatus
@@ -49,16 +55,19 @@ type Plan struct {
 func (p *Plan) IsWaiting() bool { return p.ConfirmationKey != "" || p.AwaitsTurn != "" }
 
 // NeedsReads reports whether a step is left out for want of objects that are not cached.
-func (p *Plan) NeedsReads() bool { return len(p.Abridged) > 0 || p.NeedsRunning || p.NeedsStalled }
+func (p *Plan) NeedsReads() bool {
+	return len(p.Abridged) > 0 || p.NeedsRunning || p.NeedsStalled || p.Inspect != nil
+}
 
 // Turn is a kind of step that a clock can make due in many namespaces at once. The controller spreads these out.
 type Turn string
 
 // The kinds of Turn.
 const (
-	TurnToSleep  Turn = "sleep"
-	TurnToWake   Turn = "wake"
-	TurnToExpire Turn = "expire"
+	TurnToSleep   Turn = "sleep"
+	TurnToWake    Turn = "wake"
+	TurnToExpire  Turn = "expire"
+	TurnToInspect Turn = "inspect"
 )
 
 // Verb is a kind of write.
@@ -69,6 +78,8 @@ const (
 	AddFinalizer    Verb = "add finalizer"
 	RemoveFinalizer Verb = "release finalizer"
 	RequestRefresh  Verb = "request refresh"
+	TerminateSync   Verb = "terminate sync"
+	StoreLastTerms  Verb = "store last terms"
 	CreateNamespace Verb = "create namespace"
 	WriteRecord     Verb = "write record"
 	RestoreRecord   Verb = "restore record"
@@ -106,6 +117,8 @@ type Action struct {
 	// Application gets Finalizers as its whole list.
 	Application *argocd.Application
 	Finalizers  []string
+	// LastTerms are those of Application.
+	LastTerms *record.LastTerms
 	// Record is the Namespace's new record.
 	Record *record.Record
 	// Status is its new berth.dev/status. It goes with each Record, and alone with WriteStatus. An empty one is removed.

@@ -15,6 +15,58 @@ func (p *planner) owns(update *recordUpdate) bool {
 	return update.Owned || adopted
 }
 
+// decideOwnership decides whether Berth owns a namespace that gets new claims. It reports false while that waits for its contents.
+func (p *planner) decideOwnership(update *recordUpdate, claimants []*appState) (isDecided bool) {
+	var candidates []*appState
+	switch {
+	case p.stored == nil && p.Namespace.RecordError == "":
+		if _, keep := p.lostRecordSign(claimants); !keep {
+			candidates = slices.DeleteFunc(slices.Clone(claimants), func(app *appState) bool { return !p.createdFor(app) })
+		}
+	case slices.ContainsFunc(claimants, p.inheritsOwnership):
+		return true
+	case update.Owned && update.IsKept() && update.LeftBy == "":
+		// An earlier release did not store which Application had left.
+		candidates = claimants
+	}
+
+	var contents Contents
+	if slices.ContainsFunc(candidates, func(app *appState) bool { return p.Namespace.Created.Before(app.CreationTimestamp.Time) }) {
+		if contents, isDecided = p.inspect(ContentsQuery{Kinds: podAndVolumeKinds}); !isDecided {
+			return false
+		}
+	}
+	update.Owned = slices.ContainsFunc(candidates, func(app *appState) bool {
+		return !slices.ContainsFunc(contents, func(object Object) bool { return object.Created.Before(app.CreationTimestamp.Time) })
+	})
+	if !update.Owned && len(update.Claims) == 0 {
+		update.Retention = record.Retention{}
+	}
+	p.warnOfLostRecord(update, claimants)
+	return true
+}
+
+// inheritsOwnership reports whether a new claim leaves the ownership as it is: in a shared namespace,
+// for a claim of the same project during a wait, and for the Application that had left.
+func (p *planner) inheritsOwnership(app *appState) bool {
+	if p.stored == nil {
+		return false
+	}
+	if p.stored.IsKept() {
+		return p.stored.LeftBy == app.claim.Application()
+	}
+	return slices.ContainsFunc(p.stored.AllClaims(), func(claim record.Claim) bool {
+		other := p.findApp(claim.UID)
+		switch isShared := p.stored.Pending == nil && other != nil && !other.Gone; {
+		case isShared:
+			return true
+		case claim.Project != "":
+			return claim.Project == app.claim.Project
+		}
+		return claim.Application() == app.claim.Application() || claim.AppSet != nil && claim.ApplicationSet() == app.claim.ApplicationSet()
+	})
+}
+
 // createdFor reports whether the namespace was created within --adopt-within of an Application, or of its claim.
 func (p *planner) createdFor(app *appState) bool {
 	if p.clusterMayBeRestored(app) {
@@ -48,11 +100,14 @@ func (p *planner) lostRecordSign(claimants []*appState) (sign string, keep bool)
 	return "", false
 }
 
-// firstOwnership decides whether Berth owns a namespace that gets its first record now.
-func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bool {
+// warnOfLostRecord warns if a namespace that gets its first record now seems to have had one before.
+func (p *planner) warnOfLostRecord(update *recordUpdate, claimants []*appState) {
+	if p.stored != nil || p.Namespace.RecordError != "" {
+		return
+	}
 	sign, keep := p.lostRecordSign(claimants)
 	if sign == "" {
-		return slices.ContainsFunc(claimants, p.createdFor)
+		return
 	}
 	note := fmt.Sprintf("Namespace %s has no %s, although %s. "+
 		"If the record was removed while Berth was not running, as by a sync with Replace=true, "+
@@ -67,7 +122,6 @@ func (p *planner) firstOwnership(update *recordUpdate, claimants []*appState) bo
 		claims[i] = app.claim
 	}
 	p.addWarningEvents(update, v1alpha1.ReasonRecordIgnored, note, claims...)
-	return !keep && slices.ContainsFunc(claimants, p.createdFor)
 }
 
 // platformNamespaces are those of OpenShift and Deckhouse. Unlike protected ones they are seeded, since users deploy into some.

@@ -4,7 +4,11 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 func TestBerthOwnsANamespaceThatWasMadeForTheApplication(t *testing.T) {
@@ -45,16 +49,70 @@ func TestBerthAlwaysOwnsWhatItCreates(t *testing.T) {
 	w.wantState(gone)
 }
 
-func TestAKeptNamespaceIsNotOwnedAgainByTheNextClaim(t *testing.T) {
-	w, app := opened(t)
-	app.Annotations[onDelete] = "keep"
-	w.remove(app)
-	w.settle()
-	next := w.app("next")
-	w.settle()
-	w.remove(next)
-	w.settle()
-	w.wantState(unowned)
+func TestANamespaceWithAnOlderWorkloadOrVolumeIsNotOwned(t *testing.T) {
+	for kind, want := range map[schema.GroupKind]nsState{deployment: unowned, volumeClaim: unowned, {Kind: "Pod"}: unowned, configMap: gone} {
+		t.Run(kind.Kind, func(t *testing.T) {
+			w := newWorld(t)
+			w.namespace(5 * time.Minute)
+			w.put(kind, "by-helm")
+			app := w.app("web")
+			w.settle()
+			w.wantSecrets("pull")
+			w.contents = nil
+			w.remove(app)
+			w.settle()
+			w.wantState(want)
+		})
+	}
+}
+
+func TestOwnershipPassesOnInThreeCasesOnly(t *testing.T) {
+	leaves := changes{
+		"shared":  func(*world, *plan.Application) {},
+		"waiting": func(w *world, a *plan.Application) { a.Annotations[gracePeriod] = "1h"; w.remove(a) },
+		"kept":    func(w *world, a *plan.Application) { a.Annotations[onDelete] = "keep"; w.remove(a) },
+		"opted out": func(w *world, a *plan.Application) {
+			clear(a.Labels)
+			w.settle()
+			w.remove(a)
+		},
+	}
+	for _, c := range []struct {
+		state, name, project string
+		want                 nsState
+	}{
+		{"shared", "next", "other", gone},
+		{"waiting", "next", "web", gone}, {"waiting", "next", "other", unowned},
+		{"kept", "web", "web", gone}, {"kept", "next", "web", unowned},
+		{"opted out", "web", "web", gone}, {"opted out", "next", "web", unowned},
+	} {
+		t.Run(c.state+", then "+c.name+" of "+c.project, func(t *testing.T) {
+			w, first := opened(t)
+			w.argo.Installation.Projects["other"] = openProject("other")
+			w.put(volumeClaim, "data")
+			leaves[c.state](w, first)
+			w.settle()
+			w.restart()
+			next := w.app(c.name)
+			next.Spec.Project = c.project
+			w.settle()
+			w.remove(w.existing()...)
+			w.settle()
+			w.wantState(c.want)
+		})
+	}
+}
+
+func TestWhatAnEarlierReleaseLeftIsOwnedOnlyIfItWas(t *testing.T) {
+	for wasOwned, want := range map[bool]nsState{true: gone, false: unowned} {
+		w := newWorld(t)
+		w.store(&record.Record{UID: w.namespace(24 * time.Hour).UID, Owned: wasOwned})
+		app := w.app("web")
+		w.settle()
+		w.remove(app)
+		w.settle()
+		w.wantState(want)
+	}
 }
 
 func TestAdoptCountsWheneverItIsPlainlyThere(t *testing.T) {
@@ -110,7 +168,7 @@ func TestARecordThatDoesNotCountMakesTheNamespaceUnowned(t *testing.T) {
 }
 
 func TestAnUnreadableSwitchTakesItsSafeMeaning(t *testing.T) {
-	for key, want := range map[string]nsState{v1alpha1.SwitchProtected: unowned, v1alpha1.SwitchIsolated: gone} {
+	for key, want := range map[string]nsState{v1alpha1.SwitchProtected: kept, v1alpha1.SwitchIsolated: gone} {
 		t.Run(key, func(t *testing.T) {
 			w, app := opened(t)
 			w.ns.Labels[key] = "maybe"

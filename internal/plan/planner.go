@@ -92,11 +92,14 @@ func (p *planner) planLiveNamespace() {
 	p.planSleep(update)
 	p.planCopies()
 	p.planEarlyPods()
+	p.inspectAfterSync(update)
+	p.warnOfKeeper(update)
+	p.plan.Verdict = p.currentVerdict(update)
 	// Each of these writes the Namespace with its resource version as a precondition, so only one fits in a step.
 	if !p.writeRecord(update) && !p.removeDroppedMetadata() {
 		p.writeStatus(update)
 	}
-	p.warnOfBrake()
+	p.warnOfEmptiedSet()
 }
 
 // warnOfNamespace warns of labels and annotations on the Namespace that Berth cannot use.

@@ -58,22 +58,16 @@ func forAll(t *testing.T, property func(t *rapid.T, w *world, play func())) {
 
 func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
-		kept := map[types.UID]bool{}
 		w.onWrite = func(action plan.Action) {
-			for _, event := range action.Events {
-				if event.Reason == v1alpha1.ReasonNamespaceKept {
-					kept[w.ns.UID] = true
-				}
-			}
 			if action.Verb != plan.DeleteNamespace {
 				return
 			}
 			switch r := w.record(); {
 			case w.ns.Labels[v1alpha1.SwitchProtected] != "" || slices.Contains(w.policy.Protected, w.name):
 				t.Fatalf("it is protected")
-			case !r.Active() || w.ns.Labels[v1alpha1.SwitchAdopt] == "" && (!r.Owned || kept[w.ns.UID]):
+			case len(r.AllClaims()) == 0 || w.ns.Labels[v1alpha1.SwitchAdopt] == "" && !r.Owned:
 				t.Fatalf("it is not Berth's to delete: %+v", r)
-			case r.Retention.KeptBy != "" || w.now.Before(r.Retention.NotBefore):
+			case r.Retention.KeptBy != "" && r.Retention.KeptByKey == "" || w.now.Before(r.Retention.NotBefore):
 				t.Fatalf("the Retention is ignored: %+v", r.Retention)
 			case w.ns.Annotations[onDelete] != "" || w.now.Before(plan.ReadNamespace(w.ns, "").KeepUntil):
 				t.Fatalf("the Namespace asks to stay: %q", w.ns.Annotations)
@@ -101,7 +95,7 @@ func TestItNeverDeletesANamespaceThatIsProtectedUnownedOrInUse(t *testing.T) {
 
 func TestOnlyForceDeletesWhatAskedToBeKept(t *testing.T) {
 	forAll(t, func(t *rapid.T, w *world, play func()) {
-		// claimants are the Applications that had a claim while they listed a marked object.
+		// claimants are the Applications that have a claim.
 		claimants := map[types.UID]bool{}
 		w.onInput = func(in *plan.Input) {
 			for _, app := range in.Applications {
@@ -114,6 +108,7 @@ func TestOnlyForceDeletesWhatAskedToBeKept(t *testing.T) {
 			}
 			forced := slices.ContainsFunc(w.apps, func(app *plan.Application) bool { return app.Annotations[onDelete] == "force" }) ||
 				slices.ContainsFunc(w.record().AllClaims(), func(claim record.Claim) bool { return claim.Settings.OnDelete == v1alpha1.OnDeleteForce })
+			forced = forced || w.set != nil && w.set.Annotations[onDelete] == "force"
 			if w.ns.Annotations[helmPolicy] != "" && !forced {
 				t.Fatalf("the Namespace is marked")
 			}
@@ -123,9 +118,7 @@ func TestOnlyForceDeletesWhatAskedToBeKept(t *testing.T) {
 				}
 			}
 			for _, object := range w.contents {
-				deployer := slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.Name == object.Name })
-				counts := object.Kind == volumeClaim.Kind || w.record().Pending != nil || deployer >= 0 && claimants[w.apps[deployer].UID]
-				if object.KeepMark != "" && counts && !forced {
+				if object.KeepMark != "" && !forced {
 					t.Fatalf("%s is marked", object)
 				}
 			}
@@ -147,34 +140,6 @@ func TestANewerRecordIsNeverWrittenAndAMistakenFlagChangesNoClaim(t *testing.T) 
 			}
 		}
 		play()
-	})
-}
-
-func TestANamespaceThatWentInABurstOutlastsTheBrake(t *testing.T) {
-	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
-		others := rapid.IntRange(2, 9).Draw(t, "other previews")
-		w, app := inSet(t, others)
-		// The set loses this Application and enough others, in any order and at any pace short of the lull.
-		closing := max(2, others/2)
-		ownTurn := rapid.IntRange(0, closing).Draw(t, "own turn")
-		for turn := range closing + 1 {
-			if turn == ownTurn {
-				w.remove(app)
-			} else {
-				w.closePeers(1)
-			}
-			w.run(pick(t, "writes", -1, 0, 1))
-			if sometimes(t, "restart") {
-				w.restart()
-			}
-			w.now = w.now.Add(pick(t, "pause", 0, time.Second, 1900*time.Millisecond))
-		}
-		w.settle()
-		w.wait(59 * time.Minute)
-		w.wantState(pending)
-		w.wait(2 * time.Minute)
-		w.wantState(gone)
 	})
 }
 
@@ -273,7 +238,7 @@ func TestEveryDeletedApplicationIsReleasedLastAndInTheEnd(t *testing.T) {
 		}
 		for _, app := range w.existing() {
 			// One that has moved is released by the plan for its new destination.
-			if app.Spec.Destination.Namespace == w.name && slices.ContainsFunc(app.Finalizers, berths) {
+			if app.Spec.Destination.Namespace == w.name && slices.ContainsFunc(app.Finalizers, plan.IsFinalizer) {
 				t.Fatalf("%s still has %q", app.Name, app.Finalizers)
 			}
 		}

@@ -32,7 +32,7 @@ func TestALostRecordIsPutBack(t *testing.T) {
 	w.restart()
 	w.remove(app)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 }
 
 func TestARecordThatWasLostUnseenIsWarnedOf(t *testing.T) {

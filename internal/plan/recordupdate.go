@@ -29,11 +29,17 @@ func (u *recordUpdate) clone() *recordUpdate {
 	if u.Pending != nil {
 		clone.Pending = new(*u.Pending)
 	}
+	if u.Kept != nil {
+		clone.Kept = new(*u.Kept)
+	}
 	return &clone
 }
 
 func (u *recordUpdate) removeClaim(claim record.Claim) {
 	u.Claims = slices.DeleteFunc(u.Claims, func(c record.Claim) bool { return c.UID == claim.UID })
+	if len(u.Claims) == 0 {
+		u.Inspection = nil
+	}
 }
 
 // addEvents adds an Event on each claim's Application, and one on the Namespace.

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -8,20 +9,38 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-func TestATeardownThatCannotBeReadIsKeptForGoodAfterTheTimeout(t *testing.T) {
-	w, app := opened(t)
-	w.remove(app)
-	w.refusal = plan.Refusal{Message: "cannot list each Database", Since: w.now, Reads: true}
-	if step := plan.Decide(w.input()); step.ConfirmationKey == "" || len(step.Actions) > 0 {
-		t.Fatalf("before the timeout: question %q and writes %q, want only a question", step.ConfirmationKey, verbs(step.Actions))
-	}
-	w.wait(w.policy.TeardownTimeout)
-	w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
-	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "kept for good")
+func TestADeletionWaitsForAKindThatCannotBeReadAndNeverBecomesAKeep(t *testing.T) {
+	for name, end := range (changes{
+		"at once":  func(w *world, a *plan.Application) { w.remove(a) },
+		"vanished": (*world).vanish,
+		"after a wait": func(w *world, a *plan.Application) {
+			a.Annotations[gracePeriod] = "1m"
+			w.remove(a)
+			w.settle()
+		},
+	}) {
+		t.Run(name, func(t *testing.T) {
+			w, app := opened(t)
+			end(w, app)
+			w.refusal = plan.Refusal{Message: "cannot list each Database", Since: w.now, Reads: true}
+			for range 3 {
+				w.now = w.now.Add(w.policy.TeardownTimeout)
+				step := plan.Decide(w.input())
+				if step.ConfirmationKey == "" || slices.Contains(verbs(step.Actions), plan.WriteRecord) {
+					t.Fatalf("question %q and writes %q, want a question and no outcome", step.ConfirmationKey, verbs(step.Actions))
+				}
+				for _, action := range step.Actions {
+					w.write(action)
+				}
+			}
+			w.wantFinalizer(app, false)
 
-	w.refusal = plan.Refusal{}
-	w.wait(100 * time.Hour)
-	w.wantState(unowned)
+			w.refusal = plan.Refusal{}
+			w.settle()
+			w.wait(w.policy.Settle + time.Second)
+			w.wantState(gone)
+		})
+	}
 }
 
 func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
@@ -42,15 +61,6 @@ func TestAMomentOfRefusalsKeepsNoNamespace(t *testing.T) {
 			w.wantState(gone)
 		})
 	}
-}
-
-func TestAVanishedApplicationsNamespaceThatCannotBeReadIsKeptForGood(t *testing.T) {
-	w, app := opened(t)
-	w.vanish(app)
-	w.refusal = plan.Refusal{Message: "an API group does not answer", Since: w.now, Reads: true}
-	w.wait(w.policy.TeardownTimeout)
-	w.wantState(unowned)
-	w.wantEvent("preview", v1alpha1.ReasonTeardownTimedOut, "does not answer")
 }
 
 func TestTheLastResortOnlyWarnsAndReleasesAtTheTimeout(t *testing.T) {

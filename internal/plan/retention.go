@@ -1,38 +1,62 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/record"
 )
 
-// addToRetention stores an ended claim's reasons to keep the namespace or to delay its deletion.
-// It reports whether the Application leaves something behind that may still need the copies.
-func (p *planner) addToRetention(retention *record.Retention, ended endedClaim, contents Contents) (needsCopies bool) {
-	claim := ended.claim
-	if claim.Settings.OnDelete == v1alpha1.OnDeleteKeep {
-		retention.KeptBy = claim.Application()
-		retention.KeptByKey = invalidKeyOf(claim)
-	}
-	p.postpone(retention, p.gracePeriodOf(claim))
+const graceCause = "it has a grace period"
 
-	forced := isForced(claim)
-	if stayReason := stayReasonOf(claim); stayReason != "" && !forced {
-		retention.StayReason = stayReason
-		return true
+// rememberRequests stores what a claim asks for that outlasts it. A force does not.
+func rememberRequests(retention *record.Retention, claim record.Claim) {
+	if !isForced(claim) {
+		retention.StayReason = cmp.Or(retention.StayReason, stayReasonOf(claim))
 	}
-	left := p.leftBehindBy(ended, contents)
-	if forced {
-		// Marked objects are still remembered: the last Application may not have force, and would keep them.
-		left.survivors = slices.DeleteFunc(left.survivors, func(object Object) bool { return !object.isMarked() })
+	const and = " and "
+	switch key := claim.FirstInvalidKey(); {
+	case claim.Settings.OnDelete == v1alpha1.OnDeleteKeep:
+		retention.KeptBy, retention.KeptByKey = claim.Application(), ""
+	case key == "":
+	case retention.KeptBy == "":
+		retention.KeptBy, retention.KeptByKey = claim.Application(), key
+	case retention.KeptByKey != "" && retention.KeptByKey != key && !strings.Contains(retention.KeptByKey, and):
+		// The correction of one key must not end the keep of another.
+		retention.KeptByKey += and + key
 	}
-	if len(left.survivors)+len(left.marked) > 0 {
-		rememberLeftBehind(retention, left, contents, claim)
+}
+
+// rememberLeftovers stores how long an ended claim delays the deletion, and which objects have outlived its Application.
+// It returns the claim with the end of its brake, and reports whether something was left that may still need the copies.
+func (p *planner) rememberLeftovers(retention *record.Retention, ended endedClaim, contents Contents) (claim record.Claim, needsCopies bool) {
+	claim = ended.claim
+	p.postpone(retention, p.gracePeriodOf(claim))
+	// A brake that an earlier release has applied to this claim is not applied twice.
+	if brake := p.brakePeriodOf(claim, contents.hasVolume()); brake > 0 && claim.BrakedUntil.IsZero() {
+		claim.BrakedUntil = p.deadlineAfter(brake)
+		p.postpone(retention, brake)
 	}
-	mayRunPods := len(left.survivors) > 0 || slices.ContainsFunc(left.marked, Object.mayRunPods)
-	return mayRunPods && !forced
+	switch {
+	case isForced(claim):
+		return claim, false
+	case stayReasonOf(claim) != "":
+		return claim, true
+	}
+	retention.StayReason = cmp.Or(retention.StayReason, ended.stayReason)
+	survivors := p.survivorsOf(ended, contents)
+	if len(survivors) > 0 {
+		rememberSurvivors(retention, survivors, contents, claim)
+	}
+	deployed := p.deployedBy(ended.application())
+	leavesMarked := slices.ContainsFunc(contents, func(object Object) bool {
+		_, isListed := deployed[object.ObjectID]
+		return (isListed || ended.cause == vanished) && object.isMarkedAndMayRunPods()
+	})
+	return claim, len(survivors) > 0 || leavesMarked || ended.stayReason != ""
 }
 
 // postpone moves the earliest time of deletion to a delay from now, unless it is later already.

@@ -51,13 +51,13 @@ func TestASetsSettingsApplyUnlessTheApplicationOverridesThem(t *testing.T) {
 		want     nsState
 	}{
 		"nothing":                        {nil, nil, gone},
-		"keep":                           {settings{onDelete: "keep"}, nil, unowned},
+		"keep":                           {settings{onDelete: "keep"}, nil, kept},
 		"keep, overridden":               {settings{onDelete: "keep"}, settings{onDelete: "delete"}, gone},
-		"force, overridden":              {settings{onDelete: "force"}, settings{onDelete: "keep"}, unowned},
+		"force, overridden":              {settings{onDelete: "force"}, settings{onDelete: "keep"}, kept},
 		"a grace period":                 {settings{gracePeriod: "1h"}, settings{onDelete: "delete"}, pending},
 		"a grace period, overridden":     {settings{gracePeriod: "1h"}, settings{gracePeriod: "0"}, gone},
-		"an unreadable value":            {settings{gracePeriod: "soon"}, nil, unowned},
-		"an unreadable value and delete": {settings{gracePeriod: "soon"}, settings{onDelete: "delete"}, unowned},
+		"an unreadable value":            {settings{gracePeriod: "soon"}, nil, kept},
+		"an unreadable value and delete": {settings{gracePeriod: "soon"}, settings{onDelete: "delete"}, kept},
 	} {
 		for state, setGoesFirst := range map[string]bool{"live": false, "gone": true} {
 			t.Run(name+", set "+state, func(t *testing.T) {
@@ -110,7 +110,7 @@ func TestASetThatBerthNeverSawMayHaveAskedToKeep(t *testing.T) {
 	setFinalizers(app, argocd.ResourcesFinalizer, v1alpha1.Finalizer)
 	w.remove(app)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 	w.wantFinalizer(app, false)
 }
 
@@ -122,5 +122,5 @@ func TestASetsLastWordsCountThoughNoPassSawThem(t *testing.T) {
 	app.AppSet, app.DeletedAppSet = nil, app.AppSet
 	w.remove(app)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 }

@@ -24,7 +24,7 @@ func sharedByTwo(t *testing.T) (w *world, first, second *plan.Application) {
 	return w, first, second
 }
 
-func TestRow3TheLastOneOutDeletes(t *testing.T) {
+func TestInASharedNamespaceTheLastOneOutDeletes(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	w.remove(first)
 	w.settle()
@@ -37,7 +37,7 @@ func TestRow3TheLastOneOutDeletes(t *testing.T) {
 	w.wantState(gone)
 }
 
-func TestRow3ThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
+func TestInASharedNamespaceThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	w.remove(first, second)
 	w.settle()
@@ -46,7 +46,7 @@ func TestRow3ThoseThatLeaveTogetherAllWaitForTheNamespace(t *testing.T) {
 	w.wantEvent("second", v1alpha1.ReasonDeletingNamespace, "")
 }
 
-func TestRow3ThoseThatLeaveTogetherGetTheMostCautiousOutcome(t *testing.T) {
+func TestInASharedNamespaceThoseThatLeaveTogetherGetTheMostCautiousOutcome(t *testing.T) {
 	for forced := range 2 {
 		w, first, second := sharedByTwo(t)
 		w.apps[forced].Annotations[onDelete] = "force"
@@ -58,7 +58,7 @@ func TestRow3ThoseThatLeaveTogetherGetTheMostCautiousOutcome(t *testing.T) {
 	}
 }
 
-func TestRow3OneThatVanishesWithAnotherStillGetsTimeToComeBack(t *testing.T) {
+func TestInASharedNamespaceOneThatVanishesWithAnotherStillGetsTimeToComeBack(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	first.Annotations[onDelete] = "force"
 	w.settle()
@@ -68,25 +68,25 @@ func TestRow3OneThatVanishesWithAnotherStillGetsTimeToComeBack(t *testing.T) {
 	w.wantState(pending)
 }
 
-func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
+func TestInASharedNamespaceWhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
 	for name, c := range map[string]struct {
 		ask     func(*world, *plan.Application)
 		nsState nsState
 		copies  []string
 	}{
-		"keep":            {func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }, unowned, nil},
+		"keep":            {func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }, kept, nil},
 		"a grace period":  {func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "1h" }, pending, nil},
-		"a survivor":      {func(w *world, a *plan.Application) { w.deploy(a, "db") }, unowned, []string{"db", "pull"}},
-		"--cascade=false": {func(_ *world, a *plan.Application) { dropFinalizers(a, argocd.ResourcesFinalizer) }, unowned, []string{"db", "pull"}},
+		"a survivor":      {func(w *world, a *plan.Application) { w.deploy(a, "db") }, kept, []string{"db", "pull"}},
+		"--cascade=false": {func(_ *world, a *plan.Application) { dropFinalizers(a, argocd.ResourcesFinalizer) }, kept, []string{"db", "pull"}},
 		"more survivors than the record lists": {func(w *world, a *plan.Application) {
-			for i := range 60 {
+			for i := range 700 {
 				w.deploy(a, fmt.Sprint("db-", i))
 			}
-		}, unowned, []string{"db", "pull"}},
+		}, kept, []string{"db", "pull"}},
 		"but not its force": {func(w *world, a *plan.Application) {
 			a.Annotations[onDelete] = "force"
 			w.keepVolumes("data")
-		}, unowned, nil},
+		}, kept, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, first, second := sharedByTwo(t)
@@ -103,7 +103,7 @@ func TestRow3WhatAnEarlierOneAskedForIsRemembered(t *testing.T) {
 	}
 }
 
-func TestRow3ASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
+func TestInASharedNamespaceASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	w.deploy(first, "db")
 	w.remove(first)
@@ -114,17 +114,17 @@ func TestRow3ASurvivorThatHasGoneSinceKeepsNothing(t *testing.T) {
 	w.wantState(gone)
 }
 
-func TestRow3AnotherApplicationsForceDoesNotOverrideKeep(t *testing.T) {
+func TestInASharedNamespaceAnotherApplicationsForceDoesNotOverrideKeep(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	first.Annotations[onDelete], second.Annotations[onDelete] = "keep", "force"
 	w.remove(first)
 	w.settle()
 	w.remove(second)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 }
 
-func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
+func TestInASharedNamespaceARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
 	w, old := opened(t)
 	w.app("renamed")
 	w.remove(old)
@@ -133,7 +133,7 @@ func TestRow3ARenamedApplicationKeepsItsNamespaceAndCopies(t *testing.T) {
 	w.wantState(claimed)
 }
 
-func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing.T) {
+func TestInASharedNamespaceAnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	setFinalizers(first, v1alpha1.Finalizer, argocd.ResourcesFinalizer, "example.com/other")
 	w.remove(first)
@@ -143,12 +143,12 @@ func TestRow3AnEndedApplicationThatLingersNeitherClaimsAgainNorBlocks(t *testing
 	w.wantWrites(plan.DeleteCopy, plan.DeleteNamespace, plan.RemoveFinalizer)
 }
 
-func TestRow3RemembersADeletedApplicationWhoseClaimWasWithdrawn(t *testing.T) {
+func TestInASharedNamespaceRemembersADeletedApplicationWhoseClaimWasWithdrawn(t *testing.T) {
 	w, first, second := sharedByTwo(t)
 	first.Annotations[onDelete] = "keep"
 	w.settle()
 	delete(first.Labels, v1alpha1.LabelManaged)
 	w.remove(first, second)
 	w.settle()
-	w.wantState(unowned)
+	w.wantState(kept)
 }

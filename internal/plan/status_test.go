@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -23,9 +24,9 @@ func TestTheStatusSaysWhatBecomesOfTheNamespace(t *testing.T) {
 	for status, change := range (changes{
 		"It will be deleted when Application argocd/web is deleted, unless": func(*world, *plan.Application) {},
 		"have all been deleted, unless":                                     func(w *world, _ *plan.Application) { w.app("other") },
-		"after a grace period of 120m":                                      func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
+		"after a wait of 120m, since it has a grace period":                 func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "2h" },
 		"and not before 2026-03-03T00:00:00Z":                               func(w *world, _ *plan.Application) { w.ns.Annotations[keepUntil] = "2026-03-02" },
-		"It will be kept when Application argocd/web is deleted, since the Namespace has berth.dev/on-delete=keep.": func(w *world, _ *plan.Application) {
+		"It will be kept when Application argocd/web is deleted, since the Namespace has berth.dev/on-delete=keep;": func(w *world, _ *plan.Application) {
 			w.ns.Annotations[onDelete] = "keep"
 		},
 		"It is kept, since ": func(w *world, a *plan.Application) {
@@ -79,7 +80,7 @@ func TestAHookThatNeverEndsIsNamedAndThenWarnedOf(t *testing.T) {
 
 func TestAPlatformsNamespaceIsSeededAndKeptUnlessAdopted(t *testing.T) {
 	for _, name := range []string{"openshift", "openshift-monitoring", "d8-system"} {
-		for adopt, want := range map[string]nsState{"false": unowned, "true": gone} {
+		for adopt, want := range map[string]nsState{"false": kept, "true": gone} {
 			w := newWorld(t)
 			w.name = name
 			w.namespace(0).Labels[v1alpha1.SwitchAdopt] = adopt
@@ -90,5 +91,40 @@ func TestAPlatformsNamespaceIsSeededAndKeptUnlessAdopted(t *testing.T) {
 			w.settle()
 			w.wantState(want)
 		}
+	}
+}
+
+func TestASyncThatNeverEndsIsNamedAndThenTerminated(t *testing.T) {
+	w, app := opened(t)
+	app.Operation, app.Status.OperationState.Phase = &argocd.Operation{}, argocd.SyncRunning
+	w.wait(time.Hour)
+	w.wantWrites()
+
+	w.startDeleting(app)
+	w.wait(time.Minute)
+	w.wantStatus("for its sync to end")
+	w.wantRequeueAfter(9 * time.Minute)
+	w.restart()
+	w.wait(9 * time.Minute)
+	w.wantWrites(plan.TerminateSync)
+	w.wantEvent("web", v1alpha1.ReasonSyncTerminated, "terminate-op")
+	if len(w.last.Warnings) > 0 {
+		t.Fatalf("Argo CD has had no time yet: %+v", w.last.Warnings)
+	}
+
+	w.endSync(app)
+	w.remove(app)
+	w.settle()
+	w.wantState(gone)
+}
+
+func TestTheSyncOfAnApplicationWithoutAClaimIsLeftAlone(t *testing.T) {
+	w, app := opened(t)
+	app.Status.OperationState.Phase = argocd.SyncRunning
+	clear(app.Labels)
+	w.startDeleting(app)
+	w.wait(time.Hour)
+	if phase := app.Status.OperationState.Phase; phase != argocd.SyncRunning {
+		t.Errorf("the sync is %s", phase)
 	}
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -12,196 +11,132 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
-const (
-	argoRemovedNote = "Argo CD was removed or reinstalled"
-	notOwnedReason  = "Berth does not own it (the label " + v1alpha1.SwitchAdopt + "=true hands a namespace over)"
-	forceHint       = " (" + v1alpha1.AnnotationOnDelete + "=force overrides this)"
+var argoRemovedVerdict = Verdict{Outcome: Kept, Cause: "Argo CD was removed or reinstalled", Cure: deleteByHandCure}
 
-	// The values of keep's copiesStay. Copies that stay are frozen.
-	leaveCopies  = true
-	removeCopies = false
-)
-
-// decideTeardown decides what becomes of a namespace whose last claim has ended. It runs again at each
-// reconcile while a deletion is pending, so a reason to keep that appears during a grace period still counts.
+// tearDown carries out the verdict on a namespace whose last claim has ended. It runs again at each reconcile
+// while a deletion is pending, so a reason to keep that appears during a wait still counts.
 // The Events go to the Applications of claims.
-func (p *planner) decideTeardown(update *recordUpdate, deletion record.Pending, contents Contents, claims ...record.Claim) {
-	why, copiesStay := p.keepReason(update, deletion, contents)
-	if why != "" {
-		p.keep(update, why, copiesStay, claims...)
-		return
-	}
-	p.deleteOrWait(update, deletion, claims)
-}
-
-// keepReason says why the namespace must be kept, or is empty. The cases follow
-// the rows of "Every outcome" in docs/teardown.md, and the first that fits wins.
-func (p *planner) keepReason(update *recordUpdate, deletion record.Pending, contents Contents) (why string, copiesStay bool) {
-	retention := update.Retention
-	force := isForced(deletion.Claim)
-	stayReason := cmp.Or(retention.StayReason, describeSurvivor(firstSurvivor(retention, deletion, contents)))
-	// Once a deletion is pending, no Application is left to say what it deployed.
-	anyObjectCounts := update.Pending != nil || retention.Unlisted
-	marked := firstMarked(retention, contents, anyObjectCounts)
-
+func (p *planner) tearDown(update *recordUpdate, deletion record.Pending, contents Contents, claims ...record.Claim) {
+	verdict := p.judge(&update.Record, p.endingOf(update, deletion, keeperIn(contents, update.Retention, &deletion)))
+	copiesStay := workloadsStay(update.Retention, deletion.Claim, contents)
 	switch {
 	case !p.sameArgoInstall(deletion.Claim):
-		return argoRemovedNote, leaveCopies
-	case stayReason != "" && !force:
-		return stayReason + forceHint, leaveCopies
-	case !p.owns(update):
-		return notOwnedReason, removeCopies
-	case p.whyNeverDeleted() != "":
-		return p.whyNeverDeleted(), removeCopies
-	case p.Namespace.KeptBy != "":
-		return "the Namespace has " + p.Namespace.KeptBy, removeCopies
-	case retention.KeptByKey != "":
-		return fmt.Sprintf("%s is not understood for Application %s", retention.KeptByKey, retention.KeptBy), removeCopies
-	case retention.KeptBy != "":
-		return fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, retention.KeptBy), removeCopies
-	case !deletion.Claim.MayDelete:
-		return "the AppProject does not permit the Namespace kind", removeCopies
-	case marked != nil && !force:
-		return fmt.Sprintf("%s %s is marked to be kept, with %s", marked.Kind, marked.Name, marked.KeepMark) + forceHint, marked.mayRunPods()
-	case p.Namespace.KeepMark != "" && !force:
-		return "the Namespace is marked to be kept, with " + p.Namespace.KeepMark + forceHint, removeCopies
+		verdict, copiesStay = argoRemovedVerdict, true
+	case verdict.Outcome == Kept && verdict.InUse:
+		verdict.Cause += ", and that has not ended within --settle"
+	case verdict.Outcome == Deleted && p.Refusal.Deletion && p.refusalTimedOut(p.waitingSince(deletion.Claim)):
+		// This is stored, or the namespace would be deleted without warning once the fault has cleared.
+		verdict = Verdict{Outcome: Kept, Cause: "its deletion was still refused when --teardown-timeout ended. " + p.Refusal.Message, Cure: deleteByHandCure}
+		p.addWarningEvents(update, v1alpha1.ReasonTeardownTimedOut, verdict.Sentence("Namespace "+p.Name), claims...)
+		update.outcomes = append(update.outcomes, TimedOut)
 	}
-	return "", removeCopies
-}
 
-// describeSurvivor is empty if there is no survivor.
-func describeSurvivor(survivor *Object) string {
-	if survivor == nil {
-		return ""
-	}
-	text := survivor.String() + " has outlived its Application"
-	if survivor.isMarked() {
-		text += ", and is marked to be kept, with " + survivor.KeepMark
-	}
-	return text
-}
-
-// keep ends the teardown without a deletion. Berth gives up its ownership, so this is final.
-func (p *planner) keep(update *recordUpdate, why string, copiesStay bool, claims ...record.Claim) {
-	note := fmt.Sprintf("Namespace %s is kept: %s", p.Name, why)
-	if copiesStay {
+	// Each reconcile of a pending deletion starts with a dry run, which knows nothing of the contents.
+	if isFirstVerdict := len(p.stored.Claims) > 0; copiesStay && (isFirstVerdict || verdict.Outcome == Kept) {
 		p.freezeCopies(update)
-		note += ". Its copies stay as they are"
-	} else if len(update.Claims) == 0 {
+	} else if isFirstVerdict {
 		update.Frozen = nil
 	}
-	update.Owned, update.Pending = false, nil
-	if len(update.Claims) == 0 {
+	switch verdict.Outcome {
+	case Kept:
+		p.keep(update, deletion, verdict, claims...)
+	case Deferred:
+		p.scheduleDeletion(update, deletion, verdict, claims)
+	default:
+		p.deleteNow(update, verdict, claims...)
+	}
+}
+
+// endingOf describes the end of a namespace's last claim to judge.
+func (p *planner) endingOf(update *recordUpdate, deletion record.Pending, keeper string) ending {
+	e := ending{claim: &deletion.Claim, at: update.Retention.NotBefore, keeper: keeper, user: p.otherUser(update), giveUpAt: deletion.BlockedUntil}
+	switch {
+	case e.giveUpAt.IsZero() && p.Policy.Settle > 0:
+		e.giveUpAt = p.deadlineAfter(p.Policy.Settle)
+	case !e.giveUpAt.IsZero() && !p.Now.Before(e.giveUpAt):
+		e.user = cmp.Or(e.user, "it was still in use when Berth last saw it")
+	}
+	switch {
+	case deletion.Claim.BrakedUntil.Equal(e.at):
+		e.waitCause = brakeCause
+	case deletion.WasKept:
+		e.waitCause = "what kept it has been withdrawn"
+	case deletion.Vanished:
+		e.waitCause = "the Application vanished without Berth's finalizer"
+	default:
+		e.waitCause = graceCause
+	}
+	return e
+}
+
+// keep ends the teardown without a deletion. If Berth owns the namespace, it stores what it needs to look again when a person asks.
+func (p *planner) keep(update *recordUpdate, deletion record.Pending, verdict Verdict, claims ...record.Claim) {
+	update.Pending, update.Kept = nil, nil
+	if p.owns(update) {
+		deletion.BlockedUntil, deletion.KeepUntil = time.Time{}, time.Time{}
+		update.Kept = &record.Kept{Pending: deletion, NamespaceAsks: p.Namespace.asksToBeKept(), Cure: parse.EventNote(verdict.Cure)}
+	} else {
 		update.Retention = record.Retention{}
-		// The hint is of no use once the Application is gone.
-		update.KeptBecause = parse.EventNote(strings.TrimSuffix(why, forceHint))
+	}
+	p.noteKept(update, deletion.Claim, verdict.Cause)
+	note := verdict.Sentence("Namespace " + p.Name)
+	if len(update.Frozen) > 0 {
+		note += ". Its copies stay as they are"
 	}
 	p.addEvents(update, v1alpha1.ReasonNamespaceKept, note, claims...)
 	update.outcomes = append(update.outcomes, Kept)
 }
 
-// keepAfterTimeout ends a teardown that cannot go on. That is stored in the record,
-// or the namespace would be deleted without warning once the fault has cleared.
-func (p *planner) keepAfterTimeout(update *recordUpdate, why string, copiesStay bool, claims ...record.Claim) {
-	p.keep(update, why, copiesStay, claims...)
-	p.addWarningEvents(update, v1alpha1.ReasonTeardownTimedOut, fmt.Sprintf(
-		"Namespace %s is kept for good, so delete it yourself once it is not needed: %s", p.Name, why), claims...)
-	update.outcomes = append(update.outcomes, TimedOut)
-}
-
-// deleteOrWait handles a namespace that nothing asks to keep. It is deleted once
-// nothing else uses it and every delay has passed.
-func (p *planner) deleteOrWait(update *recordUpdate, deletion record.Pending, claims []record.Claim) {
-	user := p.otherUser(update)
-	if p.blockedTooLong(deletion, user) {
-		user = cmp.Or(user, "it was still in use when Berth last saw it")
-		p.keep(update, user+", and that has not ended within --settle", removeCopies, claims...)
-		return
+// noteKept stores why the namespace stays after its last claim, which an expiry from before must not undo.
+func (p *planner) noteKept(update *recordUpdate, last record.Claim, cause string) {
+	update.KeptBecause, update.LeftBy = parse.EventNote(cause), last.Application()
+	if p.stored.Active() {
+		update.OutrankedExpiry = p.Namespace.Expires
 	}
-	deletion.KeepUntil = time.Time{}
-	if !p.deadlinePassed(p.Namespace.KeepUntil) {
-		deletion.KeepUntil = p.Namespace.KeepUntil
-	}
-	due := p.deadlinePassed(update.Retention.NotBefore) && deletion.KeepUntil.IsZero()
-
-	switch {
-	case user != "":
-		if deletion.BlockedUntil.IsZero() {
-			deletion.BlockedUntil = p.deadlineAfter(p.Policy.Settle)
-		}
-		note := fmt.Sprintf("is still in use: %s. It is deleted if that ends by %s, and else kept",
-			user, deletion.BlockedUntil.Format(time.RFC3339))
-		p.scheduleDeletion(update, deletion, note, claims)
-	case !due:
-		deletion.BlockedUntil = time.Time{}
-		p.scheduleDeletion(update, deletion, p.scheduleNote(update, deletion), claims)
-	case p.Refusal.Deletion && p.refusalTimedOut(p.waitingSince(deletion.Claim)):
-		why := "its deletion was still refused when --teardown-timeout ended. " + p.Refusal.Message
-		p.keepAfterTimeout(update, why, removeCopies, claims...)
-	default:
-		update.deleteReason = "the last Application that claimed it was deleted"
-		p.addEvents(update, v1alpha1.ReasonDeletingNamespace, fmt.Sprintf("Deleting namespace %s: %s", p.Name, update.deleteReason), claims...)
-	}
-}
-
-// blockedTooLong reports whether the wait for another user of the namespace to leave has used up --settle.
-func (p *planner) blockedTooLong(deletion record.Pending, user string) bool {
-	if !deletion.BlockedUntil.IsZero() && p.deadlinePassed(deletion.BlockedUntil) {
-		return true
-	}
-	return user != "" && p.Policy.Settle == 0
 }
 
 // scheduleDeletion stores a pending deletion, with Events if it is new or its deadlines have changed.
-func (p *planner) scheduleDeletion(update *recordUpdate, deletion record.Pending, note string, claims []record.Claim) {
-	isNew := update.Pending == nil
-	if isNew {
+func (p *planner) scheduleDeletion(update *recordUpdate, deletion record.Pending, verdict Verdict, claims []record.Claim) {
+	p.deadlinePassed(verdict.At)
+	deletion.BlockedUntil, deletion.KeepUntil = time.Time{}, time.Time{}
+	if verdict.InUse {
+		deletion.BlockedUntil = verdict.At
+	}
+	if !p.deadlinePassed(p.Namespace.KeepUntil) {
+		deletion.KeepUntil = p.Namespace.KeepUntil
+	}
+	stored := p.stored.Pending
+	if stored == nil {
 		update.outcomes = append(update.outcomes, Deferred)
 	}
-	if isNew || p.rescheduled(deletion) {
-		p.addEvents(update, v1alpha1.ReasonDeletionScheduled, fmt.Sprintf("Namespace %s %s", p.Name, note), claims...)
+	if stored == nil || !stored.BlockedUntil.Equal(deletion.BlockedUntil) || !stored.KeepUntil.Equal(deletion.KeepUntil) {
+		p.addEvents(update, v1alpha1.ReasonDeletionScheduled, verdict.Sentence("Namespace "+p.Name), claims...)
 	}
-	update.Pending = &deletion
-}
-
-// scheduleNote says when the namespace will be deleted, and what sets that time.
-func (p *planner) scheduleNote(update *recordUpdate, deletion record.Pending) string {
-	at, why := update.Retention.NotBefore, "when the grace period ends"
-	switch {
-	case deletion.KeepUntil.After(at):
-		at, why = deletion.KeepUntil, "as its "+v1alpha1.AnnotationKeepUntil+" says"
-	case deletion.Claim.AppSet != nil && deletion.Claim.BrakedUntil.Equal(at):
-		why = "when --brake-period ends, since ApplicationSet " + deletion.Claim.AppSet.Name + " lost many Applications at once"
-	case deletion.Vanished:
-		why = "since the Application vanished without Berth's finalizer"
-	}
-	return fmt.Sprintf("will be deleted at %s, %s; to keep it, annotate it %s, as %s does",
-		at.Format(time.RFC3339), why, keepAnnotation, p.command("keep"))
-}
-
-// rescheduled reports whether a pending deletion has other deadlines than the stored one.
-func (p *planner) rescheduled(next record.Pending) bool {
-	stored := p.stored.Pending
-	return !stored.BlockedUntil.Equal(next.BlockedUntil) || !stored.KeepUntil.Equal(next.KeepUntil) ||
-		!stored.Claim.BrakedUntil.Equal(next.Claim.BrakedUntil)
+	update.Pending, update.KeptBecause = &deletion, ""
 }
 
 // waitingSince is when --teardown-timeout starts for a deletion that is refused: at the
 // Application's deletion if its finalizer is waiting, and otherwise at the first refusal.
 func (p *planner) waitingSince(claim record.Claim) time.Time {
-	if app := p.findApp(claim.UID); app != nil && app.deleting() && p.stored.Pending == nil {
+	if app := p.findApp(claim.UID); app != nil && app.deleting() && len(p.stored.Claims) > 0 {
 		return app.DeletionTimestamp.Time
 	}
 	return p.Refusal.Since
+}
+
+func (p *planner) deleteNow(update *recordUpdate, verdict Verdict, claims ...record.Claim) {
+	update.deleteReason = verdict.Cause
+	p.addEvents(update, v1alpha1.ReasonDeletingNamespace, fmt.Sprintf("Deleting namespace %s: %s", p.Name, verdict.Cause), claims...)
 }
 
 // deleteNamespace needs no write to the record: after a crash the same Input
 // gives the same answer, and a Terminating namespace shows the outcome.
 func (p *planner) deleteNamespace(update *recordUpdate) {
 	outcome := Deleted
-	if !p.stored.Active() {
+	if p.plan.Expiry != nil {
 		outcome = Expired
 	}
+	p.plan.Verdict = Verdict{Outcome: Deleted, Cause: update.deleteReason}
 	// A namespace whose deletion is refused keeps the copies of the rules that select it.
 	if !p.Refusal.Deletion {
 		p.addWrites(seed.DeleteAll(p.Objects, "its namespace is to be deleted"))

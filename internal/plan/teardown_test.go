@@ -47,7 +47,7 @@ func (r row) check(t *testing.T, cases changes) {
 
 var frozen = []string{"pull"}
 
-func TestRow1ArgoCDWasRemoved(t *testing.T) {
+func TestArgoCDWasRemoved(t *testing.T) {
 	for name, removal := range map[string]func(*world){
 		"the CRD is going":      func(w *world) { w.argo.CRD = "" },
 		"the CRD is new":        func(w *world) { w.argo.CRD = "new" },
@@ -55,7 +55,7 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 		"its namespace is new":  func(w *world) { w.argo.AppNamespaces["argocd"] = "new" },
 	} {
 		t.Run(name, func(t *testing.T) {
-			row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+			row{live: true, nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 				"Argo CD was removed": func(w *world, a *plan.Application) {
 					a.Annotations[onDelete] = "force"
 					removal(w)
@@ -73,7 +73,7 @@ func TestRow1ArgoCDWasRemoved(t *testing.T) {
 	})
 }
 
-func TestRow2ALiveApplicationLetsGo(t *testing.T) {
+func TestALiveApplicationLetsGo(t *testing.T) {
 	row{live: true, nsState: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
 		"no longer labelled":        func(_ *world, a *plan.Application) { clear(a.Labels) },
 		"claim is forgotten":        func(_ *world, a *plan.Application) { a.Labels[v1alpha1.LabelManaged] = "False" },
@@ -96,7 +96,7 @@ func TestRow2ALiveApplicationLetsGo(t *testing.T) {
 	})
 }
 
-func TestRow2AlsoHoldsForAChangeThatIsSeenWithTheDeletion(t *testing.T) {
+func TestAlsoHoldsForAChangeThatIsSeenWithTheDeletion(t *testing.T) {
 	row{nsState: owned, reason: v1alpha1.ReasonClaimEnded}.check(t, changes{
 		"no longer labelled":        func(_ *world, a *plan.Application) { clear(a.Labels) },
 		"does not permit namespace": func(w *world, _ *plan.Application) { w.project().Destinations = nil },
@@ -107,7 +107,7 @@ func TestRow2AlsoHoldsForAChangeThatIsSeenWithTheDeletion(t *testing.T) {
 	})
 }
 
-func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
+func TestTheWorkloadsWereMeantToStay(t *testing.T) {
 	cases := changes{
 		"--cascade=false":             func(_ *world, a *plan.Application) { dropFinalizers(a, argocd.ResourcesFinalizer) },
 		"Deployment/web has outlived": func(w *world, a *plan.Application) { w.deploy(a, "web") },
@@ -116,17 +116,17 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 			a.AppSet = &argocd.ApplicationSet{Spec: argocd.ApplicationSetSpec{SyncPolicy: argocd.SetSyncPolicy{PreserveResourcesOnDeletion: true}}}
 		},
 	}
-	row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
-	row{live: true, nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+	row{live: true, nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"CronJob/any has outlived": func(w *world, a *plan.Application) {
 			w.put(cronJob, "any")
 			w.vanish(a)
 		},
 	})
-	t.Run("before row 5", func(t *testing.T) {
-		row{nsState: unowned, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
-			"has outlived": func(w *world, a *plan.Application) { a.Annotations[onDelete] = "keep"; w.deploy(a, "web") },
+	t.Run("beside a keep", func(t *testing.T) {
+		row{nsState: kept, copies: frozen, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
+			"is keep": func(w *world, a *plan.Application) { a.Annotations[onDelete] = "keep"; w.deploy(a, "web") },
 		})
 	})
 	t.Run("the record remembers through a restart", func(t *testing.T) {
@@ -136,7 +136,7 @@ func TestRow4TheWorkloadsWereMeantToStay(t *testing.T) {
 		w.remove(app)
 		w.restart()
 		w.settle()
-		w.wantState(unowned)
+		w.wantState(kept)
 	})
 }
 
@@ -154,10 +154,12 @@ func forceSkips(t *testing.T, cases changes) {
 	}
 }
 
-func TestRow5NotOwnedProtectedOrKeep(t *testing.T) {
+func TestNotOwnedProtectedOrKeep(t *testing.T) {
 	force := func(a *plan.Application) { a.Annotations[onDelete] = "force" }
 	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
-		"does not own":           func(w *world, a *plan.Application) { force(a); w.ns.UID = w.uid() },
+		"does not own": func(w *world, a *plan.Application) { force(a); w.ns.UID = w.uid() },
+	})
+	row{nsState: kept, reason: v1alpha1.ReasonNamespaceKept}.check(t, changes{
 		"by berth.dev/protected": func(w *world, a *plan.Application) { force(a); w.ns.Labels[v1alpha1.SwitchProtected] = "true" },
 		"--protected-namespaces": func(w *world, a *plan.Application) { force(a); w.policy.Protected = parse.Patterns{"pre*"} },
 		"is keep":                func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" },
@@ -179,14 +181,14 @@ func TestAnUnreadableValueMeansKeep(t *testing.T) {
 			w.wantSecrets("pull")
 			w.remove(app)
 			w.settle()
-			w.wantState(unowned)
+			w.wantState(kept)
 		})
 	}
 }
 
-func TestRow6AVolumeIsMarkedToBeKept(t *testing.T) {
+func TestAVolumeIsMarkedToBeKept(t *testing.T) {
 	cases := changes{"PersistentVolumeClaim data": func(w *world, _ *plan.Application) { w.keepVolumes("logs", "data") }}
-	row{nsState: unowned, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
+	row{nsState: kept, reason: v1alpha1.ReasonNamespaceKept}.check(t, cases)
 	forceSkips(t, cases)
 }
 
@@ -218,7 +220,7 @@ var otherUsers = changes{
 	"holds Secret preview/cert": func(w *world, _ *plan.Application) { w.share("cert", forNobody()).Sources[0].Namespace = w.name },
 }
 
-func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
+func TestSomethingElseUsesTheNamespace(t *testing.T) {
 	row{nsState: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, otherUsers)
 	blocked := func(t *testing.T, use func(*world, *plan.Application), key, value string) *world {
 		w, app := opened(t)
@@ -233,7 +235,7 @@ func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
 		t.Run(name+" for too long, despite force", func(t *testing.T) {
 			w := blocked(t, use, onDelete, "force")
 			w.wait(w.policy.Settle + time.Second)
-			w.wantState(unowned)
+			w.wantState(kept)
 			w.wantEvent("preview", v1alpha1.ReasonNamespaceKept, name)
 		})
 		t.Run(name+" for a while", func(t *testing.T) {
@@ -256,7 +258,7 @@ func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
 		w := blocked(t, otherUsers["argocd/other targets it"], onDelete, "delete")
 		w.apps = nil
 		w.wait(time.Hour)
-		w.wantState(unowned)
+		w.wantState(kept)
 	})
 	t.Run("before row 8, so the copies go", func(t *testing.T) {
 		w, app := opened(t)
@@ -279,7 +281,7 @@ func TestRow7SomethingElseUsesTheNamespace(t *testing.T) {
 	})
 }
 
-func TestRow8TheApplicationVanished(t *testing.T) {
+func TestTheApplicationVanished(t *testing.T) {
 	for grace, wait := range map[string]time.Duration{"0": 10 * time.Minute, "1m": 10 * time.Minute, "1h": time.Hour} {
 		t.Run("grace period "+grace, func(t *testing.T) {
 			w, app := opened(t)
@@ -298,7 +300,7 @@ func TestRow8TheApplicationVanished(t *testing.T) {
 	}
 }
 
-func TestRow9AGracePeriodIsSet(t *testing.T) {
+func TestAGracePeriodIsSet(t *testing.T) {
 	row{nsState: pending, reason: v1alpha1.ReasonDeletionScheduled}.check(t, changes{
 		"at 2026-03-02T10:00:01Z": func(_ *world, a *plan.Application) { a.Annotations[gracePeriod] = "1d" },
 		"at 2026-03-01T12:00:01Z": func(w *world, _ *plan.Application) { w.policy.GracePeriod = 2 * time.Hour },
@@ -323,7 +325,7 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 		w := waiting(t)
 		w.ns.Labels[v1alpha1.SwitchProtected] = "true"
 		w.settle()
-		w.wantState(unowned)
+		w.wantState(kept)
 	})
 	t.Run("a new claim inherits the ownership and no setting", func(t *testing.T) {
 		w := waiting(t)
@@ -347,7 +349,7 @@ func TestRow9AGracePeriodIsSet(t *testing.T) {
 	})
 }
 
-func TestRow10OtherwiseItIsDeleted(t *testing.T) {
+func TestOtherwiseItIsDeleted(t *testing.T) {
 	for name, change := range (changes{
 		"an Application's 0 overrides --grace-period": func(w *world, a *plan.Application) {
 			w.policy.GracePeriod, a.Annotations[gracePeriod] = time.Hour, "0"
@@ -372,10 +374,7 @@ func TestRow10OtherwiseItIsDeleted(t *testing.T) {
 		})
 	}
 	t.Run("it never had the resources finalizer", func(t *testing.T) {
-		w := newWorld(t)
-		app := w.app("web")
-		app.Finalizers, app.Cascade = nil, plan.Cascade{}
-		w.settle()
+		w, app := withoutCascade(t)
 		w.deploy(app, "web")
 		w.remove(app)
 		w.settle()
@@ -410,9 +409,9 @@ func TestAnApplicationThatArrivesWithTheAnswerKeepsTheNamespace(t *testing.T) {
 	for _, action := range plan.Decide(in).Actions {
 		w.write(action)
 	}
-	w.wantWrites(plan.AddFinalizer, plan.WriteRecord)
+	w.wantWrites(plan.AddFinalizer)
 	w.settle()
-	w.wantWrites(plan.WriteRecord, plan.RemoveFinalizer)
+	w.wantWrites(plan.WriteRecord, plan.WriteRecord, plan.RemoveFinalizer)
 	w.wantState(claimed)
 }
 

@@ -13,8 +13,8 @@ const StuckAfter = 15 * time.Second
 
 // planTerminatingNamespace only warns: Berth never writes to a Terminating namespace.
 func (p *planner) planTerminatingNamespace() {
-	appIsWaiting := p.stored.Active() || len(p.unrecordedClaims()) > 0
-	stuck := appIsWaiting && p.deadlinePassed(p.Namespace.Deleted.Add(StuckAfter)) && len(p.Namespace.Blockers) > 0
+	concernsBerth := p.Namespace.DependsOnUsers() || len(p.unrecordedClaims()) > 0
+	stuck := concernsBerth && p.deadlinePassed(p.Namespace.Deleted.Add(StuckAfter)) && len(p.Namespace.Blockers) > 0
 	if stuck {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonNamespaceStuck, p.stuckNote())
 	}

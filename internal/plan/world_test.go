@@ -48,10 +48,14 @@ type world struct {
 	// quota is enforced at once. replicas is how many Pods the ReplicaSet web wants, and pods how many it has.
 	quota          *plan.Quota
 	replicas, pods int
-	// set is the live set previews, and peers are its Applications in other namespaces.
+	// set is the live set previews, and setIsEmptied what the View would say of it.
 	set          *argocd.ApplicationSet
-	peers        []plan.AppSetMember
-	lastVanished time.Time
+	setIsEmptied bool
+	// lastTerms are stored on the hub, and expiry is in the controller's memory.
+	lastTerms map[types.UID]record.LastTerms
+	expiry    plan.ExpiryMemory
+	// lists counts the reads of the namespace's contents.
+	lists int
 	// seen is the Namespace as the controller last saw it.
 	seen *plan.Namespace
 	// stuck keeps a deleted namespace Terminating.
@@ -83,8 +87,9 @@ func newWorld(t reporter) *world {
 				Clusters: []argocd.Cluster{{Name: "far", Server: farServer}},
 			},
 		},
-		rules:   rule.Snapshot{Origins: []types.UID{"origin"}},
-		secrets: map[string]*seed.Object{}, accounts: map[string]*seed.Account{},
+		rules:     rule.Snapshot{Origins: []types.UID{"origin"}},
+		lastTerms: map[types.UID]record.LastTerms{},
+		secrets:   map[string]*seed.Object{}, accounts: map[string]*seed.Account{},
 	}
 	w.share("pull", forApplications())
 	return w
@@ -105,7 +110,10 @@ func (w *world) input() *plan.Input {
 		w.seen = in.Namespace
 	}
 	stored := w.record()
-	in.AppSets = w.sets(stored)
+	in.LastTerms, in.ExpiryMemory = w.lastTerms, w.expiry
+	if w.set != nil {
+		in.AppSets = map[string]*plan.AppSetState{"argocd/previews": {AppSet: w.set, IsEmptied: w.setIsEmptied}}
+	}
 	for _, app := range w.apps {
 		if stored.Claim(app.UID) != nil || !app.Gone && app.Spec.Destination.Namespace == w.name {
 			seen := *app
@@ -139,29 +147,6 @@ func (w *world) record() *record.Record {
 	return plan.ReadNamespaceAfter(w.seen, w.ns, "").Record
 }
 
-// sets has the set previews, while it is live.
-func (w *world) sets(stored *record.Record) map[string]*plan.AppSetState {
-	state := &plan.AppSetState{AppSet: w.set, Members: slices.Clone(w.peers)}
-	if w.set == nil {
-		return nil
-	}
-	for _, claim := range stored.AllClaims() {
-		member := plan.AppSetMember{Namespace: w.name, Deleted: w.lastVanished}
-		if i := slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == claim.UID }); stored.Pending != nil {
-			member.Deleted = stored.Pending.DeletedAt
-		} else if i >= 0 {
-			member.Created, member.Deleted = w.apps[i].CreationTimestamp.Time, time.Time{}
-			if deleted := w.apps[i].DeletionTimestamp; deleted != nil {
-				member.Deleted = deleted.Time
-			}
-		}
-		if claim.AppSet != nil {
-			state.Members = append(state.Members, member)
-		}
-	}
-	return map[string]*plan.AppSetState{"argocd/previews": state}
-}
-
 // list answers a query as the API server would, so an object of a kind that the planner forgets to ask for is missed.
 func (w *world) list(query plan.ContentsQuery) plan.Contents {
 	return slices.DeleteFunc(slices.Clone(w.contents), func(object plan.Object) bool {
@@ -187,6 +172,12 @@ func (w *world) run(writes int) {
 			w.readWorkloads(in)
 			w.last = plan.Decide(in)
 		}
+		if w.last.Inspect != nil {
+			w.lists++
+			in.Inspected = new(w.list(*w.last.Inspect))
+			w.last = plan.Decide(in)
+		}
+		w.expiry = w.last.ExpiryMemory
 		for _, action := range w.last.Actions {
 			if len(w.writes) == writes {
 				return
@@ -195,6 +186,7 @@ func (w *world) run(writes int) {
 		}
 		switch {
 		case w.last.ConfirmationKey != "":
+			w.lists++
 			confirmation = &plan.Confirmation{Key: w.last.ConfirmationKey, Contents: w.list(w.last.Query)}
 		case len(w.last.Actions) > 0:
 		case in.Namespace.Terminating() && !w.stuck:
@@ -216,7 +208,7 @@ func (w *world) wait(d time.Duration) {
 
 // restart loses all that the controller holds in memory.
 func (w *world) restart() {
-	w.seen = nil
+	w.seen, w.expiry = nil, plan.ExpiryMemory{}
 	w.apps = slices.DeleteFunc(w.apps, func(app *plan.Application) bool { return app.Gone })
 	for _, app := range w.apps {
 		app.Cascade, app.FinalizerTries, app.LastClaim = plan.Cascade{}.After(app.Application), plan.FinalizerTries{}, plan.LastClaim{}
@@ -240,6 +232,10 @@ func (w *world) write(action plan.Action) {
 		}
 	case plan.RequestRefresh:
 		w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })].LastClaim.RefreshRequested = true
+	case plan.TerminateSync:
+		w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })].Status.OperationState.Phase = argocd.SyncTerminating
+	case plan.StoreLastTerms:
+		w.lastTerms[action.Application.UID] = *action.LastTerms
 	case plan.CreateNamespace:
 		w.namespace(0)
 		maps.Copy(w.ns.Labels, action.Metadata.Labels)
@@ -342,6 +338,7 @@ const (
 	gone     nsState = "gone"
 	pending  nsState = "to be deleted"
 	claimed  nsState = "claimed"
+	kept     nsState = "kept and owned"
 	owned    nsState = "unclaimed and owned"
 	unowned  nsState = "unclaimed and unowned"
 	unmarked nsState = "without a record"
@@ -359,6 +356,8 @@ func (w *world) wantState(want nsState) {
 		got = pending
 	case len(r.Claims) > 0:
 		got = claimed
+	case r.Kept != nil:
+		got = kept
 	case r.Owned:
 		got = owned
 	}

@@ -1,17 +1,12 @@
 // Package record is the format of the berth.dev/record annotation: all that a
 // teardown needs once the Application, its set and its project are gone.
 //
-// Every release must read what an earlier one wrote. A change that an older
-// reader could mistake for permission to delete needs a new version, which is written
-// only where the change is used. The JSON names never change, so some differ
-// from the Go names.
+// Every release must read what an earlier one wrote. Berth writes only the newest version,
+// and Parse converts the others. The JSON names never change, so some differ from the Go names.
 package record
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"slices"
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -19,26 +14,12 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
-const (
-	// Version is the format of most records.
-	Version = 1
-	// versionWithObjects adds Retention.Objects, Retention.Unlisted and Pending.KeepUntil. Each
-	// keeps a namespace that a reader of version 1 would delete.
-	versionWithObjects = 2
-	// LatestVersion adds Installation. Without it, a Berth on that cluster would take the record for its own.
-	LatestVersion = 3
-)
-
-// ErrNewer is wrapped by Parse's error for a record that a later release wrote.
-var ErrNewer = errors.New("a newer release of Berth wrote it")
-
 // MaxClaims keeps a record with the longest names inside the 256 KiB that a
 // Namespace's annotations may hold.
 const MaxClaims = 200
 
 // Record is what Berth knows of one namespace.
 type Record struct {
-	Version int `json:"version"`
 	// Installation names the Berth that wrote the record from another cluster. It is empty on a Berth's own cluster.
 	Installation string `json:"installation,omitempty"`
 	// UID ties the record to one Namespace. It is empty only in the request
@@ -54,7 +35,15 @@ type Record struct {
 	// Ended lists deleted Applications that have had their teardown and still exist.
 	Ended     []types.UID `json:"ended,omitempty"`
 	Retention Retention   `json:"wishes,omitzero"`
-	Pending   *Pending    `json:"pending,omitempty"`
+	// A record has claims, a Pending or a Kept, and never two of them.
+	Pending *Pending `json:"pending,omitempty"`
+	Kept    *Kept    `json:"kept,omitempty"`
+	// LeftBy is the Application, as NAMESPACE/NAME, whose claim was the last to end.
+	LeftBy string `json:"leftBy,omitempty"`
+	// OutrankedExpiry is the berth.dev/expires that the Namespace had when it was kept. That one deletes nothing.
+	OutrankedExpiry time.Time `json:"outrankedExpiry,omitzero"`
+	// Inspection is nil until a sync of a claiming Application has ended.
+	Inspection *Inspection `json:"inspection,omitempty"`
 	// Frozen names the copies that stay, untouched, for workloads left behind.
 	Frozen []string `json:"frozen,omitempty"`
 	// Sleep is set while a claim asks for sleep, and until the namespace has woken.
@@ -72,6 +61,8 @@ type Claim struct {
 	// CRD. A change in either means that Argo CD was removed.
 	AppNamespaceUID types.UID `json:"home"`
 	CRD             types.UID `json:"crd"`
+	// Project is a digest of the AppProject's name. It is empty in a claim that is older than version 4.
+	Project string `json:"project,omitempty"`
 	// These say that the AppProject permits the Namespace, Secret and ServiceAccount kinds.
 	MayDelete bool `json:"mayDelete,omitempty"`
 	MaySeed   bool `json:"maySeed,omitempty"`
@@ -87,14 +78,13 @@ type Claim struct {
 	SyncDeleteFalse bool `json:"spares,omitempty"`
 	// FinalizerGivenUp says that Berth has given up adding its finalizer.
 	FinalizerGivenUp bool `json:"unheld,omitempty"`
-	// InvalidKey is a label or annotation of the Application that Berth cannot
-	// read. Settings.OnDelete is then keep.
+	// InvalidKey is a label or annotation of the Application that Berth cannot read.
 	InvalidKey string `json:"invalidKey,omitempty"`
 	// Registered says that the destination had a cluster Secret when it was last permitted.
 	Registered bool `json:"registered,omitempty"`
 	// SuspendedUntil is when Berth stops waiting for a missing AppProject or cluster.
 	SuspendedUntil time.Time `json:"suspendedUntil,omitzero"`
-	// BrakedUntil is set if the Application went in a mass deletion. Retention.NotBefore is no earlier.
+	// BrakedUntil is set if the Application left a volume behind while its set lived. Retention.NotBefore is no earlier.
 	BrakedUntil time.Time `json:"brakedUntil,omitzero"`
 	// CreatedWith has the keys of managedNamespaceMetadata that Berth created the namespace with.
 	CreatedWith MetadataKeys `json:"createdWith,omitzero"`
@@ -122,122 +112,18 @@ type AppSet struct {
 	Settings Settings `json:"terms,omitzero"`
 	// Preserve is its preserveResourcesOnDeletion.
 	Preserve bool `json:"preserve,omitempty"`
-	// HasInvalidValue says that one of its values cannot be read.
-	HasInvalidValue bool `json:"garbled,omitempty"`
-	// InvalidKey is the label or annotation that has that value.
+	// InvalidKey is a label or annotation of the set that Berth cannot read.
 	InvalidKey string `json:"invalidKey,omitempty"`
 }
 
-// Retention holds the reasons to keep the namespace, or to delay its deletion, that ended claims left behind.
-type Retention struct {
-	// KeptBy names an Application with on-delete: keep.
-	KeptBy string `json:"keptBy,omitempty"`
-	// KeptByKey is set if that Application did not say keep, but had an invalid label or annotation.
-	KeptByKey string `json:"keptByKey,omitempty"`
-	// StayReason says why the workloads were meant to stay, whichever they are.
-	StayReason string `json:"stay,omitempty"`
-	// Survivors are workloads, as KIND/NAME. They keep the namespace for as long as one exists.
-	Survivors []string `json:"survivors,omitempty"`
-	// Objects are all else that was left behind and may keep the namespace.
-	Objects []Object `json:"objects,omitempty"`
-	// Unlisted says that an Application has left by opting out or moving, so that
-	// what it deployed is not known. A mark on any object then keeps the namespace.
-	Unlisted bool `json:"unlisted,omitempty"`
-	// NotBefore is the earliest time of deletion: the end of a grace period, of --settle or of the brake.
-	NotBefore time.Time `json:"notBefore,omitzero"`
-}
-
-// Object is something that a departed Application deployed.
-type Object struct {
-	Group string `json:"group,omitempty"`
-	Kind  string `json:"kind"`
-	Name  string `json:"name"`
-	// Survived says that it outlived a cascade, and keeps the namespace for as long
-	// as it exists. Any other object does so for as long as it is marked to be kept.
-	Survived bool `json:"survived,omitempty"`
-}
-
-// Pending is a deletion that is scheduled for after the last claim has ended.
-type Pending struct {
-	// Claim is the last claim, whose settings apply.
-	Claim Claim `json:"claim"`
-	// Vanished says that an Application went without waiting for Berth's finalizer.
-	Vanished bool `json:"vanished,omitempty"`
-	// BlockedUntil is when Berth stops waiting for another user to leave.
-	BlockedUntil time.Time `json:"blockedUntil,omitzero"`
-	// DeletedAt is when a generated Application was deleted, so that the brake can count it after a restart.
-	DeletedAt time.Time `json:"deletedAt,omitzero"`
-	// KeepUntil is the Namespace's berth.dev/keep-until, while that lies ahead.
-	KeepUntil time.Time `json:"keepUntil,omitzero"`
-}
-
-// Parse reads an annotation. Its errors never quote the text.
-func Parse(text string) (*Record, error) {
-	// A newer version may give any other field another type.
-	var header struct {
-		Version      int             `json:"version"`
-		Installation json.RawMessage `json:"installation"`
-	}
-	_ = json.Unmarshal([]byte(text), &header) // What is no JSON fails below.
-	if header.Version > LatestVersion {
-		return nil, fmt.Errorf("%w, in format version %d, and this one reads up to version %d", ErrNewer, header.Version, LatestVersion)
-	}
-	if header.Version == LatestVersion && header.Installation == nil {
-		return nil, fmt.Errorf("%w, in format version %d without an installation, which this one does not know", ErrNewer, header.Version)
-	}
-	var r Record
-	if json.Unmarshal([]byte(text), &r) != nil || r.Version < Version {
-		return nil, errors.New("it is not the JSON that Berth writes")
-	}
-	pendingIsMalformed := r.Pending != nil && r.Pending.Claim.malformed()
-	if slices.ContainsFunc(r.Claims, Claim.malformed) || pendingIsMalformed {
-		return nil, errors.New("one of its claims is incomplete")
-	}
-	if r.Pending != nil && len(r.Claims) > 0 {
-		return nil, errors.New("it has both a claim and a pending deletion")
-	}
-	if _, err := r.Encode(); err != nil {
-		return nil, errors.New("one of its times is out of range")
-	}
-	return &r, nil
-}
-
-func (c Claim) malformed() bool {
-	incomplete := c.Namespace == "" || c.Name == "" || c.UID == "" || c.AppNamespaceUID == "" || c.CRD == ""
-	appSetIsMalformed := c.AppSet != nil && c.AppSet.Settings.malformed()
-	return incomplete || c.Settings.malformed() || appSetIsMalformed
-}
-
-func (s Settings) malformed() bool {
-	const maxGraceSeconds = 100 * 365 * 24 * 60 * 60
-	known := []v1alpha1.OnDelete{"", v1alpha1.OnDeleteDelete, v1alpha1.OnDeleteKeep, v1alpha1.OnDeleteForce}
-	graceOutOfRange := s.GraceSeconds != nil && (*s.GraceSeconds < 0 || *s.GraceSeconds > maxGraceSeconds)
-	return !slices.Contains(known, s.OnDelete) || graceOutOfRange
-}
-
-// Encode gives the annotation's text, in the oldest version that can hold the record.
-func (r *Record) Encode() (string, error) {
-	stored := *r
-	stored.Version = Version
-	hasKeepUntil := r.Pending != nil && !r.Pending.KeepUntil.IsZero()
-	if len(r.Retention.Objects) > 0 || r.Retention.Unlisted || hasKeepUntil {
-		stored.Version = versionWithObjects
-	}
-	if r.Installation != "" {
-		stored.Version = LatestVersion
-	}
-	text, err := json.Marshal(&stored)
-	return string(text), err
-}
-
-// Equal reports whether two records would be stored as the same text.
-func (r *Record) Equal(other *Record) bool {
-	if r == nil || other == nil {
-		return r == other
-	}
-	a, errA := r.Encode()
-	b, errB := other.Encode()
-	return errA == nil && errB == nil && a == b
+// Inspection is what Berth found in the namespace after a sync, as it would be once Argo CD's cascade has run.
+type Inspection struct {
+	SyncEndedAt time.Time `json:"syncEndedAt"`
+	// Cascade says that every claiming Application had Argo CD's resources finalizer.
+	Cascade bool `json:"cascade,omitempty"`
+	// Keeper says which object will keep the namespace and why, or is empty.
+	Keeper    string `json:"keeper,omitempty"`
+	HasVolume bool   `json:"hasVolume,omitempty"`
 }
 
 // BelongsTo reports whether the record was written for this very Namespace,
@@ -255,15 +141,25 @@ func (r *Record) Active() bool {
 	return r != nil && (len(r.Claims) > 0 || r.Pending != nil)
 }
 
-// AllClaims are the claims, or the last one if a deletion is pending.
+// IsKept reports whether the last claim has ended, and no deletion is to follow.
+func (r *Record) IsKept() bool { return r != nil && !r.Active() }
+
+// AllClaims are the claims, or the last one of a namespace that is pending or kept.
 func (r *Record) AllClaims() []Claim {
 	switch {
 	case r == nil:
 		return nil
 	case r.Pending != nil:
 		return []Claim{r.Pending.Claim}
+	case r.Kept != nil:
+		return []Claim{r.Kept.Claim}
 	}
 	return r.Claims
+}
+
+// IsBraked reports whether a deletion is waiting for --brake-period.
+func (r *Record) IsBraked(now time.Time) bool {
+	return r != nil && r.Pending != nil && r.Pending.Claim.BrakedUntil.After(now)
 }
 
 // DeleteAt is when a pending deletion is due.
@@ -298,4 +194,20 @@ func (c Claim) ApplicationSet() string {
 		return ""
 	}
 	return c.Namespace + "/" + c.AppSet.Name
+}
+
+// FirstInvalidKey is a label or an annotation of the Application or of its set that cannot be read, or empty.
+func (c Claim) FirstInvalidKey() string {
+	if c.AppSet == nil {
+		return c.InvalidKey
+	}
+	return cmp.Or(c.InvalidKey, c.AppSet.InvalidKey)
+}
+
+// SetTerms are those that the claim has from the set's own labels and annotations.
+func (c Claim) SetTerms() SetTerms {
+	if c.AppSet == nil {
+		return SetTerms{}
+	}
+	return SetTerms{OnDelete: c.AppSet.Settings.OnDelete, InvalidKey: c.AppSet.InvalidKey}
 }

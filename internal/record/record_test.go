@@ -32,38 +32,38 @@ var created = time.Date(2026, 3, 1, 10, 0, 0, 0, time.UTC)
 // a file there is never changed or removed; a new field gets a new file.
 func fixtures() map[string]*record.Record {
 	return map[string]*record.Record{
-		"v1-kept.json":         {Version: 1, UID: namespaceUID},
-		"v1-kept-because.json": {Version: 1, UID: namespaceUID, KeptBecause: "Berth does not own it"},
-		"v3-remote.json":       {Version: 3, Installation: "hub-1", UID: namespaceUID, Owned: true},
-		"v1-asleep.json": {Version: 1, UID: namespaceUID, Owned: true, Sleep: &record.Sleep{
+		"v1-kept.json":         {UID: namespaceUID},
+		"v1-kept-because.json": {UID: namespaceUID, KeptBecause: "Berth does not own it"},
+		"v3-remote.json":       {Installation: "hub-1", UID: namespaceUID, Owned: true},
+		"v1-asleep.json": {UID: namespaceUID, Owned: true, Sleep: &record.Sleep{
 			ActiveAt: created, AwakeUntil: created.Add(time.Hour), Phase: record.Asleep, Since: created.Add(8 * time.Hour),
 			Syncs:  map[types.UID]record.Sync{applicationUID: {Source: "c291cmNl", Revision: "cmV2aXNl", ByPersonAt: created.Unix()}},
 			Freed:  record.Requests{Pods: 3, MilliCPU: 750, MemoryBytes: 1 << 30},
 			Owners: []record.Owner{{APIVersion: "example.com/v1", Kind: "Database", Name: "main"}},
 		}},
 		"v1-claimed.json": {
-			Version: 1, UID: namespaceUID, CreatedAt: created, Owned: true,
+			UID: namespaceUID, CreatedAt: created, Owned: true,
 			Claims: []record.Claim{{
 				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
 				MayDelete: true, MaySeed: true, MayAttach: true, Cascade: true, CascadeOff: true, SyncDeleteFalse: true, FinalizerGivenUp: true,
 				Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(3600))},
 				AppSet: &record.AppSet{
-					Name: "shop", Managed: true, Preserve: true, HasInvalidValue: true,
+					Name: "shop", Managed: true, Preserve: true, InvalidKey: "a label or an annotation of its set",
 					Settings: record.Settings{OnDelete: v1alpha1.OnDeleteKeep, GraceSeconds: new(int64(0))},
 				},
 			}},
 			Ended: []types.UID{"a6c4f1b9-7e35-4082-9d1b-5f8e3a0c7d05"},
 			Retention: record.Retention{
 				KeptBy: "argocd/shop-db", StayReason: "ApplicationSet db has preserveResourcesOnDeletion",
-				Survivors: []string{"StatefulSet/db"}, NotBefore: created.Add(24 * time.Hour),
+				Survivors: []record.Object{{Group: "apps", Kind: "StatefulSet", Name: "db"}}, NotBefore: created.Add(24 * time.Hour),
 			},
 			Frozen: []string{"db-password"},
 		},
 		"v1-suspended.json": {
-			Version: 1, UID: namespaceUID, Owned: true,
+			UID: namespaceUID, Owned: true,
 			Claims: []record.Claim{{
 				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
-				AppSet:     &record.AppSet{Name: "shop", HasInvalidValue: true, InvalidKey: "berth.dev/keep"},
+				AppSet:     &record.AppSet{Name: "shop", InvalidKey: "berth.dev/keep"},
 				InvalidKey: "berth.dev/ondelete", Registered: true,
 				SuspendedUntil: created.Add(10 * time.Minute), BrakedUntil: created.Add(time.Hour),
 				CreatedWith: record.MetadataKeys{Labels: []string{"team"}, Annotations: []string{"owner"}},
@@ -71,16 +71,27 @@ func fixtures() map[string]*record.Record {
 			Retention: record.Retention{KeptBy: "argocd/shop-db", KeptByKey: "berth.dev/protected", NotBefore: created.Add(time.Hour)},
 		},
 		"v2-pending.json": {
-			Version: 2, UID: namespaceUID, Owned: true,
-			Retention: record.Retention{Objects: []record.Object{
-				{Group: "example.com", Kind: "Database", Name: "main", Survived: true}, {Kind: "ConfigMap", Name: "seed"},
-			}, Unlisted: true},
-			Pending: &record.Pending{DeletedAt: created, KeepUntil: created.Add(24 * time.Hour), Claim: record.Claim{
+			UID: namespaceUID, Owned: true,
+			Retention: record.Retention{Survivors: []record.Object{{Group: "example.com", Kind: "Database", Name: "main"}}},
+			Pending: &record.Pending{KeepUntil: created.Add(24 * time.Hour), Claim: record.Claim{
 				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
 			}},
 		},
+		"v4-claimed.json": {
+			UID: namespaceUID, Restored: true, Owned: true,
+			Claims:     []record.Claim{{Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID, Project: "cHJvamVj"}},
+			Retention:  record.Retention{Survivors: []record.Object{{Group: "apps", Kind: "StatefulSet", Name: "db"}}},
+			Inspection: &record.Inspection{SyncEndedAt: created, Cascade: true, Keeper: "Secret key is marked to be kept", HasVolume: true},
+		},
+		"v4-kept.json": {
+			UID: namespaceUID, Owned: true, LeftBy: "argocd/shop-pr-7", OutrankedExpiry: created, KeptBecause: "the Namespace has berth.dev/on-delete=keep",
+			Kept: &record.Kept{NamespaceAsks: true, Cure: "berth keep shop-pr-7 --undo ends that", Pending: record.Pending{
+				Claim:    record.Claim{Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID},
+				SetTerms: record.SetTerms{OnDelete: v1alpha1.OnDeleteForce, InvalidKey: "berth.dev/sleep-afer"}, WasKept: true,
+			}},
+		},
 		"v1-pending.json": {
-			Version: 1, UID: namespaceUID, Owned: true, Retention: record.Retention{NotBefore: created.Add(24 * time.Hour)},
+			UID: namespaceUID, Owned: true, Retention: record.Retention{NotBefore: created.Add(24 * time.Hour)},
 			Pending: &record.Pending{Vanished: true, BlockedUntil: created.Add(10 * time.Minute), Claim: record.Claim{
 				Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID,
 				MayDelete: true, Settings: record.Settings{OnDelete: v1alpha1.OnDeleteForce},
@@ -103,14 +114,18 @@ func fixture(t testing.TB, name string) string {
 	return line.String()
 }
 
-func TestEveryVersionIsReadAndWrittenUnchanged(t *testing.T) {
+func TestEveryVersionIsReadWholeAndWrittenAsTheNewest(t *testing.T) {
 	for name, want := range fixtures() {
 		text := fixture(t, name)
 		if got, err := record.Parse(text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s = %+v, %v; want %+v", name, got, err, want)
 		}
-		if got, err := want.Encode(); err != nil || got != text {
-			t.Errorf("%s is written as %s, %v", name, got, err)
+		written, err := want.Encode()
+		if err != nil || !strings.HasPrefix(written, `{"version":4,`) || strings.HasPrefix(name, "v4") && written != text {
+			t.Errorf("%s is written as %s, %v", name, written, err)
+		}
+		if again, err := record.Parse(written); err != nil || !reflect.DeepEqual(again, want) {
+			t.Errorf("%s reads back as %+v, %v", name, again, err)
 		}
 	}
 }
@@ -124,35 +139,18 @@ func TestTheFixturesUseEveryField(t *testing.T) {
 		reflect.TypeFor[record.Record](), reflect.TypeFor[record.Claim](), reflect.TypeFor[record.Settings](),
 		reflect.TypeFor[record.AppSet](), reflect.TypeFor[record.Retention](), reflect.TypeFor[record.Pending](),
 		reflect.TypeFor[record.Object](), reflect.TypeFor[record.MetadataKeys](),
+		reflect.TypeFor[record.Kept](), reflect.TypeFor[record.SetTerms](), reflect.TypeFor[record.Inspection](),
 	} {
 		for field := range kind.Fields() {
-			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !strings.Contains(all.String(), `"`+key+`":`) {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); !field.Anonymous && !strings.Contains(all.String(), `"`+key+`":`) {
 				t.Errorf("no fixture has %s.%s", kind.Name(), field.Name)
 			}
 		}
 	}
 }
 
-func TestVersion2IsWrittenOnlyWhereItsFieldsAreUsed(t *testing.T) {
-	for name, c := range map[string]struct {
-		change func(*record.Record)
-		want   string
-	}{
-		"objects alone":    {func(r *record.Record) { r.Retention.Unlisted, r.Pending.KeepUntil = false, time.Time{} }, `{"version":2,`},
-		"keep-until alone": {func(r *record.Record) { r.Retention = record.Retention{} }, `{"version":2,`},
-		"unlisted alone":   {func(r *record.Record) { r.Retention.Objects, r.Pending.KeepUntil = nil, time.Time{} }, `{"version":2,`},
-		"neither":          {func(r *record.Record) { r.Retention, r.Pending.KeepUntil = record.Retention{}, time.Time{} }, `{"version":1,`},
-	} {
-		r := fixtures()["v2-pending.json"]
-		c.change(r)
-		if text, err := r.Encode(); err != nil || !strings.HasPrefix(text, c.want) {
-			t.Errorf("%s: got %s, %v", name, text, err)
-		}
-	}
-}
-
 func TestANewerVersionIsRecognizedWhateverItsFieldsAre(t *testing.T) {
-	if _, err := record.Parse(`{"claims":{"of":"another type"},"version":3}`); !errors.Is(err, record.ErrNewer) {
+	if _, err := record.Parse(`{"claims":{"of":"another type"},"version":5}`); !errors.Is(err, record.ErrNewer) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -170,7 +168,7 @@ func TestADamagedRecordIsRefusedWithoutBeingQuoted(t *testing.T) {
 		"null":              "null",
 		"cut short":         claimed[:len(claimed)/2],
 		"followed by more":  claimed + "canary",
-		"a later version":   `{"version":3,"uid":"canary"}`,
+		"a later version":   `{"version":5,"uid":"canary"}`,
 		"a wrong type":      `{"version":1,"owned":"canary"}`,
 		"a claim in part":   `{"version":1,"claims":[{"name":"canary"}]}`,
 		"an empty deletion": `{"version":1,"pending":{}}`,
@@ -216,9 +214,10 @@ func TestEqualLooksOnlyAtWhatIsStored(t *testing.T) {
 func TestTheFullestRecordFitsInAnAnnotation(t *testing.T) {
 	r, name := fixtures()["v1-claimed.json"], strings.Repeat("n", 253)
 	claim := r.Claims[0]
-	claim.Namespace, claim.Name, claim.AppSet.Name = name[:63], name, name
+	claim.Namespace, claim.Name, claim.AppSet.Name, claim.Project = name[:63], name, name, name[:8]
+	claim.AppSet.InvalidKey = ""
 	r.Claims, r.Ended = slices.Repeat([]record.Claim{claim}, record.MaxClaims), slices.Repeat(r.Ended, record.MaxClaims)
-	r.Retention.Survivors, r.Frozen = slices.Repeat([]string{"StatefulSet/" + name}, 50), slices.Repeat([]string{name}, 50)
+	r.Retention.Survivors, r.Frozen = slices.Repeat([]record.Object{{Group: "apps", Kind: "StatefulSet", Name: name}}, 50), slices.Repeat([]string{name}, 50)
 	const forOthers = 16 << 10
 	if text, err := r.Encode(); err != nil || len(text) > apivalidation.TotalAnnotationSizeLimitB-forOthers {
 		t.Errorf("it takes %d bytes, %v", len(text), err)
@@ -238,7 +237,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if r.Version < record.Version || r.Version > record.LatestVersion || r.Pending != nil && len(r.Claims) > 0 {
+		if (r.Pending != nil || r.Kept != nil) && len(r.Claims) > 0 {
 			t.Fatalf("accepted: %+v", r)
 		}
 		for _, claim := range r.Claims {

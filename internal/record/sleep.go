@@ -6,8 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Sleep is a namespace's idle time, and how far it is in falling asleep or waking. It needs no version
-// of its own: a release that does not know it drops it, and deletes nothing for that.
+// Sleep is a namespace's idle time, and how far it is in falling asleep or waking.
 type Sleep struct {
 	// ActiveAt is when Berth noticed the last activity.
 	ActiveAt time.Time `json:"activeAt"`

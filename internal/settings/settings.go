@@ -94,7 +94,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 	DurationVar(flags, &s.GracePeriod, "grace-period",
 		"Wait this long before deleting a namespace, unless its Application says otherwise")
 	DurationVar(flags, &s.BrakePeriod, "brake-period",
-		"Wait this long before deleting the namespaces of an ApplicationSet that has lost half of them at once; 0 turns the brake off")
+		"Wait this long before deleting a namespace of an ApplicationSet that still holds a volume; 0 turns the brake off")
 	DurationVar(flags, &s.Settle, "settle",
 		"Wait this long after an Application vanishes, for a missing AppProject or cluster to return, or for another user to leave a namespace")
 	DurationVar(flags, &s.TeardownTimeout, "teardown-timeout",

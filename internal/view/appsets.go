@@ -1,97 +1,22 @@
 package view
 
 import (
+	"iter"
 	"slices"
-	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/view/destination"
 )
 
-// departureMemory is far longer than the brake's window, so that a slow cascade still finds the burst that it was part of.
-const departureMemory = time.Hour
-
-// departures remembers the Applications that each set has lost, for the brake.
-// The records tell of those that are still being torn down, but not of the rest.
-type departures struct {
-	mu sync.Mutex
-	// bySet is keyed by NAMESPACE/NAME.
-	bySet    map[string]map[types.UID]plan.AppSetMember
-	prunedAt time.Time
-}
-
-// add keeps the first time that it is given for an Application.
-func (d *departures) add(set string, application types.UID, member plan.AppSetMember) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if time.Since(d.prunedAt) > time.Minute {
-		d.prune()
-	}
-	if d.bySet == nil {
-		d.bySet = map[string]map[types.UID]plan.AppSetMember{}
-	}
-	if d.bySet[set] == nil {
-		d.bySet[set] = map[types.UID]plan.AppSetMember{}
-	}
-	if _, known := d.bySet[set][application]; !known {
-		d.bySet[set][application] = member
-	}
-}
-
-func (d *departures) prune() {
-	d.prunedAt = time.Now()
-	for set, members := range d.bySet {
-		for application, member := range members {
-			if time.Since(member.Deleted) > departureMemory {
-				delete(members, application)
-			}
-		}
-		if len(members) == 0 {
-			delete(d.bySet, set)
-		}
-	}
-}
-
-// of also says which Applications the members are.
-func (d *departures) of(set string) ([]plan.AppSetMember, map[types.UID]bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	var members []plan.AppSetMember
-	applications := map[types.UID]bool{}
-	for application, member := range d.bySet[set] {
-		members, applications[application] = append(members, member), true
-	}
-	return members, applications
-}
-
-// recordDeparture notes a generated Application that has a claim and is deleted.
-func (v *View) recordDeparture(app *argocd.Application, gone bool) {
-	owner := app.Owner()
-	if owner == nil || !gone && app.DeletionTimestamp == nil {
-		return
-	}
-	deleted := time.Now()
-	if app.DeletionTimestamp != nil {
-		deleted = app.DeletionTimestamp.Time
-	}
-	for key := range v.claimedBy(app.UID) {
-		v.departures.add(app.Namespace+"/"+owner.Name, app.UID, plan.AppSetMember{Namespace: key.String(), Created: app.CreationTimestamp.Time, Deleted: deleted})
-	}
-}
-
-// addAppSets adds the sets of the claims whose Application is no longer live.
+// addAppSets adds the live sets of the claims that are ending or have ended.
 func (v *View) addAppSets(in *plan.Input) {
 	if !in.Namespace.Live() {
 		return
 	}
 	for _, claim := range in.Namespace.Record.AllClaims() {
-		app, key := v.Hub.ArgoCD.Claimant(claim), claim.ApplicationSet()
-		if key == "" || app != nil && app.DeletionTimestamp == nil {
+		if claim.AppSet == nil {
 			continue
 		}
 		set := v.Hub.ArgoCD.AppSet(claim.Namespace, claim.AppSet.Name)
@@ -101,63 +26,59 @@ func (v *View) addAppSets(in *plan.Input) {
 		if in.AppSets == nil {
 			in.AppSets = map[string]*plan.AppSetState{}
 		}
-		if in.AppSets[key] == nil {
-			in.AppSets[key] = &plan.AppSetState{AppSet: set}
+		in.AppSets[claim.ApplicationSet()] = &plan.AppSetState{AppSet: set, IsEmptied: in.Namespace.Record.IsBraked(in.Now) && v.isEmptied(set)}
+	}
+}
+
+// EmptiedAppSets counts the sets that have the Warning MassDeletion.
+func (v *View) EmptiedAppSets() (count int) {
+	for _, set := range v.Hub.ArgoCD.AppSets() {
+		if set.DeletionTimestamp == nil && v.isEmptied(set) {
+			count++
 		}
-		if claim.BrakedUntil.IsZero() && in.AppSets[key].Members == nil {
-			in.AppSets[key].Members = v.membersOf(set, in.Now)
+	}
+	return count
+}
+
+// isEmptied is plan.AppSetState.IsEmptied.
+func (v *View) isEmptied(set *argocd.ApplicationSet) bool {
+	if slices.ContainsFunc(v.Hub.ArgoCD.GeneratedBy(set), isLive) {
+		return false
+	}
+	braked := 0
+	for _, ns := range v.namespacesOf(set) {
+		if ns.Live() && ns.Record.IsBraked(time.Now()) {
+			braked++
+		}
+	}
+	return braked >= plan.MassDeletionSize
+}
+
+func isLive(app *argocd.Application) bool { return app != nil && app.DeletionTimestamp == nil }
+
+// namespacesOf are those that a set's Applications claim, or were the last to claim.
+func (v *View) namespacesOf(set *argocd.ApplicationSet) iter.Seq2[plan.Key, *plan.Namespace] {
+	return v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.OfAppSet(set.Namespace + "/" + set.Name) })
+}
+
+// enqueueLeftBy enqueues the namespaces that a set's Applications have left, and that are kept or wait for their deletion.
+func (v *View) enqueueLeftBy(set *argocd.ApplicationSet) {
+	for key, ns := range v.namespacesOf(set) {
+		if len(ns.Claims()) == 0 {
+			v.enqueue(key, Repair)
 		}
 	}
 }
 
-func (v *View) membersOf(appSet *argocd.ApplicationSet, now time.Time) []plan.AppSetMember {
-	set := appSet.Namespace + "/" + appSet.Name
-	members, departed := v.departures.of(set)
-	for key, ns := range v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.OfAppSet(set) }) {
-		for _, claim := range ns.Record.AllClaims() {
-			if claim.ApplicationSet() != set || departed[claim.UID] {
-				continue
-			}
-			if member, known := v.memberFromRecord(key, ns, claim, now); known {
-				members = append(members, member)
-			}
-		}
+// enqueueIfSetEmptiesOrFills is for an Application that has come or gone. A set's first or last one decides whether it IsEmptied.
+func (v *View) enqueueIfSetEmptiesOrFills(app *argocd.Application) {
+	owner := app.Owner()
+	if owner == nil || v.namespaceHandler.Load() == nil {
+		return
 	}
-	// A cluster that has not been read has no records to count by.
-	for _, app := range v.Hub.ArgoCD.GeneratedBy(appSet) {
-		if key := v.DestinationKey(app); v.mayHoldUnseenClaim(key, app) && !departed[app.UID] {
-			member := plan.AppSetMember{Namespace: key.String(), Created: app.CreationTimestamp.Time}
-			if app.DeletionTimestamp != nil {
-				member.Deleted = app.DeletionTimestamp.Time
-			}
-			members = append(members, member)
-		}
+	set := v.Hub.ArgoCD.AppSet(app.Namespace, owner.Name)
+	isLiveSibling := func(other *argocd.Application) bool { return other.UID != app.UID && isLive(other) }
+	if set != nil && !slices.ContainsFunc(v.Hub.ArgoCD.GeneratedBy(set), isLiveSibling) {
+		v.enqueueLeftBy(set)
 	}
-	return members
-}
-
-func (v *View) mayHoldUnseenClaim(key plan.Key, app *argocd.Application) bool {
-	return v.lastSeen(key.Cluster) == nil && slices.ContainsFunc(app.Finalizers, plan.IsFinalizer)
-}
-
-// memberFromRecord describes an Application that this process has not seen deleted.
-func (v *View) memberFromRecord(key plan.Key, ns *plan.Namespace, claim record.Claim, now time.Time) (plan.AppSetMember, bool) {
-	member := plan.AppSetMember{Namespace: key.String()}
-	switch app := v.Hub.ArgoCD.Claimant(claim); {
-	case app != nil:
-		member.Created = app.CreationTimestamp.Time
-		if app.DeletionTimestamp != nil {
-			member.Deleted = app.DeletionTimestamp.Time
-		}
-		return member, app.Owner() != nil
-	case ns.Record.Pending != nil:
-		member.Deleted = ns.Record.Pending.DeletedAt
-	case ns.Terminating():
-		member.Deleted = ns.Deleted
-	default:
-		// The Application vanished unseen, and counts from when that was first noticed.
-		member.Deleted = now
-		v.departures.add(claim.ApplicationSet(), claim.UID, member)
-	}
-	return member, !member.Deleted.IsZero()
 }

@@ -48,7 +48,7 @@ func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
 	}
 }
 
-// differOnlyInNotes holds for Berth's own status, and its note of a step in falling asleep or waking.
+// differOnlyInNotes holds for Berth's own status, and its notes of an inspection or of a step in falling asleep or waking.
 // A clock or an upgrade can change those in many namespaces at once.
 func differOnlyInNotes(before, after *plan.Namespace) bool {
 	if before == nil || after == nil {
@@ -58,7 +58,7 @@ func differOnlyInNotes(before, after *plan.Namespace) bool {
 	same.ResourceVersion, same.Status = after.ResourceVersion, after.Status
 	if before.Record != nil && after.Record != nil {
 		same.Record = new(*before.Record)
-		same.Record.Sleep = after.Record.Sleep
+		same.Record.Sleep, same.Record.Inspection = after.Record.Sleep, after.Record.Inspection
 	}
 	return reflect.DeepEqual(&same, after)
 }
@@ -84,6 +84,9 @@ func (l destinationListener) hubNamespaceChanged(before, after *plan.Namespace) 
 // claimEnded enqueues the Application's destination, whose plan releases the finalizer.
 // That is another namespace if the Application has moved.
 func (l destinationListener) claimEnded(claim record.Claim) {
+	if l.cluster != InCluster {
+		l.view.Fleet.ClaimEnded()
+	}
 	if app := l.view.Hub.ArgoCD.Claimant(claim); app != nil {
 		l.view.enqueue(l.view.DestinationKey(app), Urgent)
 		return

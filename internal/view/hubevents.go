@@ -17,10 +17,6 @@ type hubListener struct {
 	view *View
 }
 
-func (l hubListener) ApplicationSeen(app *argocd.Application, gone bool) {
-	l.view.recordDeparture(app, gone)
-}
-
 func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 	v := l.view
 	if before != nil && after != nil && !l.affectsDecisions(before, after) {
@@ -31,6 +27,9 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 		if app != nil {
 			v.enqueueFor(app, Urgent)
 		}
+	}
+	if isLive(before) != isLive(after) {
+		v.enqueueIfSetEmptiesOrFills(feed.Latest(before, after))
 	}
 
 	isGone := before != nil && (after == nil || after.UID != before.UID)
@@ -44,14 +43,16 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 	}
 }
 
-// affectsDecisions reports whether a write to an Application can change a plan. A sync can only for
-// an Application that is being deleted, or whose namespace is missing or may sleep.
+// affectsDecisions reports whether a write to an Application can change a plan. A sync can only for an
+// Application that is being deleted, or whose namespace is missing or may sleep, and by its end in a claimed namespace.
 func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
 	same := *before
 	same.ResourceVersion = after.ResourceVersion
 	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
 	ns := l.view.Namespace(l.view.DestinationKey(after))
-	syncMatters := (after.DeletionTimestamp != nil || !ns.Live()) && before.SyncInProgress() != after.SyncInProgress()
+	phaseChanged := before.SyncInProgress() != after.SyncInProgress() || before.Status.OperationState.Phase != after.Status.OperationState.Phase
+	hasEnded := after.SyncEndedAt().After(before.SyncEndedAt())
+	syncMatters := (after.DeletionTimestamp != nil || !ns.Live()) && phaseChanged || hasEnded && len(ns.Claims()) > 0
 	if !syncMatters && !ns.MaySleep() {
 		same.Operation, same.Status.OperationState = after.Operation, after.Status.OperationState
 		same.Spec.Source, same.Spec.Sources = after.Spec.Source, after.Spec.Sources
@@ -80,6 +81,7 @@ func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
 	for _, app := range l.view.Hub.ArgoCD.GeneratedBy(set) {
 		l.view.enqueueFor(app, Urgent)
 	}
+	l.view.enqueueLeftBy(set)
 }
 
 func (l hubListener) InstallationChanged() {

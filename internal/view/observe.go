@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
@@ -80,12 +81,32 @@ func (v *View) addApplications(in *plan.Input) {
 	}
 	v.addFormerTargeters(in)
 	in.OtherDeployingApps = slices.DeleteFunc(slices.Concat(deployers, targeting), func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
-	if len(targeting) > 0 || expires || hasRecord && in.Namespace.Record.Active() {
+	if len(targeting) > 0 || expires || hasRecord && len(in.Namespace.Record.AllClaims()) > 0 {
 		in.AppStoredHere = v.firstAppStoredIn(in.Key())
 	}
 	v.addAppSets(in)
+	v.addLastTerms(in)
 	in.Argo = argo.Observe(readable, appNamespacesOf(in))
 	in.Argo.Installation = in.Argo.Installation.On(v.Fleet.Site(in.Cluster))
+}
+
+// addLastTerms adds what the hub has stored of the Applications that target or claim a namespace on another cluster.
+func (v *View) addLastTerms(in *plan.Input) {
+	if in.Remote == nil {
+		return
+	}
+	in.LastTerms = map[types.UID]record.LastTerms{}
+	add := func(application types.UID) {
+		if terms, isStored := v.Fleet.LastTerms(in.Cluster, application); isStored {
+			in.LastTerms[application] = terms
+		}
+	}
+	for _, app := range in.Applications {
+		add(app.UID)
+	}
+	for _, claim := range in.Namespace.Claims() {
+		add(claim.UID)
+	}
 }
 
 // addFormerTargeters adds the Applications that have a claim on the namespace, but have moved or are gone.

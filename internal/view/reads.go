@@ -27,7 +27,14 @@ func (v *View) ReadFor(ctx context.Context, in *plan.Input, step plan.Plan) erro
 	if step.NeedsStalled {
 		in.Stalled, workloadsErr = workloads.ReadStalled(ctx, d.Client, in.Name)
 	}
-	return errors.Join(workloadsErr, unabridge(ctx, d, in, step.Abridged))
+	var contentsErr error
+	if step.Inspect != nil {
+		var contents plan.Contents
+		if contents, contentsErr = d.Contents(ctx, in.Name, *step.Inspect); contentsErr == nil {
+			in.Inspected = &contents
+		}
+	}
+	return errors.Join(workloadsErr, contentsErr, unabridge(ctx, d, in, step.Abridged))
 }
 
 // readRunning finds the Pods that a sleep deletes. They must be on the cluster where Berth owns the namespace.

@@ -53,7 +53,6 @@ type View struct {
 	group    *feed.Group
 
 	lastClaims lastClaims
-	departures departures
 	confirmer  *confirmer
 
 	namespaceHandler atomic.Pointer[func(plan.Key, Urgency)]

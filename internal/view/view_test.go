@@ -115,7 +115,7 @@ func TestAMovedApplicationIsPartOfBothNamespaces(t *testing.T) {
 	})
 }
 
-func TestASyncEnqueuesANamespaceOnlyWhileThatIsMissing(t *testing.T) {
+func TestASyncEnqueuesANamespaceOnlyByItsEndOrWhileThatIsMissing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t)
 		app := f.preview("web", nil)
@@ -123,6 +123,9 @@ func TestASyncEnqueuesANamespaceOnlyWhileThatIsMissing(t *testing.T) {
 		app.Status.Resources = []argocd.Resource{{Kind: "Service", Namespace: "web", Name: "web"}}
 		f.server.Store(app)
 		f.Expect(f.takeQueue()).To(BeEmpty())
+		app.Status.OperationState.FinishedAt = new(metav1.Now())
+		f.server.Store(app)
+		f.Expect(f.takeQueue()).To(HaveKey("web"))
 
 		f.server.Remove(memoryapi.Namespace("web"))
 		f.takeQueue()
@@ -157,29 +160,39 @@ func TestAVanishedApplicationIsKnownForAsLongAsItsClaimIs(t *testing.T) {
 	})
 }
 
-func TestASetsLossesAreRememberedOnceTheirNamespacesAreGone(t *testing.T) {
+func TestASetIsEmptiedWhileItHasNoApplicationAndThreeNamespacesWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t)
 		set := &argocd.ApplicationSet{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "previews"}}
 		f.server.Store(set)
-		first, second := f.preview("first", set), f.preview("second", set)
-		f.preview("third", set)
-		f.Expect(f.observe("second").AppSets).To(BeEmpty(), "a live claim has no need of its set")
+		last := f.preview("last", set)
+		brake := func(name string) {
+			f.server.Remove(f.preview(name, set))
+			stored := *f.observe(name).Namespace.Record
+			stored.Claims, stored.Pending = nil, &record.Pending{Claim: stored.Claims[0]}
+			stored.Pending.Claim.BrakedUntil = time.Now().Add(time.Hour)
+			text, err := stored.Encode()
+			f.Expect(err).NotTo(HaveOccurred())
+			ns := memoryapi.Namespace(name)
+			ns.UID, ns.Annotations = stored.UID, map[string]string{v1alpha1.AnnotationRecord: text}
+			f.server.Store(ns)
+		}
+		isEmptied := func() bool { return f.observe("first").AppSets["argocd/previews"].IsEmptied }
+		brake("first")
+		brake("second")
+		brake("third")
+		f.Expect(isEmptied()).To(BeFalse())
 
-		firstLost := time.Now()
-		f.server.Remove(first)
-		synctest.Wait()
-		f.server.Remove(memoryapi.Namespace("first"))
-		time.Sleep(time.Minute)
-		second.DeletionTimestamp = new(metav1.Now())
-		f.server.Store(second)
-		f.Expect(f.observe("second").AppSets["argocd/previews"].Members).To(ConsistOf(
-			plan.AppSetMember{Namespace: "first", Deleted: firstLost},
-			plan.AppSetMember{Namespace: "second", Deleted: second.DeletionTimestamp.Time},
-			plan.AppSetMember{Namespace: "third"}))
+		f.takeQueue()
+		f.server.Remove(last)
+		f.Expect(f.takeQueue()).To(HaveKey("first"))
+		f.Expect(isEmptied()).To(BeTrue())
+		f.Expect(f.EmptiedAppSets()).To(Equal(1))
 
+		f.server.Remove(memoryapi.Namespace("third"))
+		f.Expect(isEmptied()).To(BeFalse())
 		f.server.Remove(set)
-		f.Expect(f.observe("second").AppSets).To(BeEmpty())
+		f.Expect(f.observe("first").AppSets).To(BeEmpty())
 	})
 }
 

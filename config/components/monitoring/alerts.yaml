@@ -98,11 +98,11 @@ spec:
         description: Its namespace stays until they end. Run "berth status" for the Application and what it waits for.
     # No wait: the namespaces go when --brake-period ends.
     - alert: BerthMassDeletion
-      expr: max(berth_braked_namespaces{job="berth"}) > 0
+      expr: max(berth_emptied_applicationsets{job="berth"}) > 0
       labels:
         severity: warning
       annotations:
-        summary: "An ApplicationSet lost many Applications at once. Namespaces held by the brake: {{ $value }}."
+        summary: "ApplicationSets that have no Application left, and whose volumes wait for the brake: {{ $value }}."
         description: Check the set's generator before the brake ends. Run "berth status" for the set and the deadlines.
     - alert: BerthTeardownTimedOut
       expr: sum(increase(berth_teardowns_total{job="berth", outcome="timed_out"}[1h])) > 0

@@ -40,17 +40,11 @@ const (
 	OutcomeUntouched = "Untouched"
 )
 
-var outcomeByEventReason = map[string]string{
-	v1alpha1.ReasonDeletionScheduled: OutcomeScheduled,
-	v1alpha1.ReasonNamespaceKept:     OutcomeKept,
-	v1alpha1.ReasonClaimEnded:        OutcomeKept,
-}
-
 func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application, error) {
 	applications := []Application{}
 	for _, app := range f.Now.Applications {
 		entry := Application{Namespace: app.Namespace, Name: app.Name, Project: app.Project(), Claim: claimState(f, app)}
-		actions := f.Actions
+		deleting := f
 		isLive := slices.ContainsFunc(f.After.Applications, func(a plan.Application) bool { return a.UID == app.UID && !a.Gone })
 		// The planned writes have no teardown for a live Application, so simulate its deletion.
 		if isLive {
@@ -58,17 +52,12 @@ func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application
 			if err != nil {
 				return nil, err
 			}
-			simulated, err := s.forecast(ctx, new(f.After.Deleting(untrimmed)))
-			if err != nil {
+			if deleting, err = s.forecast(ctx, new(f.After.Deleting(untrimmed))); err != nil {
 				return nil, err
 			}
-			actions = simulated.Actions
 		}
-		entry.OnDelete, entry.Reason = outcomeOf(actions, app)
-		if entry.OnDelete == OutcomeUntouched && f.Now.Namespace.Terminating() {
-			entry.Reason = "the namespace is Terminating already"
-		}
-		entry.Shared = entry.OnDelete == OutcomeKept && slices.ContainsFunc(actions, func(a plan.Action) bool { return slices.Contains(a.Outcomes, plan.Shared) })
+		entry.OnDelete, entry.Reason = outcomeOf(deleting, app)
+		entry.Shared = entry.OnDelete == OutcomeKept && slices.ContainsFunc(deleting.Actions, func(a plan.Action) bool { return slices.Contains(a.Outcomes, plan.Shared) })
 		if i := slices.IndexFunc(f.Waits, func(wait plan.Wait) bool { return wait.Application == app.Namespace+"/"+app.Name }); i >= 0 {
 			entry.Reason = fmt.Sprintf("its teardown still waits for %s; after that, %s", f.Waits[i].For, entry.Reason)
 		}
@@ -102,18 +91,26 @@ func claimState(f *Forecast, app plan.Application) string {
 	return ClaimNone
 }
 
-// outcomeOf reads the outcome from the writes, and from the last Event that the Application would get.
-func outcomeOf(actions []plan.Action, app plan.Application) (outcome, reason string) {
-	outcome, reason = OutcomeUntouched, "it has no claim on the namespace"
-	for _, action := range actions {
-		if action.Verb == plan.DeleteNamespace {
-			return OutcomeDeleted, "nothing else uses the namespace or asks to keep it"
-		}
+// outcomeOf is what becomes of the namespace in a Forecast in which an Application goes.
+func outcomeOf(f *Forecast, app plan.Application) (outcome, reason string) {
+	for _, action := range f.Actions {
 		for _, event := range action.Events {
-			if eventOutcome, ok := outcomeByEventReason[event.Reason]; ok && event.Regarding.UID == app.UID {
-				outcome, reason = eventOutcome, event.Note
+			if event.Reason == v1alpha1.ReasonClaimEnded && event.Regarding.UID == app.UID {
+				return OutcomeKept, event.Note
 			}
 		}
 	}
-	return outcome, reason
+	if f.Now.Namespace.Terminating() {
+		return OutcomeUntouched, "the namespace is Terminating already"
+	}
+	if f.Now.Namespace == nil || f.Now.Namespace.Record.Claim(app.UID) == nil && !claimsLate(f, app) {
+		return OutcomeUntouched, "it has no claim on the namespace"
+	}
+	verdict := f.Verdict.Foretold("it is gone", f.Now.Now)
+	return cmp.Or(outcomeByVerdict[verdict.Outcome], OutcomeUntouched), verdict.Sentence("the namespace")
+}
+
+// claimsLate reports whether an Application gets its claim only in the Forecast, as one does that was deleted before Berth saw it.
+func claimsLate(f *Forecast, app plan.Application) bool {
+	return slices.ContainsFunc(f.Actions, func(action plan.Action) bool { return action.Record.Claim(app.UID) != nil })
 }

@@ -1,17 +1,12 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/record"
 )
 
 // Outcome is what becomes of a namespace once all the Applications that target it have gone.
@@ -43,9 +38,9 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 	if ns := f.Now.Namespace; ns.Terminating() {
 		return terminatingOutcome(ns), nil
 	}
-	// The Applications that are left then hold no claim, and the deadline does not wait for them.
-	if ns := f.After.Namespace; ns != nil && ns.Record != nil && ns.Record.Pending != nil {
-		return outcomeWithoutApplications(f), nil
+	// The Applications that are left then hold no claim, and the verdict does not wait for them.
+	if ns := f.After.Namespace; f.Verdict.Outcome == plan.Deleted && ns == nil || ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+		return outcomeOfVerdict(f, f.Verdict), nil
 	}
 	in, count := f.After, 0
 	for _, app := range f.After.Applications {
@@ -60,19 +55,21 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 		count++
 	}
 	if count == 0 {
-		return outcomeWithoutApplications(f), nil
+		return outcomeOfVerdict(f, f.Verdict), nil
 	}
 	simulated, err := s.forecast(ctx, &in)
 	if err != nil {
 		return Outcome{}, err
 	}
-	once := "Once its Application is gone, "
+	when := "its Application is gone"
 	if count > 1 {
-		once = fmt.Sprintf("Once all %d of its Applications are gone, ", count)
+		when = fmt.Sprintf("all %d of its Applications are gone", count)
 	}
-	outcome := outcomeAfter(simulated)
-	outcome.Summary = once + outcome.Summary + "."
-	return outcome, nil
+	verdict := simulated.Verdict
+	if simulated.Expiry == nil || verdict.Outcome == plan.Kept {
+		verdict = verdict.Foretold(when, in.Now)
+	}
+	return outcomeOfVerdict(simulated, verdict), nil
 }
 
 func terminatingOutcome(ns *plan.Namespace) Outcome {
@@ -83,56 +80,17 @@ func terminatingOutcome(ns *plan.Namespace) Outcome {
 	return Outcome{OnDelete: OutcomeDeleted, Summary: summary}
 }
 
-// deletionIn is the planned deletion of the namespace, or nil.
-func deletionIn(f *Forecast) *plan.Action {
-	if i := slices.IndexFunc(f.Actions, func(action plan.Action) bool { return action.Verb == plan.DeleteNamespace }); i >= 0 {
-		return &f.Actions[i]
-	}
-	return nil
-}
+var outcomeByVerdict = map[plan.Outcome]string{plan.Deleted: OutcomeDeleted, plan.Deferred: OutcomeScheduled, plan.Kept: OutcomeKept}
 
-func outcomeWithoutApplications(f *Forecast) Outcome {
-	if deletion := deletionIn(f); deletion != nil {
-		return Outcome{OnDelete: OutcomeDeleted, Summary: "Berth is about to delete it, since " + deletion.Reason + "."}
-	}
-	outcome := outcomeAfter(f)
-	outcome.Summary = strings.ToUpper(outcome.Summary[:1]) + outcome.Summary[1:] + "."
-	if ns := f.After.Namespace; ns != nil && ns.Status != "" && !ns.RecordIsForeign && !f.Now.Policy.IgnoresArgoCD {
-		outcome.Summary = ns.Status
-	}
-	return outcome
-}
-
-// outcomeAfter has a clause for its summary.
-func outcomeAfter(f *Forecast) Outcome {
-	ns := f.After.Namespace
-	switch {
-	case deletionIn(f) != nil:
-		return Outcome{OnDelete: OutcomeDeleted, Summary: "Berth deletes it"}
+// outcomeOfVerdict says why Berth has no verdict, if it has none.
+func outcomeOfVerdict(f *Forecast, verdict plan.Verdict) Outcome {
+	switch ns := f.After.Namespace; {
+	case verdict.Outcome != "":
+		return Outcome{OnDelete: outcomeByVerdict[verdict.Outcome], Summary: verdict.Sentence("It") + "."}
 	case ns == nil:
-		return Outcome{OnDelete: OutcomeUntouched, Summary: "nothing changes: it does not exist, and Berth does not create it"}
-	case ns.Record.Active():
-		return Outcome{OnDelete: OutcomeScheduled, Summary: "Berth deletes it " + describeDelay(ns.Record, f.After.Now)}
-	case f.Expiry != nil && f.Expiry.KeptBecause == "":
-		return Outcome{OnDelete: OutcomeScheduled, Summary: "it stays until it expires, at " + f.Expiry.At.Format(time.RFC3339)}
+		return Outcome{OnDelete: OutcomeUntouched, Summary: "Nothing changes: it does not exist, and Berth does not create it."}
 	case ns.RecordError != "":
-		return Outcome{OnDelete: OutcomeUntouched, Summary: "Berth leaves it alone: its record does not count, since " + ns.RecordError}
-	case ns.Record == nil:
-		return Outcome{OnDelete: OutcomeUntouched, Summary: "it stays, since no Application has claimed it for Berth"}
+		return Outcome{OnDelete: OutcomeUntouched, Summary: "Berth leaves it alone: its record does not count, since " + ns.RecordError + "."}
 	}
-	return Outcome{OnDelete: OutcomeKept, Summary: "it is kept, since " + cmp.Or(ns.Record.KeptBecause, "no Application claims it any more")}
-}
-
-func describeDelay(r *record.Record, now time.Time) string {
-	// A deadline is rounded up to the next second.
-	after := func(deadline time.Time) string {
-		return duration.HumanDuration(deadline.Sub(now).Truncate(time.Second))
-	}
-	switch {
-	case r.Pending == nil:
-		return "unless something asks to keep it"
-	case !r.Pending.BlockedUntil.IsZero():
-		return "only if whatever else uses it leaves within " + after(r.Pending.BlockedUntil)
-	}
-	return "after " + after(r.DeleteAt())
+	return Outcome{OnDelete: OutcomeUntouched, Summary: "It stays, since no Application has claimed it for Berth."}
 }

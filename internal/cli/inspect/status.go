@@ -27,6 +27,8 @@ type Status struct {
 	Namespaces    []ClaimedNamespace `json:"namespaces"`
 	Warnings      []Warning          `json:"warnings"`
 	PendingWrites int                `json:"pendingWrites"`
+	// Kept are the namespaces that have stayed after their last claim ended.
+	Kept []KeptNamespace `json:"kept"`
 	// Freed is the sum over the namespaces that are asleep.
 	Freed    Freed    `json:"freed"`
 	Expiries []Expiry `json:"expiries"`
@@ -72,6 +74,16 @@ type ClaimedNamespace struct {
 	Blockers []string `json:"blockers,omitempty"`
 }
 
+// KeptNamespace has no claim any more, and no deletion ahead.
+type KeptNamespace struct {
+	// Cluster is absent for the hub.
+	Cluster string `json:"cluster,omitempty"`
+	Name    string `json:"name"`
+	Owned   bool   `json:"owned"`
+	// Status is the sentence of its berth.dev/status.
+	Status string `json:"status"`
+}
+
 // The states of a ClaimedNamespace, beside PhaseTerminating.
 const (
 	StateClaimed   = "Claimed"
@@ -91,11 +103,15 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		Clusters:   s.Clusters,
 		Rules:      s.Rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
+		Kept:       []KeptNamespace{},
 		Warnings:   append(warningsOf(forecasts...), s.APIWarnings()...),
 		Expiries:   expiriesOf(forecasts),
 	}
 	for _, f := range forecasts {
 		report.PendingWrites += len(f.Actions)
+		if ns := f.Now.Namespace; ns.IsKept() {
+			report.Kept = append(report.Kept, KeptNamespace{Cluster: f.Now.Key().OtherCluster(), Name: ns.Name, Owned: ns.Owned(), Status: ns.Status})
+		}
 		if ns := f.Now.Namespace; ns != nil && ns.Record.Active() {
 			entry := claimedNamespace(ns)
 			entry.Cluster, entry.Sleep, entry.Waiting = f.Now.Key().OtherCluster(), sleepOf(f), waitsOf(f)

@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -32,7 +31,7 @@ func describe(object *corev1.Namespace, request Request, changed bool, editNotes
 	deadline, _ := keepUntil(object)
 	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
 	r.Summary = r.summary()
-	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{r.nextStepNote(ns)})
+	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{nextStepNote(ns)})
 	return r
 }
 
@@ -66,25 +65,9 @@ func (r *Result) keyNotes(object *corev1.Namespace, request Request) []string {
 }
 
 // nextStepNote says what happens next, as far as the Namespace alone shows it.
-func (r *Result) nextStepNote(ns *plan.Namespace) string {
-	deletionPending := ns.Record != nil && ns.Record.Pending != nil
-	switch {
-	case ns.Protected:
-		return "It is protected, so Berth does not delete it in any case."
-	case ns.RecordIsForeign:
+func nextStepNote(ns *plan.Namespace) string {
+	if ns.RecordIsForeign {
 		return "A Berth on another cluster serves it, and honours this."
-	case !ns.Expires.IsZero() && !r.Keep:
-		return fmt.Sprintf("It has %s, so Berth deletes it once %s has passed too and no Application uses it.", v1alpha1.AnnotationExpires, ns.Expires.Format(time.RFC3339))
-	case !r.Owned:
-		return "Berth does not own it at present, and deletes only namespaces that it owns."
-	case r.Keep:
-		return "Once its last Application is gone, Berth no longer owns it, and deleting it is up to you."
-	case deletionPending && r.KeepUntil.IsZero():
-		return "Its last Application is gone, so Berth now deletes it, unless a grace period or something else keeps it."
-	case deletionPending:
-		return "Its last Application is gone, so Berth deletes it after that time, unless something else keeps it."
-	case r.KeepUntil.IsZero():
-		return "Berth deletes it when its last Application is deleted, unless something else keeps it."
 	}
-	return "After that time Berth deletes it once its last Application is gone, unless something else keeps it."
+	return plan.VerdictFromNamespace(ns, time.Now()).Sentence("It") + "."
 }

@@ -21,7 +21,7 @@ type ContentsError struct {
 func (e *ContentsError) Error() string { return e.Cause.Error() }
 func (e *ContentsError) Unwrap() error { return e.Cause }
 
-// Contents reads what a namespace holds. Nothing of it is cached, since only a teardown needs it.
+// Contents reads what a namespace holds. Nothing of it is cached, since it is seldom needed.
 func (d *Destination) Contents(ctx context.Context, namespace string, query plan.ContentsQuery) (plan.Contents, error) {
 	var contents plan.Contents
 	visit := func(kind schema.GroupKind, object *metav1.ObjectMeta) {
@@ -32,6 +32,9 @@ func (d *Destination) Contents(ctx context.Context, namespace string, query plan
 	mayBeTransient := func(err error) bool { return ctx.Err() == nil && !apierrors.IsForbidden(err) }
 	err := retry.OnError(wait.Backoff{Steps: 3}, mayBeTransient, func() error {
 		contents = nil
+		if query.SkipUnreadable {
+			return d.Lister.ListReadableKinds(ctx, namespace, query.Kinds, visit)
+		}
 		if query.EveryKind {
 			return d.Lister.ListEveryKind(ctx, namespace, visit)
 		}

@@ -87,7 +87,7 @@ func (n *Namespaces) ClaimedBy(application types.UID) []*plan.Namespace {
 	return n.feed.ByIndex(claimantIndex + string(application))
 }
 
-// OfAppSet are those with a claim or a pending deletion of an ApplicationSet, given as NAMESPACE/NAME.
+// OfAppSet are those with a claim, or a last claim, of an ApplicationSet, given as NAMESPACE/NAME.
 func (n *Namespaces) OfAppSet(set string) []*plan.Namespace { return n.feed.ByIndex(appSetIndex + set) }
 
 // Put shows the result of a write at once.

@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"sync"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +16,7 @@ import (
 	"github.com/berth-dev/berth/internal/view/feed"
 )
 
-// MemoryName is the ConfigMap, in Berth's own namespace, that holds the Facts of each cluster.
+// MemoryName is the ConfigMap, in Berth's own namespace, that holds the Facts of each cluster, and the LastTerms of its Applications.
 const MemoryName = "berth-clusters"
 
 const memoryKey = "clusters.json"
@@ -24,6 +26,7 @@ type memory struct {
 	*feed.Feed[*corev1.ConfigMap, corev1.ConfigMap]
 	namespace string
 	changed   feed.Signal
+	writing   sync.Mutex
 }
 
 func newMemory(c feed.Client, namespace string, resync func()) *memory {
@@ -88,7 +91,8 @@ func (f *Fleet) PendingMemory() *corev1.ConfigMap {
 	}
 	// Only a year beyond 9999 could fail, and neither JSON nor the clock yields one.
 	text, _ := json.MarshalIndent(known, "", "  ")
-	return kube.ConfigMapWith(stored, types.NamespacedName{Namespace: f.memory.namespace, Name: MemoryName}, memoryKey, string(text))
+	pending := kube.ConfigMapWith(stored, types.NamespacedName{Namespace: f.memory.namespace, Name: MemoryName}, memoryKey, string(text))
+	return cmp.Or(f.withoutUsedTerms(cmp.Or(pending, stored)), pending)
 }
 
 // MemoryChanged wakes its one reader when a cluster has changed, or PendingMemory may have.

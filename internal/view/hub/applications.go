@@ -27,11 +27,6 @@ func applicationIndexKeys(app *argocd.Application) []string {
 	return keys
 }
 
-func (a *ArgoCD) applicationSeen(app *argocd.Application, gone bool) {
-	a.history.recordApplication(app, gone)
-	a.listener.ApplicationSeen(app, gone)
-}
-
 func (a *ArgoCD) appSetSeen(set *argocd.ApplicationSet, gone bool) {
 	if gone || set.DeletionTimestamp != nil {
 		a.history.recordDeletedOwner(a.GeneratedBy(set), set)

@@ -59,7 +59,7 @@ func newArgoCD(options Options, rebuildRules func()) *ArgoCD {
 		},
 		feed.Handlers[*argocd.Application, argocd.Application]{
 			Trim: trimApplication, Index: applicationIndexKeys,
-			Seen: a.applicationSeen, Changed: a.listener.ApplicationChanged, StateChanged: stateChanged,
+			Seen: a.history.recordApplication, Changed: a.listener.ApplicationChanged, StateChanged: stateChanged,
 		})
 	a.appSets = feed.NewCustomResources(c, application.ApplicationSetFullName,
 		feed.Source{

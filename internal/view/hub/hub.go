@@ -38,8 +38,6 @@ type Targets interface {
 
 // Listener is notified of what happens on the hub. Its methods must not block.
 type Listener interface {
-	// ApplicationSeen gets each state of an Application before the Hub shows it. It must not read Applications.
-	ApplicationSeen(app *argocd.Application, gone bool)
 	// ApplicationChanged gets nil as before for a new Application, and as after for one that is gone.
 	ApplicationChanged(before, after *argocd.Application)
 	AppSetChanged(set *argocd.ApplicationSet)

@@ -44,7 +44,6 @@ func (noDestination) FollowTargetsOf(context.Context, *rule.Rule) feed.State {
 
 type noListener struct{}
 
-func (noListener) ApplicationSeen(*argocd.Application, bool)   {}
 func (noListener) ApplicationChanged(_, _ *argocd.Application) {}
 func (noListener) AppSetChanged(*argocd.ApplicationSet)        {}
 func (noListener) InstallationChanged()                        {}

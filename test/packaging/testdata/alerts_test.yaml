@@ -188,10 +188,11 @@ tests:
         description: Its TeardownTimedOut Warning says whether the namespace was kept or is still Terminating.
   - {alertname: BerthTeardownTimedOut, eval_time: 75m, exp_alerts: []}
 
-- name: the brake holds namespaces until their Applications return
+- name: a set is empty until its Applications return
   interval: 1m
   input_series:
-  - {series: 'berth_braked_namespaces{job="berth"}', values: 0x4 30x4 0x10}
+  - {series: 'berth_braked_namespaces{job="berth"}', values: 30x20}
+  - {series: 'berth_emptied_applicationsets{job="berth"}', values: 0x4 1x4 0x10}
   alert_rule_test:
   - {alertname: BerthMassDeletion, eval_time: 4m, exp_alerts: []}
   - alertname: BerthMassDeletion
@@ -199,7 +200,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning}
       exp_annotations:
-        summary: "An ApplicationSet lost many Applications at once. Namespaces held by the brake: 30."
+        summary: "ApplicationSets that have no Application left, and whose volumes wait for the brake: 1."
         description: Check the set's generator before the brake ends. Run "berth status" for the set and the deadlines.
   - {alertname: BerthMassDeletion, eval_time: 10m, exp_alerts: []}
 

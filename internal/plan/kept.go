@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/record"
+)
+
+// followRequests brings a pending or kept deletion up to date with what people have changed since its last claim ended.
+// Only they end a keep: by withdrawing the Namespace's own, by correcting a key of the set, or by putting force on the set.
+// It reports whether they have, and has then made the deletion pending again.
+func (p *planner) followRequests(update *recordUpdate) (keepHasEnded bool) {
+	if update.Pending != nil {
+		p.followSet(update.Pending, &update.Retention)
+	}
+	kept := update.Kept
+	if kept == nil {
+		return false
+	}
+	// Whatever has replaced the Namespace's annotations, the record among them, was no person's withdrawal.
+	isWithdrawn := kept.NamespaceAsks && !p.Namespace.asksToBeKept() && !p.Namespace.RecordLost
+	kept.NamespaceAsks = p.Namespace.asksToBeKept()
+	setHasRelented := p.followSet(&kept.Pending, &update.Retention)
+	if !isWithdrawn && !setHasRelented {
+		return false
+	}
+	update.Pending, update.Kept = &kept.Pending, nil
+	update.Pending.WasKept = true
+	p.postpone(&update.Retention, p.Policy.Settle)
+	return true
+}
+
+// followSet passes a change in the terms of a live set on to the last claim. It reports whether a key was corrected, or force is new.
+func (p *planner) followSet(deletion *record.Pending, retention *record.Retention) (hasRelented bool) {
+	set := p.liveSetOf(deletion.Claim)
+	if set == nil {
+		return false
+	}
+	before, claim := deletion.SetTerms, &deletion.Claim
+	now, graceSeconds := readSetTerms(set)
+	deletion.SetTerms = now
+
+	// A key or a keep that did not come from the set is not the set's to take back.
+	if key := claim.FirstInvalidKey(); now.InvalidKey != before.InvalidKey && (key == "" || key == before.InvalidKey) {
+		claim.InvalidKey, claim.AppSet = now.InvalidKey, new(*claim.AppSet)
+		claim.AppSet.InvalidKey = ""
+		hasRelented = now.InvalidKey == ""
+		if retention.KeptByKey != "" && retention.KeptByKey == before.InvalidKey && hasRelented {
+			retention.KeptBy, retention.KeptByKey = "", ""
+		}
+		// The key may have been meant as a grace period.
+		if graceSeconds != nil && hasRelented && key != "" {
+			p.postpone(retention, time.Duration(*graceSeconds)*time.Second)
+		}
+	}
+	hasOwnKeep := claim.Settings.OnDelete == v1alpha1.OnDeleteKeep && before.OnDelete != v1alpha1.OnDeleteKeep
+	if now.OnDelete != before.OnDelete && !hasOwnKeep {
+		claim.Settings.OnDelete = now.OnDelete
+		hasRelented = hasRelented || isForced(*claim)
+	}
+	return hasRelented
+}
+
+// readSetTerms reads what a set would pass on to an Application that it generated now.
+func readSetTerms(set *argocd.ApplicationSet) (terms record.SetTerms, graceSeconds *int64) {
+	metadata := set.Spec.Template.Metadata
+	template := readAppSettings(&metav1.ObjectMeta{Labels: metadata.Labels, Annotations: metadata.Annotations})
+	own := readAppSettings(&set.ObjectMeta)
+	settings := effectiveSettings(template.teardown, &record.AppSet{Settings: own.teardown})
+	return record.SetTerms{OnDelete: settings.OnDelete, InvalidKey: cmp.Or(template.invalidKey, own.invalidKey)}, settings.GraceSeconds
+}
+
+// asksToBeKept reports whether the Namespace itself has a keep, a keep mark, or a key that may have been meant as one.
+func (n *Namespace) asksToBeKept() bool { return n.KeptBy != "" || n.KeepMark != "" }
