@@ -55,13 +55,14 @@ func (p *planner) writesAccount(account *seed.Account) bool {
 	return slices.ContainsFunc(p.plan.Actions, func(action Action) bool { return action.Account != nil && action.Account.Name == account.Name })
 }
 
-// missingPullSecrets are the copies of a pull secret's type that a Pod lacks. In a namespace
-// that no Application claims, only those count that Berth has given the Pod's ServiceAccount.
+// missingPullSecrets are the copies that a Pod lacks, of those that Berth has given its
+// ServiceAccount. In a claimed namespace every copy of a pull secret's type counts too.
 func (p *planner) missingPullSecrets(pod *Pod, account *seed.Account) []string {
 	var missing []string
 	for _, object := range p.Objects {
-		isMeantForPod := len(p.Namespace.Claims()) > 0 || slices.Contains(account.Added, object.Name)
-		if object.IsCopy() && rule.IsPullSecret(object.Type) && isMeantForPod && !slices.Contains(pod.PullSecrets, object.Name) {
+		isAttached := object.Key() == seed.SecretKey(object.Name) && slices.Contains(account.Added, object.Name)
+		isMeantForPod := isAttached || len(p.Namespace.Claims()) > 0 && rule.IsPullSecret(object.Type)
+		if object.IsCopy() && isMeantForPod && !slices.Contains(pod.PullSecrets, object.Name) {
 			missing = append(missing, object.Name)
 		}
 	}

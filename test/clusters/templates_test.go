@@ -1,6 +1,7 @@
 package clusters_test
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -137,6 +138,15 @@ rules: [{apiGroups: [example.com], resources: [widgets], verbs: [list, watch, cr
 
 func TestAPodThatCameFirstIsReplacedOnAnotherCluster(t *testing.T) {
 	hub, east := arrange(t)
+	// The role of an earlier release may not watch Pods, and is enough.
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "berth-hub"}}
+	east.Change(role, func() {
+		for i, rule := range role.Rules {
+			if slices.Contains(rule.Resources, "pods") {
+				role.Rules[i].Verbs = []string{"list", "delete"}
+			}
+		}
+	})
 	hub.Run("--clusters=east")
 	app := east.preview(hub, "early")
 	east.Apply(`
@@ -155,9 +165,10 @@ spec:
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
 		{Name: "web", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff"}}},
 	}
-	east.Must(east.Client.Status().Update(east.Ctx, pod))
-
 	hub.Shared("pull", everywhere, attached)
+	east.Eventually(east.PullSecrets).WithArguments("early", "default").Should(ConsistOf("pull"))
+
+	east.Must(east.Client.Status().Update(east.Ctx, pod))
 	east.AwaitGone(pod)
 	east.AwaitEvent(pod, "Normal PodReplaced")
 	hub.AwaitEvent(app, "Normal PodReplaced", "On cluster east: ", pod.Name)
