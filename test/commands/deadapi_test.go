@@ -35,7 +35,7 @@ func TestTheCommandsReportWhileAnAggregatedAPIIsDown(t *testing.T) {
 	setArgs(k, "run", "--leader-elect", "--settle=0")
 	share(k, "pull")
 	closing, open := k.Preview("closing"), k.Preview("open")
-	k.Preview("unaffected")
+	k.Preview("unaffected", kit.Annotated("berth.dev/on-delete=keep"))
 	for _, name := range []string{"closing", "open", "unaffected"} {
 		awaitCopy(k, name, "pull")
 	}
@@ -88,7 +88,7 @@ func TestTheCommandsReportWhileAnAggregatedAPIIsDown(t *testing.T) {
 			))
 		}
 		explanation, _ := ask[inspect.Explanation](k, "explain", "unaffected")
-		k.Expect(explanation.Outcome.OnDelete).To(Equal(inspect.OutcomeDeleted))
+		k.Expect(explanation.Outcome.OnDelete).To(Equal(inspect.OutcomeKept))
 	})
 	t.Run("leftovers", func(t *testing.T) {
 		k := k.For(t)

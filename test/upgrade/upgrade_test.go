@@ -2,11 +2,13 @@ package upgrade_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,7 +37,7 @@ func testUpgrade(t *testing.T, old, current version) {
 	k.Close(s.closing)
 	shortDeadline := k.Record("grace-short").DeleteAt()
 	k.Expect(leader(k)).To(Equal(oldLeader))
-	versions, writesBefore := resourceVersions(k), len(k.Writes())
+	versions, records, writesBefore := resourceVersions(k), storedRecords(k), len(k.Writes())
 	k.Must(oldController.Stop())
 	k.Expect(k.Live("grace-short")).To(BeTrue(), "the grace period ended before the upgrade")
 	k.Settle(controller)
@@ -46,6 +48,14 @@ func testUpgrade(t *testing.T, old, current version) {
 		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
 		k.Expect(writes[writesBefore:]).NotTo(ContainElement(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)))
 		k.Expect(resourceVersions(k)).To(Equal(versions))
+	})
+	step("NoRecordIsWrittenOnlyToConvertIt", func(k *kit.Kit) {
+		after := storedRecords(k)
+		for namespace, text := range records {
+			if namespace != "grace-short" && !slices.Contains(old.planned, "write record "+namespace) {
+				k.Expect(after[namespace]).To(Equal(text), namespace)
+			}
+		}
 	})
 	if old.commit == firstRelease {
 		step("AConfigMapThatHadTheLabelIsNowShared", func(k *kit.Kit) {
@@ -146,6 +156,18 @@ func resourceVersions(k *kit.Kit) map[string]string {
 		}
 	}
 	return versions
+}
+
+// storedRecords has the text of each Namespace's record.
+func storedRecords(k *kit.Kit) map[string]string {
+	k.T.Helper()
+	var namespaces corev1.NamespaceList
+	k.Must(k.Client.List(k.Ctx, &namespaces))
+	records := map[string]string{}
+	for _, ns := range namespaces.Items {
+		records[ns.Name] = ns.Annotations["berth.dev/record"]
+	}
+	return records
 }
 
 // plannedWrites are those of `berth plan`, each as "ACTION NAME".
