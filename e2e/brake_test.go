@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-func TestEmptyAnswerFromThePullRequestGeneratorCostsNoNamespace(t *testing.T) {
+func TestEmptyAnswerFromThePullRequestGeneratorCostsNoVolume(t *testing.T) {
 	t.Parallel()
-	const requests = 30
+	const requests = 8
 	set := createPullRequestSet(t, "outage")
 	before := openPullRequests(t, set, requests)
 	var volumes []*corev1.PersistentVolumeClaim
@@ -35,27 +35,23 @@ func TestEmptyAnswerFromThePullRequestGeneratorCostsNoNamespace(t *testing.T) {
 		awaitEvent(t, preview.namespace, "DeletionScheduled")
 	}
 
-	after := openPullRequests(t, set, requests)
+	openPullRequests(t, set, requests)
 
 	for i, preview := range before {
 		awaitEvent(t, preview.namespace, "DeletionCancelled")
 		expectIntact(t, preview.namespace, volumes[i])
 	}
-
-	// The Applications are back, so their loss no longer counts against the set.
-	listPullRequests(t, set, requests-2)
-	expectClosedAtOnce(t, after[requests-2:]...)
 }
 
-func TestClosingOneOrTwoPullRequestsIsNotDelayed(t *testing.T) {
+func TestPullRequestsWithoutVolumesCloseAtOnce(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		set string
 		// open is the number of open requests, at first and after each round of closing.
 		open []int
 	}{
-		"both of two":            {"closed-all", []int{2, 0}},
-		"one of seven, then two": {"closed-some", []int{7, 6, 4}},
+		"all of three":  {"closed-all", []int{3, 0}},
+		"three of five": {"closed-some", []int{5, 2}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -319,7 +319,7 @@ func TestKeepOnTheNamespaceHoldsDespiteForce(t *testing.T) {
 
 func TestTheAdviceFitsTheApplication(t *testing.T) {
 	w, _ := inSet(t)
-	w.wantEvent("web", v1alpha1.ReasonClaimed, "annotate it berth.dev/on-delete=keep, as berth keep preview does")
+	w.wantEvent("web", v1alpha1.ReasonClaimed, "annotate the namespace berth.dev/on-delete=keep, as berth keep preview does")
 
 	w, _ = withoutCascade(t)
 	w.wantEvent("web", v1alpha1.ReasonClaimed, "a non-cascading delete, which cannot be told from any other")

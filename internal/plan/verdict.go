@@ -110,7 +110,7 @@ func (p *planner) judge(r *record.Record, e ending) Verdict {
 	if cause, cure := p.whyKept(r, e); cause != "" {
 		return Verdict{Outcome: Kept, Cause: cause, Cure: cure}
 	}
-	keepCure := fmt.Sprintf("to keep it, annotate it %s, as %s does", keepAnnotation, p.command("keep"))
+	keepCure := fmt.Sprintf("to keep it, annotate the namespace %s, as %s does", keepAnnotation, p.command("keep"))
 	at, waitCause := e.at, e.waitCause
 	if p.Namespace != nil && p.Namespace.KeepUntil.After(at) {
 		at, waitCause = p.Namespace.KeepUntil, "its "+v1alpha1.AnnotationKeepUntil+" says so"

@@ -16,6 +16,9 @@ func expire(k *kit.Kit, ns *corev1.Namespace, value string) {
 	k.Patch(ns, fmt.Sprintf("metadata: {annotations: {berth.dev/expires: %q}}", value))
 }
 
+// soon is far enough ahead not to have passed by the time that it is stored.
+func soon() string { return time.Now().Add(5 * time.Second).Format(time.RFC3339) }
+
 func TestANamespaceGetsANoticeAndThenExpires(t *testing.T) {
 	k := arrange(t)
 	k.Shared("forgotten", "berth.dev/namespaces=forgotten")
@@ -29,20 +32,20 @@ func TestANamespaceGetsANoticeAndThenExpires(t *testing.T) {
 		k.Expect(text).To(MatchRegexp(at+`.* is deleted in 1\d\dm`), args[0])
 	}
 
-	expire(k, ns, time.Now().Add(2*time.Second).Format(time.RFC3339))
+	expire(k, ns, soon())
 
 	k.AwaitGone(ns)
 	k.Expect(k.Writes()).To(ContainElements("delete secrets forgotten/forgotten", "delete namespaces forgotten"))
 	k.Expect(k.Scrape(k.Controller).Sum("berth_teardowns_total", `outcome="expired"`)).To(BeNumerically(">", 0))
 }
 
-func TestExpiryWaitsForAnApplicationAndStopsAtAMark(t *testing.T) {
+func TestExpiryWaitsForAnApplicationAndThenForSettleAndStopsAtAMark(t *testing.T) {
 	k := arrange(t)
 	used, marked, typo := k.Namespace("used"), k.Namespace("marked"), k.Namespace("expiry-typo")
 	app := k.App("user", kit.Unmanaged, kit.Into(used.Name))
 	k.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {namespace: marked, name: data, annotations: {helm.sh/resource-policy: keep}}}`)
-	expire(k, used, "2020-01-01")
-	expire(k, marked, "2020-01-01")
+	expire(k, used, soon())
+	expire(k, marked, soon())
 	expire(k, typo, "last week")
 
 	k.AwaitEvent(marked, "Warning ExpiryBlocked", "ConfigMap data is marked to be kept")
@@ -52,7 +55,9 @@ func TestExpiryWaitsForAnApplicationAndStopsAtAMark(t *testing.T) {
 	k.ExpectKept(used.Name)
 
 	k.Close(app)
-	k.AwaitGone(used)
+	k.Eventually(func() string { return k.FetchNamespace(used.Name).Annotations["berth.dev/status"] }).Should(HavePrefix("It will be deleted"))
+	k.Settle(k.Controller)
+	k.ExpectKept(used.Name)
 	k.ExpectKept(marked.Name)
 	k.ExpectKept(typo.Name)
 }

@@ -109,6 +109,18 @@ func TestTheWaitForADeadOperationEnds(t *testing.T) {
 	k.Expect(k.Live("dead-sync")).To(BeFalse())
 }
 
+func TestASyncThatOutlastsTheTimeoutIsTerminated(t *testing.T) {
+	k := withShortTimeout(t)
+	app := seeded(k, "endless-sync", kit.Finalized(resourcesFinalizer))
+	k.Patch(app, `{operation: {sync: {}}, status: {operationState: {phase: Running, message: waiting for a hook, startedAt: "2026-01-01T00:00:00Z", operation: {sync: {}}}}}`)
+	k.Delete(app)
+	k.AwaitEvent(app, "Normal SyncTerminated")
+	state, err := k.Kubectl(k.Ctx, "get", "-n", "argocd", "application", app.Name, "-o", "jsonpath={.status.operationState.phase}, {.status.operationState.message}")
+	k.Must(err)
+	k.Expect(state).To(Equal("Terminating, waiting for a hook"))
+	k.ExpectKept("endless-sync")
+}
+
 func TestADeletionThatIsRefusedLeavesNoApplicationStuck(t *testing.T) {
 	k := withShortTimeout(t)
 	app := seeded(k, "undeletable")

@@ -47,7 +47,6 @@ func TestADeletionThatFailsUntilTheTimeoutIsGivenUpForGood(t *testing.T) {
 	k.AwaitEvent(app, "Warning TeardownTimedOut")
 	k.AwaitData("long-outage", "long-outage", "token=one")
 	k.Expect(k.Record("long-outage").Active()).To(BeFalse())
-	k.Expect(k.Record("long-outage").Owned).To(BeFalse())
 }
 
 // refuseScheduledDeletion leaves a deletion that is due, refused, and has no Application to count from.

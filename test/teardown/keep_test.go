@@ -75,3 +75,20 @@ func TestAnUnreadableValueOnTheNamespaceKeepsIt(t *testing.T) {
 		k.ExpectKept(name)
 	})
 }
+
+func TestAMarkIsForetoldAndForceOnTheSetClearsWhatItKept(t *testing.T) {
+	k := withShortWaits(t)
+	set := k.Set("pile", "")
+	app, ns := seeded(k, "pile", kit.OwnedBy(set)), kit.NamespaceNamed("pile")
+	k.ConfigMap("pile", "state", helmKeep)
+	k.Patch(app, `status: {operationState: {phase: Succeeded, startedAt: "2026-01-01T00:00:00Z", finishedAt: "2026-01-01T00:01:00Z", operation: {sync: {}}}}`)
+	k.AwaitEvent(app, "Warning NamespaceWillBeKept", "ConfigMap state", "berth.dev/on-delete: force")
+
+	k.Close(app)
+	k.ExpectKept("pile")
+	k.Expect(k.Scrape(k.Controller).Sum("berth_kept_namespaces")).To(BeNumerically(">=", 1))
+
+	k.Patch(set, "metadata: {annotations: {berth.dev/on-delete: force}}")
+	k.AwaitEvent(k.FetchNamespace("pile"), "Normal DeletionScheduled", "withdrawn")
+	k.AwaitGone(ns)
+}

@@ -19,7 +19,7 @@ func TestCopiesGoThenTheNamespaceThenTheFinalizer(t *testing.T) {
 		k.Exists(ns)
 		k.Expect(ns.Labels).To(HaveKeyWithValue("berth.dev/claimed", "true"))
 		k.Expect(ns.Finalizers).To(BeEmpty())
-		k.AwaitEvent(app, "Normal Claimed", "Deleting the Application deletes it", "berth.dev/on-delete=keep")
+		k.AwaitEvent(app, "Normal Claimed", "It will be deleted", "berth.dev/on-delete=keep")
 		k.AwaitEvent(ns, "Normal Claimed", "argocd/life")
 		described, err := k.Kubectl(k.Ctx, "describe", "application", "-n", "argocd", "life")
 		k.Expect(described, err).To(MatchRegexp(`Normal\s+Claimed\s+\S+\s+berth\s`))

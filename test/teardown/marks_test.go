@@ -91,11 +91,10 @@ func TestAMarkThatArrivesBeforeAScheduledDeletionCounts(t *testing.T) {
 	k.ExpectKept("marked-late")
 }
 
-func TestOtherSyncOptionsAndStrangersMarksKeepNothing(t *testing.T) {
+func TestOtherSyncOptionsAndMarksElsewhereKeepNothing(t *testing.T) {
 	k := withDefaults(t)
 	app := seeded(k, "unmarked")
 	k.Patch(kit.NamespaceNamed("unmarked"), "metadata: {annotations: {argocd.argoproj.io/sync-options: Prune=false}}")
-	k.ConfigMap("unmarked", "by-hand", helmKeep)
 	k.Namespace("unmarked-other")
 	k.Deployed(app,
 		k.ConfigMap("unmarked", "not-pruned", "argocd.argoproj.io/sync-options: Prune=false"),
@@ -105,7 +104,6 @@ func TestOtherSyncOptionsAndStrangersMarksKeepNothing(t *testing.T) {
 }
 
 func TestAMarkOnACopyKeepsNothing(t *testing.T) {
-	// After a grace period no Application is left to name the kinds, so Berth reads them all.
 	each(t, withDefaults, map[string]string{"copy-at-once": "0", "copy-after-grace": "1s"}, func(k *kit.Kit, name, grace string) {
 		k.Secret("berth-system", name, "token=one")
 		k.Sync(name, fmt.Sprintf("sourceNamespace: berth-system, sourceSecretName: %[1]s, targetNamespaces: [%[1]s]", name))

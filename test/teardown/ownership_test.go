@@ -2,6 +2,7 @@ package teardown_test
 
 import (
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -12,16 +13,28 @@ func TestANamespaceThatArgoCDHasJustCreatedIsOwned(t *testing.T) {
 	k := withDefaults(t)
 	ns := k.Namespace("just-made")
 	app := seeded(k, "just-made")
-	k.AwaitEvent(ns, "Normal Claimed", "argocd/just-made", "deletes it")
+	k.AwaitEvent(ns, "Normal Claimed", "argocd/just-made", "will be deleted")
 	k.Close(app)
 	k.ExpectNoNamespace("just-made")
+}
+
+func TestANamespaceThatHoldsAnOlderVolumeIsNotOwned(t *testing.T) {
+	k := withDefaults(t)
+	k.Namespace("monitoring")
+	data := volume(k, "monitoring", "")
+	// Timestamps have whole seconds.
+	k.Eventually(time.Now).Should(BeTemporally(">", data.GetCreationTimestamp().Add(time.Second)))
+	app := seeded(k, "monitoring")
+	k.Close(app)
+	k.AwaitEvent(app, "Normal NamespaceKept", "does not own")
+	k.ExpectKept("monitoring")
 }
 
 func TestAnOlderNamespaceIsSeededAndKept(t *testing.T) {
 	k := withShortWaits(t)
 	k.Namespace("older")
 	app := seeded(k, "older", kit.Annotated("berth.dev/on-delete=force"))
-	k.AwaitEvent(app, "Normal Claimed", "keeps it", "berth.dev/adopt")
+	k.AwaitEvent(app, "Normal Claimed", "will be kept", "berth.dev/adopt")
 	k.Close(app)
 	k.ExpectKept("older")
 	k.ExpectNoSecret("older", pull)
@@ -59,7 +72,7 @@ func TestARecordThatIsClonedOrGarbledOwnsNothing(t *testing.T) {
 	k.ExpectData("original", pull, "token=one")
 }
 
-func TestAKeptNamespaceIsNoLongerOwned(t *testing.T) {
+func TestAnotherApplicationDoesNotOwnAKeptNamespace(t *testing.T) {
 	k := withDefaults(t)
 	first := seeded(k, "kept", kit.Annotated("berth.dev/on-delete= Keep "))
 	k.Close(first)
@@ -69,7 +82,7 @@ func TestAKeptNamespaceIsNoLongerOwned(t *testing.T) {
 	k.Exists(ns)
 	k.Expect(ns.Labels).NotTo(HaveKey("berth.dev/claimed"))
 
-	k.Close(seeded(k, "kept"))
+	k.Close(seeded(k, "kept-next", kit.Into("kept")))
 	k.ExpectKept("kept")
 }
 

@@ -19,7 +19,7 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 	rollout, _ := customResource(k, "Rollout", "orphaned", "")
 	k.Deployed(orphaned, rollout)
 	k.ConfigMap("plain", "settings", "")
-	braked := generate(k, k.Set("braked", ""), 3)
+	braked := generateWithVolumes(k, k.Set("braked", ""), 3)
 	closeTogether(k, braked)
 	brakedNamespaces := func(c *kit.Controller) func() float64 {
 		return func() float64 { return k.Scrape(c).Sum("berth_braked_namespaces") }
@@ -89,7 +89,9 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 			k.ExpectKept(app.Name)
 		}
 		k.Eventually(brakedNamespaces(second)).Should(BeEquivalentTo(3))
+		k.Expect(k.Scrape(second).Sum("berth_emptied_applicationsets")).To(BeEquivalentTo(1))
 		generate(k, k.Set("braked", ""), 3)
 		k.Eventually(brakedNamespaces(second)).Should(BeZero())
+		k.Expect(k.Scrape(second).Sum("berth_emptied_applicationsets")).To(BeZero())
 	})
 }

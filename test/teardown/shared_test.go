@@ -85,7 +85,7 @@ func TestANamespaceThatStaysInUseIsKeptForGood(t *testing.T) {
 			k.Close(app)
 			k.AwaitEvent(app, "Normal NamespaceKept", "--settle")
 			k.ExpectKept(name)
-			k.Expect(k.Record(name).Owned).To(BeFalse())
+			k.Expect(k.Record(name).IsKept()).To(BeTrue())
 		})
 	}
 }

@@ -32,7 +32,7 @@ func TestAnApplicationThatDeploysTheNamespaceItselfKeepsItForGood(t *testing.T) 
 	k.Close(app)
 	k.AwaitEvent(app, "Normal NamespaceKept", "argocd/declarer", "--settle")
 	k.ExpectKept("declared")
-	k.Expect(k.Record("declared").Owned).To(BeFalse())
+	k.Expect(k.Record("declared").IsKept()).To(BeTrue())
 }
 
 func TestAnApplicationThatDeploysToAnotherClusterIsNoUser(t *testing.T) {

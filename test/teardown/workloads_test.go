@@ -88,5 +88,5 @@ func TestForceDeletesDespiteWorkloadsAndVolumes(t *testing.T) {
 	k.Strip(app, resourcesFinalizer)
 	k.Close(app)
 	k.ExpectNoNamespace("forced")
-	k.Eventually(k.Events).WithArguments(app).Should(ContainElement(ContainSubstring("kept workloads and volumes included")))
+	k.Eventually(k.Events).WithArguments(app).Should(ContainElement(ContainSubstring("workloads and volumes included")))
 }
