@@ -105,13 +105,17 @@ func (m manifest) live(t *testing.T) *metav1.PartialObjectMetadata {
 // createVolume makes a claim that Argo CD knows nothing of, as an operator or a StatefulSet does.
 func createVolume(t *testing.T, namespace string, owners ...metav1.OwnerReference) *corev1.PersistentVolumeClaim {
 	t.Helper()
-	volume := &corev1.PersistentVolumeClaim{
+	volume := newVolume(namespace, owners...)
+	create(t, volume)
+	return volume
+}
+
+func newVolume(namespace string, owners ...metav1.OwnerReference) *corev1.PersistentVolumeClaim {
+	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "data", OwnerReferences: owners},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
 		},
 	}
-	create(t, volume)
-	return volume
 }

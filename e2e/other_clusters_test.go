@@ -75,8 +75,11 @@ func TestOneSetHasPreviewsOnTwoOtherClusters(t *testing.T) {
 		}
 	})
 
-	// Neither cluster has the three namespaces that the brake needs.
-	step("the brake counts the losses on both clusters", func(t *testing.T) {
+	// Neither cluster alone has the three namespaces that the Warning needs.
+	step("the volumes on both clusters wait for an emptied set", func(t *testing.T) {
+		for _, preview := range previews {
+			must(t, preview.on.kube.Create(t.Context(), newVolume(preview.namespace.Name)))
+		}
 		setPlacements(t, set)
 		for _, preview := range previews {
 			awaitGone(t, preview.app)
@@ -99,6 +102,10 @@ func TestOneSetHasPreviewsOnTwoOtherClusters(t *testing.T) {
 		for _, preview := range before {
 			preview.on.awaitEvent(t, preview.namespace, "DeletionCancelled")
 			expectIntactOn(t, preview.on.kube, preview.namespace)
+			volume := newVolume(preview.namespace.Name)
+			// No controller runs here that would take its finalizer off.
+			must(t, preview.on.kube.Patch(t.Context(), volume, client.RawPatch(client.Merge.Type(), []byte(`{"metadata":{"finalizers":null}}`))))
+			must(t, preview.on.kube.Delete(t.Context(), volume))
 		}
 	})
 

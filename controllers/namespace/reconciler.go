@@ -38,7 +38,7 @@ type Reconciler struct {
 	retries        retries
 	fights         fights
 	turns          turns
-	expiries       expiries
+	memories       memories
 	queue          queue
 	largeWrites    largeWrites
 	podPace        *rate.Limiter
@@ -105,7 +105,7 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 		}
 		step = plan.Decide(in)
 	}
-	r.expiries.set(key, step.ExpiryMemory)
+	r.memories.set(key, step.Memory)
 	// After a failed read the next request waits for the retry, so that it backs off.
 	if step.ConfirmationKey != "" && confirmationErr == nil {
 		r.View.RequestConfirmation(in, step)
@@ -139,7 +139,7 @@ func (r *Reconciler) readNamespace(ctx context.Context, in *plan.Input) (*plan.N
 func (r *Reconciler) observe(key plan.Key, confirmation *plan.Confirmation) *plan.Input {
 	in := r.View.Observe(key)
 	in.Confirmation = confirmation
-	in.ExpiryMemory = r.expiries.of(key)
+	in.Memory = r.memories.of(key)
 	in.Refusal = r.retries.of(key).refusal
 	for i := range in.Applications {
 		in.Applications[i].FinalizerTries = r.finalizerTries.of(in.Applications[i].UID)

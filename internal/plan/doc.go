@@ -25,7 +25,8 @@
 //	metadata.go     its managedNamespaceMetadata
 //	claim.go        adding claims to the record, and updating them
 //	ownership.go    whether Berth owns a namespace that gets a new claim
-//	foretell.go     the verdict ahead of time, and what a sync has deployed that bears on it
+//	foretell.go     the verdict ahead of time
+//	inspection.go   what a sync has deployed that bears on it
 //	suspension.go   waiting for a missing AppProject, cluster or Argo CD namespace
 //	pod.go          what is read of a Pod
 //	pods.go         Pods that fail to pull and lack a pull secret

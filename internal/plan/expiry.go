@@ -30,8 +30,7 @@ type ExpiryStatus struct {
 	verdict Verdict
 }
 
-// ExpiryMemory is what the controller remembers of a namespace that expires, from one Plan to the next Input.
-// Losing it can only delay the deletion.
+// ExpiryMemory is what the controller remembers of a namespace that expires.
 type ExpiryMemory struct {
 	// UID and Expires say what the rest is about.
 	UID     types.UID
@@ -111,8 +110,8 @@ func (p *planner) expiryDue(memory *ExpiryMemory) (at time.Time, cause string) {
 
 // updateExpiryMemory returns the Plan's memory, with what this reconcile has seen.
 func (p *planner) updateExpiryMemory(inUse bool) *ExpiryMemory {
-	ns, memory := p.Namespace, &p.plan.ExpiryMemory
-	*memory = p.ExpiryMemory
+	ns, memory := p.Namespace, &p.plan.Memory.Expiry
+	*memory = p.Memory.Expiry
 	if memory.UID != ns.UID {
 		// An Application may have left a namespace that has expired just before Berth began to watch.
 		mayHaveBeenInUse := !p.Now.Before(ns.Expires) && !p.Policy.IgnoresArgoCD

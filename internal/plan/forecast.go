@@ -26,10 +26,10 @@ func Forecast(in Input, listContents func(ContentsQuery) Contents) (Plan, Input)
 	var actions []Action
 	var step Plan
 	var verdict Verdict
-	in.HasTurn = true
+	in.HasTurn, in.isForecast = true, true
 	for range maxSteps {
 		step = decideWithContents(in, listContents)
-		in.ExpiryMemory = step.ExpiryMemory
+		in.Memory = step.Memory
 		if step.Verdict.Outcome != "" {
 			verdict = step.Verdict
 		}

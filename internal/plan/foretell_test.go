@@ -28,6 +28,7 @@ func TestAKeeperIsForetoldOnceItsSyncEnds(t *testing.T) {
 	w.wantNoWarnings()
 
 	w.endSync(app)
+	w.wait(2 * time.Hour)
 	w.restart()
 	w.settle()
 	w.wantEvent("web", v1alpha1.ReasonNamespaceWillBeKept, "Secret key is marked")
@@ -41,6 +42,25 @@ func TestAKeeperIsForetoldOnceItsSyncEnds(t *testing.T) {
 	w.settle()
 	w.wantNoWarnings()
 	w.wantStatus("It will be deleted")
+}
+
+func TestASyncThatDeploysNoKeeperCausesNoWrite(t *testing.T) {
+	w, app := inSet(t)
+	w.deploy(app, "web")
+	w.endSync(app)
+	w.wantWrites()
+	if w.lists != 1 {
+		t.Errorf("the contents were read %d times for one sync", w.lists)
+	}
+}
+
+func TestASyncThatEndedWhileBerthWasDownIsCaughtUpWith(t *testing.T) {
+	w, app := inSet(t)
+	w.keepVolumes("data")
+	app.Status.OperationState.FinishedAt = new(w.stamp())
+	w.restart()
+	w.wait(10 * time.Minute)
+	w.wantEvent("web", v1alpha1.ReasonNamespaceWillBeKept, "PersistentVolumeClaim data")
 }
 
 func TestWhatWillOutliveAnApplicationWithoutACascadeIsForetold(t *testing.T) {

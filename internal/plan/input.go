@@ -79,13 +79,21 @@ type Input struct {
 	Refusal Refusal
 	// Inspected answers the Inspect of an earlier Plan, or is nil.
 	Inspected *Contents
-	// ExpiryMemory is that of the namespace's last Plan.
-	ExpiryMemory ExpiryMemory
+	// Memory is that of the namespace's last Plan.
+	Memory Memory
 	// LastTerms has, by Application, what the hub stored during an outage of the namespace's cluster.
 	LastTerms map[types.UID]record.LastTerms
 
+	// isForecast says that there is no controller's Memory to go by.
+	isForecast bool
 	// cascading are the Applications whose cascade Forecast takes to have run.
 	cascading []*argocd.Application
+}
+
+// Memory is what the controller carries from a namespace's Plan to its next Input. Losing it deletes nothing sooner.
+type Memory struct {
+	Expiry     ExpiryMemory
+	Inspection InspectionMemory
 }
 
 // Refusal says that the API server keeps rejecting a step of the teardown.

@@ -42,8 +42,8 @@ type Plan struct {
 	NeedsRunning, NeedsStalled bool
 	// Inspect is set when a step is left out until an Input has the answer in Inspected.
 	Inspect *ContentsQuery
-	// ExpiryMemory is for the namespace's next Input.
-	ExpiryMemory ExpiryMemory
+	// Memory is for the namespace's next Input.
+	Memory Memory
 	// Sleep is nil unless a claim asks for sleep, and Expiry unless the Namespace has berth.dev/expires.
 	Sleep  *SleepStatus
 	Expiry *ExpiryStatus

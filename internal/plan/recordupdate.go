@@ -38,7 +38,7 @@ func (u *recordUpdate) clone() *recordUpdate {
 func (u *recordUpdate) removeClaim(claim record.Claim) {
 	u.Claims = slices.DeleteFunc(u.Claims, func(c record.Claim) bool { return c.UID == claim.UID })
 	if len(u.Claims) == 0 {
-		u.Inspection = nil
+		u.Inspection = record.Inspection{}
 	}
 }
 

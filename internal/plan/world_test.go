@@ -51,9 +51,9 @@ type world struct {
 	// set is the live set previews, and setIsEmptied what the View would say of it.
 	set          *argocd.ApplicationSet
 	setIsEmptied bool
-	// lastTerms are stored on the hub, and expiry is in the controller's memory.
+	// lastTerms are stored on the hub, and memory is the controller's.
 	lastTerms map[types.UID]record.LastTerms
-	expiry    plan.ExpiryMemory
+	memory    plan.Memory
 	// lists counts the reads of the namespace's contents.
 	lists int
 	// seen is the Namespace as the controller last saw it.
@@ -110,7 +110,7 @@ func (w *world) input() *plan.Input {
 		w.seen = in.Namespace
 	}
 	stored := w.record()
-	in.LastTerms, in.ExpiryMemory = w.lastTerms, w.expiry
+	in.LastTerms, in.Memory = w.lastTerms, w.memory
 	if w.set != nil {
 		in.AppSets = map[string]*plan.AppSetState{"argocd/previews": {AppSet: w.set, IsEmptied: w.setIsEmptied}}
 	}
@@ -177,7 +177,7 @@ func (w *world) run(writes int) {
 			in.Inspected = new(w.list(*w.last.Inspect))
 			w.last = plan.Decide(in)
 		}
-		w.expiry = w.last.ExpiryMemory
+		w.memory = w.last.Memory
 		for _, action := range w.last.Actions {
 			if len(w.writes) == writes {
 				return
@@ -208,7 +208,7 @@ func (w *world) wait(d time.Duration) {
 
 // restart loses all that the controller holds in memory.
 func (w *world) restart() {
-	w.seen, w.expiry = nil, plan.ExpiryMemory{}
+	w.seen, w.memory = nil, plan.Memory{}
 	w.apps = slices.DeleteFunc(w.apps, func(app *plan.Application) bool { return app.Gone })
 	for _, app := range w.apps {
 		app.Cascade, app.FinalizerTries, app.LastClaim = plan.Cascade{}.After(app.Application), plan.FinalizerTries{}, plan.LastClaim{}

@@ -41,9 +41,8 @@ type Record struct {
 	// LeftBy is the Application, as NAMESPACE/NAME, whose claim was the last to end.
 	LeftBy string `json:"leftBy,omitempty"`
 	// OutrankedExpiry is the berth.dev/expires that the Namespace had when it was kept. That one deletes nothing.
-	OutrankedExpiry time.Time `json:"outrankedExpiry,omitzero"`
-	// Inspection is nil until a sync of a claiming Application has ended.
-	Inspection *Inspection `json:"inspection,omitempty"`
+	OutrankedExpiry time.Time  `json:"outrankedExpiry,omitzero"`
+	Inspection      Inspection `json:"inspection,omitzero"`
 	// Frozen names the copies that stay, untouched, for workloads left behind.
 	Frozen []string `json:"frozen,omitempty"`
 	// Sleep is set while a claim asks for sleep, and until the namespace has woken.
@@ -118,9 +117,6 @@ type AppSet struct {
 
 // Inspection is what Berth found in the namespace after a sync, as it would be once Argo CD's cascade has run.
 type Inspection struct {
-	SyncEndedAt time.Time `json:"syncEndedAt"`
-	// Cascade says that every claiming Application had Argo CD's resources finalizer.
-	Cascade bool `json:"cascade,omitempty"`
 	// Keeper says which object will keep the namespace and why, or is empty.
 	Keeper    string `json:"keeper,omitempty"`
 	HasVolume bool   `json:"hasVolume,omitempty"`

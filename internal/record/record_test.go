@@ -81,7 +81,7 @@ func fixtures() map[string]*record.Record {
 			UID: namespaceUID, Restored: true, Owned: true,
 			Claims:     []record.Claim{{Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID, Project: "cHJvamVj"}},
 			Retention:  record.Retention{Survivors: []record.Object{{Group: "apps", Kind: "StatefulSet", Name: "db"}}},
-			Inspection: &record.Inspection{SyncEndedAt: created, Cascade: true, Keeper: "Secret key is marked to be kept", HasVolume: true},
+			Inspection: record.Inspection{Keeper: "Secret key is marked to be kept", HasVolume: true},
 		},
 		"v4-kept.json": {
 			UID: namespaceUID, Owned: true, LeftBy: "argocd/shop-pr-7", OutrankedExpiry: created, KeptBecause: "the Namespace has berth.dev/on-delete=keep",
