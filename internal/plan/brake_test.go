@@ -69,6 +69,7 @@ func TestAReturningApplicationCancelsTheBrake(t *testing.T) {
 
 func TestAVolumeWaitsAlsoIfTheApplicationVanishedUnseen(t *testing.T) {
 	w, app := inSet(t)
+	w.set.Spec.Template.Metadata.Annotations = map[string]string{gracePeriod: "{{.grace}}"}
 	w.put(volumeClaim, "data")
 	w.vanish(app)
 	w.settle()

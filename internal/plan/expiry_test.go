@@ -215,3 +215,20 @@ func TestAnExpiredNamespaceThatSticksIsWarnedOf(t *testing.T) {
 	w.wait(time.Minute)
 	w.wantEvent("preview", v1alpha1.ReasonNamespaceStuck, otherFinalizer)
 }
+
+func TestWhatAnEarlierReleaseKeptExpiresOnlyByATimeThatIsSetAfterTheUpgrade(t *testing.T) {
+	for setAfter, want := range map[time.Duration]nsState{-time.Minute: unowned, time.Minute: gone} {
+		w := newWorld(t)
+		w.namespace(time.Hour)
+		w.ns.Annotations[v1alpha1.AnnotationRecord] = `{"version":1,"uid":"` + string(w.ns.UID) + `"}`
+		w.ns.Annotations[v1alpha1.AnnotationExpires] = "1d"
+		w.ns.ManagedFields = []metav1.ManagedFieldsEntry{
+			{Manager: "kubectl-annotate", Time: new(w.stamp()), FieldsV1: metav1.NewFieldsV1(`{"f:metadata":{"f:annotations":{"f:berth.dev/expires":{}}}}`)},
+			{Manager: v1alpha1.ManagedByBerth, Time: new(metav1.NewTime(w.now.Add(-setAfter)))},
+		}
+		w.settle()
+		w.ns.ManagedFields[1].Time = new(w.stamp())
+		w.wait(48 * time.Hour)
+		w.wantState(want)
+	}
+}

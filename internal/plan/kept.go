@@ -2,6 +2,8 @@ package plan
 
 import (
 	"cmp"
+	"maps"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,12 +27,13 @@ func (p *planner) followRequests(update *recordUpdate) (keepHasEnded bool) {
 	// Whatever has replaced the Namespace's annotations, the record among them, was no person's withdrawal.
 	isWithdrawn := kept.NamespaceAsks && !p.Namespace.asksToBeKept() && !p.Namespace.RecordLost
 	kept.NamespaceAsks = p.Namespace.asksToBeKept()
-	setHasRelented := p.followSet(&kept.Pending, &update.Retention)
-	if !isWithdrawn && !setHasRelented {
+	// The set's other changes are not stored, or a key that it gets later and loses again would pass for a correction.
+	deletion, retention := kept.Pending, update.Retention
+	if setHasRelented := p.followSet(&deletion, &retention); !isWithdrawn && !setHasRelented {
 		return false
 	}
-	update.Pending, update.Kept = &kept.Pending, nil
-	update.Pending.WasKept = true
+	deletion.WasKept = true
+	update.Pending, update.Kept, update.Retention = &deletion, nil, retention
 	p.postpone(&update.Retention, p.Policy.Settle)
 	return true
 }
@@ -69,10 +72,19 @@ func (p *planner) followSet(deletion *record.Pending, retention *record.Retentio
 // readSetTerms reads what a set would pass on to an Application that it generated now.
 func readSetTerms(set *argocd.ApplicationSet) (terms record.SetTerms, graceSeconds *int64) {
 	metadata := set.Spec.Template.Metadata
-	template := readAppSettings(&metav1.ObjectMeta{Labels: metadata.Labels, Annotations: metadata.Annotations})
+	template := readAppSettings(&metav1.ObjectMeta{Labels: withoutParameters(metadata.Labels), Annotations: withoutParameters(metadata.Annotations)})
 	own := readAppSettings(&set.ObjectMeta)
 	settings := effectiveSettings(template.teardown, &record.AppSet{Settings: own.teardown})
 	return record.SetTerms{OnDelete: settings.OnDelete, InvalidKey: cmp.Or(template.invalidKey, own.invalidKey)}, settings.GraceSeconds
+}
+
+// withoutParameters leaves out the entries that a generator fills in. An on-delete stays and cannot be read, since it may come to say keep.
+func withoutParameters(entries map[string]string) map[string]string {
+	entries = maps.Clone(entries)
+	maps.DeleteFunc(entries, func(key, value string) bool {
+		return strings.Contains(value, "{{") && (key == v1alpha1.LabelManaged || key == v1alpha1.AnnotationGracePeriod)
+	})
+	return entries
 }
 
 // asksToBeKept reports whether the Namespace itself has a keep, a keep mark, or a key that may have been meant as one.

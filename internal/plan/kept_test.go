@@ -72,8 +72,18 @@ func TestAPersonEndsAKeep(t *testing.T) {
 func TestNothingElseEndsAKeep(t *testing.T) {
 	ownKeep := func(_ *world, a *plan.Application) { a.Annotations[onDelete] = "keep" }
 	for name, c := range map[string]keepAndChange{
-		"the marked object goes":         {keepByMark, func(w *world) { w.contents = nil }},
-		"the set loses its keep":         {func(w *world, _ *plan.Application) { w.set.Annotations[onDelete] = "keep" }, func(w *world) { clear(w.set.Annotations) }},
+		"the marked object goes": {keepByMark, func(w *world) { w.contents = nil }},
+		"the set loses its keep": {func(w *world, _ *plan.Application) { w.set.Annotations[onDelete] = "keep" }, func(w *world) { clear(w.set.Annotations) }},
+		"the set loses its keep, and later a typo": {
+			func(w *world, _ *plan.Application) { w.set.Annotations[onDelete] = "keep" },
+			func(w *world) {
+				clear(w.set.Annotations)
+				w.settle()
+				keepBySetKey(w, nil)
+				w.settle()
+				correctSet(w)
+			},
+		},
 		"the set is deleted":             {keepBySetKey, func(w *world) { w.set = nil }},
 		"the annotations are replaced":   {keepByNamespace, (*world).wipeMetadata},
 		"force, against an own keep":     {ownKeep, forceSet},

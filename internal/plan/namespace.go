@@ -53,6 +53,8 @@ type Namespace struct {
 	Status string
 	// RecordLost says that the annotation has been removed, and Record is its last known value.
 	RecordLost bool
+	// RecordIsIncomplete says that Record holds more than the annotation does, and has to be written.
+	RecordIsIncomplete bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
 	RecordIsNewer bool
 	// RecordIsForeign says that another Berth wrote the annotation, which must stay as it is too.
@@ -136,7 +138,12 @@ func (n *Namespace) DependsOnUsers() bool {
 
 // IsKept reports whether the namespace has stayed after its last claim ended, and has been given no expiry since.
 func (n *Namespace) IsKept() bool {
-	return n.Live() && n.Record.IsKept() && (n.Expires.IsZero() || n.Expires.Equal(n.Record.OutrankedExpiry) || n.asksToBeKept())
+	return n.Live() && n.Record.IsKept() && (!n.HasExpiry() || n.asksToBeKept())
+}
+
+// HasExpiry reports whether the Namespace has a berth.dev/expires that no later keep outranks.
+func (n *Namespace) HasExpiry() bool {
+	return !n.Expires.IsZero() && (n.Record == nil || !n.Expires.Equal(n.Record.OutrankedExpiry))
 }
 
 // MaySleep reports whether the record keeps the namespace's idle time.
@@ -242,6 +249,19 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace, inst
 		n.RecordWasInactive = !stored.Active() && (!stored.Owned || stored.Kept != nil)
 	default:
 		n.Record = stored
+		n.convertExpiry(object, record.VersionOf(text))
+	}
+}
+
+// convertExpiry works out what a record from before version 4 does not say: whether the expiry of a kept namespace
+// came before the keep. It may have if Berth has written to the Namespace since, so the answer has to be stored now.
+func (n *Namespace) convertExpiry(object *corev1.Namespace, version int) {
+	n.RecordIsIncomplete = version < 4 && n.Record.IsKept() && !n.Expires.IsZero()
+	isBerthsSince := func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.Manager == v1alpha1.ManagedByBerth && entry.Time != nil && !entry.Time.Time.Before(n.ExpiresSetAt)
+	}
+	if n.RecordIsIncomplete && (n.ExpiresSetAt.IsZero() || slices.ContainsFunc(object.ManagedFields, isBerthsSince)) {
+		n.Record.OutrankedExpiry = n.Expires
 	}
 }
 

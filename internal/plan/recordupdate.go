@@ -68,7 +68,7 @@ func (p *planner) writeRecord(update *recordUpdate) (written bool) {
 		// The namespace has no record, and nothing claims it.
 		return false
 	}
-	unchanged := update.Equal(p.stored)
+	unchanged := update.Equal(p.stored) && !p.Namespace.RecordIsIncomplete
 	if unchanged && p.Namespace.RecordLost {
 		p.addAction(Action{
 			Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update),

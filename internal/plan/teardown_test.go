@@ -260,7 +260,7 @@ func TestSomethingElseUsesTheNamespace(t *testing.T) {
 		w.wait(time.Hour)
 		w.wantState(kept)
 	})
-	t.Run("before row 8, so the copies go", func(t *testing.T) {
+	t.Run("before the wait for a vanished Application, so the copies go", func(t *testing.T) {
 		w, app := opened(t)
 		w.unmanaged("other")
 		w.vanish(app)

@@ -150,7 +150,7 @@ func (p *planner) whyKept(r *record.Record, e ending) (cause, cure string) {
 		// A restore brings back a time that has long passed, and another Berth decides for itself.
 		return "its " + v1alpha1.AnnotationRecord + " does not count, since " + ns.RecordError, ""
 	case isExpiry && !r.OutrankedExpiry.IsZero() && r.OutrankedExpiry.Equal(ns.Expires):
-		return "that time was set before it was kept: " + r.KeptBecause, "set a new " + v1alpha1.AnnotationExpires + " to have it deleted"
+		return "that time was set before it was kept: " + cmp.Or(r.KeptBecause, "its last claim ended without a deletion"), "set a new " + v1alpha1.AnnotationExpires + " to have it deleted"
 	case isExpiry && ns.ByArgoCD && p.isBlindToApplications():
 		return "Argo CD has written the Namespace, and " + blindReason, ""
 	case !isExpiry && !r.Owned && !ns.Adopt:
@@ -232,12 +232,12 @@ func VerdictFromNamespace(ns *Namespace, now time.Time) Verdict {
 		return verdict
 	case r.Pending != nil:
 		e.claim, when = &r.Pending.Claim, "its wait has ended"
+	case r.Kept != nil && (r.Kept.NamespaceAsks || ns.asksToBeKept()):
+		e.claim, when = &r.Kept.Claim, "--settle has passed"
 	case !ns.Expires.IsZero():
 		// Only the controller knows whether it sees Argo CD.
 		p.Policy.IgnoresArgoCD, p.Argo.CRD = false, "unknown"
 		e.claim, when = nil, "it has expired"
-	case r.Kept != nil && (r.Kept.NamespaceAsks || ns.asksToBeKept()):
-		e.claim, when = &r.Kept.Claim, "--settle has passed"
 	case r.KeptBecause != "" && !ns.asksToBeKept():
 		return Verdict{Outcome: Kept, Cause: r.KeptBecause}
 	}

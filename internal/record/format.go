@@ -36,14 +36,23 @@ func (r *Record) Equal(other *Record) bool {
 	return errA == nil && errB == nil && a == b
 }
 
+// header is all that can be read of any version. A newer one may give any other field another type.
+type header struct {
+	Version      int             `json:"version"`
+	Installation json.RawMessage `json:"installation"`
+}
+
+func readHeader(text string) (h header) {
+	_ = json.Unmarshal([]byte(text), &h) // What is no JSON has version 0.
+	return h
+}
+
+// VersionOf returns the format of an annotation.
+func VersionOf(text string) int { return readHeader(text).Version }
+
 // Parse reads an annotation in any version up to this one. Its errors never quote the text.
 func Parse(text string) (*Record, error) {
-	// A newer version may give any other field another type.
-	var header struct {
-		Version      int             `json:"version"`
-		Installation json.RawMessage `json:"installation"`
-	}
-	_ = json.Unmarshal([]byte(text), &header) // What is no JSON fails below.
+	header := readHeader(text)
 	if header.Version > Version {
 		return nil, fmt.Errorf("%w, in format version %d, and this one reads up to version %d", ErrNewer, header.Version, Version)
 	}

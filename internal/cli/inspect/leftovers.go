@@ -127,7 +127,10 @@ func (s *Snapshot) whyLeftOut(key plan.Key, ns *plan.Namespace, protected parse.
 func leftoverOf(ns *plan.Namespace) Leftover {
 	leftover := Leftover{
 		Name: ns.Name, MadeBy: makerOf(ns), Created: ns.Created.UTC(), Workloads: []string{}, Volumes: []Volume{}, uid: ns.UID,
-		Scheduled: ns.Record.Active() || !ns.Expires.IsZero(), Deadline: ns.Expires,
+		Scheduled: ns.Record.Active(),
+	}
+	if ns.HasExpiry() {
+		leftover.Scheduled, leftover.Deadline = true, ns.Expires
 	}
 	switch r := ns.Record; {
 	case r.Active():

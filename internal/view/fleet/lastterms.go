@@ -16,8 +16,10 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 )
 
+const termsPrefix = "terms."
+
 // lastTermsPrefix starts the keys of the ConfigMap that hold a cluster's record.LastTerms. Each ends in an Application's UID.
-func lastTermsPrefix(cluster string) string { return "terms." + digestOf(cluster) + "." }
+func lastTermsPrefix(cluster string) string { return termsPrefix + digestOf(cluster) + "." }
 
 // LastTerms returns what is stored of an Application for a cluster.
 func (f *Fleet) LastTerms(cluster string, application types.UID) (terms record.LastTerms, isStored bool) {
@@ -56,19 +58,26 @@ func (f *Fleet) StoreLastTerms(ctx context.Context, cluster string, application 
 // ClaimEnded is to be called when a claim on another cluster has ended, whose LastTerms are then no longer needed.
 func (f *Fleet) ClaimEnded() { f.memory.changed.Notify() }
 
-// withoutUsedTerms returns the ConfigMap without the LastTerms that have served their purpose, or nil if it has none of those.
-// They are needed until their cluster is back, and then for as long as it holds a claim whose Application is not alive.
-func (f *Fleet) withoutUsedTerms(configMap *corev1.ConfigMap) *corev1.ConfigMap {
-	pruned := configMap.DeepCopy()
+// needsTerms reports whether the LastTerms under a key can still matter: until their cluster is back
+// or is forgotten, and then for as long as it holds a claim whose Application is not alive.
+func (f *Fleet) needsTerms(key string) bool {
 	for name, c := range f.All() {
-		maps.DeleteFunc(pruned.Data, func(key, _ string) bool {
-			uid, isOfCluster := strings.CutPrefix(key, lastTermsPrefix(name))
-			return isOfCluster && c.IsConnected() && !slices.ContainsFunc(c.Connection.Namespaces.ClaimedBy(types.UID(uid)), func(ns *plan.Namespace) bool {
-				app := f.options.Hub.ArgoCD.Claimant(*ns.Record.Claim(types.UID(uid)))
-				return ns.Live() && (app == nil || app.DeletionTimestamp != nil)
-			})
+		uid, isOfCluster := strings.CutPrefix(key, lastTermsPrefix(name))
+		if !isOfCluster {
+			continue
+		}
+		return !c.IsConnected() || slices.ContainsFunc(c.Connection.Namespaces.ClaimedBy(types.UID(uid)), func(ns *plan.Namespace) bool {
+			app := f.options.Hub.ArgoCD.Claimant(*ns.Record.Claim(types.UID(uid)))
+			return ns.Live() && (app == nil || app.DeletionTimestamp != nil)
 		})
 	}
+	return false
+}
+
+// withoutUsedTerms returns the ConfigMap without the LastTerms that have served their purpose, or nil if it has none of those.
+func (f *Fleet) withoutUsedTerms(configMap *corev1.ConfigMap) *corev1.ConfigMap {
+	pruned := configMap.DeepCopy()
+	maps.DeleteFunc(pruned.Data, func(key, _ string) bool { return strings.HasPrefix(key, termsPrefix) && !f.needsTerms(key) })
 	if len(pruned.Data) == len(configMap.Data) {
 		return nil
 	}
