@@ -50,6 +50,9 @@ func (p *planner) queryFor(update, dryRun *recordUpdate, endedClaims []endedClai
 	wouldDelete := dryRun.deleteReason != ""
 	wouldWait := !wouldDelete && dryRun.Pending != nil
 	switch {
+	case wouldDelete && !isForcedByAll && update.Pending == nil && !listIsLost:
+		// The Applications still say what they deployed, so an API that none of them uses, such as that for metrics, holds nothing up.
+		return ContentsQuery{Kinds: kinds, EveryKind: true, SkipDownGroups: true}
 	case wouldDelete && !isForcedByAll:
 		return ContentsQuery{EveryKind: true}
 	case wouldDelete && !mayBrake, wouldWait && p.stored.Pending != nil, update.Pending == nil && !anyLeaves:

@@ -28,8 +28,10 @@ var (
 // ContentsQuery says which kinds to list in a namespace.
 type ContentsQuery struct {
 	Kinds []schema.GroupKind
-	// EveryKind asks for all other kinds too. With SkipUnreadable, those of them that cannot be read are left out.
-	EveryKind, SkipUnreadable bool
+	// EveryKind asks for all other kinds too.
+	EveryKind bool
+	// These leave out some of those others: the kinds of an API group that is down, or any that cannot be read.
+	SkipDownGroups, SkipUnreadable bool
 }
 
 // Contents are the objects that answer a ContentsQuery, except those that are being deleted.

@@ -32,10 +32,12 @@ func (d *Destination) Contents(ctx context.Context, namespace string, query plan
 	mayBeTransient := func(err error) bool { return ctx.Err() == nil && !apierrors.IsForbidden(err) }
 	err := retry.OnError(wait.Backoff{Steps: 3}, mayBeTransient, func() error {
 		contents = nil
-		if query.SkipUnreadable {
+		switch {
+		case query.SkipUnreadable:
 			return d.Lister.ListReadableKinds(ctx, namespace, query.Kinds, visit)
-		}
-		if query.EveryKind {
+		case query.SkipDownGroups:
+			return d.Lister.ListDiscoveredKinds(ctx, namespace, query.Kinds, visit)
+		case query.EveryKind:
 			return d.Lister.ListEveryKind(ctx, namespace, visit)
 		}
 		return d.Lister.List(ctx, namespace, query.Kinds, visit)
