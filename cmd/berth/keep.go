@@ -37,7 +37,7 @@ Argo CD still deletes what an Application deployed when that Application is dele
 	flags, typedCluster := newReportFlags(cmd, conn), clusterFlag(cmd)
 	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
 	settings.BoolVar(cmd.Flags(), &request.Undo, "undo",
-		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that waits for them goes ahead")
+		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that only they have stopped goes ahead")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", cobra.NoFileCompletions))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		hasDuration := cmd.Flags().Changed("for")

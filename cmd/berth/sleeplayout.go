@@ -54,7 +54,7 @@ func describeExpiry(expiry inspect.Expiry) string {
 	case expiry.At.After(time.Now()):
 		return "is deleted in " + timeLeft(expiry.At) + ", unless an object in it is marked to be kept"
 	}
-	return "is being deleted"
+	return "is deleted once nothing has used it for --settle"
 }
 
 func printExpiries(page *printer.Page, expiries []inspect.Expiry) {

@@ -22,7 +22,8 @@ func newStatus(conn *kube.Options) *cobra.Command {
 		Long: `Show the rules and the claimed namespaces.
 
 It exits 1 if a rule is broken, a copy is missing or out of date, a cluster is
-not connected, a Warning applies, or the controller has a write outstanding.`,
+not connected, a Warning of a fault applies, or the controller has a write
+outstanding. A namespace that is kept, or will be, is no fault.`,
 		Example: `  # Everything at a glance
   berth status
 
@@ -80,8 +81,12 @@ func printStatus(page *printer.Page, status *inspect.Status) {
 	page.Table(clusters, "CLUSTER", "STATE", "WHY")
 	page.Table(rules, "RULE", "WRITES", "SYNCED", "FAILED", "STATUS")
 	page.Table(namespaces, namespaceHeadings...)
-	if len(status.Kept) > 0 {
-		page.Line(printer.Plain, plural(len(status.Kept), "namespace")+" kept after the last claim; berth leftovers or -o json lists them, and explain says why.")
+	switch kept := status.Kept; {
+	case len(kept) == 1:
+		name := plan.Key{Cluster: kept[0].Cluster, Namespace: kept[0].Name}
+		page.Line(printer.Plain, "1 namespace is kept after its last claim: "+name.String()+"; explain says why.")
+	case len(kept) > 1:
+		page.Line(printer.Plain, plural(len(kept), "namespace")+" are kept after their last claim; -o json lists them, and explain says why.")
 	}
 	if status.Freed.Pods > 0 {
 		page.Line(printer.Plain, "Sleep has freed "+status.Freed.String()+".")

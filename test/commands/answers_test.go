@@ -28,7 +28,7 @@ func TestExplainAnswersADeveloperWithRightsInOneNamespace(t *testing.T) {
 	viewer, editor := as("view"), as("edit")
 	explained := func(user string) string { return berth(k, "explain", "mine", user).stdout }
 	forBoth := And(
-		row("It will be deleted when Application argocd/mine is deleted, after a grace period of 3h"),
+		row("It will be deleted when Application argocd/mine is deleted, after a wait of 3h"),
 		row("data", "5Gi", "Its data is lost"),
 		row("mine-taken", `\S+`, "Failed", ".*Berth did not make it"),
 		row("Not seen: the rules and the Applications"),
@@ -68,7 +68,7 @@ func TestExplainLeadsWithTheOutcomeOnceAllApplicationsHaveGone(t *testing.T) {
 	k := running(t)
 	web, worker := k.Preview("both"), k.Preview("both-worker", kit.Into("both"))
 	k.Expect(table(k, 0, "explain", "both")).To(And(
-		row("Once all 2 of its Applications are gone, Berth deletes it."),
+		row("It will be deleted when all 2 of its Applications are gone"),
 		row("argocd/both", "Claimed", "Stays for the others"), row("argocd/both-worker", "Claimed", "Stays for the others"),
 	))
 	k.Delete(web)

@@ -65,13 +65,14 @@ func TestAnExpiredLeftoverGoesThroughTheGuardsAgain(t *testing.T) {
 		k.Namespace(name)
 	}
 	k.Deployment("pr-empty", "web", 1)
-	leftovers, _ := ask[inspect.Leftovers](k, "leftovers", "--match=pr-*", "--expire-in=1s", "--yes")
+	// A time that has passed when it is written would get a day's notice.
+	leftovers, _ := ask[inspect.Leftovers](k, "leftovers", "--match=pr-*", "--expire-in=10s", "--yes")
 	k.Expect(leftovers.Namespaces[0].Workloads).To(Equal([]string{"Deployment/web"}))
 	k.Expect(leftovers.Expiring.Namespaces).To(HaveLen(3))
 
 	volume(k, "pr-marked", "1Gi", "argocd.argoproj.io/sync-options: Delete=false")
 	k.App("pr-reopened", kit.Unmanaged)
-	k.Run()
+	k.Run("--settle=1s")
 	k.AwaitGone(kit.NamespaceNamed("pr-empty"))
 	k.AwaitEvent(k.FetchNamespace("pr-marked"), "Warning ExpiryBlocked", "PersistentVolumeClaim data")
 	k.Eventually(func() string { return k.FetchNamespace("pr-reopened").Annotations["berth.dev/status"] }).Should(ContainSubstring("argocd/pr-reopened targets it"))

@@ -56,7 +56,7 @@ func TestTheCommandsReportWhileAnAggregatedAPIIsDown(t *testing.T) {
 	gauge.Namespace = "closing"
 	k.Deployed(closing, gauge)
 	k.Delete(closing)
-	k.Patch(k.Namespace("expired"), `metadata: {annotations: {berth.dev/expires: "`+time.Now().Add(5*time.Second).UTC().Format(time.RFC3339)+`"}}`)
+	k.Patch(k.Namespace("expired"), `metadata: {annotations: {berth.dev/expires: "`+time.Now().Add(10*time.Second).UTC().Format(time.RFC3339)+`"}}`)
 	k.Apply(`{apiVersion: berth.dev/v1alpha1, kind: NamespaceTemplate, metadata: {name: gauges}, spec: {targetNamespaces: [unaffected],
   objects: [{apiVersion: ` + deadGroup + `/v1, kind: Gauge, metadata: {name: load}}]}}`)
 	waits := func(namespace string) OmegaMatcher {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -130,6 +131,13 @@ rules:
 	grant("appprojects")
 	k.Eventually(func() string { return as("plan").stderr }).Should(BeEmpty())
 	k.Expect(as("explain", "reader").stderr).To(BeEmpty())
+
+	// What becomes of an expired namespace depends on every kind in it.
+	expired := kit.NamespaceNamed("reader-expired")
+	expired.Annotations = kit.Pairs("berth.dev/expires=10s")
+	k.Create(expired)
+	k.ConfigMap(expired.Name, "data", "helm.sh/resource-policy: keep")
+	k.Eventually(func() string { return as("plan").stdout }).WithPolling(time.Second).Should(row("Forbidden", "Namespace reader-expired", ".*cannot list"))
 	expectError(k, as("doctor"), `cannot get resource "leases"`)
 
 	// A template's kinds have to be readable only once there is a template.

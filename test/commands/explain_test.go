@@ -46,11 +46,11 @@ func TestExplainForetellsWhatADeletionDoes(t *testing.T) {
 	}{
 		{name: "plain", outcome: "Deleted"},
 		{name: "keep", outcome: "Kept", reason: "on-delete is keep", options: []kit.AppOption{kit.Annotated("berth.dev/on-delete=keep")}},
-		{name: "grace", outcome: "Scheduled", reason: "when the grace period ends", options: []kit.AppOption{kit.Annotated("berth.dev/grace-period=2h")}},
+		{name: "grace", outcome: "Scheduled", reason: "after a wait of 120m, since it has a grace period", options: []kit.AppOption{kit.Annotated("berth.dev/grace-period=2h")}},
 		{name: "shared", outcome: "Kept", reason: "stays for Application argocd/fate-shared-too", arrange: func(k *kit.Kit, namespace string) {
 			k.Preview(namespace+"-too", kit.Into(namespace))
 		}},
-		{name: "used", outcome: "Scheduled", reason: "is still in use", arrange: func(k *kit.Kit, namespace string) {
+		{name: "used", outcome: "Scheduled", reason: "will still be in use", arrange: func(k *kit.Kit, namespace string) {
 			k.App(namespace+"-too", kit.Into(namespace), kit.Unmanaged)
 		}},
 		{name: "volume", outcome: "Kept", reason: "PersistentVolumeClaim data", arrange: func(k *kit.Kit, namespace string) {

@@ -21,7 +21,7 @@ func TestJSONHasStableNamesAndYAMLSaysTheSame(t *testing.T) {
 	const want = `{
 		"settings": {"deployment": "berth-system/berth", "args": [], "overrides": []},
 		"namespace": {"name": "shape", "phase": "Missing", "state": "", "owned": false, "protected": false, "isolated": false},
-		"outcome": {"onDelete": "Untouched", "summary": "Once its Application is gone, nothing changes: it does not exist, and Berth does not create it."},
+		"outcome": {"onDelete": "Untouched", "summary": "Nothing changes: it does not exist, and Berth does not create it."},
 		"waiting": [], "volumes": [], "secrets": [], "objects": [], "fromInside": false, "unseen": [],
 		"applications": [{
 			"namespace": "argocd", "name": "shape", "project": "default",

@@ -39,9 +39,9 @@ func TestKeepSetsTheAnnotationAndUndoRemovesIt(t *testing.T) {
 	k.Expect(table(k, 0, "keep", "keep-plain", "-o", "json")).To(MatchJSON(`{
 		"namespace": "keep-plain", "changed": false, "keep": true, "owned": true,
 		"summary": "Berth will not delete namespace keep-plain: it has berth.dev/on-delete=keep.",
-		"notes": ["Once its last Application is gone, Berth no longer owns it, and deleting it is up to you."]}`))
+		"notes": ["It will be kept when Application argocd/keep-plain is deleted, since the Namespace has berth.dev/on-delete=keep."]}`))
 
-	k.Expect(table(k, 0, "keep", "keep-plain", "--undo")).To(And(ContainSubstring("no longer has"), ContainSubstring("when its last Application is deleted")))
+	k.Expect(table(k, 0, "keep", "keep-plain", "--undo")).To(And(ContainSubstring("no longer has"), ContainSubstring("will be deleted when Application argocd/keep-plain is deleted")))
 	k.Expect(readNamespace(k, "keep-plain").Annotations).NotTo(HaveKey(onDelete))
 	k.Expect(table(k, 0, "keep", "keep-plain", "--undo", "-o", "yaml")).To(And(ContainSubstring("changed: false"), ContainSubstring("had neither")))
 }
@@ -115,9 +115,15 @@ func TestUndoSaysWhetherADeletionFollows(t *testing.T) {
 	k.Close(k.Preview("undo-kept", kit.Annotated("berth.dev/on-delete=keep")))
 	k.Close(k.Preview("undo-waiting", kit.Annotated("berth.dev/grace-period=1d")))
 
-	k.Expect(table(k, 0, "keep", "undo-kept", "--undo")).To(ContainSubstring("Berth does not own it"))
-	k.Expect(table(k, 0, "keep", "undo-waiting", "--for=2d")).To(ContainSubstring("Berth deletes it after that time"))
-	k.Expect(table(k, 0, "keep", "undo-waiting", "--undo")).To(ContainSubstring("Berth now deletes it, unless a grace period"))
+	k.Expect(table(k, 0, "keep", "undo-kept", "--undo")).To(ContainSubstring("It is kept, since berth.dev/on-delete is keep for Application argocd/undo-kept"))
+	k.Expect(table(k, 0, "keep", "undo-waiting", "--for=2d")).To(ContainSubstring("It will be deleted when its wait has ended, and not before "))
+	k.Expect(table(k, 0, "keep", "undo-waiting", "--undo")).To(ContainSubstring("It will be deleted when its wait has ended, unless "))
+
+	app := k.Preview("undo-asked")
+	table(k, 0, "keep", "undo-asked")
+	k.Close(app)
+	k.Expect(table(k, 0, "keep", "undo-asked", "--undo")).To(ContainSubstring("It will be deleted when --settle has passed"))
+	k.Eventually(k.Record).WithArguments("undo-asked").Should(HaveField("Pending", Not(BeNil())))
 }
 
 func TestKeepNeedsOnlyGetAndPatchOnThatNamespace(t *testing.T) {

@@ -1,10 +1,13 @@
 package commands_test
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
 )
@@ -75,4 +78,43 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 
 	k.App("system", kit.Into("kube-system"))
 	k.Expect(table(k, 1, "status")).To(row("ClaimRefused", "Application argocd/system"))
+}
+
+func TestKeepsAndABrakedVolumeAreNoFault(t *testing.T) {
+	t.Parallel()
+	k := kit.New(t, kit.Argo3)
+	controller := k.Run("--leader-elect")
+	set := k.Set("previews", "")
+	preview := func(name, volumeAnnotations string) *argocd.Application {
+		app := k.Preview(name, kit.OwnedBy(set), kit.Finalized(resourcesFinalizer))
+		volume(k, name, "1Gi", volumeAnnotations)
+		return app
+	}
+	const mark = "helm.sh/resource-policy: keep"
+	kept, braked, foretold := preview("kept", mark), preview("braked", ""), preview("foretold", mark)
+	k.Expect(table(k, 0, "explain", "braked")).To(row("It will be deleted when its Application is gone, after a wait of 60m, since .*--brake-period"))
+	for _, app := range []*argocd.Application{kept, braked} {
+		k.Delete(app)
+		k.Strip(app, resourcesFinalizer)
+		k.AwaitGone(app)
+	}
+	now := time.Now().UTC().Format(time.RFC3339)
+	k.Patch(foretold, fmt.Sprintf("status: {operationState: {operation: {}, phase: Succeeded, startedAt: %q, finishedAt: %q}}", now, now))
+	k.AwaitEvent(foretold, "Warning NamespaceWillBeKept")
+	k.Settle(controller)
+
+	k.Expect(table(k, 0, "status")).To(And(
+		row("1 namespace is kept"),
+		row("braked", `To be deleted in \w+`, "yes"),
+		row("NamespaceWillBeKept", "Application argocd/foretold", ".*PersistentVolumeClaim data.*berth.dev/on-delete: force on ApplicationSet previews"),
+	))
+	status, _ := ask[inspect.Status](k, "status")
+	k.Expect(status.Healthy).To(BeTrue())
+	k.Expect(status.Kept).To(ConsistOf(And(
+		HaveField("Name", "kept"), HaveField("Owned", true), HaveField("Status", ContainSubstring("PersistentVolumeClaim data")),
+	)))
+	k.Expect(table(k, 0, "explain", "kept")).To(row("It is kept, since .*force on ApplicationSet previews"))
+	k.Expect(table(k, 0, "explain", "foretold")).To(row("It will be kept when its Application is gone"))
+	k.Expect(table(k, 0, "explain", "braked")).To(row(`It will be deleted at \S+, since .*--brake-period`))
+	k.Expect(findings(k)).To(BeEmpty())
 }

@@ -106,7 +106,7 @@ func outcomeOf(f *Forecast, app plan.Application) (outcome, reason string) {
 	if f.Now.Namespace == nil || f.Now.Namespace.Record.Claim(app.UID) == nil && !claimsLate(f, app) {
 		return OutcomeUntouched, "it has no claim on the namespace"
 	}
-	verdict := f.Verdict.Foretold("it is gone", f.Now.Now)
+	verdict := f.Verdict.Foretold("the Application is gone", f.Now.Now)
 	return cmp.Or(outcomeByVerdict[verdict.Outcome], OutcomeUntouched), verdict.Sentence("the namespace")
 }
 

@@ -171,11 +171,24 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 		leftover := &report.Namespaces[i]
 		leftover.Volumes = append(leftover.Volumes, volumes[leftover.Name]...)
 		leftover.Workloads = append(leftover.Workloads, contents[leftover.Name].Workloads()...)
-		if in := s.View.ObserveExpired(plan.Key{Cluster: cluster, Namespace: leftover.Name}); in.Namespace.Live() && !in.Namespace.Record.Active() {
-			leftover.Guard = plan.WhyNotExpire(in, contents[leftover.Name])
-		}
+		s.addExpiry(leftover, plan.Key{Cluster: cluster, Namespace: leftover.Name}, contents[leftover.Name])
 	}
 	return ctx.Err()
+}
+
+// addExpiry says what would keep a leftover if it expired. If it has a time already, that may get a notice or be outranked.
+func (s *Snapshot) addExpiry(leftover *Leftover, key plan.Key, contents plan.Contents) {
+	in := s.View.ObserveExpired(key)
+	if !in.Namespace.Live() || in.Namespace.Record.Active() {
+		return
+	}
+	leftover.Guard = plan.WhyNotExpire(in, contents)
+	if !leftover.Scheduled {
+		return
+	}
+	if expiry := plan.Decide(s.View.Observe(key)).Expiry; expiry != nil {
+		leftover.Deadline, leftover.Guard = expiry.At, cmp.Or(leftover.Guard, expiry.KeptBecause)
+	}
 }
 
 func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage, cluster string) string {

@@ -80,7 +80,7 @@ func expiryOf(f *Forecast) *Expiry {
 		expiry.At, expiry.KeptBecause = f.Expiry.At, f.Expiry.KeptBecause
 	}
 	isDue := expiry.KeptBecause == "" && !expiry.At.After(f.Now.Now)
-	if isDue && f.unreadable != nil {
+	if isDue && isUnreadable(f.unreadable) {
 		expiry.KeptBecause = "its contents cannot be read"
 	}
 	return expiry

@@ -150,7 +150,7 @@ func (s *Snapshot) Rules(forecasts []*Forecast) []Rule {
 	for i, r := range all {
 		rules[i] = s.ruleOf(*r, tallies[r.ID], pending[r.ID])
 	}
-	rules = slices.Concat(rules, goneRules(forecasts))
+	rules = append(rules, goneRules(forecasts)...)
 	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
 	return rules
 }

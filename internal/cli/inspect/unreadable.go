@@ -24,14 +24,16 @@ func isUnreadable(err error) bool {
 // it stops where the controller waits for them too, and has a Warning that says so.
 func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *plan.Input) (*Forecast, error) {
 	f, err := s.forecast(ctx, in)
-	if !isUnreadable(err) || ctx.Err() != nil {
+	if !errors.As(err, new(*destination.ContentsError)) || ctx.Err() != nil {
 		return f, err
 	}
+	reason, note := v1alpha1.ReasonClusterUnreadable, "Berth does not delete it while its contents cannot be read: "
+	// A teardown reads every kind, which few users may. That must not cost them the rest of the report.
+	if apierrors.IsForbidden(err) {
+		reason, note = v1alpha1.ReasonForbidden, "Its next step depends on its contents, and this command lacks the right to read them: "
+	}
 	steps, after := plan.Forecast(*in, nil)
-	steps.Warnings = append(steps.Warnings, plan.Event{
-		Regarding: in.NamespaceReference(), Warning: true, Reason: v1alpha1.ReasonClusterUnreadable,
-		Note: "Berth does not delete it while its contents cannot be read: " + err.Error(),
-	})
+	steps.Warnings = append(steps.Warnings, plan.Event{Regarding: in.NamespaceReference(), Warning: true, Reason: reason, Note: note + err.Error()})
 	return &Forecast{Plan: steps, Now: in, After: after, unreadable: err}, nil
 }
 

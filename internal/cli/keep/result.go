@@ -31,7 +31,7 @@ func describe(object *corev1.Namespace, request Request, changed bool, editNotes
 	deadline, _ := keepUntil(object)
 	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
 	r.Summary = r.summary()
-	r.Notes = slices.Concat(editNotes, r.keyNotes(object, request), []string{nextStepNote(ns)})
+	r.Notes = append([]string{}, slices.Concat(editNotes, r.keyNotes(object, request), r.nextStepNotes(ns))...)
 	return r
 }
 
@@ -64,10 +64,14 @@ func (r *Result) keyNotes(object *corev1.Namespace, request Request) []string {
 	return notes
 }
 
-// nextStepNote says what happens next, as far as the Namespace alone shows it.
-func nextStepNote(ns *plan.Namespace) string {
+// nextStepNotes say what happens next, as far as the Namespace alone shows it, unless the summary has said it all.
+func (r *Result) nextStepNotes(ns *plan.Namespace) []string {
 	if ns.RecordIsForeign {
-		return "A Berth on another cluster serves it, and honours this."
+		return []string{"A Berth on another cluster serves it, and honours this."}
 	}
-	return plan.VerdictFromNamespace(ns, time.Now()).Sentence("It") + "."
+	verdict := plan.VerdictFromNamespace(ns, time.Now())
+	if r.Keep && verdict.When == "" {
+		return nil
+	}
+	return []string{verdict.Sentence("It") + "."}
 }
