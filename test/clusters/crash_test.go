@@ -110,7 +110,7 @@ func (c *crashing) live(name string, keep bool) {
 	c.await("detached", func() bool { return len(east.PullSecrets(name, "default")) == 0 })
 	if keep {
 		east.ExpectKept(name)
-		hub.Expect(east.Record(name).Owned).To(BeFalse())
+		hub.Expect(east.Record(name).Owned).To(BeTrue())
 	}
 	// The last write may have taken effect since await last looked at the count.
 	c.await("restarted", func() bool { return true })

@@ -21,10 +21,9 @@ func TestPreviewsOnTwoClusters(t *testing.T) {
 		"ALifeByName": func(hub *kit.Kit, east, west *spoke) { testLife(hub, east, west, "by-name", east.byName()) },
 		"ALifeByURL":  func(hub *kit.Kit, east, west *spoke) { testLife(hub, west, east, "by-url", west.byURL()) },
 
-		"ClaimsOfOneNameOnSeveralClustersAreSeparate":  testNamesakes,
-		"AnApplicationThatMovesLeavesItsNamespace":     testMove,
-		"TheBrakeCountsLossesOnAllClusters":            testBrakeActs,
-		"TheBrakeCountsWhatTheSetKeepsOnOtherClusters": testBrakeRests,
+		"ClaimsOfOneNameOnSeveralClustersAreSeparate": testNamesakes,
+		"AnApplicationThatMovesLeavesItsNamespace":    testMove,
+		"TheVolumesOfAnEmptiedSetCountOnAllClusters":  testEmptiedSet,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -53,7 +52,7 @@ func testLife(hub *kit.Kit, target, other *spoke, name string, destination kit.A
 
 	installation := string(hub.FetchNamespace("kube-system").UID)
 	hub.Expect(target.FetchNamespace(name).Annotations).To(HaveKeyWithValue("berth.dev/record",
-		And(ContainSubstring(`"version":3`), ContainSubstring(`"installation":%q`, installation))))
+		And(ContainSubstring(`"version":4`), ContainSubstring(`"installation":%q`, installation))))
 	copied := target.AwaitData(name, "pull", "token=one")
 	hub.Expect(copied.Annotations).To(HaveKeyWithValue("berth.dev/location", name+"/pull@"+installation))
 	hub.Eventually(target.PullSecrets).WithArguments(name, "default").Should(ConsistOf("pull"))
@@ -114,51 +113,23 @@ func testMove(hub *kit.Kit, east, west *spoke) {
 	hub.ExpectKept(name)
 }
 
-// generated is a preview of a set, and the cluster that it is on.
-type generated struct {
-	*argocd.Application
-	cluster *spoke
-}
-
-// generate opens one preview for each mention of a cluster.
-func generate(hub *kit.Kit, set client.Object, clusters ...*spoke) []generated {
-	hub.T.Helper()
-	var previews []generated
-	for i, cluster := range clusters {
-		previews = append(previews, generated{cluster.preview(hub, fmt.Sprint(set.GetName(), "-", i), kit.OwnedBy(set)), cluster})
-	}
-	return previews
-}
-
-func closeTogether(hub *kit.Kit, previews []generated) {
-	hub.T.Helper()
-	for _, p := range previews {
-		hub.Delete(p.Application)
-	}
-	for _, p := range previews {
-		hub.AwaitGone(p.Application)
-	}
-}
-
-// Neither cluster alone loses the three namespaces that the brake needs.
-func testBrakeActs(hub *kit.Kit, east, west *spoke) {
+// Neither cluster alone has the three waiting namespaces that the Warning needs.
+func testEmptiedSet(hub *kit.Kit, east, west *spoke) {
 	set := hub.Set("braked", "")
-	previews := generate(hub, set, east, east, west, west)
-	closeTogether(hub, previews)
-	for _, p := range previews {
-		p.cluster.ExpectKept(p.Name)
-		hub.AwaitEvent(p.Application, "Normal DeletionScheduled", "berth keep "+p.Name+" --cluster="+p.cluster.name)
+	previews := map[*argocd.Application]*spoke{}
+	for i, cluster := range []*spoke{east, east, west, west} {
+		app := cluster.preview(hub, fmt.Sprint("braked-", i), kit.OwnedBy(set))
+		cluster.Apply(`
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data, namespace: ` + app.Name + `}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+		previews[app] = cluster
+	}
+	for app, cluster := range previews {
+		hub.Close(app)
+		cluster.ExpectKept(app.Name)
+		hub.AwaitEvent(app, "Normal DeletionScheduled", "berth keep "+app.Name+" --cluster="+cluster.name)
 	}
 	hub.AwaitEvent(set, "Warning MassDeletion")
-}
-
-// East loses all of its three, which are less than half of the set's.
-func testBrakeRests(hub *kit.Kit, east, west *spoke) {
-	set := hub.Set("unbraked", "")
-	lost := generate(hub, set, east, east, east, west, west, west, west)[:3]
-	closeTogether(hub, lost)
-	for _, p := range lost {
-		east.ExpectNoNamespace(p.Name)
-	}
-	hub.Expect(hub.Events(set)).To(BeEmpty())
 }

@@ -2,7 +2,9 @@ package clusters_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +12,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/test/kit"
@@ -294,6 +297,38 @@ func TestAKeepOrAnOptOutWhileTheRegistrationIsGoneCounts(t *testing.T) {
 
 	east.registerOn(hub)
 	east.AwaitGone(kit.NamespaceNamed("leaving"))
+	east.ExpectKept("kept")
+	east.ExpectKept("opted-out")
+}
+
+func TestAKeepOrAnOptOutDuringAnOutageOutlastsARestart(t *testing.T) {
+	hub, east := arrange(t)
+	flags := []string{"--clusters=east", "--teardown-timeout=2s", "--settle=1s"}
+	c := hub.Run(flags...)
+	kept, optedOut, leaving := east.preview(hub, "kept"), east.preview(hub, "opted-out"), east.preview(hub, "leaving")
+	storedKeys := func() []string {
+		memory := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "berth-system", Name: "berth-clusters"}}
+		hub.Exists(memory)
+		return slices.Collect(maps.Keys(memory.Data))
+	}
+
+	east.proxy.Down()
+	awaitDisconnected(hub, c, "east")
+	hub.Patch(kept, "metadata: {annotations: {berth.dev/on-delete: keep}}")
+	hub.Patch(optedOut, "metadata: {labels: {berth.dev/managed: null}}")
+	for _, app := range []*argocd.Application{kept, optedOut, leaving} {
+		hub.Close(app)
+		hub.Expect(storedKeys()).To(ContainElement(HaveSuffix(string(app.UID))), "it is stored before the finalizer goes")
+	}
+
+	hub.Must(c.Stop())
+	east.proxy.Up()
+	c = hub.Run(flags...)
+	awaitDeleted(east.Kit, "leaving")
+	east.AwaitEvent(east.FetchNamespace("kept"), "Normal NamespaceKept", "on-delete is keep")
+	east.AwaitEvent(east.FetchNamespace("opted-out"), "Normal ClaimEnded", "opted out")
+	hub.Eventually(storedKeys).Should(ConsistOf("clusters.json"))
+	hub.Settle(c)
 	east.ExpectKept("kept")
 	east.ExpectKept("opted-out")
 }

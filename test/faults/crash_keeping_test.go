@@ -68,7 +68,7 @@ func TestACrashAtEachWriteKeepsWhatWasToBeKept(t *testing.T) {
 		"marked":   {markedInASharedNamespace, 5},
 		"until":    {keptUntilLater, 6},
 		"restored": {recordReplaced, 7},
-		"brake":    {wholeSetLost, 16},
+		"brake":    {volumeOfALiveSet, 6},
 	}
 	endings, limits := map[string]ending{}, &budgets{left: map[string]int{}}
 	for name, life := range lives {
@@ -140,16 +140,16 @@ func recordReplaced(k *kit.Kit, round string) ending {
 	}}
 }
 
-func wholeSetLost(k *kit.Kit, round string) ending {
-	apps := open(k, round, 3, kit.OwnedBy(k.Set(round, "")))
-	for _, app := range apps {
-		k.AwaitClaim(app)
-	}
-	return ending{leaving: apps, check: func(k *kit.Kit) {
-		for _, app := range apps {
-			k.ExpectKept(app.Name)
-			k.ExpectNoSecret(app.Name, "pull")
-			k.Expect(k.Record(app.Name).Pending).NotTo(BeNil(), "the deletion of %s is still ahead", app.Name)
-		}
+func volumeOfALiveSet(k *kit.Kit, round string) ending {
+	app := k.Preview(round, kit.OwnedBy(k.Set(round, "")))
+	k.Apply(`
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data, namespace: ` + round + `}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
+	return ending{leaving: []*argocd.Application{app}, check: func(k *kit.Kit) {
+		k.ExpectKept(round)
+		k.ExpectNoSecret(round, "pull")
+		k.Expect(k.Record(round).Pending).NotTo(BeNil(), "the deletion is still ahead")
 	}}
 }

@@ -81,7 +81,7 @@ func TestACrashAtEachWriteReachesTheSameEnd(t *testing.T) {
 				case "kept":
 					await("detached", func() bool { return len(k.PullSecrets(namespace, "default")) == 0 })
 					k.ExpectKept(namespace)
-					k.Expect(k.Record(namespace).Owned).To(BeFalse())
+					k.Expect(k.Record(namespace).Owned).To(BeTrue())
 				default:
 					await("deleted", func() bool { return !k.Live(namespace) })
 				}

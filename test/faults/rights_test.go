@@ -6,7 +6,6 @@ import (
 
 	. "github.com/onsi/gomega"
 	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
@@ -116,33 +115,28 @@ sources: [{configMap: {namespace: default, name: settings, optional: true}}]`)
 	expectUntouched(k, "")
 }
 
-func TestATeardownThatCannotBeConfirmedKeepsTheNamespaceAndReleases(t *testing.T) {
+func TestATeardownThatCannotBeConfirmedReleasesAndIsTriedAgain(t *testing.T) {
 	k, _ := arrange(t)
 	proxy := k.Through()
-	c := k.RunAs(proxy.Identity, "--teardown-timeout=2s", "--settle=0")
-	// The Application deploys a Service, which is the only reason to read that kind.
-	preview := func(name string) *argocd.Application {
-		app := k.Preview(name)
-		k.Deployed(app, &corev1.Service{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: "web"}})
-		return app
-	}
-	var kept []string
-	expectGivenUp := func(app *argocd.Application, cause string) {
+	k.RunAs(proxy.Identity, "--teardown-timeout=2s", "--settle=0")
+	expectPutOff := func(app *argocd.Application, cause string, mend func()) {
 		k.Close(app)
-		k.AwaitEvent(app, "Warning TeardownTimedOut", cause)
-		k.AwaitEvent(app, "Normal NamespaceKept")
-		kept = append(kept, app.Name)
+		k.AwaitEvent(app, "Warning TeardownTimedOut", "only put off", cause)
+		k.ExpectKept(app.Name)
+		mend()
+		k.Eventually(k.Live).WithArguments(app.Name).Should(BeFalse(), app.Name)
+		k.Expect(k.Events(app)).NotTo(ContainElement(HavePrefix("Normal NamespaceKept")))
 	}
+	// Nobody has deployed a Service, but one with a keep mark could be there.
 	for resource, group := range map[string]string{"persistentvolumeclaims": "", "applicationsets": "argoproj.io", "services": ""} {
-		app := preview(resource)
-		giveBack := withdraw(k, group, resource)
-		expectGivenUp(app, resource)
-		giveBack()
+		app := k.Preview(resource)
+		expectPutOff(app, resource, withdraw(k, group, resource))
 	}
 
 	proxy.SetFault(when(about("services"), testcluster.ServerError))
-	expectGivenUp(preview("server-error"), "injected")
-	// A kind or an API group that cannot be read is no doubt where nobody deployed it.
+	expectPutOff(k.Preview("server-error"), "injected", func() { proxy.SetFault(nil) })
+
+	// An API group that is down is no doubt where nobody deployed one of its kinds.
 	k.Apply(`
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -156,13 +150,4 @@ spec: {group: metrics.example.com, version: v1, groupPriorityMinimum: 100, versi
 	k.Deployed(unaffected, k.ConfigMap("unaffected", "settings", ""))
 	k.Close(unaffected)
 	k.Expect(k.Live("unaffected")).To(BeFalse())
-	proxy.SetFault(nil)
-
-	// What Berth has called kept stays so once the fault is over.
-	k.Must(c.Stop())
-	k.Settle(k.Run("--settle=0"))
-	for _, name := range kept {
-		k.ExpectKept(name)
-		k.Expect(k.Record(name).Active()).To(BeFalse(), name)
-	}
 }

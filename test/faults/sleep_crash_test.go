@@ -57,8 +57,9 @@ func TestANamespaceExpiresInSelectorModeOnceBerthHasTheRights(t *testing.T) {
 	apply("selector-mode/selector-role.yaml")
 	k.Eventually(func() error { return k.BerthClient.List(k.Ctx, &corev1.ServiceList{}) }).Should(MatchError(ContainSubstring("forbidden")))
 	k.Run("--argocd=false")
-	ns := k.Namespace("forgotten")
-	k.Patch(ns, "metadata: {annotations: {berth.dev/expires: 1s}}")
+	ns := kit.NamespaceNamed("forgotten")
+	ns.Annotations = kit.Pairs("berth.dev/expires=3s")
+	k.Create(ns)
 	k.AwaitEvent(ns, "Warning WriteFailed", "forbidden")
 	k.ExpectKept(ns.Name)
 
