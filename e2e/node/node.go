@@ -53,12 +53,15 @@ type Cluster struct {
 	processes map[string]*testcluster.Process
 }
 
-// Start runs the version of Argo CD that argoCD names. Isolate must have been given its tool, and redis-server.
+// Start runs the version of Argo CD that argoCD names. Isolate must have been given its tool, redis-server and helm.
 func Start(ctx context.Context, argoCD string, progress io.Writer) (*Cluster, error) {
 	if !IsIsolated() {
 		return nil, errors.New("a kubelet runs only in namespaces of its own; call Isolate first")
 	}
 	if err := prepareHost(ctx); err != nil {
+		return nil, err
+	}
+	if err := putHelmOnPath(ctx); err != nil {
 		return nil, err
 	}
 	c := &Cluster{processes: map[string]*testcluster.Process{}}
@@ -106,6 +109,15 @@ func prepareHost(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// putHelmOnPath lets Argo CD render charts.
+func putHelmOnPath(ctx context.Context) error {
+	helm, err := testcluster.Tool(ctx, "helm", nil)
+	if err != nil {
+		return err
+	}
+	return os.Setenv("PATH", filepath.Dir(helm)+":"+os.Getenv("PATH"))
 }
 
 // startKubelet also starts the scheduler.

@@ -26,14 +26,22 @@ var (
 		install:   func(t *testing.T) { kubectl(t, "apply", "--kustomize", overlay(t)) },
 		uninstall: func(t *testing.T) { kubectl(t, "delete", "--kustomize", overlay(t)) },
 	}
-	fromChart = &installer{
+	fromChart = fromChartWith()
+	// withShortWaits is for tests that sit out a wait which by default takes ten minutes or an hour.
+	withShortWaits = fromChartWith("--set", "flags.settle=3s,flags.brake-period=3s,flags.teardown-timeout=15s")
+)
+
+func fromChartWith(values ...string) *installer {
+	return &installer{
 		install: func(t *testing.T) {
-			helm(t, "install", "berth", filepath.Join(root(t), "config", "chart"), "--create-namespace",
-				"--set", "image.repository="+node.BerthRepository, "--set-string", "image.tag="+node.Tag)
+			helm(t, append([]string{
+				"install", "berth", filepath.Join(root(t), "config", "chart"), "--create-namespace",
+				"--set", "image.repository=" + node.BerthRepository, "--set-string", "image.tag=" + node.Tag,
+			}, values...)...)
 		},
 		uninstall: func(t *testing.T) { helm(t, "uninstall", "berth") },
 	}
-)
+}
 
 // installed says how the cluster's one Berth got there.
 var installed struct {
@@ -102,6 +110,16 @@ func root(t *testing.T) string {
 	dir, err := testcluster.Root()
 	must(t, err)
 	return dir
+}
+
+// berth runs a command as the administrator, and returns what it printed.
+func berth(t *testing.T, args ...string) string {
+	t.Helper()
+	output, err := exec.CommandContext(t.Context(), node.BerthBinary(), append(args, "--kubeconfig", cluster.Admin.Kubeconfig)...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("berth %s: %v: %s", args[0], err, output)
+	}
+	return string(output)
 }
 
 func helm(t *testing.T, args ...string) {

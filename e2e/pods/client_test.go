@@ -3,6 +3,7 @@ package pods_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,6 +57,19 @@ func awaitObject[T any, P object[T]](t *testing.T, namespace, name string, check
 	return found
 }
 
+// awaitGone waits until no object of that kind has the name.
+func awaitGone[T any, P object[T]](t *testing.T, namespace, name string) {
+	t.Helper()
+	found := P(new(T))
+	await(t, fmt.Sprintf("%T %s/%s to go", found, namespace, name), func() error {
+		err := kube.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, found)
+		if err == nil {
+			return fmt.Errorf("it has the finalizers %q and the status %q", found.GetFinalizers(), found.GetAnnotations()["berth.dev/status"])
+		}
+		return client.IgnoreNotFound(err)
+	})
+}
+
 func firstObjection[P any](object P, checks []func(P) error) error {
 	for _, check := range checks {
 		if err := check(object); err != nil {
@@ -88,8 +102,8 @@ func kubectl(t *testing.T, args ...string) {
 	must(t, err)
 }
 
-// awaitEvent waits for an Event with that reason about that very object.
-func awaitEvent(t *testing.T, object client.Object, eventType, reason string) {
+// awaitEvent waits for an Event with that reason about that very object, which mentions all that is given.
+func awaitEvent(t *testing.T, object client.Object, eventType, reason string, mentions ...string) {
 	t.Helper()
 	await(t, fmt.Sprintf("%s %s on %s", eventType, reason, object.GetName()), func() error {
 		var events corev1.EventList
@@ -99,10 +113,11 @@ func awaitEvent(t *testing.T, object client.Object, eventType, reason string) {
 		}
 		var others []string
 		for _, event := range events.Items {
-			if event.Type == eventType && event.Reason == reason {
+			lacksOne := slices.ContainsFunc(mentions, func(mention string) bool { return !strings.Contains(event.Message, mention) })
+			if event.Type == eventType && event.Reason == reason && !lacksOne {
 				return nil
 			}
-			others = append(others, event.Reason)
+			others = append(others, event.Reason+": "+event.Message)
 		}
 		return fmt.Errorf("it has %q", others)
 	})

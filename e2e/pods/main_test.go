@@ -1,6 +1,6 @@
 // Package pods_test runs Berth in its Pod, beside real Argo CD and on a real kubelet. The tests
-// share one cluster, in which each has names of its own. Those of the installs run first, one at a
-// time; every other test calls parallel.
+// share one cluster, in which each has names of its own. Those of the installs and of the stock chart
+// run first, one at a time; every other test calls parallel.
 package pods_test
 
 import (

@@ -66,17 +66,16 @@ func deploy(t *testing.T, name string, objects ...client.Object) *argov1.Applica
 			Namespace: argoNamespace, Name: name,
 			Labels: map[string]string{"berth.dev/managed": "true"}, Finalizers: []string{argov1.ResourcesFinalizerName},
 		},
-		Spec: deploying(t, name, objects...),
+		Spec: deploying(commit(t, objects...), name),
 	}
 	create(t, app)
 	return app
 }
 
-func deploying(t *testing.T, namespace string, objects ...client.Object) argov1.ApplicationSpec {
-	t.Helper()
+func deploying(source *argov1.ApplicationSource, namespace string) argov1.ApplicationSpec {
 	return argov1.ApplicationSpec{
 		Project:     "default",
-		Source:      commit(t, objects...),
+		Source:      source,
 		Destination: argov1.ApplicationDestination{Server: argov1.KubernetesInternalAPIServerAddr, Namespace: namespace},
 		SyncPolicy: &argov1.SyncPolicy{
 			Automated: &argov1.SyncPolicyAutomated{Prune: true, SelfHeal: true},
@@ -113,6 +112,13 @@ func manifestOf(t *testing.T, object client.Object) string {
 	return string(manifest)
 }
 
+func isSynced(app *argov1.Application) error {
+	if app.Status.Sync.Status != argov1.SyncStatusCodeSynced {
+		return fmt.Errorf("it is %s, with the conditions %v", app.Status.Sync.Status, app.Status.Conditions)
+	}
+	return nil
+}
+
 func isSyncedAndHealthy(app *argov1.Application) error {
 	if app.Status.Sync.Status != argov1.SyncStatusCodeSynced || app.Status.Health.Status != health.HealthStatusHealthy {
 		return fmt.Errorf("it is %s and %s, with the conditions %v", app.Status.Sync.Status, app.Status.Health.Status, app.Status.Conditions)
@@ -128,12 +134,8 @@ func shareLogin(t *testing.T, name string, password node.Password) *corev1.Secre
 	source := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: berthNamespace, Name: name,
-			Labels: map[string]string{"berth.dev/share": "true"},
-			Annotations: map[string]string{
-				"berth.dev/namespaces":                         name,
-				"berth.dev/target-name":                        pullSecret,
-				"berth.dev/image-pull-secret-service-accounts": "default",
-			},
+			Labels:      map[string]string{"berth.dev/share": "true"},
+			Annotations: map[string]string{"berth.dev/namespaces": name, "berth.dev/target-name": pullSecret},
 		},
 		Type:       corev1.SecretTypeDockerConfigJson,
 		StringData: map[string]string{corev1.DockerConfigJsonKey: node.DockerConfig(name, password)},

@@ -3,7 +3,6 @@ package pods_test
 import (
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -13,12 +12,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/e2e/node"
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
@@ -40,7 +37,7 @@ func fallAsleep(t *testing.T, name string, objects ...client.Object) *sleeper {
 		Spec: argov1.ApplicationSetSpec{
 			Generators: []argov1.ApplicationSetGenerator{{List: &argov1.ListGenerator{Elements: []apiextensionsv1.JSON{{Raw: []byte("{}")}}}}},
 			Template: argov1.ApplicationSetTemplate{
-				ApplicationSetTemplateMeta: argov1.ApplicationSetTemplateMeta{Name: name}, Spec: deploying(t, name, objects...),
+				ApplicationSetTemplateMeta: argov1.ApplicationSetTemplateMeta{Name: name}, Spec: deploying(commit(t, objects...), name),
 			},
 		},
 	}}
@@ -149,9 +146,7 @@ func TestASleepingPreviewStaysSyncedAndWakes(t *testing.T) {
 		"by-command": func(t *testing.T, s *sleeper) {
 			s.sleepUntil(t, time.Now().Add(night))
 			asked := time.Now()
-			if output, err := exec.CommandContext(t.Context(), node.BerthBinary(), "wake", s.name, "--kubeconfig", cluster.Admin.Kubeconfig).CombinedOutput(); err != nil {
-				t.Fatalf("%v: %s", err, output)
-			}
+			berth(t, "wake", s.name)
 			s.awaitWake(t, asked)
 			awaitObject(t, argoNamespace, s.name, isSyncedAndHealthy)
 		},
@@ -172,12 +167,7 @@ func TestASleepingPreviewStaysSyncedAndWakes(t *testing.T) {
 			})
 			must(t, kube.Delete(t.Context(), s.set))
 			// Argo CD keeps its finalizer until the hook has succeeded, and Berth waits for that.
-			await(t, "the namespace to go", func() error {
-				if err := kube.Get(t.Context(), client.ObjectKey{Name: s.name}, &corev1.Namespace{}); !apierrors.IsNotFound(err) {
-					return fmt.Errorf("it is still there: %w", err)
-				}
-				return nil
-			})
+			awaitGone[corev1.Namespace](t, "", s.name)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

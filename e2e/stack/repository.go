@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,6 +36,21 @@ func (r *Repository) Commit(ctx context.Context, manifests ...string) (*argov1.A
 	if err := os.WriteFile(filepath.Join(r.dir, "manifests.yaml"), []byte(strings.Join(manifests, "\n---\n")), 0o600); err != nil {
 		return nil, err
 	}
+	return r.commit(ctx, ".")
+}
+
+// CommitChart adds a Helm chart in a new folder of that name. Argo CD needs helm on its PATH to render it.
+func (r *Repository) CommitChart(ctx context.Context, name string, chart fs.FS) (*argov1.ApplicationSource, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := os.CopyFS(filepath.Join(r.dir, name), chart); err != nil {
+		return nil, err
+	}
+	return r.commit(ctx, name)
+}
+
+// commit returns the source for one folder of the new commit.
+func (r *Repository) commit(ctx context.Context, folder string) (*argov1.ApplicationSource, error) {
 	if _, err := r.git(ctx, "add", "--all"); err != nil {
 		return nil, err
 	}
@@ -42,7 +58,7 @@ func (r *Repository) Commit(ctx context.Context, manifests ...string) (*argov1.A
 		return nil, err
 	}
 	revision, err := r.git(ctx, "rev-parse", "HEAD")
-	return &argov1.ApplicationSource{RepoURL: "file://" + r.dir, Path: ".", TargetRevision: revision}, err
+	return &argov1.ApplicationSource{RepoURL: "file://" + r.dir, Path: folder, TargetRevision: revision}, err
 }
 
 func (r *Repository) git(ctx context.Context, args ...string) (string, error) {
