@@ -26,22 +26,16 @@ var (
 		install:   func(t *testing.T) { kubectl(t, "apply", "--kustomize", overlay(t)) },
 		uninstall: func(t *testing.T) { kubectl(t, "delete", "--kustomize", overlay(t)) },
 	}
-	fromChart = fromChartWith()
-	// withShortWaits is for tests that sit out a wait which by default takes ten minutes or an hour.
-	withShortWaits = fromChartWith("--set", "flags.settle=3s,flags.brake-period=3s,flags.teardown-timeout=15s")
-)
-
-func fromChartWith(values ...string) *installer {
-	return &installer{
+	// fromChart shortens the waits that by default take ten minutes or an hour.
+	fromChart = &installer{
 		install: func(t *testing.T) {
-			helm(t, append([]string{
-				"install", "berth", filepath.Join(root(t), "config", "chart"), "--create-namespace",
-				"--set", "image.repository=" + node.BerthRepository, "--set-string", "image.tag=" + node.Tag,
-			}, values...)...)
+			helm(t, "install", "berth", filepath.Join(root(t), "config", "chart"), "--create-namespace",
+				"--set", "image.repository="+node.BerthRepository, "--set-string", "image.tag="+node.Tag,
+				"--set", "flags.settle=3s,flags.brake-period=3s,flags.teardown-timeout=10s")
 		},
 		uninstall: func(t *testing.T) { helm(t, "uninstall", "berth") },
 	}
-}
+)
 
 // installed says how the cluster's one Berth got there.
 var installed struct {

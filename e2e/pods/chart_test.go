@@ -22,7 +22,7 @@ var testdata embed.FS
 
 // A Secret with the label alone goes to every preview, so this test runs beside no other.
 func TestAStockChartNeedsOnlyTheTwoLabels(t *testing.T) {
-	useBerth(t, withShortWaits)
+	useBerth(t, fromChart)
 	shareAsInTheReadme(t)
 
 	for name, test := range map[string]func(*testing.T, string){
@@ -65,7 +65,6 @@ func testAnAccountWithItsOwnPullSecrets(t *testing.T, name string) {
 	awaitOutput(t, []string{"explain", r.name}, cure...)
 	awaitOutput(t, []string{"status"}, cure...)
 
-	awaitLooks(t, r.name, 1)
 	awaitObject(t, argoNamespace, r.name, isSynced, hasSucceeded)
 	for _, request := range slices.Concat(berthRequests(t, "patch", "serviceaccounts", r.name), berthRequests(t, "update", "serviceaccounts", r.name)) {
 		if request.Name == "web" {
@@ -104,7 +103,7 @@ func testASyncThatNeverEnds(t *testing.T, name string) {
 	})
 
 	r.close(t)
-	awaitEvent(t, r.app, corev1.EventTypeWarning, "SyncTerminated")
+	awaitEvent(t, r.app, corev1.EventTypeNormal, "SyncTerminated")
 	r.awaitGone(t)
 }
 

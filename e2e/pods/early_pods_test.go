@@ -33,9 +33,12 @@ func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
 	const name = "left-alone"
 	initialized := newDeployment("initialized", node.PrivateImage)
 	initialized.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "migrate", Image: node.OpenImage, Args: []string{"exit"}}}
-	deploy(t, name, initialized, newDeployment("running", node.OpenImage), newBarePod("bare", node.PrivateImage),
+	started := newDeployment("started", node.PrivateImage)
+	started.Spec.Template.Spec.Containers = append(started.Spec.Template.Spec.Containers, corev1.Container{Name: "proxy", Image: node.OpenImage})
+	deploy(t, name, initialized, started, newDeployment("running", node.OpenImage), newBarePod("bare", node.PrivateImage),
 		newDeployment("misspelt", node.OpenRegistry+"/idel:1"), newDeployment("curable", node.PrivateImage))
 	migrated := awaitPod(t, name, "initialized", failsToPull(unauthorized))
+	halfRunning := awaitPod(t, name, "started", failsToPull(unauthorized))
 	awaitPod(t, name, "running", isReady)
 	awaitPod(t, name, "misspelt", failsToPull(noSuchImage))
 	bare := awaitPod(t, name, "bare", failsToPull(unauthorized))
@@ -45,7 +48,8 @@ func TestOnlyAPodThatALoginWouldCureIsDeleted(t *testing.T) {
 
 	awaitPod(t, name, "curable", isNot(curable), isReady)
 	awaitPod(t, name, "initialized", isNot(migrated), isReady)
-	awaitEvent(t, bare, corev1.EventTypeWarning, "PodLacksPullSecret")
+	awaitEvent(t, bare, corev1.EventTypeWarning, "PodLacksPullSecret", "no controller")
+	awaitEvent(t, halfRunning, corev1.EventTypeWarning, "PodLacksPullSecret", "has started")
 	// The kubelet words a failure differently while it backs off.
 	awaitPod(t, name, "misspelt", isBackingOff)
 	awaitWitness(t, name)
