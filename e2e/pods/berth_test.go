@@ -107,13 +107,10 @@ func root(t *testing.T) string {
 }
 
 // berth runs a command as the administrator, and returns what it printed.
-func berth(t *testing.T, args ...string) string {
+func berth(t *testing.T, args ...string) (string, error) {
 	t.Helper()
 	output, err := exec.CommandContext(t.Context(), node.BerthBinary(), append(args, "--kubeconfig", cluster.Admin.Kubeconfig)...).CombinedOutput()
-	if err != nil {
-		t.Fatalf("berth %s: %v: %s", args[0], err, output)
-	}
-	return string(output)
+	return string(output), err
 }
 
 func helm(t *testing.T, args ...string) {

@@ -182,7 +182,7 @@ func (r *request) awaitGone(t *testing.T) {
 func awaitOutput(t *testing.T, command []string, mentions ...string) {
 	t.Helper()
 	await(t, "berth "+command[0], func() error {
-		output := berth(t, command...)
+		output, _ := berth(t, command...) // status fails while a Warning applies.
 		for _, mention := range mentions {
 			if !strings.Contains(output, mention) {
 				return fmt.Errorf("it does not mention %q: %s", mention, output)

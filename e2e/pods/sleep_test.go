@@ -146,7 +146,9 @@ func TestASleepingPreviewStaysSyncedAndWakes(t *testing.T) {
 		"by-command": func(t *testing.T, s *sleeper) {
 			s.sleepUntil(t, time.Now().Add(night))
 			asked := time.Now()
-			berth(t, "wake", s.name)
+			if output, err := berth(t, "wake", s.name); err != nil {
+				t.Fatalf("%v: %s", err, output)
+			}
 			s.awaitWake(t, asked)
 			awaitObject(t, argoNamespace, s.name, isSyncedAndHealthy)
 		},
