@@ -27,7 +27,7 @@ func TestDeadlineReadsTimesAndDatesAsPeopleTypeThem(t *testing.T) {
 
 func TestAnMThatMayMeanMonthsIsRefused(t *testing.T) {
 	created := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	for text, want := range map[string]time.Duration{"1M": 0, " 18 M": 0, "3m": 0, "30m": 30 * time.Minute, "3min": 3 * time.Minute, "1H5M": 65 * time.Minute} {
+	for text, want := range map[string]time.Duration{"1M": 0, "18 M": 0, "3m": 0, "30m": 30 * time.Minute, "3min": 3 * time.Minute, "1H5M": 65 * time.Minute} {
 		got, err := parse.Expiry(text, created)
 		if (err != nil) != (want == 0) || err == nil && got.Sub(created) != want {
 			t.Errorf("Expiry(%q) = %v, %v; want %v after the creation", text, got, err, want)
