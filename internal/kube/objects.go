@@ -22,6 +22,7 @@ import (
 
 const (
 	concurrentLists  = 4
+	triesPerPage     = 3
 	discoveryTimeout = 30 * time.Second
 )
 
@@ -214,7 +215,17 @@ func (l *ObjectLister) listResource(
 	ctx context.Context, namespace string, resource schema.GroupVersionResource, visit func(*metav1.ObjectMeta),
 ) error {
 	return ReadPages(ctx, false, func(ctx context.Context, options metav1.ListOptions) (string, error) {
-		page, err := l.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
+		// A teardown lists dozens of kinds. Unless each is tried again by itself, a flaky API server lets no such round succeed.
+		mayBeTransient := func(err error) bool {
+			return ctx.Err() == nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !errors.Is(err, ErrReplyTooLarge)
+		}
+		var page *metav1.PartialObjectMetadataList
+		var err error
+		for range triesPerPage {
+			if page, err = l.metadata.Resource(resource).Namespace(namespace).List(ctx, options); err == nil || !mayBeTransient(err) {
+				break
+			}
+		}
 		if apierrors.IsNotFound(err) {
 			// The kind is gone, or has moved to another version. The next try runs discovery again.
 			l.invalidateDiscovery()
