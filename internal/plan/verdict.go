@@ -150,7 +150,7 @@ func (p *planner) whyKept(r *record.Record, e ending) (cause, cure string) {
 		// A restore brings back a time that has long passed, and another Berth decides for itself.
 		return "its " + v1alpha1.AnnotationRecord + " does not count, since " + ns.RecordError, ""
 	case isExpiry && !r.OutrankedExpiry.IsZero() && r.OutrankedExpiry.Equal(ns.Expires):
-		return "that time was set before it was kept: " + cmp.Or(r.KeptBecause, "its last claim ended without a deletion"), "set a new " + v1alpha1.AnnotationExpires + " to have it deleted"
+		return "its keep outranks the expiry, which was set before it: " + cmp.Or(r.KeptBecause, "its last claim ended without a deletion"), "set a new " + v1alpha1.AnnotationExpires + " to have it deleted"
 	case isExpiry && ns.ByArgoCD && p.isBlindToApplications():
 		return "Argo CD has written the Namespace, and " + blindReason, ""
 	case !isExpiry && !r.Owned && !ns.Adopt:
