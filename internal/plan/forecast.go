@@ -194,6 +194,7 @@ func (in Input) Deleting(full *argocd.Application) Input {
 	in.updateApplication(full.UID, func(app *Application) {
 		app.Cascade = app.Cascade.After(app.Application)
 		app.Application = new(*app.Application)
+		app.deletionIsSimulated = app.DeletionTimestamp == nil
 		app.DeletionTimestamp = cmp.Or(app.DeletionTimestamp, &metav1.Time{Time: in.Now})
 		app.Finalizers = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return !IsFinalizer(f) })
 		app.Operation = nil

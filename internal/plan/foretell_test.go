@@ -77,6 +77,14 @@ func TestWhatWillOutliveAnApplicationWithoutACascadeIsForetold(t *testing.T) {
 	w.wantNoWarnings()
 }
 
+func TestExplainGivesTheCureForAnApplicationThatIsStillAlive(t *testing.T) {
+	w, _ := opened(t)
+	w.keepVolumes("data")
+	if cure := w.explain().Cure; cure != "to have it deleted, set berth.dev/on-delete: force on Application argocd/web" {
+		t.Errorf("the cure is %q", cure)
+	}
+}
+
 func TestWhatTheCascadeTakesIsNotForetold(t *testing.T) {
 	w, app := inSet(t)
 	owner := w.deployObject(app, database, "main").UID

@@ -151,6 +151,9 @@ type Application struct {
 	LastClaim       LastClaim
 	// FinalizerFromBerth says that managedFields shows a write by Berth.
 	FinalizerFromBerth bool
+
+	// deletionIsSimulated says that it is alive, and that Forecast only takes it to be deleted.
+	deletionIsSimulated bool
 }
 
 // LastClaim is where this process last saw a claim of an Application.

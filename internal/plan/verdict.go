@@ -194,10 +194,10 @@ func (p *planner) cureFor(claim record.Claim, change string) string {
 	return deleteByHandCure
 }
 
-// isAlive reports whether the Application behind a claim exists, and is not being deleted.
+// isAlive reports whether the Application behind a claim exists, and is not being deleted other than in a forecast.
 func (p *planner) isAlive(claim record.Claim) bool {
 	app := p.findApp(claim.UID)
-	return app != nil && app.live()
+	return app != nil && (app.live() || app.deletionIsSimulated)
 }
 
 // currentVerdict is the verdict on a live namespace that has a record as given, and that is not deleted in this step.
@@ -206,7 +206,11 @@ func (p *planner) currentVerdict(update *recordUpdate) Verdict {
 	case len(update.Claims) > 0:
 		return p.foretell(&update.Record, update.Claims)
 	case update.Pending != nil:
-		return p.judge(&update.Record, p.endingOf(update, *update.Pending, ""))
+		verdict := p.judge(&update.Record, p.endingOf(update, *update.Pending, ""))
+		if verdict.Outcome != Kept && !verdict.InUse && !isForced(update.Pending.Claim) {
+			verdict.Unless = "an object in it is marked to be kept by then"
+		}
+		return verdict
 	case p.plan.Expiry != nil:
 		return p.plan.Expiry.verdict
 	case update.UID == "":

@@ -117,4 +117,7 @@ func TestKeepsAndABrakedVolumeAreNoFault(t *testing.T) {
 	k.Expect(table(k, 0, "explain", "foretold")).To(row("It will be kept when its Application is gone"))
 	k.Expect(table(k, 0, "explain", "braked")).To(row(`It will be deleted at \S+, since .*--brake-period`))
 	k.Expect(findings(k)).To(BeEmpty())
+
+	k.ConfigMap("braked", "late", mark)
+	k.Expect(table(k, 0, "explain", "braked")).To(row("It will be kept when its wait ends, since ConfigMap late"))
 }

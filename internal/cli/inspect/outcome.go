@@ -39,8 +39,11 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 		return terminatingOutcome(ns), nil
 	}
 	// The Applications that are left then hold no claim, and the verdict does not wait for them.
-	if ns := f.After.Namespace; f.Verdict.Outcome == plan.Deleted && ns == nil || ns != nil && ns.Record != nil && ns.Record.Pending != nil {
+	switch ns := f.After.Namespace; {
+	case ns == nil && f.Verdict.Outcome == plan.Deleted:
 		return outcomeOfVerdict(f, f.Verdict), nil
+	case ns != nil && ns.Record != nil && ns.Record.Pending != nil:
+		return s.outcomeOfWait(ctx, f)
 	}
 	in, count := f.After, 0
 	for _, app := range f.After.Applications {
@@ -70,6 +73,25 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 		verdict = verdict.Foretold(when, in.Now)
 	}
 	return outcomeOfVerdict(simulated, verdict), nil
+}
+
+// outcomeOfWait looks ahead to the end of a wait, since only then does the controller read the contents again.
+func (s *Snapshot) outcomeOfWait(ctx context.Context, f *Forecast) (Outcome, error) {
+	if f.Verdict.Outcome != plan.Deferred || f.Verdict.InUse {
+		return outcomeOfVerdict(f, f.Verdict), nil
+	}
+	in := f.After
+	in.Now = f.Verdict.At
+	then, err := s.forecast(ctx, &in)
+	switch {
+	case isUnreadable(err):
+		// The deletion is scheduled all the same.
+	case err != nil:
+		return Outcome{}, err
+	case then.Verdict.Outcome == plan.Kept:
+		return outcomeOfVerdict(then, then.Verdict.Foretold("its wait ends", in.Now)), nil
+	}
+	return outcomeOfVerdict(f, f.Verdict), nil
 }
 
 func terminatingOutcome(ns *plan.Namespace) Outcome {
