@@ -146,9 +146,9 @@ func (s *Snapshot) Rules(forecasts []*Forecast) []Rule {
 			}
 		}
 	}
-	rules := make([]Rule, len(all))
-	for i, r := range all {
-		rules[i] = s.ruleOf(*r, tallies[r.ID], pending[r.ID])
+	rules := make([]Rule, 0, len(all))
+	for _, r := range all {
+		rules = append(rules, s.ruleOf(*r, tallies[r.ID], pending[r.ID]))
 	}
 	rules = append(rules, goneRules(forecasts)...)
 	slices.SortFunc(rules, func(a, b Rule) int { return cmp.Compare(a.Name, b.Name) })
