@@ -29,10 +29,14 @@ func (r *Reconciler) waitsForPace(in *plan.Input, action plan.Action) bool {
 
 // replacePod deletes a Pod only as it was seen: it may have started since.
 func (w writer) replacePod(ctx context.Context, namespace string, pod *plan.Pod) error {
+	newest := w.NewestPodLike(pod)
 	err := w.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: pod.Name}},
 		client.Preconditions{UID: &pod.UID, ResourceVersion: &pod.ResourceVersion})
+	if err == nil {
+		w.NoteReplacement(pod, newest)
+	}
 	if err == nil || isConflict(err) {
-		w.ForgetEarlyPod(pod, err == nil)
+		w.ForgetEarlyPod(pod)
 	}
 	return err
 }

@@ -137,13 +137,21 @@ func (e *earlyPods) noteAccountChange(namespace, name string) {
 	})
 }
 
-func (e *earlyPods) noteReplacement(pod *plan.Pod) {
+// NewestPodLike is when the controller of a Pod last made one with no more pull secrets.
+// Ask before the Pod is deleted, since its successor may show at once.
+func (d *Destination) NewestPodLike(pod *plan.Pod) time.Time {
 	newest := pod.Created
-	for _, other := range e.pendingIn(pod.Namespace) {
+	for _, other := range d.earlyPods.pendingIn(pod.Namespace) {
 		if other.Controller == pod.Controller && other.Created.After(newest) && len(other.PullSecrets) <= len(pod.PullSecrets) {
 			newest = other.Created
 		}
 	}
+	return newest
+}
+
+// NoteReplacement remembers that Berth has deleted a Pod. newest is from NewestPodLike.
+func (d *Destination) NoteReplacement(pod *plan.Pod, newest time.Time) {
+	e := d.earlyPods
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.DeleteFunc(e.replaced, func(_ types.UID, r replacement) bool {
@@ -170,10 +178,7 @@ func (d *Destination) LookForEarlyPods(ctx context.Context) error {
 	}
 }
 
-// ForgetEarlyPod shows at once that a Pod was deleted, or has changed. wasReplaced says that Berth deleted it.
-func (d *Destination) ForgetEarlyPod(pod *plan.Pod, wasReplaced bool) {
-	if wasReplaced {
-		d.earlyPods.noteReplacement(pod)
-	}
+// ForgetEarlyPod shows at once that a Pod was deleted, or has changed.
+func (d *Destination) ForgetEarlyPod(pod *plan.Pod) {
 	d.earlyPods.pending.Each(func(f *podFeed) { f.Forget(pod.Namespace, pod.Name, pod.ResourceVersion) })
 }
