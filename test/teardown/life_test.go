@@ -136,7 +136,7 @@ func TestNamespaceCleanersLabelAndFinalizerAreHonoured(t *testing.T) {
 func TestAFinalizerOnAnUnlabelledApplicationIsReleased(t *testing.T) {
 	k := withDefaults(t)
 	k.Namespace("stray")
-	k.Close(k.App("stray", kit.Unmanaged, kit.Finalized(finalizer, "namespace-cleaner.homi.run/finalizer")))
+	k.Close(k.App("stray", kit.Unmanaged, kit.Finalized(finalizer)))
 	k.ExpectKept("stray")
 	k.Expect(slices.ContainsFunc(k.Writes(), func(w string) bool { return strings.HasSuffix(w, "namespaces stray") })).To(BeFalse())
 }
