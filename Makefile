@@ -37,6 +37,8 @@ generate: ## Write the deep copies, the CRD and the RBAC role
 check-generated: ## Fail if `make generate` would change anything
 	hack/generate --check
 
+# The linter caches findings under the path of the checkout that it first saw, so checkouts cannot share a cache.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
 	go -C e2e vet ./...
