@@ -2,6 +2,8 @@ package install
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -131,5 +133,60 @@ func TestSourcesAreCheckedOnlyWhenTheSpecChanges(t *testing.T) {
 	if sync.Generation != 1 {
 		t.Errorf("a status write changed the spec: %+v", sync.Spec)
 	}
+	manifest.Must(t, author.Delete(t.Context(), sync))
+}
+
+// adoptionOf takes over objects of a kind, with sixteen sources from one namespace.
+func adoptionOf(namespace string, kind v1alpha1.TargetKind) *v1alpha1.SecretSync {
+	sync := mergeOf()
+	for i := range 16 {
+		sync.Spec.Sources = append(sync.Spec.Sources, configMapIn(namespace, fmt.Sprint("own-", i)))
+	}
+	sync.Spec.AdoptExisting, sync.Spec.TargetKind = true, kind
+	return sync
+}
+
+func TestAdoptionNeedsEachRightToTheTargetKindInAllNamespaces(t *testing.T) {
+	verbs := []string{"create", "update", "delete"}
+	for kind, resources := range map[v1alpha1.TargetKind]struct{ target, other string }{
+		"": {"secrets", "configmaps"}, v1alpha1.TargetSecret: {"secrets", "configmaps"}, v1alpha1.TargetConfigMap: {"configmaps", "secrets"},
+	} {
+		for i, missing := range verbs {
+			t.Run(fmt.Sprintf("targetKind %q without %s", kind, missing), func(t *testing.T) {
+				author := newAuthor(t)
+				author.grant(t, "", right(strings.Join(verbs, " "), resources.other))
+				author.grant(t, "", right(strings.Join(slices.Concat(verbs[:i], verbs[i+1:]), " "), resources.target))
+				refusal := "you may not " + missing + " " + resources.target + " in all namespaces, so you may not set adoptExisting; drop that field"
+				manifest.Must(t, outcome(author.Create(t.Context(), adoptionOf(author.name, kind), client.DryRunAll), refusal))
+
+				author.grant(t, "", right(missing, resources.target))
+				manifest.Must(t, author.Create(t.Context(), adoptionOf(author.name, kind), client.DryRunAll))
+				manifest.Must(t, outcome(author.Create(t.Context(), adoptionOf("vault", kind), client.DryRunAll), "you may not get ConfigMap vault/own-0"))
+			})
+		}
+	}
+}
+
+func TestAdoptionIsCheckedOnlyWhenTheSpecChanges(t *testing.T) {
+	const refusal = "you may not create secrets in all namespaces"
+	author := newAuthor(t)
+	author.grant(t, "", right("update", "secretsyncs/status.berth.dev"))
+	sync := syncOf(author.name, "own")
+	manifest.Must(t, author.Create(t.Context(), sync))
+	sync.Spec.AdoptExisting = true
+	manifest.Must(t, outcome(author.Update(t.Context(), sync), refusal))
+	manifest.Must(t, admin.Update(t.Context(), sync))
+
+	redirected := sync.DeepCopy()
+	redirected.Spec.TargetSecretName = "another"
+	manifest.Must(t, outcome(author.Update(t.Context(), redirected), refusal))
+
+	sync.Labels = map[string]string{"team": "web"}
+	manifest.Must(t, author.Update(t.Context(), sync))
+	sync.Status.Desired = 1
+	manifest.Must(t, author.Status().Update(t.Context(), sync))
+
+	sync.Spec.AdoptExisting = false
+	manifest.Must(t, author.Update(t.Context(), sync))
 	manifest.Must(t, author.Delete(t.Context(), sync))
 }

@@ -1,5 +1,6 @@
 # Berth reads sources with its own rights, so the author of a SecretSync must
-# have the right to read them too.
+# have the right to read them too. With adoptExisting Berth also writes over what
+# others have made, so the author must have the right to do that, in every namespace.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -30,6 +31,16 @@ spec:
     expression: >-
       variables.sources.map(s, 'you may not get ' + (s[0] == 'secrets' ? 'Secret ' : 'ConfigMap ') + s[1] + '/' + s[2] +
       ', so you may not share it; ask for that right, or have someone who holds it write this SecretSync')
+  - name: adopts
+    expression: object.spec.?adoptExisting.orValue(false) == true
+  - name: targetResource
+    expression: "object.spec.?targetKind.orValue('') == 'ConfigMap' ? 'configmaps' : 'secrets'"
+  - name: targetAccess
+    expression: authorizer.group('').resource(variables.targetResource)
+  - name: adoptionRefusal
+    expression: >-
+      variables.targetResource + ' in all namespaces, so you may not set adoptExisting; ' +
+      'drop that field, ask for that right, or have someone who holds it write this SecretSync'
   # A loop would run over the cost limit of one expression at its third check.
   validations:
   - expression: size(variables.sources) <= 16
@@ -81,6 +92,16 @@ spec:
     reason: Forbidden
   - expression: size(variables.sources) <= 15 || variables.access[15].check('get').allowed()
     messageExpression: variables.refusals[15]
+    reason: Forbidden
+  # Taking an object over changes it, and can replace it.
+  - expression: "!variables.adopts || variables.targetAccess.check('create').allowed()"
+    messageExpression: "'you may not create ' + variables.adoptionRefusal"
+    reason: Forbidden
+  - expression: "!variables.adopts || variables.targetAccess.check('update').allowed()"
+    messageExpression: "'you may not update ' + variables.adoptionRefusal"
+    reason: Forbidden
+  - expression: "!variables.adopts || variables.targetAccess.check('delete').allowed()"
+    messageExpression: "'you may not delete ' + variables.adoptionRefusal"
     reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
