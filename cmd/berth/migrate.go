@@ -16,10 +16,11 @@ func newMigrate(conn *kube.Options) *cobra.Command {
 		Use:   "migrate",
 		Short: "Print SecretSyncs for what reflector and kubernetes-replicator copy",
 		Long: `Print SecretSyncs for the Secrets and ConfigMaps that reflector and
-kubernetes-replicator copy. They reach exactly the namespaces that those reach today.
+kubernetes-replicator copy. They reach the namespaces that those reach today, but
+leave out each one whose object would lose a key or change its type.
 
-It writes nothing. Comments at the top name what it cannot translate, and each key
-that would be lost when a SecretSync takes a copy over.`,
+It writes nothing. Comments at the top name what it cannot translate, what it leaves
+out, and what Berth will refuse to take over, each with the cure.`,
 		Example: `  # Translate, read the comments, and see what would happen
   berth migrate > secretsyncs.yaml
   berth plan -f secretsyncs.yaml`,

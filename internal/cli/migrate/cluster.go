@@ -1,9 +1,12 @@
 // Package migrate turns the annotations of reflector and kubernetes-replicator into SecretSyncs.
-// Those reach exactly the namespaces that the old tools reach today, and later no others than they would.
+// Those reach the namespaces that the old tools reach today, and later no others than they would.
+// They leave out a namespace whose object would lose a key or change its type.
 package migrate
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,12 +16,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -32,6 +35,8 @@ type Cluster struct {
 type Namespace struct {
 	Name   string
 	Labels labels.Set
+	// Protected and Isolated are the marks on the Namespace.
+	Protected, Isolated bool
 }
 
 // Object is a Secret or a ConfigMap without its values, or something else that kubernetes-replicator can copy.
@@ -39,9 +44,12 @@ type Object struct {
 	rule.Ref
 	Labels, Annotations map[string]string
 	Type                corev1.SecretType
-	Keys                sets.Set[string]
+	// Data has its keys, each with a stand-in for the value.
+	Data map[string][]byte
 	// AppliedByArgoCD says that Argo CD has written to it.
 	AppliedByArgoCD bool
+	// Deleting says that it waits for its finalizers.
+	Deleting bool
 }
 
 // ReadCluster lists every Secret and ConfigMap, a page at a time, and keeps none of their values.
@@ -53,7 +61,8 @@ func ReadCluster(ctx context.Context, c client.Reader, lister *kube.ObjectLister
 	cluster := &Cluster{}
 	for _, ns := range namespaces.Items {
 		if ns.DeletionTimestamp == nil {
-			cluster.Namespaces = append(cluster.Namespaces, Namespace{Name: ns.Name, Labels: ns.Labels})
+			marks := plan.ReadNamespace(&ns, "")
+			cluster.Namespaces = append(cluster.Namespaces, Namespace{Name: ns.Name, Labels: ns.Labels, Protected: marks.Protected, Isolated: marks.Isolated})
 		}
 	}
 	for _, kind := range []schema.GroupVersionKind{manifest.Secret, manifest.ConfigMap} {
@@ -76,9 +85,11 @@ func (c *Cluster) readKind(ctx context.Context, reader client.Reader, kind schem
 		return page.GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
 			whole, _ := item.(client.Object)
 			object := newObject(kind.Kind, kube.MetaOf(whole))
-			object.Keys = kube.DataKeys(whole)
-			if secret, isSecret := whole.(*corev1.Secret); isSecret {
-				object.Type = secret.Type
+			switch whole := whole.(type) {
+			case *corev1.Secret:
+				object.Type, object.Data = whole.Type, standIns(whole.Data)
+			case *corev1.ConfigMap:
+				object.Data = standIns(rule.ConfigMapData(whole).Data)
 			}
 			c.Objects = append(c.Objects, object)
 			return nil
@@ -87,10 +98,27 @@ func (c *Cluster) readKind(ctx context.Context, reader client.Reader, kind schem
 }
 
 func newObject(kind string, object *metav1.ObjectMeta) Object {
-	// That annotation holds the values too.
+	applied := argocd.HasApplied(object)
+	// That annotation holds the values too. HasApplied looks for it, and so comes first.
 	delete(object.Annotations, corev1.LastAppliedConfigAnnotation)
 	return Object{
 		Ref:    rule.Ref{Kind: kind, Namespace: object.Namespace, Name: object.Name},
-		Labels: object.Labels, Annotations: object.Annotations, AppliedByArgoCD: argocd.HasApplied(object),
+		Labels: object.Labels, Annotations: object.Annotations, AppliedByArgoCD: applied, Deleting: object.DeletionTimestamp != nil,
 	}
+}
+
+// standIns keeps of each value only what a Secret's type can ask of it: whether it is empty, and whether it is a JSON object.
+func standIns(data map[string][]byte) map[string][]byte {
+	replaced := make(map[string][]byte, len(data))
+	for key, value := range data {
+		switch {
+		case len(value) == 0:
+			replaced[key] = nil
+		case bytes.HasPrefix(bytes.TrimSpace(value), []byte("{")) && json.Valid(value):
+			replaced[key] = []byte("{}")
+		default:
+			replaced[key] = []byte("-")
+		}
+	}
+	return replaced
 }

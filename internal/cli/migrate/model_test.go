@@ -5,12 +5,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/berth-dev/berth/internal/cli/migrate"
 )
 
-// This file is each old tool's documented rules, written without any of the package's own code.
+// This file is the documented rules of each old tool and of a Secret's types, written without any of the package's own code.
 
 const (
 	reflector  = "reflector.v1.k8s.emberstack.com/"
@@ -56,4 +57,22 @@ func oldToolsWrite(source migrate.Object, ns migrate.Namespace, existing *migrat
 		anyPatternMatches(source.Annotations[replicator+"replication-allowed-namespaces"], ns.Name)
 
 	return reflected || pushed || pulled
+}
+
+var neededKeys = map[corev1.SecretType][]string{
+	corev1.SecretTypeTLS:              {corev1.TLSCertKey, corev1.TLSPrivateKeyKey},
+	corev1.SecretTypeDockerConfigJson: {corev1.DockerConfigJsonKey},
+}
+
+// canBeKeptWhole says whether an object, which may be nil, can hold just the source's data and still have its keys and its type.
+func canBeKeptWhole(source migrate.Object, existing *migrate.Object) bool {
+	if existing == nil {
+		return true
+	}
+	for key := range existing.Data {
+		if _, has := source.Data[key]; !has {
+			return false
+		}
+	}
+	return existing.Type != corev1.SecretTypeDockerConfigJson || string(source.Data[corev1.DockerConfigJsonKey]) == "{}"
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/settings"
 )
 
 // tool is how one of the old tools reads its annotations.
@@ -43,7 +44,7 @@ type Note struct {
 	Message string `json:"message"`
 }
 
-// flow is a source and a name that its copies have. Each becomes one SecretSync.
+// flow is a source and a name that its copies have. Each becomes one SecretSync for each type of copy.
 type flow struct {
 	source *Object
 	name   string
@@ -56,7 +57,9 @@ type translator struct {
 	*Cluster
 	objects map[rule.Ref]*Object
 	flows   []*flow
-	result  *Result
+	// protected are the namespaces that Berth protects when it has no flags.
+	protected parse.Patterns
+	result    *Result
 }
 
 // Translate gives a SecretSync for each source that one of the old tools serves.
@@ -64,6 +67,7 @@ func Translate(cluster *Cluster) *Result {
 	t := &translator{Cluster: cluster, objects: map[rule.Ref]*Object{}, result: &Result{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}, Items: []v1alpha1.SecretSync{}, Notes: []Note{},
 	}}
+	t.protected = settings.Default().Policy().Protected
 	slices.SortFunc(cluster.Objects, func(a, b Object) int { return cmp.Compare(a.String(), b.String()) })
 	for i := range cluster.Objects {
 		t.objects[cluster.Objects[i].Ref] = &cluster.Objects[i]
@@ -75,7 +79,7 @@ func Translate(cluster *Cluster) *Result {
 		}
 	}
 	for _, f := range t.flows {
-		t.addSecretSync(f)
+		t.addSecretSyncs(f)
 	}
 	slices.SortStableFunc(t.result.Notes, func(a, b Note) int { return cmp.Compare(a.Object, b.Object) })
 	return t.result

@@ -1,6 +1,7 @@
 package migrate_test
 
 import (
+	"cmp"
 	"flag"
 	"log"
 	"slices"
@@ -38,7 +39,23 @@ var (
 )
 
 func secret(namespace string, annotations map[string]string, keys ...string) migrate.Object {
-	return migrate.Object{Ref: rule.Ref{Kind: rule.KindSecret, Namespace: namespace, Name: "pull"}, Annotations: annotations, Keys: sets.New(keys...)}
+	data := map[string][]byte{}
+	for _, key := range keys {
+		data[key] = []byte("{}")
+	}
+	return migrate.Object{
+		Ref: rule.Ref{Kind: rule.KindSecret, Namespace: namespace, Name: "pull"}, Annotations: annotations, Type: corev1.SecretTypeOpaque, Data: data,
+	}
+}
+
+// drawContent gives a Secret a type, the keys that the type needs, and perhaps more.
+func drawContent(t *rapid.T, namespace string, annotations map[string]string, more ...[]string) migrate.Object {
+	secretType := rapid.SampledFrom([]corev1.SecretType{
+		corev1.SecretTypeOpaque, corev1.SecretTypeOpaque, corev1.SecretTypeTLS, corev1.SecretTypeDockerConfigJson, "example.com/custom",
+	}).Draw(t, "type")
+	object := secret(namespace, annotations, slices.Concat(neededKeys[secretType], rapid.SampledFrom(more).Draw(t, "more keys"))...)
+	object.Type = secretType
+	return object
 }
 
 func drawSource(t *rapid.T) migrate.Object {
@@ -66,7 +83,12 @@ func drawSource(t *rapid.T) migrate.Object {
 		maybe(replicator+"replication-allowed", onOff)
 		maybe(replicator+"replication-allowed-namespaces", list)
 	}
-	return secret("platform", annotations)
+	all := []string{"token", corev1.TLSCertKey, corev1.TLSPrivateKeyKey, corev1.DockerConfigJsonKey}
+	source := drawContent(t, "platform", annotations, all, all, []string{"token"})
+	if _, has := source.Data[corev1.DockerConfigJsonKey]; has && source.Type != corev1.SecretTypeDockerConfigJson && rapid.Bool().Draw(t, "no JSON") {
+		source.Data[corev1.DockerConfigJsonKey] = []byte("-")
+	}
+	return source
 }
 
 // drawExisting is nil, a stranger, or a target of either tool.
@@ -78,7 +100,7 @@ func drawExisting(t *rapid.T, namespace string) *migrate.Object {
 	if annotations == nil {
 		return nil
 	}
-	return new(secret(namespace, annotations))
+	return new(drawContent(t, namespace, annotations, nil, []string{"token"}, []string{"token", "own"}))
 }
 
 func drawNamespace(t *rapid.T, name string) migrate.Namespace {
@@ -86,20 +108,69 @@ func drawNamespace(t *rapid.T, name string) migrate.Namespace {
 	return migrate.Namespace{Name: name, Labels: rapid.SampledFrom(choices).Draw(t, "labels of "+name)}
 }
 
-// berthWrites asks the rules that the controller would make of the SecretSyncs.
-func berthWrites(t *rapid.T, result *migrate.Result, ns migrate.Namespace) bool {
-	return slices.ContainsFunc(result.Items, func(sync v1alpha1.SecretSync) bool {
+// berthWrites asks the rules that the controller would make of the SecretSyncs. It is nil for a namespace that none reaches.
+func berthWrites(t *rapid.T, result *migrate.Result, source migrate.Object, ns migrate.Namespace) (written *rule.Content) {
+	for _, sync := range result.Items {
 		r := rule.FromSecretSync(&sync)
-		if r.Targets == nil {
-			t.Fatalf("the SecretSync is invalid: %+v", sync.Spec)
+		r.Resolve(map[rule.Ref]*rule.SourceData{source.Ref: {Type: source.Type, Data: source.Data}})
+		switch {
+		case r.Problem != nil:
+			t.Fatalf("the SecretSync stalls: %+v\n%+v", r.Problem, sync.Spec)
+		case r.Targets.Selector != nil && r.Targets.Selector.Empty():
+			t.Fatalf("the SecretSync has an empty selector: %+v", sync.Spec)
+		case r.Targets.Exclude.Match(ns.Name) || !r.Targets.SelectsNamespace(ns.Name, ns.Labels):
+			continue
+		case written != nil:
+			t.Fatalf("two SecretSyncs reach %+v\n%+v", ns, result)
 		}
-		targets := r.Targets
-		return !targets.Exclude.Match(ns.Name) && (targets.Names.Match(ns.Name) || targets.Selector != nil && targets.Selector.Matches(ns.Labels))
+		written = r.Content
+	}
+	return written
+}
+
+// checkToday holds the SecretSyncs against a namespace that exists, and names the kind of case.
+func checkToday(t *rapid.T, result *migrate.Result, source migrate.Object, ns migrate.Namespace, existing *migrate.Object) string {
+	written, old := berthWrites(t, result, source, ns), oldToolsWrite(source, ns, existing)
+	if want := old && canBeKeptWhole(source, existing); (written != nil) != want {
+		t.Fatalf("in %+v over %+v Berth writes %+v; want a write: %t\n%+v", ns, existing, written, want, result)
+	}
+	switch {
+	case !old:
+		return "missed"
+	case written == nil:
+		if !slices.ContainsFunc(result.Notes, func(n migrate.Note) bool {
+			return n.Object == existing.String() && strings.HasPrefix(n.Message, "Left out")
+		}) {
+			t.Fatalf("no note says that %s is left out\n%+v", existing, result)
+		}
+		return "left out"
+	case existing == nil && written.Type != source.Type:
+		t.Fatalf("the new copy in %+v has type %s\n%+v", ns, written.Type, result)
+	case existing != nil && (written.Type != existing.Type || !sets.KeySet(written.Data).IsSuperset(sets.KeySet(existing.Data))):
+		t.Fatalf("%+v loses a key or its type to %+v\n%+v", existing, written, result)
+	case written.Type != source.Type:
+		return "own type"
+	}
+	return "source's type"
+}
+
+func checkLater(t *rapid.T, result *migrate.Result, source migrate.Object, ns migrate.Namespace) {
+	written, want := berthWrites(t, result, source, ns), oldToolsWrite(source, ns, nil)
+	warns := slices.ContainsFunc(result.Notes, func(n migrate.Note) bool {
+		return strings.Contains(n.Message, "created later") || strings.HasPrefix(n.Message, "Not translated") && n.Object == source.String()
 	})
+	switch {
+	case written != nil && !want:
+		t.Fatalf("only Berth would write in the new %+v\n%+v", ns, result)
+	case written != nil && written.Type != source.Type:
+		t.Fatalf("the copy in the new %+v would have type %s\n%+v", ns, written.Type, result)
+	case written == nil && want && !warns:
+		t.Fatalf("no note says that Berth would miss the new %+v\n%+v", ns, result)
+	}
 }
 
 func TestTheSecretSyncsReachWhatTheOldToolsDoAndLaterNothingMore(t *testing.T) {
-	reached, missed := 0, 0
+	cases := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		source := drawSource(t)
 		cluster := &migrate.Cluster{Namespaces: []migrate.Namespace{{Name: "platform"}}, Objects: []migrate.Object{source}}
@@ -119,27 +190,13 @@ func TestTheSecretSyncsReachWhatTheOldToolsDoAndLaterNothingMore(t *testing.T) {
 
 		result := migrate.Translate(cluster)
 		for _, ns := range cluster.Namespaces[1:] {
-			want := oldToolsWrite(source, ns, existing[ns.Name])
-			if got := berthWrites(t, result, ns); got != want {
-				t.Fatalf("in %+v Berth writes: %t, and the old tools: %t\n%+v", ns, got, want, result)
-			}
-			if want {
-				reached++
-			} else {
-				missed++
-			}
+			cases[checkToday(t, result, source, ns, existing[ns.Name])]++
 		}
 		for _, ns := range later {
-			got, want := berthWrites(t, result, ns), oldToolsWrite(source, ns, nil)
-			if got && !want {
-				t.Fatalf("only Berth would write in the new %+v\n%+v", ns, result)
-			}
-			if want && !got && len(result.Notes) == 0 {
-				t.Fatalf("no note says that Berth would miss the new %+v\n%+v", ns, result)
-			}
+			checkLater(t, result, source, ns)
 		}
 	})
-	NewWithT(t).Expect(min(reached, missed)*4).To(BeNumerically(">", max(reached, missed)), "the cases are too one-sided")
+	NewWithT(t).Expect(cases).To(And(HaveLen(4), HaveEach(BeNumerically(">", 500))), "the cases are too one-sided")
 }
 
 func translate(objects ...migrate.Object) *migrate.Result {
@@ -175,5 +232,52 @@ func TestWhatIsLostOrCannotBeTranslatedIsNamed(t *testing.T) {
 		"Berth copies no copy":              {secret("platform", toDev), secret("dev", map[string]string{replicator + "replicate-to": "prod"})},
 	} {
 		NewWithT(t).Expect(translate(objects...).Notes).To(ContainElement(HaveField("Message", ContainSubstring(note))))
+	}
+}
+
+func TestTargetsThatAgreeOnATypeGetOneSecretSync(t *testing.T) {
+	source := secret("platform", map[string]string{replicator + "replicate-to": "dev,prod"}, neededKeys[corev1.SecretTypeTLS]...)
+	dev, prod := secret("dev", nil), secret("prod", nil)
+	dev.Type, prod.Type = corev1.SecretTypeTLS, corev1.SecretTypeTLS
+	result := translate(source, dev, prod)
+	g := NewWithT(t)
+	g.Expect(result.Notes).To(BeEmpty())
+	g.Expect(result.Items).To(HaveExactElements(And(
+		HaveField("Name", "platform.pull"), HaveField("Spec.TargetType", "kubernetes.io/tls"), HaveField("Spec.TargetNamespaces", HaveExactElements("dev", "prod")),
+	)))
+}
+
+func TestASourceIsNotTranslatedAgainOnceItsSecondSecretSyncHasCopies(t *testing.T) {
+	source, dev := secret("platform", map[string]string{replicator + "replicate-to": "dev,pr-.*"}), secret("dev", nil)
+	dev.Type = "example.com/custom"
+	g := NewWithT(t)
+	first := translate(source, dev).Items
+	g.Expect(first).To(HaveLen(2))
+	dev.Annotations = map[string]string{v1alpha1.AnnotationRule: rule.SecretSyncID(first[1].Name)}
+	g.Expect(translate(source, dev).Items).To(BeEmpty())
+}
+
+func TestWhatBerthWillNotWriteIsNamed(t *testing.T) {
+	berthsMarks := map[string]string{v1alpha1.AnnotationLocation: "dev/ca", v1alpha1.AnnotationRule: "secretsync/other"}
+	dev := migrate.Namespace{Name: "dev"}
+	for words, tc := range map[string]struct {
+		ns     migrate.Namespace
+		target migrate.Object
+	}{
+		"in a protected namespace":        {ns: migrate.Namespace{Name: "kube-public"}},
+		"and Berth makes its own":         {ns: migrate.Namespace{Name: "dev", Protected: true}},
+		"marked berth.dev/isolated":       {ns: migrate.Namespace{Name: "dev", Isolated: true}},
+		"Kubernetes writes it":            {dev, migrate.Object{Ref: rule.Ref{Name: "kube-root-ca.crt"}}},
+		"secret-type makes it Argo CD's":  {dev, migrate.Object{Labels: map[string]string{"argocd.argoproj.io/secret-type": "repository"}}},
+		"part-of makes it Argo CD's":      {dev, migrate.Object{Labels: map[string]string{"app.kubernetes.io/part-of": "argocd"}}},
+		"Argo CD has applied it":          {dev, migrate.Object{AppliedByArgoCD: true}},
+		"is being deleted":                {dev, migrate.Object{Deleting: true}},
+		"is a copy from secretsync/other": {dev, migrate.Object{Annotations: berthsMarks}},
+	} {
+		tc.target.Ref = rule.Ref{Kind: rule.KindConfigMap, Namespace: tc.ns.Name, Name: cmp.Or(tc.target.Name, "ca")}
+		source := migrate.Object{Ref: tc.target.Ref, Annotations: map[string]string{replicator + "replicate-to": ".*"}}
+		source.Namespace = "platform"
+		result := migrate.Translate(&migrate.Cluster{Namespaces: []migrate.Namespace{tc.ns}, Objects: []migrate.Object{source, tc.target}})
+		NewWithT(t).Expect(result.Notes).To(HaveExactElements(And(HaveField("Object", tc.target.String()), HaveField("Message", ContainSubstring(words)))))
 	}
 }
