@@ -59,14 +59,15 @@ type NamespaceTemplateSpec struct {
 	// +kubebuilder:validation:MaxItems=32
 	GeneratedSecrets []GeneratedSecret `json:"generatedSecrets,omitempty"`
 
-	// targetApplications selects the namespaces of managed Applications; {} is all of them.
+	// targetApplications selects the namespaces of managed Applications; projects: ["*"] is all of them.
 	// +optional
 	TargetApplications *ApplicationTarget `json:"targetApplications,omitempty"`
-	// targetNamespaceSelector selects namespaces by label; {} is every namespace.
+	// targetNamespaceSelector selects namespaces by label. It cannot be empty.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="an operator is one of In, NotIn, Exists and DoesNotExist"
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0) || (oldSelf.hasValue() && oldSelf.value() == self)",optionalOldSelf=true,message=`it is empty, as a blank or misspelt field leaves it; fill it in, or write targetNamespaces: ["*"] for every namespace`
 	TargetNamespaceSelector *metav1.LabelSelector `json:"targetNamespaceSelector,omitempty"`
-	// targetNamespaces selects namespaces by name.
+	// targetNamespaces selects namespaces by name; ["*"] is every namespace.
 	// +optional
 	TargetNamespaces Patterns `json:"targetNamespaces,omitempty"`
 	// excludeNamespaces get nothing, whichever target selects them.

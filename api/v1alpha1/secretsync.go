@@ -67,14 +67,15 @@ type SecretSyncSpec struct {
 	// +kubebuilder:default=Keep
 	OnSourceMissing SourceMissingPolicy `json:"onSourceMissing,omitempty"`
 
-	// targetApplications selects the namespaces of managed Applications; {} is all of them.
+	// targetApplications selects the namespaces of managed Applications; projects: ["*"] is all of them.
 	// +optional
 	TargetApplications *ApplicationTarget `json:"targetApplications,omitempty"`
-	// targetNamespaceSelector selects namespaces by label; {} is every namespace.
+	// targetNamespaceSelector selects namespaces by label. It cannot be empty.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="an operator is one of In, NotIn, Exists and DoesNotExist"
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0) || (oldSelf.hasValue() && oldSelf.value() == self)",optionalOldSelf=true,message=`it is empty, as a blank or misspelt field leaves it; fill it in, or write targetNamespaces: ["*"] for every namespace`
 	TargetNamespaceSelector *metav1.LabelSelector `json:"targetNamespaceSelector,omitempty"`
-	// targetNamespaces selects namespaces by name.
+	// targetNamespaces selects namespaces by name; ["*"] is every namespace.
 	// +optional
 	TargetNamespaces Patterns `json:"targetNamespaces,omitempty"`
 	// excludeNamespaces get no copy, whichever target selects them.
@@ -159,10 +160,13 @@ type Item struct {
 }
 
 // ApplicationTarget narrows the managed Applications. Both fields must match.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.selector) || has(self.projects) || (oldSelf.hasValue() && oldSelf.value() == self)",optionalOldSelf=true,message=`it is empty, as a blank or misspelt field leaves it; name the projects, or write projects: ["*"] for every managed Application`
 type ApplicationTarget struct {
 	// selector matches the Application's own labels.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in ['In', 'NotIn', 'Exists', 'DoesNotExist'])",message="an operator is one of In, NotIn, Exists and DoesNotExist"
+	// +kubebuilder:validation:XValidation:rule="(has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0) || (oldSelf.hasValue() && oldSelf.value() == self)",optionalOldSelf=true,message="it is empty, as a blank or misspelt field leaves it; fill it in, or remove it and name the projects"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// projects matches the Application's AppProject. An empty list is refused,
 	// since it could be read as all or as none.

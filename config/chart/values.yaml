@@ -12,8 +12,7 @@ image:
   pullPolicy: ""
 imagePullSecrets: []
 
-# Flags of `berth run` by name; `berth run --help` gives their defaults, except
-# that source-namespaces is the release's namespace. For instance:
+# Flags of `berth run` by name; `berth run --help` gives their defaults. For instance:
 #   projects: [previews]
 #   grace-period: 1h
 #   replace-pods: false   # only warn of a Pod that came before its pull secret

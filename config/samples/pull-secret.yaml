@@ -1,4 +1,4 @@
-# A pull secret for the namespace of every managed Application. The registry and
+# A pull secret for the managed Applications of the opened projects, such as default. The registry and
 # the password are placeholders. Keep real ones out of git:
 #   kubectl -n berth-system create secret docker-registry regcred --docker-server=... --docker-username=... --docker-password=...
 #   kubectl -n berth-system label secret regcred berth.dev/share=true

@@ -1,4 +1,4 @@
-# The least that the credentials in Argo CD's cluster Secret must permit. Berth checks each of these when it connects.
+# The least that the credentials in Argo CD's cluster Secret must permit. Berth checks these when it connects.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -31,6 +31,10 @@ rules:
   verbs: [patch]
 - apiGroups: [events.k8s.io]
   resources: [events]
+  verbs: [create]
+# Only where Argo CD impersonates: to ask what the project's account may do. Berth connects without it.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
   verbs: [create]
 - apiGroups: ["*"]
   resources: ["*"]

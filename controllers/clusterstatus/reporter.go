@@ -1,4 +1,5 @@
-// Package clusterstatus reports on the other clusters: Events on their cluster Secrets, and the ConfigMap with their health.
+// Package clusterstatus reports on the other clusters: Events on their cluster Secrets, the ConfigMap with their health,
+// and the Secret with the keys that seal their records.
 package clusterstatus
 
 import (
@@ -48,8 +49,12 @@ func (r *Reporter) Start(ctx context.Context) error {
 					"Run berth doctor to check its rights. Cause: %v", err),
 			})
 		}
+		sealWarnings, sealErr := r.storeSeals(ctx)
+		if apierrors.IsForbidden(sealErr) || delay == maxBackoff {
+			warnings = append(warnings, sealWarnings...)
+		}
 		r.Events.SetWarnings(fleet.MemoryName, warnings, true)
-		if err != nil {
+		if err != nil || sealErr != nil {
 			delay = min(2*delay, maxBackoff)
 			continue
 		}
@@ -82,6 +87,24 @@ func (r *Reporter) store(ctx context.Context, configMap *corev1.ConfigMap) error
 		}
 	}
 	return nil
+}
+
+// storeSeals returns a Warning along with an error. That does not quote the API server, which can quote the keys.
+func (r *Reporter) storeSeals(ctx context.Context) ([]plan.Event, error) {
+	secret := r.Fleet.PendingSeals()
+	if secret == nil {
+		return nil, nil
+	}
+	err := kube.CreateOrUpdate(ctx, r.Client, secret)
+	if err == nil {
+		r.Fleet.PutSeals(secret)
+		return nil, nil
+	}
+	return []plan.Event{{
+		Regarding: corev1.ObjectReference{APIVersion: "v1", Kind: rule.KindSecret, Namespace: secret.Namespace, Name: secret.Name},
+		Warning:   true, Reason: v1alpha1.ReasonWriteFailed,
+		Note: "Berth cannot write it, so after a restart it takes the records on a new cluster as it finds them. Run berth doctor to check its rights",
+	}}, err
 }
 
 func (r *Reporter) warnings() []plan.Event {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/view/destination"
 )
 
@@ -136,6 +137,8 @@ func withShutdownGrace(ctx context.Context) (context.Context, func()) {
 // writer makes the writes on one destination, and shows each result in the View at once.
 type writer struct {
 	*destination.Destination
+	// sealer is nil on the hub.
+	sealer *record.Sealer
 }
 
 func (r *Reconciler) write(ctx context.Context, in *plan.Input, action plan.Action) error {
@@ -160,7 +163,10 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 	if err != nil {
 		return err
 	}
-	w := writer{d}
+	w := writer{Destination: d}
+	if w.sealer, err = r.View.SealerOf(in); err != nil {
+		return err
+	}
 	switch action.Verb {
 	case plan.CreateNamespace:
 		return w.createNamespace(ctx, action)
@@ -201,6 +207,6 @@ func (r *Reconciler) writeOnDestination(ctx context.Context, in *plan.Input, act
 
 // stillPlansDeletion plans once more, with all that has arrived while the copies were removed.
 func (r *Reconciler) stillPlansDeletion(in *plan.Input) bool {
-	again := plan.Decide(r.observe(in.Key(), in.Confirmation))
+	again := plan.Decide(r.observeAgain(in, in.Confirmation))
 	return slices.ContainsFunc(again.Actions, func(action plan.Action) bool { return action.Verb == plan.DeleteNamespace })
 }

@@ -21,6 +21,7 @@ const (
 	confirmTeardown plan.Verb = "confirm the teardown"
 	readContents    plan.Verb = "read what the namespace holds"
 	readObjects     plan.Verb = "read the objects to change"
+	reviewRights    plan.Verb = "check who may do what"
 )
 
 var (

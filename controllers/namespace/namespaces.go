@@ -15,7 +15,7 @@ import (
 // createNamespace sends the record along, so that no crash leaves a namespace
 // that Berth made and does not know of.
 func (w writer) createNamespace(ctx context.Context, action plan.Action) error {
-	text, err := action.Record.Encode()
+	text, err := w.encodeRecord(action)
 	if err != nil {
 		return err
 	}
@@ -29,13 +29,27 @@ func (w writer) createNamespace(ctx context.Context, action plan.Action) error {
 }
 
 func (w writer) writeRecord(ctx context.Context, current *plan.Namespace, action plan.Action) error {
-	text, err := action.Record.Encode()
+	text, err := w.encodeRecord(action)
 	if err != nil {
 		return err
 	}
-	annotations := statusEntry(action)
+	labels, annotations := entry(v1alpha1.LabelClaimed, "true", action.Record.Active()), statusEntry(action)
+	for key, value := range action.Metadata.Labels {
+		labels[key] = &value
+	}
+	for key, value := range action.Metadata.Annotations {
+		annotations[key] = &value
+	}
 	annotations[v1alpha1.AnnotationRecord] = &text
-	return w.patchNamespace(ctx, current, entry(v1alpha1.LabelClaimed, "true", action.Record.Active()), annotations)
+	return w.patchNamespace(ctx, current, labels, annotations)
+}
+
+func (w writer) encodeRecord(action plan.Action) (string, error) {
+	text, err := action.Record.Encode()
+	if err != nil || w.sealer == nil {
+		return text, err
+	}
+	return w.sealer.Seal(action.Object.Name, text), nil
 }
 
 // takesOwnership reports whether a new record lets Berth delete a namespace that it could not delete before.

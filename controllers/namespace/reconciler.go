@@ -85,6 +85,10 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 	if confirmationErr != nil {
 		failures = append(failures, newFailure(plan.Action{Verb: confirmTeardown, Object: in.NamespaceReference()}, confirmationErr))
 	}
+	if err := r.View.Review(ctx, in); err != nil {
+		f := newFailure(plan.Action{Verb: reviewRights, Object: in.NamespaceReference()}, err)
+		return in, r.planWithoutReviews(in, f), append(failures, f)
+	}
 
 	step := plan.Decide(in)
 	if step.AwaitsTurn != "" && confirmationErr == nil {
@@ -111,6 +115,17 @@ func (r *Reconciler) plan(ctx context.Context, key plan.Key) (*plan.Input, plan.
 		r.View.RequestConfirmation(in, step)
 	}
 	return in, step, failures
+}
+
+// planWithoutReviews waits for the retry. If the failures last, they hold no Application past --teardown-timeout.
+func (r *Reconciler) planWithoutReviews(in *plan.Input, f failure) plan.Plan {
+	var step plan.Plan
+	if r.retries.of(in.Key()).shouldReport(f) {
+		r.Results.RecordHeldUp(in.Key(), f.message)
+		step = plan.LastResort(in, f.message)
+	}
+	step.AwaitsReviews = true
+	return step
 }
 
 // tellRejectionsFromOutages counts a step of a teardown that got no answer, or one such as a 503,
@@ -144,5 +159,12 @@ func (r *Reconciler) observe(key plan.Key, confirmation *plan.Confirmation) *pla
 	for i := range in.Applications {
 		in.Applications[i].FinalizerTries = r.finalizerTries.of(in.Applications[i].UID)
 	}
+	return in
+}
+
+// observeAgain is observe during a step, whose Reviews still hold.
+func (r *Reconciler) observeAgain(before *plan.Input, confirmation *plan.Confirmation) *plan.Input {
+	in := r.observe(before.Key(), confirmation)
+	in.SetReviews(before.Reviews)
 	return in
 }

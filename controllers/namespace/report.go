@@ -14,7 +14,7 @@ import (
 // report stores where the rules stand in a namespace, and sends the Warnings that are new.
 func (r *Reconciler) report(in *plan.Input, step plan.Plan, failures []failure, retry retryState) {
 	copies, warnings := step.Copies, step.Warnings
-	copiesKnown := true
+	copiesKnown := !step.AwaitsReviews
 	for _, f := range failures {
 		if !retry.shouldReport(f) {
 			// Until the retry, that copy is neither current nor failed.

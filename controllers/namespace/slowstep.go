@@ -102,7 +102,7 @@ func (m *stepMonitor) check() {
 func (m *stepMonitor) teardownIsWaiting() (waiting bool) {
 	// A panic here would end the process. The next reconcile meets it too, and deals with it.
 	defer func() { waiting = waiting || recover() != nil }()
-	in := m.reconciler.observe(m.in.Key(), nil)
+	in := m.reconciler.observeAgain(m.in, nil)
 	next := plan.Decide(in)
 	appIsDeleted := slices.ContainsFunc(in.Applications, func(app plan.Application) bool { return app.DeletionTimestamp != nil })
 	hasOtherWrites := slices.ContainsFunc(next.Actions, func(action plan.Action) bool { return !action.IsSeeding() })

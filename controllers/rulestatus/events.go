@@ -36,13 +36,16 @@ func (r *Reconciler) emitEvents(current *rule.Rule, summary results.Summary) {
 		statusWrittenAt: before.statusWrittenAt,
 	}
 	r.lastReported[current.ID] = now
-	if !summary.Ready {
-		r.Events.SetWarnings(current.ID, []plan.Event{newWarning(current.Object, summary.Reason, summary.Message)}, true)
-		return
+	var warnings []plan.Event
+	if current.Warning != nil {
+		warnings = append(warnings, newWarning(current.Object, current.Warning.Reason, current.Warning.Message))
 	}
-	r.Events.SetWarnings(current.ID, nil, true)
+	if !summary.Ready {
+		warnings = append(warnings, newWarning(current.Object, summary.Reason, summary.Message))
+	}
+	r.Events.SetWarnings(current.ID, warnings, true)
 
-	if r.needsSyncedEvent(current, before, now) {
+	if summary.Ready && r.needsSyncedEvent(current, before, now) {
 		note := summary.Message
 		if summary.Synced > 0 {
 			note += fmt.Sprintf(" (%d in all)", summary.Synced)

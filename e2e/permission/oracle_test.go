@@ -70,6 +70,16 @@ func (o *oracle) admit(ctx context.Context, app *argov1.Application) *argov1.App
 	return project
 }
 
+// withoutOwnClusters is a merged project that lacks the destinations which its own clusters add.
+func (o *oracle) withoutOwnClusters(name string) (*argov1.AppProject, error) {
+	lister := listers.NewAppProjectLister(o.projects)
+	project, err := lister.AppProjects(argoNamespace).Get(name)
+	if err != nil {
+		return nil, err
+	}
+	return argo.GetAppVirtualProject(project.DeepCopy(), lister, o.settings)
+}
+
 // manages and the second half of Namespace in kinds restate checks that Argo CD
 // makes only against a live cluster, when it compares and syncs.
 func manages(cluster *argov1.Cluster, namespace string) bool {

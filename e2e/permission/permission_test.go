@@ -120,8 +120,17 @@ func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *
 		}
 		return ambiguous, nil
 	}
+	project, err := argo.withoutOwnClusters(project.Name)
+	if err != nil {
+		return "", err
+	}
+	// A project chooses the name of its own registration, so Berth also tries the hub's usual one.
+	renamed := cluster.DeepCopy()
+	if cluster.Project == project.Name {
+		renamed.Name = "in-cluster"
+	}
 	for _, reason := range slices.Sorted(maps.Keys(stricter)) {
-		if stricter[reason](admitted{argo, app, project, cluster}) {
+		if stricter[reason](admitted{argo, app, project, cluster}) || stricter[reason](admitted{argo, app, project, renamed}) {
 			return mustRefuse(reason)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// admitted is an Application that Argo CD 2.14 would deploy.
+// admitted is an Application that Argo CD 2.14 would deploy. Its project lacks what the project's own clusters add.
 type admitted struct {
 	*oracle
 	app     *argov1.Application
@@ -20,6 +20,13 @@ type admitted struct {
 // stricter lists every case in which Berth must refuse what Argo CD 2.14 admits.
 var stricter = map[string]func(admitted) bool{
 	"another cluster": func(a admitted) bool { return !isLocal(a.cluster) },
+
+	"needs the project's own registration of the hub": func(a admitted) bool {
+		return a.project.Spec.PermitOnlyProjectScopedClusters ||
+			!slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool {
+				return allows(entry.Namespace, a.app.Spec.Destination.Namespace) && (allows(entry.Name, a.cluster.Name) || allows(entry.Server, a.cluster.Server))
+			})
+	},
 
 	"unreadable global projects": func(a admitted) bool {
 		return slices.Contains(unreadableGlobalProjects, a.configMap.Data["globalProjects"])

@@ -66,7 +66,7 @@ func ClusterFromSecret(secret *corev1.Secret) Cluster {
 }
 
 // ID is what --clusters and the rules call the cluster.
-func (c Cluster) ID() parse.Cluster { return parse.Cluster{Project: c.Project, Name: c.Name} }
+func (c Cluster) ID() parse.Cluster { return parse.ClusterNamed(c.Project, c.Name) }
 
 // WhyUnusable says why Berth cannot work through the registration whatever its credentials are, or is empty.
 func (c Cluster) WhyUnusable() string {

@@ -22,6 +22,8 @@ type Installation struct {
 	// ManageNamespacesFor matches the projects whose namespaces Berth may create
 	// and delete, whether or not they permit the Namespace kind.
 	ManageNamespacesFor parse.Patterns
+	// OpenedProjects matches those that a flag or a set has opened to the sources that name no target.
+	OpenedProjects parse.Patterns
 	// Projects holds the AppProjects of Namespace by name.
 	Projects map[string]*AppProject
 

@@ -18,9 +18,11 @@ type Permission struct {
 	// Registered says that a cluster Secret describes the destination.
 	Registered bool
 	// Each of these says that the project permits that kind at the destination.
-	Namespace, Secrets, ConfigMaps, ServiceAccounts bool
+	Namespace, Secrets, ConfigMaps, ServiceAccounts, Pods bool
 	// NamespaceByFlag says that Namespace is true only through ManageNamespacesFor.
 	NamespaceByFlag bool
+	// Impersonation is not Enabled for a project in ManageNamespacesFor, where Berth goes by the project alone.
+	Impersonation Impersonation
 	// BadPattern describes a pattern in the project that is malformed, too large or too slow, or is empty.
 	BadPattern string
 }
@@ -40,7 +42,7 @@ func (i *Installation) Permit(app *Application) Permission {
 		return permission
 	}
 	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == app.Project() })
-	limits := i.limitsOf(project, scoped)
+	limits := i.limitsOf(project, i.granting(scoped))
 	permission := i.permitInProject(app, limits, clusters, scoped)
 	if problem := limits.describeBadPattern(app, clusters, i.Namespace); problem != "" {
 		permission.BadPattern = fmt.Sprintf("AppProject %q has a bad pattern: %s; correct it", app.Project(), problem)
@@ -67,8 +69,16 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 
 	namespace := app.Spec.Destination.Namespace
 	given := app.Spec.Destination.Name + app.Spec.Destination.Server
+	isOwnHub := func(c Cluster) bool { return c.Project == name && i.isLocal(c.Server) }
+	permits := func(c Cluster) bool {
+		// The project has chosen the name of its own registration, so the hub's usual name has to pass too.
+		return limits.permitsDestination(c, namespace) && (!isOwnHub(c) || limits.permitsDestination(Cluster{Name: inClusterName, Server: c.Server}, namespace))
+	}
 	switch {
-	case !all(clusters, func(c Cluster) bool { return limits.permitsDestination(c, namespace) }):
+	case slices.ContainsFunc(clusters, isOwnHub) && (limits.PermitOnlyProjectScopedClusters || !all(clusters, permits)):
+		return refuse("AppProject %q has its own registration of Berth's cluster, which grants nothing; "+
+			"list namespace %q on server %q in its destinations, and do not set permitOnlyProjectScopedClusters", name, namespace, clusters[0].Server)
+	case !all(clusters, permits):
 		return refuse("AppProject %q does not permit namespace %q on %q; change the project's destinations, or the Application's",
 			name, namespace, given)
 	case limits.PermitOnlyProjectScopedClusters && !all(clusters, func(c Cluster) bool { return isAmong(scoped, c) }):
@@ -78,23 +88,32 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 	}
 	byProject := limits.permitsNamespace(namespace)
 	byFlag := !byProject && i.ManageNamespacesFor.Match(name)
-	return Permission{
+	permission := Permission{
 		Namespace:       (byProject || byFlag) && all(clusters, Cluster.managesClusterResources),
 		NamespaceByFlag: byFlag,
 		Secrets:         limits.permitsNamespacedKind("Secret"),
 		ConfigMaps:      limits.permitsNamespacedKind("ConfigMap"),
 		ServiceAccounts: limits.permitsNamespacedKind("ServiceAccount"),
+		Pods:            limits.permitsNamespacedKind("Pod"),
 	}
+	if !i.ManageNamespacesFor.Match(name) {
+		permission.Impersonation = i.impersonationOf(limits, clusters[0].Server, namespace)
+	}
+	return permission
+}
+
+// granting are those of a project's own clusters that add to its destinations here. A tenant can register any
+// URL or glob, so only the registration that Berth serves counts, and none does on the hub.
+func (i *Installation) granting(scoped []Cluster) []Cluster {
+	return slices.DeleteFunc(slices.Clone(scoped), func(c Cluster) bool {
+		return i.site.Server == "" || c.Server != i.site.Server || !i.listed.Match(c.ID())
+	})
 }
 
 // limitsOf adds to a project's own limits what its clusters and its global projects bring.
 func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProjectSpec {
 	limits := project.Spec
 	for _, cluster := range scoped {
-		// A tenant can register any URL. That must not lend them the credentials of the registration that Berth serves.
-		if i.site.Server != "" && !i.listed.Match(cluster.ID()) {
-			continue
-		}
 		namespaces := cluster.Namespaces
 		if len(namespaces) == 0 {
 			namespaces = []string{"*"}
@@ -119,6 +138,7 @@ func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProje
 		extend(&limits.ClusterResourceBlacklist, global.Spec.ClusterResourceBlacklist)
 		extend(&limits.NamespaceResourceWhitelist, global.Spec.NamespaceResourceWhitelist)
 		extend(&limits.NamespaceResourceBlacklist, global.Spec.NamespaceResourceBlacklist)
+		extend(&limits.DestinationServiceAccounts, global.Spec.DestinationServiceAccounts)
 	}
 	return &limits
 }
@@ -135,7 +155,7 @@ func (g globalProject) appliesTo(project *AppProject) bool {
 
 // extend never writes to the array behind a list, which other goroutines read.
 // Unlike slices.Concat it keeps an empty list apart from a nil one.
-func extend[T Destination | ResourcePattern](list *[]T, more []T) {
+func extend[T Destination | ResourcePattern | DestinationServiceAccount](list *[]T, more []T) {
 	*list = append(slices.Clip(*list), more...)
 }
 

@@ -65,7 +65,7 @@ func TestPermitChecksTheDestination(t *testing.T) {
 	// These refusals come from a missing AppProject.
 	uncertain := map[string]bool{"missing project": true, "blank project": true, "global grant after a lost one": true}
 	// This one is for a destination that has a cluster Secret.
-	registered := map[string]bool{"namespace outside one of two Secrets": true}
+	registered := map[string]bool{"namespace outside one of two Secrets": true, "project's own cluster": true, "project's own name for the hub": true}
 
 	for name, test := range map[string]struct {
 		change  func(*scene)
@@ -107,8 +107,16 @@ func TestPermitChecksTheDestination(t *testing.T) {
 		"project's own cluster": {func(s *scene) {
 			*s.project = argocd.AppProjectSpec{PermitOnlyProjectScopedClusters: true}
 			s.Clusters = []argocd.Cluster{{Name: "home", Server: here, Project: "web"}}
-		}, permitted},
-		"not the project's own cluster": {func(s *scene) { s.project.PermitOnlyProjectScopedClusters = true }, "only its own clusters"},
+		}, "grants nothing"},
+		"project's own name for the hub": {func(s *scene) {
+			s.project.Destinations = destinations{{Name: "web-*", Namespace: "*"}}
+			s.Clusters = []argocd.Cluster{{Name: "web-hub", Server: here, Project: "web"}}
+		}, "grants nothing"},
+		"project's own cluster with a glob for a URL": {func(s *scene) {
+			s.project.Destinations, s.Clusters = nil, []argocd.Cluster{{Name: "any", Server: "*", Project: "web"}}
+		}, forbidden},
+		"project's own cluster beside a destination": {func(s *scene) { s.Clusters = []argocd.Cluster{{Name: "home", Server: here, Project: "web"}} }, permitted},
+		"not the project's own cluster":              {func(s *scene) { s.project.PermitOnlyProjectScopedClusters = true }, "only its own clusters"},
 		"project with a broken cluster": {func(s *scene) {
 			s.Clusters = []argocd.Cluster{argocd.ClusterFromSecret(clusterSecret(map[string]string{"server": elsewhere, "project": "web", "config": "[]"}))}
 		}, "JSON"},
@@ -132,10 +140,10 @@ func TestPermitChecksTheDestination(t *testing.T) {
 }
 
 func TestPermitChecksEachKind(t *testing.T) {
-	everything := argocd.Permission{Namespace: true, Secrets: true, ConfigMaps: true, ServiceAccounts: true}
-	noNamespace := argocd.Permission{Secrets: true, ConfigMaps: true, ServiceAccounts: true}
-	noSecrets := argocd.Permission{Namespace: true, ConfigMaps: true, ServiceAccounts: true}
-	noConfigMaps := argocd.Permission{Namespace: true, Secrets: true, ServiceAccounts: true}
+	everything := argocd.Permission{Namespace: true, Secrets: true, ConfigMaps: true, ServiceAccounts: true, Pods: true}
+	noNamespace := argocd.Permission{Secrets: true, ConfigMaps: true, ServiceAccounts: true, Pods: true}
+	noSecrets := argocd.Permission{Namespace: true, ConfigMaps: true, ServiceAccounts: true, Pods: true}
+	noConfigMaps := argocd.Permission{Namespace: true, Secrets: true, ServiceAccounts: true, Pods: true}
 	onlyAccounts := argocd.Permission{Namespace: true, ServiceAccounts: true}
 	namespaces := func(name string) kinds { return kinds{{Kind: "Namespace", Name: name}} }
 	registered := func(p argocd.Permission) argocd.Permission {

@@ -15,12 +15,15 @@ const SettingsName = "argocd-cm"
 const (
 	globalProjectsKey   = "globalProjects"
 	inClusterEnabledKey = "cluster.inClusterEnabled"
+	impersonationKey    = "application.sync.impersonation"
 )
 
 // Settings is what Berth reads of argocd-cm. The zero value stands for no ConfigMap.
 type Settings struct {
 	globalProjects    []globalProject
 	inClusterDisabled bool
+	// impersonationIsOptional says that Argo CD uses its own credentials where a project names no account.
+	impersonates, impersonationIsOptional bool
 	// globalProjectsErr refuses every Application: the limits that were meant are unknown.
 	globalProjectsErr error
 }
@@ -39,6 +42,8 @@ func SettingsFromConfigMap(configMap *corev1.ConfigMap) Settings {
 	}
 	// To Argo CD every other spelling means enabled.
 	settings := Settings{inClusterDisabled: configMap.Data[inClusterEnabledKey] == "false"}
+	settings.impersonates = configMap.Data[impersonationKey+".enabled"] == "true"
+	settings.impersonationIsOptional = configMap.Data[impersonationKey+".enforced"] == "false"
 	settings.globalProjects, settings.globalProjectsErr = parseGlobalProjects(configMap.Data[globalProjectsKey])
 	return settings
 }

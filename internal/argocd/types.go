@@ -157,6 +157,13 @@ type ApplicationSetSpec struct {
 // +kubebuilder:object:generate=true
 type Template struct {
 	Metadata TemplateMetadata `json:"metadata"`
+	Spec     TemplateSpec     `json:"spec,omitzero"`
+}
+
+// TemplateSpec has the project of a set's Applications, which may hold parameters.
+// +kubebuilder:object:generate=true
+type TemplateSpec struct {
+	Project string `json:"project"`
 }
 
 // TemplateMetadata is the metadata that a set enforces on its Applications.
@@ -202,6 +209,16 @@ type AppProjectSpec struct {
 	NamespaceResourceWhitelist      []ResourcePattern `json:"namespaceResourceWhitelist,omitempty"`
 	NamespaceResourceBlacklist      []ResourcePattern `json:"namespaceResourceBlacklist,omitempty"`
 	PermitOnlyProjectScopedClusters bool              `json:"permitOnlyProjectScopedClusters,omitempty"`
+	// DestinationServiceAccounts count only if argocd-cm turns impersonation on.
+	DestinationServiceAccounts []DestinationServiceAccount `json:"destinationServiceAccounts,omitempty"`
+}
+
+// DestinationServiceAccount is the account, as NAME or NAMESPACE:NAME, that Argo CD deploys to some destinations with.
+// +kubebuilder:object:generate=true
+type DestinationServiceAccount struct {
+	Server                string `json:"server"`
+	Namespace             string `json:"namespace,omitempty"`
+	DefaultServiceAccount string `json:"defaultServiceAccount"`
 }
 
 // ResourcePattern matches kinds. Argo CD 3 added Name, for cluster resources.

@@ -32,17 +32,19 @@ func ConfigMapWith(stored *corev1.ConfigMap, name types.NamespacedName, key, tex
 	return pending
 }
 
-// WriteConfigMap creates a ConfigMap that has no resource version, and updates any other.
-func WriteConfigMap(ctx context.Context, c client.Client, configMap *corev1.ConfigMap) error {
+// CreateOrUpdate creates one of Berth's own objects if it has no resource version, and else updates it.
+func CreateOrUpdate(ctx context.Context, c client.Client, object client.Object) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	var err error
-	if configMap.ResourceVersion == "" {
-		err = c.Create(ctx, configMap)
-	} else {
-		err = c.Update(ctx, configMap)
+	if object.GetResourceVersion() == "" {
+		return c.Create(ctx, object)
 	}
-	if err != nil {
+	return c.Update(ctx, object)
+}
+
+// WriteConfigMap is CreateOrUpdate with an error that names the ConfigMap.
+func WriteConfigMap(ctx context.Context, c client.Client, configMap *corev1.ConfigMap) error {
+	if err := CreateOrUpdate(ctx, c, configMap); err != nil {
 		return fmt.Errorf("cannot write ConfigMap %s/%s: %w", configMap.Namespace, configMap.Name, err)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -46,7 +47,7 @@ var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
-		networkingv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
+		networkingv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 })
@@ -61,6 +62,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 	clusterScoped := []schema.GroupVersionKind{
 		CRD,
 		AdmissionBinding,
+		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
 		core.WithKind("Namespace"),
 		core.WithKind("PersistentVolume"),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),

@@ -37,6 +37,8 @@ var DestinationRights = []Right{
 	{Group: "batch", Resource: "cronjobs/status", Verbs: []string{"patch"}},
 	{Resource: "serviceaccounts", Verbs: []string{"list", "watch", "patch"}},
 	{Group: "events.k8s.io", Resource: "events", Verbs: []string{"create"}},
+	// Without this one, an account that Argo CD impersonates counts as having no rights.
+	{Group: "authorization.k8s.io", Resource: "subjectaccessreviews", Verbs: []string{"create"}, Optional: true},
 	{Group: "*", Resource: "*", Verbs: []string{"list"}},
 }
 

@@ -18,6 +18,8 @@ var ErrClosed = errors.New("the connection to the cluster has been closed")
 type Policy struct {
 	// Commands maps the name of each login command that may run to its absolute path.
 	Commands map[string]string
+	// WhyNoCommands, if it is set, rules them all out for this cluster, and gives the cure.
+	WhyNoCommands string
 	// AllowInsecure permits unverified TLS and plain HTTP.
 	AllowInsecure bool
 }

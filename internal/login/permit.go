@@ -70,6 +70,9 @@ func permitCommand(config execConfig, policy Policy) (command, error) {
 	if config.Command == "" || !plainName.MatchString(name) {
 		return command{}, errors.New("the cluster Secret's execProviderConfig names no program; set its command to a name that --cluster-commands maps")
 	}
+	if policy.WhyNoCommands != "" {
+		return command{}, fmt.Errorf("the cluster Secret logs in with the command %s, and %s", name, policy.WhyNoCommands)
+	}
 	path := cmp.Or(policy.Commands[config.Command], policy.Commands[name])
 	if !filepath.IsAbs(path) {
 		return command{}, fmt.Errorf("the cluster Secret logs in with the command %s, which Berth may not run; "+

@@ -15,6 +15,11 @@ type Cluster struct {
 	Project, Name string
 }
 
+// ClusterNamed escapes control characters, since whoever registers a cluster chooses its name, and that goes into metrics and logs.
+func ClusterNamed(project, name string) Cluster {
+	return Cluster{Project: Printable(project), Name: Printable(name)}
+}
+
 // String is NAME or PROJECT/NAME.
 func (c Cluster) String() string {
 	if c.Project == "" {

@@ -33,8 +33,11 @@ type appState struct {
 	refusalUncertain bool
 	// suspended says that its claim waits for that object to come back.
 	suspended bool
-	// mayConfigMaps says that its project permits that kind. No teardown depends on that, so the record does not hold it.
-	mayConfigMaps bool
+	// These say that its project permits those kinds. No teardown depends on them, so the record does not hold them.
+	mayNamespace, mayConfigMaps, mayPods bool
+	// account is whom Argo CD impersonates for it, and denial is what that account may not do.
+	account argocd.Impersonation
+	denial  Denial
 	// namespaceByFlag says that only --manage-namespaces-for permits the Namespace kind.
 	namespaceByFlag bool
 	// projectWarnings are about its AppProject.
@@ -161,10 +164,12 @@ func (p *planner) checkProject(app *appState) (refusal string) {
 		return fmt.Sprintf("AppProject %q is not among Berth's --projects; add it there, or use another project", app.Project())
 	}
 	app.permitted = true
-	app.mayConfigMaps = permission.ConfigMaps
+	app.mayNamespace, app.mayConfigMaps, app.mayPods = permission.Namespace, permission.ConfigMaps, permission.Pods
+	app.account, app.denial = permission.Impersonation, p.denialFor(permission.Impersonation)
 	app.namespaceByFlag = permission.NamespaceByFlag
 	app.claim.Registered = permission.Registered
-	app.claim.MayDelete = permission.Namespace
+	app.claim.MayDelete = permission.Namespace && !app.denial.DeleteNamespace
+	app.claim.AccountDenied = permission.Namespace && app.denial.DeleteNamespace
 	app.claim.MaySeed = permission.Secrets
 	app.claim.MayAttach = permission.ServiceAccounts
 	return ""

@@ -17,6 +17,10 @@ func (p *planner) nextRecord() *recordUpdate {
 	if !p.seesApplications() {
 		return update
 	}
+	if p.Namespace.RecordIsUnsealed && p.stored == nil {
+		// It is replaced, or it would count once the admission policy is installed.
+		update.UID, update.KeptBecause = p.Namespace.UID, "its record lacked Berth's seal"
+	}
 	for _, app := range p.apps {
 		if claim := update.Claim(app.UID); claim != nil {
 			p.updateClaim(update, claim, app)

@@ -16,12 +16,15 @@ func (p *planner) createNamespace() {
 	if len(claimants) == 0 {
 		return
 	}
-	// MayDelete stands for the Namespace kind, so it permits the creation too.
-	creator := slices.IndexFunc(claimants, func(app *appState) bool { return app.claim.MayDelete })
+	creator := slices.IndexFunc(claimants, (*appState).mayCreateNamespace)
 	if creator < 0 {
-		p.warnEach(claimants, v1alpha1.ReasonClaimWaiting, fmt.Sprintf(
-			"Namespace %s does not exist, and the AppProject does not permit the Namespace kind; create the namespace, %s",
-			p.Name, permitNamespacesAdvice))
+		for _, app := range claimants {
+			cause := "the AppProject does not permit the Namespace kind; create the namespace, " + permitNamespacesAdvice
+			if app.mayNamespace {
+				cause = app.accountMayNot("create it")
+			}
+			p.warn(app.reference(), v1alpha1.ReasonClaimWaiting, fmt.Sprintf("Namespace %s does not exist, and %s", p.Name, cause))
+		}
 		return
 	}
 	if i := slices.IndexFunc(p.apps, p.syncMayRecreate); i >= 0 {
@@ -46,6 +49,10 @@ func (p *planner) createNamespace() {
 		Verb: CreateNamespace, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update), Metadata: metadata, Events: update.events,
 		Reason: "Application " + claimants[creator].claim.Application() + " claims it",
 	})
+}
+
+func (app *appState) mayCreateNamespace() bool {
+	return app.mayNamespace && !app.denial.CreateNamespace
 }
 
 // requestRefresh has Argo CD look at a sync that may be waiting for the namespace to go. Argo

@@ -14,6 +14,9 @@
 // Reading objects:
 //
 //	namespace.go    a Namespace's labels, annotations and record
+//	switches.go     its protected, isolated and adopt, and who has written them
+//	wiped.go        what goes back on it after a sync with Replace=true
+//	reviews.go      what Argo CD's impersonated account may do, and whether admission guards the Namespace
 //	appsettings.go  the labels and annotations of an Application or an ApplicationSet
 //	unknownkeys.go  misspelt or misplaced berth.dev/ keys
 //	appstate.go     whether an Application may claim the namespace, or has lost its claim
@@ -34,6 +37,7 @@
 //	outage.go       a cluster that Berth cannot work on
 //	lastterms.go    what the hub stores meanwhile of a departing Application
 //	seeding.go      the call of package seed, which plans the copies
+//	withheld.go     why an Application does not get what a rule writes
 //
 // Sleep and expiry:
 //

@@ -87,11 +87,11 @@ func (p *planner) planExpiry(update *recordUpdate) {
 	status.verdict = verdict
 	switch {
 	case e.user != "":
-	case verdict.Outcome == Kept && isDue:
+	case verdict.Outcome == Kept && (isDue || p.Namespace.Unguarded != ""):
 		verdict.Cure = cmp.Or(verdict.Cure, "delete it yourself, or remove its "+v1alpha1.AnnotationExpires)
-		p.advise(v1alpha1.ReasonExpiryBlocked, verdict.Sentence("Namespace "+p.Name))
+		p.advise(p.NamespaceReference(), v1alpha1.ReasonExpiryBlocked, verdict.Sentence("Namespace "+p.Name))
 	case verdict.Outcome != Kept && dueAt.Sub(p.Now) <= ExpiryNotice && !isDue:
-		p.advise(v1alpha1.ReasonExpiresSoon, verdict.Sentence("Namespace "+p.Name))
+		p.advise(p.NamespaceReference(), v1alpha1.ReasonExpiresSoon, verdict.Sentence("Namespace "+p.Name))
 	}
 }
 
@@ -177,9 +177,4 @@ func (p *planner) expiryKeeperIn(contents Contents) string {
 		return fmt.Sprintf("Argo CD has deployed %s %s, and %s", deployed.Kind, deployed.Name, blindReason)
 	}
 	return keeper
-}
-
-// advise warns on the Namespace of something that is no fault.
-func (p *planner) advise(reason, note string) {
-	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: p.NamespaceReference(), Warning: true, Advisory: true, Reason: reason, Note: note})
 }

@@ -134,7 +134,7 @@ func (in *Input) removeMetadata(action Action) {
 func (in *Input) setRecord(action Action) {
 	ns := *in.Namespace
 	ns.Record, ns.RecordError, ns.RecordLost, ns.Status = action.Record, "", false, action.Status
-	ns.RecordIsIncomplete, ns.Labels = false, map[string]string{}
+	ns.RecordIsIncomplete, ns.RecordIsUnsealed, ns.Labels = false, false, map[string]string{}
 	maps.Copy(ns.Labels, in.Namespace.Labels)
 	if action.Record.Active() {
 		ns.Labels[v1alpha1.LabelClaimed] = "true"

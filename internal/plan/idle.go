@@ -160,7 +160,7 @@ func (p *planner) syncNeedingPods(apps []*appState) string {
 	return ""
 }
 
-// whyNeverAsleep is empty if Berth owns the namespace, every claim asks for sleep, and no other Application uses it.
+// whyNeverAsleep is empty if the namespace is Berth's own, every claim asks for sleep, and no other Application uses it.
 func (p *planner) whyNeverAsleep(update *recordUpdate, apps []*appState) string {
 	switch {
 	case p.protectionReason() != "":
@@ -176,6 +176,10 @@ func (p *planner) whyNeverAsleep(update *recordUpdate, apps []*appState) string 
 		switch name := app.claim.Application(); {
 		case len(app.schedule.warnings) > 0:
 			return "a sleep setting of Application " + name + " cannot be read"
+		case !app.claim.MayDelete:
+			return "only a namespace that Berth may delete sleeps, and for Application " + name + " " + whyNotBerths(app, true)
+		case app.denial.DeletePods:
+			return app.accountMayNot("delete its Pods")
 		case !app.schedule.isSet():
 			return fmt.Sprintf("Application %s shares it, and has neither %s nor %s", name, v1alpha1.AnnotationSleepAfter, v1alpha1.AnnotationAwakeHours)
 		}

@@ -75,6 +75,8 @@ type Input struct {
 	Stalled *Stalled
 	// Confirmation is the result of the uncached reads that an earlier Plan asked for, or nil.
 	Confirmation *Confirmation
+	// Reviews are set by SetReviews.
+	Reviews Reviews
 	// Refusal is set while a step of the teardown keeps failing.
 	Refusal Refusal
 	// Inspected answers the Inspect of an earlier Plan, or is nil.

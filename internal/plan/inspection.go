@@ -94,10 +94,7 @@ func (p *planner) warnOfKeeper(update *recordUpdate) {
 			continue
 		}
 		if verdict := p.foretell(&update.Record, []record.Claim{app.claim}); verdict.Outcome == Kept {
-			p.plan.Warnings = append(p.plan.Warnings, Event{
-				Regarding: app.reference(), Warning: true, Advisory: true,
-				Reason: v1alpha1.ReasonNamespaceWillBeKept, Note: verdict.Sentence("Namespace " + p.Name),
-			})
+			p.advise(app.reference(), v1alpha1.ReasonNamespaceWillBeKept, verdict.Sentence("Namespace "+p.Name))
 		}
 	}
 }

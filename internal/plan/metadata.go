@@ -13,7 +13,7 @@ import (
 // admission may allow some of it only at creation. Where just the administrator's
 // flag lets Berth create the namespace, the Application has no say in its labels.
 func initialMetadata(app *appState) argocd.NamespaceMetadata {
-	if !app.claim.MayDelete || app.namespaceByFlag {
+	if !app.mayCreateNamespace() || app.namespaceByFlag {
 		return argocd.NamespaceMetadata{}
 	}
 	// Only Berth or an administrator may set these keys. An Application's author must not set them through Berth.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,6 +29,12 @@ type Namespace struct {
 	Labels  map[string]string
 
 	Protected, Isolated, Adopt bool
+	// ShieldKeys are the labels and annotations that make it Protected or Isolated.
+	ShieldKeys []string
+	// KeysByArgoCD are those of them and of the labels that only Argo CD has written. They are read only while there is a claim.
+	KeysByArgoCD []string
+	// Unguarded is the Absent of the cluster's Guard, if the Namespace relies on that.
+	Unguarded string
 	// KeptBy is the berth.dev/ key that rules out a deletion, or empty.
 	KeptBy string
 	// KeepMark is Argo CD's or Helm's request to keep it, or empty.
@@ -53,12 +58,17 @@ type Namespace struct {
 	Status string
 	// RecordLost says that the annotation has been removed, and Record is its last known value.
 	RecordLost bool
+	// Requests are the keeps and shields that go back on the Namespace along with a lost record.
+	Requests argocd.NamespaceMetadata
 	// RecordIsIncomplete says that Record holds more than the annotation does, and has to be written.
 	RecordIsIncomplete bool
 	// RecordIsNewer says that a later release wrote the annotation, which must stay as it is.
 	RecordIsNewer bool
 	// RecordIsForeign says that another Berth wrote the annotation, which must stay as it is too.
 	RecordIsForeign bool
+	// RecordProof is set on another cluster than the hub, and RecordIsUnsealed there if the cluster's Sealer does not accept it.
+	RecordProof      record.Proof
+	RecordIsUnsealed bool
 	// RecordWasInactive says that the ignored record could not have led to a deletion.
 	RecordWasInactive bool
 	// RestoreSign says what shows that it was made from a backup or an export, or is empty.
@@ -80,8 +90,11 @@ func ReadNamespace(object *corev1.Namespace, installation string) *Namespace {
 }
 
 // ReadNamespaceAfter is ReadNamespace with the state that was seen before, which
-// may be nil. If the record has been removed since, it carries that one over.
+// may be nil. If the record has been removed since, it carries that one over, and the Requests.
 func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installation string) *Namespace {
+	if wasWiped(before, object) {
+		object = withRequests(object, before.Requests)
+	}
 	ns := &Namespace{
 		Name: object.Name, UID: object.UID, ResourceVersion: object.ResourceVersion,
 		Created: object.CreationTimestamp.Time, Labels: object.Labels,
@@ -89,13 +102,17 @@ func ReadNamespaceAfter(before *Namespace, object *corev1.Namespace, installatio
 		ByArgoCD: slices.ContainsFunc(object.ManagedFields, argocd.IsFieldManager),
 		Status:   object.Annotations[v1alpha1.AnnotationStatus],
 	}
-	ns.Protected = ns.readSwitch(object, v1alpha1.SwitchProtected, true)
-	ns.Isolated = ns.readSwitch(object, v1alpha1.SwitchIsolated, true)
-	ns.Adopt = ns.readSwitch(object, v1alpha1.SwitchAdopt, false)
+	ns.readSwitches(&object.ObjectMeta)
 	ns.readKeepRequests(&object.ObjectMeta)
 	ns.readAwakeUntil(&object.ObjectMeta)
 	ns.readRecord(before, object, installation)
 	ns.RestoreSign = ns.restoreSign(object)
+	if ns.Record != nil {
+		ns.Requests = ns.peoplesRequests(object)
+	}
+	if len(ns.Claims()) > 0 {
+		ns.KeysByArgoCD = ns.keysByArgoCD(object)
+	}
 	for _, claim := range ns.Record.AllClaims() {
 		ns.AnnotationKeys = append(ns.AnnotationKeys, keysPresentIn(claim.CreatedWith.Annotations, object.Annotations)...)
 	}
@@ -152,24 +169,6 @@ func (n *Namespace) MaySleep() bool { return n != nil && n.Record != nil && n.Re
 // Owned reports whether Berth may delete the namespace.
 func (n *Namespace) Owned() bool { return n.Adopt || (n.Record != nil && n.Record.Owned) }
 
-// readSwitch reads a boolean that may be a label or an annotation, and is false if absent.
-// It returns the safe value if the two disagree, or if either cannot be read.
-func (n *Namespace) readSwitch(object *corev1.Namespace, key string, safe bool) bool {
-	var values []bool
-	for _, text := range valuesOf(&object.ObjectMeta, key) {
-		value, err := parse.Bool(text)
-		if err != nil {
-			value = safe
-			n.InvalidKeys = append(n.InvalidKeys, fmt.Sprintf("%s: %v. It counts as %t until then", key, err, safe))
-		}
-		values = append(values, value)
-	}
-	if slices.Contains(values, safe) {
-		return safe
-	}
-	return len(values) > 0 && !safe
-}
-
 // readKeepRequests reads on-delete, keep-until and expires. A key or a value that cannot be read means keep.
 func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 	var keyErrors []keyError
@@ -192,7 +191,7 @@ func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
 		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationExpires, err))
 	}
 	for _, entry := range object.ManagedFields {
-		if !n.Expires.IsZero() && entry.Time != nil && entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+v1alpha1.AnnotationExpires+`"`) {
+		if !n.Expires.IsZero() && entry.Time != nil && manages(entry, v1alpha1.AnnotationExpires) {
 			n.ExpiresSetAt = later(n.ExpiresSetAt, entry.Time.UTC())
 		}
 	}
@@ -227,10 +226,9 @@ func (n *Namespace) ForbidsDeletion(now time.Time) bool {
 func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace, installation string) {
 	text, present := object.Annotations[v1alpha1.AnnotationRecord]
 	if !present {
-		hadRecord := before != nil && before.UID == n.UID && before.Record != nil
 		_, claimed := object.Labels[v1alpha1.LabelClaimed]
-		if hadRecord {
-			n.Record, n.RecordLost = before.Record, true
+		if wasWiped(before, object) {
+			n.Record, n.RecordProof, n.RecordLost = before.Record, before.RecordProof, true
 		} else if claimed {
 			n.RecordError = "it was removed"
 		}
@@ -249,6 +247,9 @@ func (n *Namespace) readRecord(before *Namespace, object *corev1.Namespace, inst
 		n.RecordWasInactive = !stored.Active() && (!stored.Owned || stored.Kept != nil)
 	default:
 		n.Record = stored
+		if installation != "" {
+			n.RecordProof = record.ProofOf(n.Name, text)
+		}
 		n.convertExpiry(object, record.VersionOf(text))
 	}
 }

@@ -36,6 +36,8 @@ type Plan struct {
 	// RevisitAt is the next time at which there is work that nobody waits for, or zero.
 	RevisitAt time.Time
 
+	// AwaitsReviews says that the Plan is empty, since the Input lacks an answer in its Reviews.
+	AwaitsReviews bool
 	// AwaitsTurn is set when a step is left out until an Input has its turn.
 	AwaitsTurn Turn
 	// These say that a step is left out until an Input has Running, or Stalled.
@@ -51,8 +53,10 @@ type Plan struct {
 	Waits []Wait
 }
 
-// IsWaiting reports whether a step is left out until a Confirmation or a turn has come.
-func (p *Plan) IsWaiting() bool { return p.ConfirmationKey != "" || p.AwaitsTurn != "" }
+// IsWaiting reports whether a step is left out until a Confirmation, a review or a turn has come.
+func (p *Plan) IsWaiting() bool {
+	return p.ConfirmationKey != "" || p.AwaitsReviews || p.AwaitsTurn != ""
+}
 
 // NeedsReads reports whether a step is left out for want of objects that are not cached.
 func (p *Plan) NeedsReads() bool {
@@ -123,7 +127,7 @@ type Action struct {
 	Record *record.Record
 	// Status is its new berth.dev/status. It goes with each Record, and alone with WriteStatus. An empty one is removed.
 	Status string
-	// Metadata is what a Namespace is created with, and Keys are the labels and annotations to remove from it.
+	// Metadata is what a Namespace is created with, or gets back with its Record, and Keys are the labels and annotations to remove from it.
 	Metadata argocd.NamespaceMetadata
 	Keys     record.MetadataKeys
 	// Copy is the copy to write, with Content, or the one to delete.

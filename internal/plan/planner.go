@@ -20,7 +20,11 @@ func Decide(in *Input) Plan {
 	if in.Outage() != nil {
 		return decideDuringOutage(in)
 	}
+	if in.awaitsReviews() {
+		return Plan{AwaitsReviews: true, Memory: in.Memory}
+	}
 	p := newPlanner(in)
+	p.reviewAgain()
 	p.warnOfNamespace()
 	p.addFinalizers()
 	p.noteWaits()
@@ -134,4 +138,9 @@ func (p *planner) addAction(action Action) {
 
 func (p *planner) warn(regarding corev1.ObjectReference, reason, note string) {
 	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: regarding, Warning: true, Reason: reason, Note: note})
+}
+
+// advise warns of something that is no fault.
+func (p *planner) advise(regarding corev1.ObjectReference, reason, note string) {
+	p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: regarding, Warning: true, Advisory: true, Reason: reason, Note: note})
 }

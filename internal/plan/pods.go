@@ -37,6 +37,8 @@ func (p *planner) planEarlyPods() {
 			p.warnOfPod(pod, missing, p.cureForAccount(account))
 		case p.whyNotReplaced(pod) != "":
 			p.warnOfPod(pod, listed, p.whyNotReplaced(pod))
+		case !p.mayStopPodsFor(listed):
+			p.warnOfPod(pod, listed, "The AppProject, or the account that Argo CD impersonates, may not delete Pods here, so Berth does not either; delete the Pod")
 		case p.deadlinePassed(pod.AccountChanged.Add(AdmissionLag)):
 			p.replacePod(pod, listed)
 		}
@@ -77,11 +79,14 @@ func (p *planner) cureForAccount(account *seed.Account) string {
 	for _, claim := range p.Namespace.Claims() {
 		projectsForbid = projectsForbid && !claim.MayAttach
 	}
+	denied := slices.IndexFunc(p.apps, func(app *appState) bool { return app.storedClaim != nil && app.denial.PatchServiceAccounts })
 	switch {
 	case account.HasOwnList:
 		return "The manifest of that ServiceAccount has imagePullSecrets of its own, which Berth leaves alone; list this one there too"
 	case projectsForbid:
 		return "The AppProject does not permit the ServiceAccount kind, so Berth changes none; permit the kind, or " + inPod
+	case denied >= 0:
+		return p.apps[denied].accountMayNot("patch ServiceAccounts there") + ", or " + inPod
 	case !p.Namespace.Owned():
 		return "Berth does not own the namespace, so only the ServiceAccounts that the rule names get it; name this one in " + accountSettings + ", or " + inPod
 	}
@@ -103,6 +108,19 @@ func (p *planner) whyNotReplaced(pod *Pod) string {
 		return "Berth runs with --replace-pods=false; delete the Pod"
 	}
 	return ""
+}
+
+// mayStopPodsFor reports whether Berth may delete a Pod that lacks some copies. For a copy that is here only for an
+// Application, that Application must be allowed to, since the Pod may be another team's.
+func (p *planner) mayStopPodsFor(copies []string) bool {
+	isTargeted := func(object *seed.Object) bool {
+		r := p.Rules.Get(object.Rule())
+		return slices.Contains(copies, object.Name) && r != nil && r.Targets != nil && r.Targets.SelectsNamespace(p.Name, p.Namespace.Labels)
+	}
+	isAllowed := func(app *appState) bool {
+		return app.storedClaim != nil && (app.mayPods || whyNotBerths(app, p.Namespace.Owned()) == "") && !app.denial.DeletePods
+	}
+	return len(p.Namespace.Claims()) == 0 || slices.ContainsFunc(p.apps, isAllowed) || slices.ContainsFunc(p.Objects, isTargeted)
 }
 
 func (p *planner) replacePod(pod *Pod, missing []string) {
@@ -134,7 +152,7 @@ func (p *planner) warnOfPassedOver(accounts []seed.PassedOver) {
 			objects = append(objects, p.NamespaceReference())
 		}
 		for _, object := range objects {
-			p.plan.Warnings = append(p.plan.Warnings, Event{Regarding: object, Warning: true, Advisory: true, Reason: v1alpha1.ReasonNotSeeded, Note: note})
+			p.advise(object, v1alpha1.ReasonNotSeeded, note)
 		}
 	}
 }

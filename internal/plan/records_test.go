@@ -111,3 +111,21 @@ func TestAReplacedNamespaceWhoseApplicationListsTheFinalizerItselfIsNotOwnedAgai
 	w.settle()
 	w.wantState(unowned)
 }
+
+func TestASyncThatReplacesTheNamespaceEndsNoKeepOfAPersons(t *testing.T) {
+	for key, value := range map[string]string{onDelete: "keep", v1alpha1.SwitchProtected: "true", keepUntil: "2999-01-01"} {
+		for manager, want := range map[string]bool{"kubectl": true, "argocd-controller": false} {
+			w, app := opened(t)
+			w.writeAs(manager, key, value)
+			w.settle()
+			w.wipeMetadata()
+			w.settle()
+			w.restart()
+			w.remove(app)
+			w.settle()
+			if stays := w.ns != nil; stays != want {
+				t.Errorf("with %s by %s, the namespace stays: %t", key, manager, stays)
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -68,10 +69,14 @@ func (p *planner) writeRecord(update *recordUpdate) (written bool) {
 		// The namespace has no record, and nothing claims it.
 		return false
 	}
+	var requests argocd.NamespaceMetadata
+	if p.Namespace.RecordLost {
+		requests = p.Namespace.Requests
+	}
 	unchanged := update.Equal(p.stored) && !p.Namespace.RecordIsIncomplete
 	if unchanged && p.Namespace.RecordLost {
 		p.addAction(Action{
-			Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update),
+			Verb: RestoreRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update), Metadata: requests,
 			Reason: "the record was removed from the Namespace",
 		})
 		return true
@@ -86,7 +91,7 @@ func (p *planner) writeRecord(update *recordUpdate) (written bool) {
 		return p.seesApplications() && (app == nil || app.Gone)
 	})
 	p.addAction(Action{
-		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update),
+		Verb: WriteRecord, Object: p.NamespaceReference(), Record: &update.Record, Status: p.status(update), Metadata: requests,
 		Reason: p.writeReason(update), Events: update.events, Outcomes: update.outcomes,
 	})
 	return true

@@ -90,6 +90,8 @@ func restoredPreview(t *testing.T) (*world, *seed.Object) {
 	w.now, w.apps = w.now.Add(24*time.Hour), nil
 	clear(w.secrets)
 	w.namespace(0).Labels, w.ns.Annotations = namespace.Labels, namespace.Annotations
+	// A restored namespace is not Berth's, and gets a template for its Application only once it is handed over.
+	w.ns.Labels[v1alpha1.SwitchAdopt] = "true"
 	w.app("web")
 	w.settle()
 	w.wantState(claimed)

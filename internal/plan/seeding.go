@@ -1,21 +1,22 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
 // planCopies plans the copies that the stored record and the rules call for.
 func (p *planner) planCopies() {
-	p.warnOfForbiddenKinds()
-	p.warnOfRulesOnHub()
 	seeding := p.seedInput()
+	p.warnOfMissedRules(seeding)
 	seeding.Deployed = p.deployedByApplications()
 	seeding.DeletionLikely = p.deletionLikely && !p.Refusal.Deletion
 	seeding.BackupWait = p.describeBackupWait()
@@ -24,9 +25,7 @@ func (p *planner) planCopies() {
 		p.deadlinePassed(p.backupDeadline())
 	}
 	for _, note := range copies.Kept {
-		p.plan.Warnings = append(p.plan.Warnings, Event{
-			Regarding: p.NamespaceReference(), Warning: true, Advisory: true, Reason: v1alpha1.ReasonObjectKept, Note: note,
-		})
+		p.advise(p.NamespaceReference(), v1alpha1.ReasonObjectKept, note)
 	}
 	p.addWrites(copies.Writes)
 	p.warnOfPassedOver(copies.PassedOver)
@@ -45,17 +44,19 @@ func (p *planner) addWrites(writes []seed.Write) {
 // seedInput describes a live namespace to package seed. It goes by the stored
 // record, so that no copy is written before its claim is.
 func (p *planner) seedInput() *seed.Input {
-	ns := p.Namespace
+	ns, keysOfApplications := p.Namespace, p.keysOfApplications()
 	in := &seed.Input{
 		Namespace: seed.Namespace{
 			Name: ns.Name, UID: ns.UID, Labels: ns.Labels, Isolated: ns.Isolated, Protected: p.protectionReason() != "",
 			Owned: ns.Owned(), Cluster: p.clusterID(), Installation: p.Installation(),
+			KeysOfApplications: keysOfApplications, WhyNoTemplates: p.whyShieldedFromTemplates(keysOfApplications),
 		},
 		Rules:          p.Rules,
 		Objects:        p.Objects,
 		Accounts:       p.Accounts,
 		ClaimsInDoubt:  ns.RecordError != "" || len(p.unrecordedClaims()) > 0,
 		ClaimSuspended: p.anyClaimSuspended(),
+		HasLeft:        p.hasLeft,
 	}
 	if p.Remote != nil {
 		in.Unwritable = p.Remote.Unwritable
@@ -77,17 +78,26 @@ func (p *planner) seedInput() *seed.Input {
 		// cannot: a rule may select by project, and spec.project may have been changed since.
 		if isOver || !app.permitted {
 			in.ClaimsInDoubt = true
-		} else if !in.Namespace.Protected {
-			in.Applications = append(in.Applications, app.forSeeding())
+		} else {
+			in.Applications = append(in.Applications, p.forSeeding(app))
 		}
 	}
 	return in
 }
 
-func (app *appState) forSeeding() seed.Application {
+// hasLeft reports whether an Application surely has no claim on the namespace, and is not about to get one.
+func (p *planner) hasLeft(application types.UID) bool {
+	if !p.seesApplications() || p.Namespace.RecordIsNewer || p.Namespace.RecordIsForeign {
+		return false
+	}
+	return p.stored.Claim(application) == nil && !slices.ContainsFunc(p.unrecordedClaims(), func(claim record.Claim) bool { return claim.UID == application })
+}
+
+func (p *planner) forSeeding(app *appState) seed.Application {
 	return seed.Application{
-		UID: app.UID, Project: app.Project(), Labels: app.Labels,
-		MaySecrets: app.claim.MaySeed, MayConfigMaps: app.mayConfigMaps, MayAttach: app.claim.MayAttach,
+		UID: app.UID, Project: app.Project(), Labels: app.Labels, OnlyTemplates: p.protectionReason() != "",
+		MaySecrets: app.claim.MaySeed, MayConfigMaps: app.mayConfigMaps, MayAttach: app.claim.MayAttach && !app.denial.PatchServiceAccounts,
+		WhyWithheld: func(r *rule.Rule) string { return p.whyWithheld(app, r) },
 	}
 }
 
@@ -112,67 +122,6 @@ func (p *planner) deployedByApplications() map[seed.Key]string {
 		}
 	}
 	return deployed
-}
-
-// warnOfForbiddenKinds warns each claiming Application whose AppProject forbids a kind that Berth would write.
-func (p *planner) warnOfForbiddenKinds() {
-	for _, app := range p.apps {
-		if app.storedClaim == nil || !app.eligible || !app.live() {
-			continue
-		}
-		for _, kind := range p.forbiddenKinds(app) {
-			p.warn(app.reference(), v1alpha1.ReasonNotSeeded, fmt.Sprintf(
-				"AppProject %q does not permit the %s kind, so Berth writes none in namespace %s for this Application; "+
-					"permit the kind to change that",
-				app.Project(), kind, p.Name))
-		}
-	}
-}
-
-// forbiddenKinds are those that Berth would write for an Application if its project permitted them.
-func (p *planner) forbiddenKinds(app *appState) (kinds []string) {
-	if !app.claim.MaySeed {
-		kinds = append(kinds, rule.KindSecret)
-	}
-	if app.mayConfigMaps && app.claim.MayAttach {
-		return kinds
-	}
-	alone := p.seedInput()
-	alone.Applications = []seed.Application{app.forSeeding()}
-	if slices.ContainsFunc(p.Rules.Rules, func(r *rule.Rule) bool { return r.ToConfigMap && alone.Match(r).LacksKind }) {
-		kinds = append(kinds, rule.KindConfigMap)
-	}
-	wouldAttach := slices.ContainsFunc(p.Rules.Rules, func(r *rule.Rule) bool {
-		match := alone.Match(r)
-		return r.ServiceAccounts != nil && match.Targets && !match.MayAttach
-	})
-	if wouldAttach {
-		kinds = append(kinds, "ServiceAccount")
-	}
-	return kinds
-}
-
-// warnOfRulesOnHub tells each claiming Application of the rules that select it, but name no cluster.
-// A rule that names other clusters was meant to stay away.
-func (p *planner) warnOfRulesOnHub() {
-	for _, app := range p.apps {
-		if p.Remote == nil || app.storedClaim == nil || !app.eligible || !app.live() {
-			continue
-		}
-		alone := p.seedInput()
-		alone.Applications = []seed.Application{app.forSeeding()}
-		for _, r := range p.Rules.Rules {
-			if !r.ServesApplications() || r.Targets.Clusters != nil || !alone.Match(r).LacksCluster {
-				continue
-			}
-			p.plan.Warnings = append(p.plan.Warnings, Event{
-				Regarding: app.reference(), Warning: true, Advisory: true, Reason: v1alpha1.ReasonNotSeeded,
-				Note: fmt.Sprintf("Rule %s names no cluster, so it stays on the hub and namespace %s gets nothing from it. "+
-					"To share it, list %s in its %s or targetClusters; to silence this, list only %s",
-					r.ID, p.Name, p.Cluster, v1alpha1.AnnotationClusters, v1alpha1.InCluster),
-			})
-		}
-	}
 }
 
 // freezeCopies marks the copies that no remaining claim and no other target needs.

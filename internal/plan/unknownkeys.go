@@ -2,14 +2,13 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 )
 
 // maxUnknownKeys bounds the Warnings that one object can cause.
@@ -70,20 +69,26 @@ func newKeyError(key string, err error) keyError {
 	return keyError{key: key, message: fmt.Sprintf("%s: %v. The namespace is kept until then", key, err)}
 }
 
-// unknownKeys finds the berth.dev/ keys that do not exist, or that belong on another
-// kind. Each may be a misspelt request to keep the namespace.
-func (k knownKeys) unknownKeys(object *metav1.ObjectMeta) []keyError {
+// strayKeys are the keys that nearly are Berth's, or that belong on another kind, sorted.
+func (k knownKeys) strayKeys(object *metav1.ObjectMeta) []string {
 	var unknown []string
 	for _, entries := range []map[string]string{object.Labels, object.Annotations} {
 		for key := range entries {
-			known := slices.Contains(k.setByUsers, key) || slices.Contains(k.setByBerth, key)
-			if !known && hasBerthPrefix(key) {
+			if slices.Contains(k.setByUsers, key) || slices.Contains(k.setByBerth, key) {
+				continue
+			}
+			if _, isBerths := parse.MeantKey(key); isBerths {
 				unknown = append(unknown, key)
 			}
 		}
 	}
 	slices.Sort(unknown)
-	unknown = slices.Compact(unknown)
+	return slices.Compact(unknown)
+}
+
+// unknownKeys describes the first strayKeys. Each may be a misspelt request to keep the namespace.
+func (k knownKeys) unknownKeys(object *metav1.ObjectMeta) []keyError {
+	unknown := k.strayKeys(object)
 	var keyErrors []keyError
 	for _, key := range unknown[:min(len(unknown), maxUnknownKeys)] {
 		err := fmt.Errorf("this key means nothing on %s; %s", k.kind, k.suggest(key))
@@ -92,26 +97,15 @@ func (k knownKeys) unknownKeys(object *metav1.ObjectMeta) []keyError {
 	return keyErrors
 }
 
-func hasBerthPrefix(key string) bool {
-	return len(key) >= len(v1alpha1.Prefix) && strings.EqualFold(key[:len(v1alpha1.Prefix)], v1alpha1.Prefix)
-}
-
 // suggest says what to write in place of an unknown key.
 func (k knownKeys) suggest(key string) string {
-	const maxTypos = 3
-	plain := strings.NewReplacer(v1alpha1.Prefix, "", "-", "", "_", "", ".", "")
-	typed := plain.Replace(strings.ToLower(key))
-	distance := func(candidate string) int { return levenshtein.ComputeDistance(typed, plain.Replace(candidate)) }
-	candidates := slices.Concat(k.setByUsers, slices.Sorted(maps.Keys(k.alternatives)))
-	nearest := slices.MinFunc(candidates, func(a, b string) int { return distance(a) - distance(b) })
-
-	switch {
-	case distance(nearest) > min(maxTypos, len(typed)/2):
-		return "remove it, or use one of " + strings.Join(k.setByUsers, ", ")
-	case k.alternatives[nearest] != "":
-		return k.alternatives[nearest]
+	switch meant, _ := parse.MeantKey(key); {
+	case k.alternatives[meant] != "":
+		return k.alternatives[meant]
+	case slices.Contains(k.setByUsers, meant):
+		return "write " + meant + ", or remove it"
 	}
-	return "write " + nearest + ", or remove it"
+	return "remove it, or use one of " + strings.Join(k.setByUsers, ", ")
 }
 
 // valuesOf has a key's value as a label and as an annotation, where it has one.

@@ -149,6 +149,8 @@ func (p *planner) whyKept(r *record.Record, e ending) (cause, cure string) {
 	case isExpiry && ns.RecordError != "":
 		// A restore brings back a time that has long passed, and another Berth decides for itself.
 		return "its " + v1alpha1.AnnotationRecord + " does not count, since " + ns.RecordError, ""
+	case isExpiry && ns.Unguarded != "":
+		return "anyone who may patch the Namespace could have set its " + v1alpha1.AnnotationExpires + ": " + ns.Unguarded, p.guardCure()
 	case isExpiry && !r.OutrankedExpiry.IsZero() && r.OutrankedExpiry.Equal(ns.Expires):
 		return "its keep outranks the expiry, which was set before it: " + cmp.Or(r.KeptBecause, "its last claim ended without a deletion"), "set a new " + v1alpha1.AnnotationExpires + " to have it deleted"
 	case isExpiry && ns.ByArgoCD && p.isBlindToApplications():
@@ -163,10 +165,11 @@ func (p *planner) whyKept(r *record.Record, e ending) (cause, cure string) {
 			cure = "set it to delete in place of keep to change that"
 		}
 		return fmt.Sprintf("%s is keep for Application %s", v1alpha1.AnnotationOnDelete, retention.KeptBy), cure
-	case !isExpiry && !claim.MayDelete && p.isAlive(claim):
-		return "the AppProject does not permit the Namespace kind", permitNamespacesAdvice + ", to change that"
 	case !isExpiry && !claim.MayDelete:
-		return "the AppProject does not permit the Namespace kind", deleteByHandCure
+		if cause, cure = whyNotDeletable(claim); p.isAlive(claim) {
+			return cause, cure + ", to change that"
+		}
+		return cause, deleteByHandCure
 	}
 
 	cause = cmp.Or(retention.StayReason, e.keeper)
@@ -180,6 +183,14 @@ func (p *planner) whyKept(r *record.Record, e ending) (cause, cure string) {
 		return cause, ""
 	}
 	return cause, p.cureFor(claim, "set "+forceAnnotation)
+}
+
+// whyNotDeletable is for a claim without MayDelete.
+func whyNotDeletable(claim record.Claim) (cause, cure string) {
+	if claim.AccountDenied {
+		return "Argo CD impersonates, and the project's account may not delete it", "grant the account that, or add the project to --manage-namespaces-for"
+	}
+	return "the AppProject does not permit the Namespace kind", permitNamespacesAdvice
 }
 
 // cureFor says where to make a change in a claim's settings. A set strips from its

@@ -45,6 +45,7 @@ type world struct {
 	accounts map[string]*seed.Account
 	contents plan.Contents
 	refusal  plan.Refusal
+	reviews  plan.Reviews
 	// quota is enforced at once. replicas is how many Pods the ReplicaSet web wants, and pods how many it has.
 	quota          *plan.Quota
 	replicas, pods int
@@ -88,6 +89,7 @@ func newWorld(t reporter) *world {
 			},
 		},
 		rules:     rule.Snapshot{Origins: []types.UID{"origin"}},
+		reviews:   plan.Reviews{Guard: &plan.Guard{}},
 		lastTerms: map[types.UID]record.LastTerms{},
 		secrets:   map[string]*seed.Object{}, accounts: map[string]*seed.Account{},
 	}
@@ -109,6 +111,7 @@ func (w *world) input() *plan.Input {
 		in.Namespace = plan.ReadNamespaceAfter(w.seen, w.ns.DeepCopy(), "")
 		w.seen = in.Namespace
 	}
+	in.SetReviews(w.reviews)
 	stored := w.record()
 	in.LastTerms, in.Memory = w.lastTerms, w.memory
 	if w.set != nil {
@@ -236,13 +239,12 @@ func (w *world) write(action plan.Action) {
 		w.apps[slices.IndexFunc(w.apps, func(app *plan.Application) bool { return app.UID == action.Application.UID })].Status.OperationState.Phase = argocd.SyncTerminating
 	case plan.StoreLastTerms:
 		w.lastTerms[action.Application.UID] = *action.LastTerms
-	case plan.CreateNamespace:
-		w.namespace(0)
+	case plan.CreateNamespace, plan.WriteRecord, plan.RestoreRecord:
+		if action.Verb == plan.CreateNamespace {
+			w.namespace(0)
+		}
 		maps.Copy(w.ns.Labels, action.Metadata.Labels)
 		maps.Copy(w.ns.Annotations, action.Metadata.Annotations)
-		w.store(action.Record)
-		w.storeStatus(action.Status)
-	case plan.WriteRecord, plan.RestoreRecord:
 		w.store(action.Record)
 		w.storeStatus(action.Status)
 	case plan.WriteStatus:

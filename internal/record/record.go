@@ -66,6 +66,8 @@ type Claim struct {
 	MayDelete bool `json:"mayDelete,omitempty"`
 	MaySeed   bool `json:"maySeed,omitempty"`
 	MayAttach bool `json:"mayAttach,omitempty"`
+	// AccountDenied says that MayDelete is false only because of the ServiceAccount that Argo CD impersonates.
+	AccountDenied bool `json:"accountDenied,omitempty"`
 	// Settings are those in force, the set's included.
 	Settings Settings `json:"terms,omitzero"`
 	AppSet   *AppSet  `json:"set,omitempty"`

@@ -83,6 +83,10 @@ func fixtures() map[string]*record.Record {
 			Retention:  record.Retention{Survivors: []record.Object{{Group: "apps", Kind: "StatefulSet", Name: "db"}}},
 			Inspection: record.Inspection{Keeper: "Secret key is marked to be kept", HasVolume: true},
 		},
+		"v4-account-denied.json": {
+			UID: namespaceUID, Owned: true,
+			Claims: []record.Claim{{Namespace: "argocd", Name: "shop-pr-7", UID: applicationUID, AppNamespaceUID: homeUID, CRD: crdUID, AccountDenied: true}},
+		},
 		"v4-kept.json": {
 			UID: namespaceUID, Owned: true, LeftBy: "argocd/shop-pr-7", OutrankedExpiry: created, KeptBecause: "the Namespace has berth.dev/on-delete=keep",
 			Kept: &record.Kept{NamespaceAsks: true, Cure: "berth keep shop-pr-7 --undo ends that", Pending: record.Pending{

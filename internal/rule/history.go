@@ -18,8 +18,8 @@ import (
 // RecreationPeriod is how long the copies of a deleted labelled Secret wait for a new Secret of that name.
 const RecreationPeriod = 10 * time.Second
 
-// Inherit copies two things from the previous rule of a labelled Secret that has been
-// rewritten or recreated: its precedence, and whether it used to name its targets.
+// Inherit copies two things from the previous rule of a labelled Secret that has been rewritten or recreated: its
+// precedence, and what it used to be annotated with. One that has lost its targets or all its annotations is held.
 // controller is the Secret's controlling owner, or nil.
 func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 	if previous == nil {
@@ -29,15 +29,23 @@ func (r *Rule) Inherit(previous *Rule, controller *metav1.OwnerReference) {
 		r.Created = previous.Created
 	}
 	// A source of secret-copier is read as that module reads it.
-	if r.Adopt == AdoptDeckhouse || r.NamedTargets || !previous.NamedTargets {
+	if r.Adopt == AdoptDeckhouse {
 		return
 	}
-	r.NamedTargets = true
-	if r.Problem != nil {
+	var loss string
+	switch {
+	case previous.NamedTargets && !r.NamedTargets:
+		loss = "used to name its targets and now names none"
+	case previous.Annotated && !r.Annotated:
+		loss = "has lost all its " + v1alpha1.Prefix + " annotations"
+	}
+	r.NamedTargets, r.Annotated = r.NamedTargets || previous.NamedTargets, r.Annotated || previous.Annotated
+	if loss == "" || r.Problem != nil {
 		return
 	}
-	message := fmt.Sprintf("this %s used to name its targets and now names none, so its copies stay as they are. "+
-		`Name the targets again, or annotate it %s: "*" to share it with every managed Application`, r.Object.Kind, v1alpha1.AnnotationProjects)
+	message := fmt.Sprintf("this %s %s, so its copies stay as they are. Put the annotations back, or name its projects; "+
+		`%s: "*" means every one. To go back to the default, take %s off and put it on again`,
+		r.Object.Kind, loss, v1alpha1.AnnotationProjects, v1alpha1.LabelShare)
 	if controller != nil {
 		message += fmt.Sprintf(". Its owner, %s, may rewrite its annotations; share it with a SecretSync instead of the label",
 			parse.Quote(controller.Kind+"/"+controller.Name))
@@ -87,9 +95,11 @@ type HistoryEntry struct {
 	Created      time.Time `json:"created"`
 	TargetName   string    `json:"targetName"`
 	NamedTargets bool      `json:"namedTargets,omitempty"`
+	// Annotated is stored only where NamedTargets does not imply it.
+	Annotated bool `json:"annotated,omitempty"`
 }
 
-// HistoryOf lists the labelled Secrets that have named targets, and those whose
+// HistoryOf lists the labelled Secrets that have had annotations, and those whose
 // precedence matters because another rule has the same target name.
 func HistoryOf(snapshot *Snapshot) History {
 	history := History{}
@@ -98,8 +108,11 @@ func HistoryOf(snapshot *Snapshot) History {
 			slices.ContainsFunc(snapshot.Rules, func(other *Rule) bool {
 				return other != r && other.Name == r.Name && other.ToConfigMap == r.ToConfigMap
 			})
-		if r.IsLabelled() && (r.NamedTargets || hasRival) {
-			history[r.ID] = HistoryEntry{Created: r.Created.UTC().Truncate(time.Second), TargetName: r.Name, NamedTargets: r.NamedTargets}
+		if r.IsLabelled() && (r.Annotated || hasRival) {
+			history[r.ID] = HistoryEntry{
+				Created: r.Created.UTC().Truncate(time.Second), TargetName: r.Name,
+				NamedTargets: r.NamedTargets, Annotated: r.Annotated && !r.NamedTargets,
+			}
 		}
 	}
 	return history
@@ -129,6 +142,7 @@ func (e HistoryEntry) Rule(id string) *Rule {
 		return nil
 	}
 	r := newLabelledRule(source.Kind, &metav1.ObjectMeta{Namespace: source.Namespace, Name: source.Name})
-	r.Created, r.Name, r.NamedTargets = e.Created, e.TargetName, e.NamedTargets
+	r.Created, r.Name = e.Created, e.TargetName
+	r.NamedTargets, r.Annotated = e.NamedTargets, e.NamedTargets || e.Annotated
 	return r
 }

@@ -3,8 +3,6 @@ package rule
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,25 +15,6 @@ import (
 	"github.com/berth-dev/berth/internal/parse"
 )
 
-var (
-	shareAnnotations = []string{
-		v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects, v1alpha1.AnnotationNamespaceSelector,
-		v1alpha1.AnnotationNamespaces, v1alpha1.AnnotationExcludeNamespaces, v1alpha1.AnnotationTargetName,
-		v1alpha1.AnnotationServiceAccounts, v1alpha1.AnnotationClusters,
-	}
-	// targetAnnotations each replace the default, which is every managed Application.
-	targetAnnotations = []string{
-		v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects,
-		v1alpha1.AnnotationNamespaceSelector, v1alpha1.AnnotationNamespaces,
-	}
-	// A source that was cloned from a copy still carries these.
-	copyMarkKeys = []string{
-		v1alpha1.LabelCopy, v1alpha1.AnnotationRule, v1alpha1.AnnotationLocation, v1alpha1.AnnotationOrigin,
-		v1alpha1.AnnotationDeletionPolicy, v1alpha1.AnnotationLabelKeys, v1alpha1.AnnotationAnnotationKeys,
-		v1alpha1.AnnotationApplication, v1alpha1.AnnotationGenerated,
-	}
-)
-
 // FromLabelled reads a Secret or a ConfigMap with the share label. It is nil if the label says false.
 func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
 	share, err := parse.Bool(source.Labels[v1alpha1.LabelShare])
@@ -44,7 +23,7 @@ func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
 	}
 	var read fieldReader
 	read.check(v1alpha1.LabelShare, err)
-	read.checkUnknownKeys(source)
+	read.checkSourceKeys(source)
 	annotation := func(key string) []string {
 		if text, ok := source.Annotations[key]; ok {
 			return []string{text}
@@ -55,21 +34,22 @@ func FromLabelled(kind string, source *metav1.ObjectMeta) *Rule {
 	targets := &Targets{
 		Selector: read.selector(source, v1alpha1.AnnotationNamespaceSelector),
 		Names:    read.nonBlankList(v1alpha1.AnnotationNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationNamespaces)),
-		Exclude:  read.list(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationExcludeNamespaces)),
+		Exclude:  read.nonBlankList(v1alpha1.AnnotationExcludeNamespaces, parse.NamespaceGlobs, annotation(v1alpha1.AnnotationExcludeNamespaces)),
 		Clusters: read.clusters(v1alpha1.AnnotationClusters, annotation(v1alpha1.AnnotationClusters)),
 	}
 	apps := &Applications{
 		Selector: read.selector(source, v1alpha1.AnnotationApplicationSelector),
 		Projects: read.nonBlankList(v1alpha1.AnnotationProjects, parse.Globs, annotation(v1alpha1.AnnotationProjects)),
 	}
-	namesApplications := apps.Selector != nil || apps.Projects != nil
-	namesNamespaces := targets.Selector != nil || targets.Names != nil
-	if namesApplications || !namesNamespaces {
-		targets.Applications = apps
-	}
 
 	r := newLabelledRule(kind, source)
-	r.NamedTargets = slices.ContainsFunc(targetAnnotations, func(key string) bool { return metav1.HasAnnotation(*source, key) })
+	r.NamedTargets, r.Annotated = hasAnyAnnotation(source, targetAnnotations), hasAnyAnnotation(source, sourceAnnotations)
+	switch {
+	case !r.NamedTargets:
+		targets.Applications = &Applications{OpenedOnly: true}
+	case apps.Selector != nil || apps.Projects != nil:
+		targets.Applications = apps
+	}
 	r.ServiceAccounts, r.NoServiceAccounts = read.annotatedAccounts(source)
 	if r.ToConfigMap && r.ServiceAccounts != nil {
 		read.check(v1alpha1.AnnotationServiceAccounts, errors.New("a ConfigMap cannot be a pull secret; remove it"))
@@ -141,20 +121,4 @@ func (r *fieldReader) selector(source *metav1.ObjectMeta, key string) labels.Sel
 	selector, err := parse.Selector(text)
 	r.check(key, err)
 	return selector
-}
-
-// checkUnknownKeys refuses a misspelt or misplaced target, which would otherwise
-// leave the default in force: every managed Application.
-func (r *fieldReader) checkUnknownKeys(source *metav1.ObjectMeta) {
-	for _, key := range slices.Sorted(maps.Keys(source.Annotations)) {
-		known := key == v1alpha1.LabelShare || slices.Contains(shareAnnotations, key) || slices.Contains(copyMarkKeys, key)
-		if strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix) && !known {
-			r.check(key, errors.New("there is no such annotation; use "+strings.Join(shareAnnotations, ", ")))
-		}
-	}
-	for _, key := range shareAnnotations {
-		if _, ok := source.Labels[key]; ok {
-			r.check(key, errors.New("it is a label here; make it an annotation"))
-		}
-	}
 }

@@ -44,6 +44,8 @@ type Rule struct {
 	Targets *Targets
 	// NamedTargets says that a labelled Secret names its targets, or once did.
 	NamedTargets bool
+	// Annotated says that it has any of a source's annotations, or once did.
+	Annotated bool
 	// Deleted says that a labelled Secret is gone, and may yet be created again.
 	Deleted bool
 
@@ -76,6 +78,8 @@ type Rule struct {
 	// PullSecretProblem is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
 	PullSecretProblem *Problem
+	// Warning is about a spec that the CRD no longer accepts. The rule works all the same.
+	Warning *Problem
 }
 
 // Adoption says which Secrets that Berth did not create a rule takes over.
@@ -111,6 +115,8 @@ type Targets struct {
 type Applications struct {
 	Selector labels.Selector
 	Projects parse.Patterns
+	// OpenedOnly is set for a source that names no target. It serves only the projects that an administrator has opened.
+	OpenedOnly bool
 }
 
 // Hub is the cluster that Berth runs in, which holds every rule and every source.
@@ -121,8 +127,7 @@ func (t *Targets) SelectsCluster(cluster parse.Cluster) bool {
 	if t.Clusters == nil {
 		return cluster == Hub
 	}
-	// A lone star also takes in the clusters of projects, since no tenant's choice of a name decides it.
-	return slices.Contains(t.Clusters, "*") || t.Clusters.Match(cluster)
+	return t.Clusters.Match(cluster)
 }
 
 // SelectsNamespace reports whether the selector or the names pick a namespace.

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -35,9 +34,10 @@ func FromSecretSync(sync *v1alpha1.SecretSync) *Rule {
 	r.Labels, r.Annotations = spec.TargetLabels, spec.TargetAnnotations
 
 	var read fieldReader
-	targets := read.targets(targetFields{
-		spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters,
-	})
+	read.checkRuleKeys(&sync.ObjectMeta)
+	fields := targetFields{spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters}
+	targets := read.targets(fields)
+	r.Warning = fields.warnOfEmpty()
 	// The CRD checks this too, but not on an object that was stored under an older one.
 	if r.ToConfigMap && slices.ContainsFunc(r.Sources, func(s Source) bool { return s.Kind == KindSecret && s.Items == nil }) {
 		read.check("targetKind", errors.New("a ConfigMap takes from a Secret only the keys that its items name; list them"))
@@ -63,29 +63,6 @@ func newCustomRule(id, kind string, object *metav1.ObjectMeta, adopt bool, polic
 	return r
 }
 
-// targetFields are the fields of a spec that say where to write.
-type targetFields struct {
-	applications             *v1alpha1.ApplicationTarget
-	selector                 *metav1.LabelSelector
-	names, exclude, clusters v1alpha1.Patterns
-}
-
-func (r *fieldReader) targets(spec targetFields) *Targets {
-	targets := &Targets{
-		Selector: r.labelSelector("targetNamespaceSelector", spec.selector),
-		Names:    r.nonBlankList("targetNamespaces", parse.NamespaceGlobs, spec.names),
-		Exclude:  r.list("excludeNamespaces", parse.NamespaceGlobs, spec.exclude),
-		Clusters: r.clusters("targetClusters", spec.clusters),
-	}
-	if apps := spec.applications; apps != nil {
-		targets.Applications = &Applications{
-			Selector: r.labelSelector("targetApplications.selector", apps.Selector),
-			Projects: r.nonBlankList("targetApplications.projects", parse.Globs, apps.Projects),
-		}
-	}
-	return targets
-}
-
 func sourcesOf(spec *v1alpha1.SecretSyncSpec) []Source {
 	if len(spec.Sources) == 0 {
 		return []Source{{Ref: Ref{Kind: KindSecret, Namespace: spec.SourceNamespace, Name: spec.SourceSecretName}}}
@@ -103,24 +80,6 @@ func sourcesOf(spec *v1alpha1.SecretSyncSpec) []Source {
 		}
 	}
 	return sources
-}
-
-func (r *fieldReader) labelSelector(key string, spec *metav1.LabelSelector) labels.Selector {
-	if spec == nil {
-		return nil
-	}
-	if spec.Size() > parse.MaxSelectorLength {
-		r.check(key, parse.SelectorTooLong(spec.Size()))
-		return nil
-	}
-	// The keys are checked in sorted order first, so that the message is always the same.
-	if err := checkLabelSyntax(spec.MatchLabels); err != nil {
-		r.check(key, err)
-		return nil
-	}
-	selector, err := metav1.LabelSelectorAsSelector(spec)
-	r.check(key, err)
-	return selector
 }
 
 func checkLabels(set map[string]string) error {

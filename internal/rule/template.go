@@ -63,9 +63,10 @@ func FromTemplate(template *v1alpha1.NamespaceTemplate) *Rule {
 	}
 
 	var read fieldReader
-	read.finish(r, read.targets(targetFields{
-		spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters,
-	}))
+	read.checkRuleKeys(&template.ObjectMeta)
+	fields := targetFields{spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters}
+	read.finish(r, read.targets(fields))
+	r.Warning = fields.warnOfEmpty()
 	if r.Problem == nil && len(objects.problems) > 0 {
 		r.Problem = &Problem{Reason: v1alpha1.ReasonInvalidObject, Message: strings.Join(objects.problems, ". ")}
 	}

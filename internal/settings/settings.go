@@ -28,7 +28,7 @@ type Settings struct {
 	ArgoNamespace string
 	Namespace     string
 	LocalServers  []string
-	// SourceNamespaces is the flag alone, and ExplicitSources says that it was given. Sources has the whole list.
+	// SourceNamespaces is the flag, and ExplicitSources says that it was given. Sources has the list in force.
 	SourceNamespaces []string
 	ExplicitSources  bool
 	Compat           []string
@@ -66,11 +66,11 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 	flags.Var(&namespaceValue{&s.ArgoNamespace}, "argocd-namespace",
 		"Namespace of Argo CD's projects, settings and cluster Secrets")
 	flags.Var(&namespaceValue{&s.Namespace}, "berth-namespace",
-		"Berth's own namespace, which holds its Lease and the ConfigMap berth-sources; in a Pod, $POD_NAMESPACE")
+		"Berth's own namespace, which holds its Lease and what it remembers of sources and clusters; in a Pod, $POD_NAMESPACE")
 	flags.Var(&listValue{into: &s.LocalServers, read: parseServers}, "local-servers",
 		"Other servers (URLs or ARNs) under which Argo CD knows this cluster")
 	flags.Var(&listValue{into: &s.SourceNamespaces, given: &s.ExplicitSources, read: parseNamespaces}, "source-namespaces",
-		"Namespaces in which a labelled Secret or ConfigMap is shared; without this flag, Berth's own is one too")
+		"Namespaces in which a labelled Secret or ConfigMap is shared; without this flag, only Berth's own")
 	flags.Var(&listValue{into: &s.Compat, read: parseCompat}, "compat",
 		"Also serve another copier's labels: deckhouse")
 	flags.Var(&listValue{into: &s.Projects, read: parseProjects}, "projects",
@@ -101,21 +101,35 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 		"Stop waiting for a stuck namespace or a dead sync after this long; 0 waits for ever")
 }
 
-// Sources are the namespaces in which a share label counts. Berth's own is one unless
-// the flag says otherwise, or it is default, where too many people may write a Secret.
+// Sources are the namespaces in which a share label counts. Without the flag that is
+// Berth's own alone, unless it is default, where too many people may write a Secret.
 func (s *Settings) Sources() []string {
-	if s.ExplicitSources || s.Namespace == "default" || slices.Contains(s.SourceNamespaces, s.Namespace) {
+	switch {
+	case s.ExplicitSources:
 		return s.SourceNamespaces
+	case s.Namespace == "default":
+		return nil
 	}
-	return slices.Concat([]string{s.Namespace}, s.SourceNamespaces)
+	return []string{s.Namespace}
+}
+
+// OpenedProjects are those that the flags name other than by a lone star.
+func (s *Settings) OpenedProjects() parse.Patterns {
+	return slices.DeleteFunc(slices.Concat(s.Projects, s.ManageNamespacesFor), func(pattern string) bool { return strings.Trim(pattern, "*") == "" })
 }
 
 // Deckhouse reports whether secret-copier's sources are served.
 func (s *Settings) Deckhouse() bool { return slices.Contains(s.Compat, deckhouse) }
 
 // Logins says which ways to log in to another cluster are permitted.
-func (s *Settings) Logins() login.Policy {
+func (s *Settings) Logins(cluster parse.Cluster) login.Policy {
 	policy := login.Policy{Commands: map[string]string{}, AllowInsecure: s.AllowInsecureClusters}
+	// A project can also name its cluster like a glob.
+	name := strings.ToLower(cluster.String())
+	if cluster.Project != "" && (!slices.Contains(s.Clusters, name) || strings.ContainsAny(name, `*?[\`)) {
+		policy.WhyNoCommands = "Berth's own token would go to a server that the project has chosen; " +
+			"if you trust that, list the cluster in --clusters by its whole name, and not by a glob"
+	}
 	for _, entry := range s.ClusterCommands {
 		name, path, _ := strings.Cut(entry, "=")
 		policy.Commands[name] = path

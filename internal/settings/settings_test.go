@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/settings"
 )
 
@@ -104,17 +105,45 @@ func TestNoFlagTakesProtectionFromASystemNamespace(t *testing.T) {
 	}
 }
 
-func TestBerthsOwnNamespaceIsASourceUnlessTheFlagSaysOtherwise(t *testing.T) {
+func TestOnlyBerthsOwnNamespaceIsASourceUnlessTheFlagSaysOtherwise(t *testing.T) {
 	for args, want := range map[string]string{
 		"--berth-namespace=berth-system":                         "berth-system",
-		"--berth-namespace=ops":                                  "ops,berth-system",
-		"--berth-namespace=default":                              "berth-system",
+		"--berth-namespace=ops":                                  "ops",
+		"--berth-namespace=default":                              "",
 		"--berth-namespace=ops --source-namespaces=berth-system": "berth-system",
 		"--source-namespaces= --berth-namespace=ops":             "",
 	} {
 		got, _, err := read(strings.Fields(args)...)
 		if err != nil || strings.Join(got.Sources(), ",") != want {
 			t.Errorf("%s gives %v, %v; want %s", args, got.Sources(), err, want)
+		}
+	}
+}
+
+func TestAFlagOpensTheProjectsThatItNamesOtherThanByAStar(t *testing.T) {
+	for args, want := range map[string]string{
+		"":                           "",
+		"--projects=*,shop":          "shop",
+		"--manage-namespaces-for=**": "",
+		"--projects=a --manage-namespaces-for=b*": "a,b*",
+	} {
+		got, _, err := read(strings.Fields(args)...)
+		if err != nil || strings.Join(got.OpenedProjects(), ",") != want {
+			t.Errorf("%s opens %v, %v; want %s", args, got.OpenedProjects(), err, want)
+		}
+	}
+}
+
+func TestAProjectsClusterMayUseALoginCommandOnlyUnderItsWholeName(t *testing.T) {
+	s, _, err := read("--clusters=*,shop/*,shop/preview")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for cluster, want := range map[parse.Cluster]bool{
+		{Name: "east"}: true, {Project: "shop", Name: "Preview"}: true, {Project: "shop", Name: "other"}: false, {Project: "shop", Name: "*"}: false,
+	} {
+		if got := s.Logins(cluster).WhyNoCommands == ""; got != want {
+			t.Errorf("%s may use a command: %t", cluster, got)
 		}
 	}
 }

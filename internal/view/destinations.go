@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/view/fleet"
 )
@@ -42,6 +43,19 @@ func (v *View) VerifyCluster(ctx context.Context, in *plan.Input) error {
 		return err
 	}
 	return connection.Verify(ctx)
+}
+
+// SealerOf is for the records on an Input's cluster. It is nil on the hub, where the admission policy is a part of the install.
+func (v *View) SealerOf(in *plan.Input) (*record.Sealer, error) {
+	if in.Remote == nil {
+		return nil, nil
+	}
+	connection, err := v.connectionOf(in)
+	if err != nil {
+		return nil, err
+	}
+	sealer, _ := v.Fleet.Sealer(connection)
+	return sealer, nil
 }
 
 // connectionOf is the connection that another cluster's Input was read from, unless that has ended.

@@ -55,6 +55,11 @@ func (v *View) observeRemote(in *plan.Input) {
 		in.Rules, in.Remote.Unwritable = rules.Snapshot, rules.Unwritable
 		in.Remote.Created, in.Remote.Connection = c.Connection.Created, c.Connection.Number
 		c.Connection.Observe(in)
+		sealer, verifies := v.Fleet.Sealer(c.Connection)
+		if ns := in.Namespace; verifies && ns != nil && ns.Record != nil && !sealer.Accepts(ns.RecordProof) {
+			in.Namespace = new(*ns)
+			in.Namespace.RecordIsUnsealed = true
+		}
 	}
 	// The Fleet follows a change of the cluster Secret, or of the cluster behind it, a moment later.
 	registration, served := v.Hub.ArgoCD.Installation().ServedAt(c.Registration.Server)

@@ -83,12 +83,16 @@ func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, a
 		}
 		return contents
 	}
-	steps, after = plan.Forecast(*in, listContents)
-	if err != nil || !steps.NeedsReads() {
-		return steps, after, err
+	warnings, err := v.ReviewForReport(ctx, in)
+	if err != nil {
+		return steps, *in, err
 	}
-	completed := *in
-	err = v.ReadFor(ctx, &completed, steps)
-	steps, after = plan.Forecast(completed, listContents)
+	steps, after = plan.Forecast(*in, listContents)
+	if err == nil && steps.NeedsReads() {
+		completed := *in
+		err = v.ReadFor(ctx, &completed, steps)
+		steps, after = plan.Forecast(completed, listContents)
+	}
+	steps.Warnings = append(steps.Warnings, warnings...)
 	return steps, after, err
 }

@@ -19,7 +19,9 @@ func (v *View) MayTarget(r *rule.Rule, cluster string, ns *plan.Namespace) bool 
 	if r.Targets == nil || !r.Targets.SelectsCluster(v.clusterID(cluster)) || r.Targets.Exclude.Match(ns.Name) {
 		return false
 	}
-	if r.Targets.SelectsNamespace(ns.Name, ns.Labels) {
+	// A template's selector passes over the labels that a claiming Application has written.
+	mayIgnoreLabels := r.Template != nil && r.Targets.Selector != nil && len(ns.Claims()) > 0
+	if mayIgnoreLabels || r.Targets.SelectsNamespace(ns.Name, ns.Labels) {
 		return true
 	}
 	return r.ServesApplications() && slices.ContainsFunc(ns.Claims(), func(claim record.Claim) bool {

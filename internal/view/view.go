@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -54,6 +55,7 @@ type View struct {
 
 	lastClaims lastClaims
 	confirmer  *confirmer
+	reviews    *cache.Expiring
 
 	namespaceHandler atomic.Pointer[func(plan.Key, Urgency)]
 	ruleHandler      atomic.Pointer[func(string)]
@@ -66,7 +68,7 @@ type View struct {
 func New(options Options) *View {
 	v := &View{
 		settings: options.Settings, policy: options.Settings.Policy(), group: &feed.Group{Resync: options.Resync},
-		mayBeReady: feed.NewSignal(), ready: make(chan struct{}),
+		reviews: cache.NewExpiring(), mayBeReady: feed.NewSignal(), ready: make(chan struct{}),
 	}
 	v.local = destination.New(options.Client, options.Lister, "", v.group, destinationListener{view: v, cluster: InCluster})
 	v.Hub = hub.New(hub.Options{

@@ -109,7 +109,7 @@ func TestStatusDoctorAndTheMetricsShowEachCluster(t *testing.T) {
 
 	east.Secret("remote", "tls", "token=theirs")
 	hub.Secret("berth-system", "tls", "token=one")
-	sync := hub.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: tls, targetApplications: {}, targetClusters: ['*']")
+	sync := hub.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: tls, targetApplications: {projects: ['*']}, targetClusters: ['*']")
 	hub.AwaitStatus(sync, "CopiesFailed", 3, 2, 1)
 	hub.Expect(sync.Status.SyncedNamespaces).To(ConsistOf("local", "east/other"))
 	hub.Expect(sync.Status.FailedNamespaces).To(ConsistOf("east/remote"))

@@ -170,15 +170,19 @@ func TestACommandThatIsNotPermittedNeverRuns(t *testing.T) {
 		reason string
 	}{
 		"unmapped": {testcluster.ExecProviderConfig{Command: standIn.Path}, "--cluster-commands"},
+		"tenants":  {testcluster.ExecProviderConfig{Command: authCommand}, "by its whole name"},
 		"argument": {testcluster.ExecProviderConfig{Command: authCommand, Args: []string{"aws", "--token=" + password}}, "arguments"},
 		"variable": {testcluster.ExecProviderConfig{Command: authCommand, Env: map[string]string{"ARGOCD_BINARY_NAME": password}}, "ARGOCD_BINARY_NAME"},
 	}
-	setClusters(hub, "*")
-	c := hub.Run("--clusters=*", mapping, debugLog)
+	setClusters(hub, "*,default/*")
+	c := hub.Run("--clusters=*,default/*", mapping, debugLog)
 	for name, refusal := range refusals {
 		s := base.alias(name)
 		registration := s.registration()
 		registration.Config.ExecProviderConfig = &refusal.exec
+		if name == "tenants" {
+			registration.Project = "default"
+		}
 		register(hub, registration)
 		app := hub.App(name, s.byName())
 		hub.AwaitEvent(app, "Warning ClaimRefused", refusal.reason)
@@ -249,7 +253,7 @@ func TestNoCredentialShowsWhenALoginGoesWrong(t *testing.T) {
 	hub.Change(secrets["json"], func() { secrets["json"].Data["config"] = []byte(`{"bearerToken":` + password + `}`) })
 	setClusters(hub, "*")
 	hub.Secret("berth-system", "pull", "token=one")
-	sync := hub.Sync("pull", "sourceNamespace: berth-system, sourceSecretName: pull, targetApplications: {}, targetClusters: ['*']")
+	sync := hub.Sync("pull", "sourceNamespace: berth-system, sourceSecretName: pull, targetApplications: {projects: ['*']}, targetClusters: ['*']")
 	c := hub.Run("--clusters=*", debugLog)
 
 	for _, failure := range failures {

@@ -80,7 +80,7 @@ func (i *installation) moveIn(s *spoke) []client.Object {
 	preview, team := i.name+"-preview", i.name+"-team"
 	s.Namespace(team)
 	i.home.Secret("berth-system", "source", "token="+i.name)
-	i.sync("pull", "targetSecretName: pull, targetApplications: {}, imagePullSecretServiceAccounts: [default]")
+	i.sync("pull", "targetSecretName: pull, targetApplications: {projects: ['*']}, imagePullSecretServiceAccounts: [default]")
 	i.team = i.sync("team", "targetSecretName: team, targetNamespaces: ["+team+"]")
 	i.preview = i.home.App(preview, i.destination)
 	s.AwaitClaim(i.preview)

@@ -121,7 +121,7 @@ func TestOutagesCostNothingAndSpareTheOtherCluster(t *testing.T) {
 	}
 	source := hub.Secret("berth-system", "pull", "token=one")
 	sync := hub.Sync("pull", "sourceNamespace: berth-system, sourceSecretName: pull, targetClusters: ['*'], "+
-		"targetApplications: {}, targetNamespaces: ['team-*']")
+		"targetApplications: {projects: ['*']}, targetNamespaces: ['team-*']")
 	flags := []string{"--clusters=*", "--teardown-timeout=8s", "--settle=2s"}
 	c := hub.Run(flags...)
 	healthy.preview(hub, "staying")

@@ -21,7 +21,7 @@ kind: NamespaceTemplate
 metadata: {name: previews}
 spec:
   targetClusters: [east]
-  targetApplications: {}
+  targetApplications: {projects: ['*']}
   generatedSecrets: [{name: db, keys: [password]}]
   objects:
   - {apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: main}}
@@ -87,12 +87,15 @@ func TestATemplateAndAConfigMapOnAnotherCluster(t *testing.T) {
 
 	hub.Close(deleted)
 	east.ExpectNoNamespace("deleted")
+	objectsOfKept := awaitPreviewsObjects(east.Kit, "kept")
+	limitsOfKept, binding := objectsOfKept[:len(objectsOfKept)-1], objectsOfKept[len(objectsOfKept)-1]
 	hub.Close(kept)
 	east.AwaitGone(copied)
+	east.AwaitGone(binding)
 	hub.Settle(first)
 	hub.Must(first.Stop())
 	writes := east.hubWrites()
-	east.Expect(writes).NotTo(ContainElement(MatchRegexp(`^delete \w+ \w+/(main|db)`)))
+	east.Expect(writes).To(HaveEach(Or(Not(MatchRegexp(`^delete \w+ \w+/(main|db)`)), Equal("delete rolebindings kept/main"))))
 	second := hub.Run("--clusters=east")
 	awaitConnected(hub, second, "east")
 	hub.Settle(second)
@@ -105,7 +108,9 @@ func TestATemplateAndAConfigMapOnAnotherCluster(t *testing.T) {
 		east.AwaitGone(object)
 	}
 	hub.Settle(third)
-	awaitPreviewsObjects(east.Kit, "kept")
+	for _, object := range limitsOfKept {
+		east.Expect(east.Exists(object)).To(BeTrue(), "%T is gone", object)
+	}
 	east.Expect(east.Data("open", "db")).To(Equal(password))
 }
 

@@ -26,6 +26,7 @@ var requests = map[string][]string{
 	"delete copy":            {"delete secrets"},
 	"set pull secrets":       {"patch serviceaccounts"},
 	"write namespace status": {"patch namespaces"},
+	"write source history":   {"create configmaps"},
 	"write status":           {"update secretsyncs/status"},
 }
 

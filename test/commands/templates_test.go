@@ -21,7 +21,7 @@ apiVersion: berth.dev/v1alpha1
 kind: NamespaceTemplate
 metadata: {name: previews}
 spec:
-  targetApplications: {}
+  targetApplications: {projects: ['*']}
   generatedSecrets: [{name: db, keys: [password]}]
   objects:
   - {apiVersion: v1, kind: ResourceQuota, metadata: {name: main}, spec: {hard: {pods: "10"}}}

@@ -18,7 +18,7 @@ func inUse(t *testing.T) (*kit.Kit, *kit.Controller, []*argocd.Application) {
 	t.Parallel()
 	k := kit.New(t, kit.Argo2)
 	share(k, "pull")
-	k.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: tls, targetApplications: {}")
+	k.Sync("tls", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: tls, targetApplications: {projects: ['*']}")
 	controller := k.Run()
 	apps := []*argocd.Application{k.Preview("plain"), k.Preview("generated", kit.OwnedBy(k.Set("previews", "")))}
 	for _, app := range apps {

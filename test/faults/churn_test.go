@@ -101,7 +101,7 @@ func (m *model) step() {
 	default:
 		m.sources[rule] = fmt.Sprint("t", m.serial)
 		m.Apply("{apiVersion: v1, kind: Secret, metadata: {namespace: default, name: " + rule + "}, stringData: {token: " + m.sources[rule] + "}}")
-		m.rules[rule] = m.Sync(rule, "targetApplications: {}, targetNamespaceSelector: {matchLabels: {churn: selected}}, sourceNamespace: default, sourceSecretName: "+rule)
+		m.rules[rule] = m.Sync(rule, "targetApplications: {projects: ['*']}, targetNamespaceSelector: {matchLabels: {churn: selected}}, sourceNamespace: default, sourceSecretName: "+rule)
 	}
 }
 

@@ -38,7 +38,7 @@ func TestLastingReadErrorsShowEverywhereAndClear(t *testing.T) {
 			proxy := k.Through()
 			controller := k.RunAs(proxy.Identity, "--leader-elect")
 			k.Preview("preview")
-			sync := k.Sync("renamed", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: renamed, targetApplications: {}")
+			sync := k.Sync("renamed", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: renamed, targetApplications: {projects: ['*']}")
 			k.AwaitStatus(sync, "Synced", 1, 1, 0)
 			doctor := func() string {
 				output, _ := k.Command("doctor")

@@ -106,7 +106,7 @@ func TestCopiesWhoseDeletionHangsDoNotHoldAnApplicationPastTheTimeout(t *testing
 func TestARotationThatHangsMakesWayForTheTeardown(t *testing.T) {
 	k, source := arrange(t)
 	for i := range 6 {
-		k.Sync(fmt.Sprint("extra-", i), fmt.Sprint("sourceNamespace: berth-system, sourceSecretName: pull, targetApplications: {}, targetSecretName: extra-", i))
+		k.Sync(fmt.Sprint("extra-", i), fmt.Sprint("sourceNamespace: berth-system, sourceSecretName: pull, targetApplications: {projects: ['*']}, targetSecretName: extra-", i))
 	}
 	k.Run()
 	app := k.Preview("preview")

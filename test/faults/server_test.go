@@ -45,7 +45,7 @@ func TestAShareOfRequestsFails(t *testing.T) {
 	})
 	proxy.ExpireWatches()
 
-	sync := k.Sync("renamed", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: renamed, targetApplications: {}")
+	sync := k.Sync("renamed", "sourceNamespace: berth-system, sourceSecretName: pull, targetSecretName: renamed, targetApplications: {projects: ['*']}")
 	staying, leaving := open(k, "staying", 10), open(k, "leaving", 10)
 	kept := open(k, "kept", 3, kit.Annotated("berth.dev/on-delete=keep"))
 	awaitCopies(k, 2*23, "one")

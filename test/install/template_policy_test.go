@@ -136,10 +136,14 @@ func TestATemplateIsCheckedOnlyWhenItsSpecChanges(t *testing.T) {
 	manifest.Must(t, admin.Create(t.Context(), template))
 
 	for name, change := range map[string]func(*v1alpha1.NamespaceTemplateSpec){
-		"namespaces":   func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetNamespaces = []string{"b"} },
-		"selector":     func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetNamespaceSelector = &metav1.LabelSelector{} },
-		"Applications": func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetApplications = &v1alpha1.ApplicationTarget{} },
-		"clusters":     func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetClusters = []string{"*"} },
+		"namespaces": func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetNamespaces = []string{"b"} },
+		"selector": func(s *v1alpha1.NamespaceTemplateSpec) {
+			s.TargetNamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"a": "b"}}
+		},
+		"Applications": func(s *v1alpha1.NamespaceTemplateSpec) {
+			s.TargetApplications = &v1alpha1.ApplicationTarget{Projects: []string{"*"}}
+		},
+		"clusters": func(s *v1alpha1.NamespaceTemplateSpec) { s.TargetClusters = []string{"*"} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			redirected := template.DeepCopy()

@@ -31,7 +31,7 @@ func TestTheSpokeHasTheHubsRightsInNamespaces(t *testing.T) {
 		return manifest.Get[rbacv1.ClusterRole](t, manifest.Split(t, manifest.Read(t, path...)), "ClusterRole/"+name).Rules
 	}
 	want := slices.DeleteFunc(manifest.Rights(rules("berth", fullFolder, "rbac", "role.yaml")), func(right string) bool {
-		onlyOnTheHub := []string{".argoproj.io", ".berth.dev", "reviews."}
+		onlyOnTheHub := []string{".argoproj.io", ".berth.dev", "tokenreviews."}
 		return slices.ContainsFunc(onlyOnTheHub, func(part string) bool { return strings.Contains(right, part) })
 	})
 	got := manifest.Rights(slices.Concat(

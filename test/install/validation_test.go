@@ -25,8 +25,8 @@ func numbered(count int, format string) string {
 func TestTheCRDRefusesBadSpecs(t *testing.T) {
 	const (
 		source      = "sourceNamespace: a, sourceSecretName: b, "
-		valid       = source + "targetApplications: {}, "
-		merging     = "targetApplications: {}, targetSecretName: c, "
+		valid       = source + "targetApplications: {projects: ['*']}, "
+		merging     = "targetApplications: {projects: ['*']}, targetSecretName: c, "
 		secret      = "{secret: {namespace: a, name: s%d}}"
 		asConfigMap = "targetKind: ConfigMap, "
 	)
@@ -38,11 +38,13 @@ func TestTheCRDRefusesBadSpecs(t *testing.T) {
 	}
 	for name, tc := range map[string]struct{ spec, refusal string }{
 		"every Application":      {valid, ""},
-		"every namespace":        {source + "targetNamespaceSelector: {}", ""},
-		"no source":              {"targetApplications: {}", "set either sourceNamespace and sourceSecretName, or sources"},
-		"half a source":          {"sourceSecretName: b, targetApplications: {}", "go together"},
+		"every namespace":        {source + "targetNamespaces: ['*']", ""},
+		"an empty selector":      {source + "targetNamespaceSelector: {}", `write targetNamespaces: ["*"]`},
+		"empty Applications":     {source + "targetApplications: {}", `write projects: ["*"]`},
+		"no source":              {"targetApplications: {projects: ['*']}", "set either sourceNamespace and sourceSecretName, or sources"},
+		"half a source":          {"sourceSecretName: b, targetApplications: {projects: ['*']}", "go together"},
 		"both forms of source":   {source + sources(1, secret), "set either"},
-		"merging with no name":   {"targetApplications: {}, sources: [" + numbered(1, secret) + "]", "sources needs targetSecretName"},
+		"merging with no name":   {"targetApplications: {projects: ['*']}, sources: [" + numbered(1, secret) + "]", "sources needs targetSecretName"},
 		"an empty source":        {merging + "sources: [{}]", "either a secret or a configMap"},
 		"a source of both kinds": {merging + "sources: [{secret: {namespace: a, name: b}, configMap: {namespace: a, name: b}}]", "either a secret or a configMap"},
 		"no sources":             {merging + "sources: []", "at least 1 items"},
@@ -50,7 +52,7 @@ func TestTheCRDRefusesBadSpecs(t *testing.T) {
 		"an empty target list":   {source + "targetNamespaces: []", "set at least one of"},
 		"a blank pattern":        {source + `targetNamespaces: [""]`, "at least 1 chars"},
 		"an empty project list":  {source + "targetApplications: {projects: []}", "at least 1 items"},
-		"a glob as a source":     {`sourceNamespace: "*", sourceSecretName: b, targetApplications: {}`, "spec.sourceNamespace"},
+		"a glob as a source":     {`sourceNamespace: "*", sourceSecretName: b, targetApplications: {projects: ['*']}`, "spec.sourceNamespace"},
 		"a bad target name":      {valid + "targetSecretName: Not_A_Name", "spec.targetSecretName"},
 		"a bad key":              {merging + "sources: [{secret: {namespace: a, name: b, items: [{key: a/b}]}}]", "items[0].key"},
 		"a bad operator":         {source + "targetNamespaceSelector: {matchExpressions: [{key: a, operator: in}]}", "an operator is one of"},
@@ -88,7 +90,7 @@ func TestTheCRDRefusesBadSpecs(t *testing.T) {
 
 func TestTheCRDRefusesBadTemplates(t *testing.T) {
 	const (
-		valid     = "targetApplications: {}, "
+		valid     = "targetApplications: {projects: ['*']}, "
 		configMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c%d}, data: {a: b}}"
 	)
 	for name, tc := range map[string]struct{ spec, refusal string }{
@@ -98,6 +100,8 @@ func TestTheCRDRefusesBadTemplates(t *testing.T) {
 		"an empty target list":   {"targetNamespaces: []", "set at least one of"},
 		"a bad operator":         {"targetNamespaceSelector: {matchExpressions: [{key: a, operator: in}]}", "an operator is one of"},
 		"a misspelt field":       {valid + "object: []", "unknown field"},
+		"blank labels":           {"targetNamespaceSelector: {matchLabels: null}", "it is empty"},
+		"blank projects":         {"targetApplications: {projects: null}", "it is empty"},
 		"no kind":                {valid + "objects: [{apiVersion: v1, metadata: {name: a}}]", "objects[0].kind: Required"},
 		"no apiVersion":          {valid + "objects: [{kind: ConfigMap, metadata: {name: a}}]", "objects[0].apiVersion: Required"},
 		"a Secret":               {valid + "objects: [{apiVersion: v1, kind: Secret, metadata: {name: a}}]", "use generatedSecrets"},

@@ -19,7 +19,7 @@ func TestASettledClusterGetsNoWrites(t *testing.T) {
 	k.Apply(`{apiVersion: v1, kind: Secret, type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '{"auths": {}}'},
 metadata: {name: pull, namespace: berth-system, labels: {berth.dev/share: "true"}, annotations: {berth.dev/image-pull-secret-service-accounts: default}}}`)
 	k.Secret("default", "cert", "crt=c")
-	sync := k.Sync("cert", "sourceNamespace: default, sourceSecretName: cert, targetApplications: {}, targetLabels: {a: b}, deletionPolicy: Retain")
+	sync := k.Sync("cert", "sourceNamespace: default, sourceSecretName: cert, targetApplications: {projects: ['*']}, targetLabels: {a: b}, deletionPolicy: Retain")
 	plain := k.Preview("plain", kit.Finalized("resources-finalizer.argocd.argoproj.io"))
 	k.Preview("generated", kit.Unmanaged, kit.OwnedBy(k.Set("set", `metadata: {labels: {berth.dev/managed: "true"}, annotations: {berth.dev/grace-period: 1h}}`)))
 	k.Close(k.Preview("kept", kit.Annotated("berth.dev/on-delete=keep")))

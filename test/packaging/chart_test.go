@@ -135,8 +135,8 @@ func TestTheChartFollowsTheReleaseNamespace(t *testing.T) {
 		}
 	}
 	args := manifest.Get[appsv1.Deployment](t, set, "Deployment/berth").Spec.Template.Spec.Containers[0].Args
-	if !slices.Contains(args, "--source-namespaces=platform") {
-		t.Errorf("the sources are not in the release's namespace: %v", args)
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--source-namespaces") }) {
+		t.Errorf("the sources are not left to the default, which is Berth's own namespace: %v", args)
 	}
 }
 

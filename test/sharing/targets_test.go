@@ -57,7 +57,7 @@ func TestAnEmptySelectorIsEveryNamespaceButTheSources(t *testing.T) {
 	k := withOwnCluster(t, "all")
 	source := k.Secret("all-src", "all", "token=one")
 	k.Run()
-	sync := k.Sync("all", "sourceNamespace: all-src, sourceSecretName: all, targetNamespaceSelector: {}")
+	sync := k.Sync("all", "sourceNamespace: all-src, sourceSecretName: all, targetNamespaces: ['*']")
 	k.AwaitStatus(sync, "Synced", 7, 7, 0)
 	k.Expect(sync.Status.SyncedNamespaces).To(ContainElements(k.Qualified("default"), k.Qualified("kube-system"), k.Qualified("berth-system"), k.Qualified("all-a")))
 	k.Expect(k.AwaitData("all-src", "all", "token=one").ResourceVersion).To(Equal(source.ResourceVersion))

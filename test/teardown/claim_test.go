@@ -84,8 +84,9 @@ func TestAClaimFollowsAsSoonAsTheProjectPermitsIt(t *testing.T) {
 		k.AwaitEvent(app, "Warning ClaimRefused", "destination")
 		k.ExpectNoNamespace("late")
 
+		k.Shared("late", "berth.dev/projects=late")
 		k.Patch(project, `spec: {destinations: [{server: "*", namespace: "la*"}]}`)
-		k.AwaitData("late", pull, "token=one")
+		k.AwaitData("late", "late", "token=one")
 	})
 }
 

@@ -85,3 +85,14 @@ func TestARecordFromABackupWarnsOnlyWhereThereIsSomethingToDecide(t *testing.T) 
 		k.ExpectKept(ns.Name)
 	}
 }
+
+func TestAKeepComesBackWithTheRecord(t *testing.T) {
+	k := withDefaults(t)
+	app := seeded(k, "wiped-keep")
+	k.Patch(kit.NamespaceNamed("wiped-keep"), "metadata: {annotations: {berth.dev/on-delete: keep}}")
+	k.ReplaceNamespace("wiped-keep")
+	k.AwaitClaim(app)
+	k.Expect(k.FetchNamespace("wiped-keep").Annotations).To(HaveKeyWithValue("berth.dev/on-delete", "keep"))
+	k.Close(app)
+	k.ExpectKept("wiped-keep")
+}

@@ -29,8 +29,8 @@ func TestAStrayKeyOnAnApplicationKeepsTheNamespace(t *testing.T) {
 
 func TestAStrayKeyOnTheNamespaceKeepsIt(t *testing.T) {
 	each(t, withDefaults, map[string]strayKey{
-		"stray-protect": {`labels: {berth.dev/protect: "true"}`, "berth.dev/protect", "berth.dev/protected"},
-		"stray-period":  {"annotations: {berth.dev/grace-period: 7d}", "berth.dev/grace-period", "Application"},
+		"stray-domain": {`labels: {berth.io/on-delete: keep}`, "berth.io/on-delete", "berth.dev/on-delete"},
+		"stray-period": {"annotations: {berth.dev/grace-period: 7d}", "berth.dev/grace-period", "Application"},
 	}, func(k *kit.Kit, name string, stray strayKey) {
 		app, ns := seeded(k, name, kit.Annotated("berth.dev/on-delete=force")), kit.NamespaceNamed(name)
 		k.Patch(ns, "metadata: {"+stray.metadata+"}")

@@ -80,7 +80,7 @@ func TestAProjectThatForbidsTheKindsDoesNotLimitATemplate(t *testing.T) {
 	k.Expect(k.Data(name, "db")).To(HaveKey("password"))
 }
 
-func TestTheEndOfAClaimRemovesNothing(t *testing.T) {
+func TestTheEndOfAClaimRemovesOnlyRoleBindings(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ targets, annotation string }{
 		"ended-kept":     {applications("ended-kept"), "berth.dev/on-delete=keep"},
@@ -93,9 +93,11 @@ func TestTheEndOfAClaimRemovesNothing(t *testing.T) {
 			ended := template(k, name, c.targets+database, shippedKinds...)
 			app := k.Preview(name, kit.Labelled("test="+name), kit.Annotated(c.annotation))
 			awaitStatus(k, ended, "Synced", 1, 0)
-			objects, password := awaitObjects(k, name, shippedKinds...), k.Data(name, "db")
+			objects, password := awaitObjects(k, name, quota, limits, policy, settings, account), k.Data(name, "db")
+			access := awaitObjects(k, name, binding)[0]
 
 			k.Close(app)
+			k.AwaitGone(access)
 			awaitStatus(k, ended, "Synced", 0, 0)
 			expectUnchanged(k, objects...)
 			k.Delete(ended)

@@ -26,7 +26,8 @@ func TestARestoredNamespaceGetsItsOldPasswordBack(t *testing.T) {
 		return metav1.ObjectMeta{Namespace: m.Namespace, Name: m.Name, Labels: m.Labels, Annotations: m.Annotations}
 	}
 	k.Create(&corev1.Namespace{ObjectMeta: backupOf(namespace.ObjectMeta)})
-	k.App(name, kit.Labelled("test="+name))
+	k.AwaitEvent(k.App(name, kit.Labelled("test="+name)), "Warning NotSeeded", "berth.dev/adopt")
+	k.Patch(kit.NamespaceNamed(name), `metadata: {labels: {berth.dev/adopt: "true"}}`)
 	k.Expect(awaitFailure(k, generating, "AwaitingRestore")).To(ContainSubstring("looks restored"))
 	k.ExpectNoSecret(name, "db")
 

@@ -23,18 +23,18 @@ type release struct {
 var releases = []release{
 	{
 		name: "0.1.0", commit: firstRelease,
-		scenarios: []scenario{keptByASet},
+		scenarios: []scenario{keptByASet, narrowProject},
 		planned: append(
-			statusWrites("frozen", "generated", "grace-long", "grace-short", "kept-by-set", "plain", "shared"),
+			statusWrites("frozen", "generated", "grace-long", "grace-short", "kept-by-set", "narrow", "plain", "shared"),
 			"write status opaque", "write record stray", "write source history berth-sources", "create copy settings",
 		),
 	},
 	{
 		name: "0.2.0", commit: "3acda4802258ac5deb9510524d2eae681072ac17",
-		scenarios: []scenario{keptByASet, keptByItself, sleepingPreview, generatedPassword, brakedSet, otherCluster},
+		scenarios: []scenario{keptByASet, keptByItself, sleepingPreview, generatedPassword, brakedSet, otherCluster, narrowProject},
 		planned: append(
 			statusWrites("braked-0", "braked-1", "braked-2", "grace-long", "grace-short", "shared"),
-			"write record stray",
+			"write record stray", "write seals berth-seals",
 		),
 	},
 }

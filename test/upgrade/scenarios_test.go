@@ -36,6 +36,7 @@ var (
 	generatedPassword = scenario{"AGeneratedPasswordStays", preparePassword}
 	brakedSet         = scenario{"ABrakeHoldsUntilItsDeadline", prepareBrake}
 	otherCluster      = scenario{"AnotherClusterIsServedAsBefore", prepareOtherCluster}
+	narrowProject     = scenario{"ANarrowProjectKeepsItsCopyAndGetsNoNewValues", prepareNarrowProject}
 )
 
 // prepareKept has one namespace kept by `berth keep`, and one by a marked object.
@@ -108,6 +109,22 @@ func preparePassword(k *kit.Kit, _ version) check {
 		// A further key shows that the Secret still counts as Berth's own.
 		k.Patch(template, "spec: {generatedSecrets: [{name: database, keys: [password, salt]}]}")
 		k.Eventually(k.Data).WithArguments(name, "database").Should(And(HaveKey("salt"), HaveKeyWithValue("password", password)))
+	}
+}
+
+// prepareNarrowProject has a project that no administrator has opened to the sources without targets.
+func prepareNarrowProject(k *kit.Kit, _ version) check {
+	const name = "narrow"
+	k.Project(name, "destinations: [{server: '*', namespace: "+name+"}]")
+	app := k.Preview(name, kit.InProject(name))
+	k.AwaitData(name, "token", "token=one")
+
+	return func(k *kit.Kit, current version, _ *kit.Controller) {
+		k.AwaitEvent(app, "Warning NotSeeded", "secret/berth-system/token")
+		k.Expect(string(current.report(k, "plan"))).To(And(ContainSubstring("no administrator has opened"), ContainSubstring("targetApplications is empty")))
+		k.ExpectData(name, "token", "token=one")
+		// This SecretSync's targetApplications is {}, which still means every Application.
+		k.Expect(k.Data(name, "registry")).To(ContainElement(ContainSubstring("three.example.com")))
 	}
 }
 

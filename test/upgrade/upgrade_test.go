@@ -46,7 +46,7 @@ func testUpgrade(t *testing.T, old, current version) {
 	step("NoCopyAndNoServiceAccountIsWritten", func(k *kit.Kit) {
 		writes := k.Writes()
 		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
-		k.Expect(writes[writesBefore:]).NotTo(ContainElement(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)))
+		k.Expect(writes[writesBefore:]).To(HaveEach(Or(Not(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)), Equal("create secrets berth-system/berth-seals"))))
 		k.Expect(resourceVersions(k)).To(Equal(versions))
 	})
 	step("NoRecordIsWrittenOnlyToConvertIt", func(k *kit.Kit) {
@@ -142,7 +142,7 @@ func leader(k *kit.Kit) string {
 	return *leases.Items[0].Spec.HolderIdentity
 }
 
-// resourceVersions has every Secret and ServiceAccount, but for those that go with the short grace period.
+// resourceVersions has every Secret and ServiceAccount, but for Berth's own keys and those that go with the short grace period.
 func resourceVersions(k *kit.Kit) map[string]string {
 	k.T.Helper()
 	versions := map[string]string{}
@@ -150,7 +150,7 @@ func resourceVersions(k *kit.Kit) map[string]string {
 		list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind + "List"}}
 		k.Must(k.Client.List(k.Ctx, list))
 		for _, item := range list.Items {
-			if item.Namespace != "grace-short" {
+			if item.Namespace != "grace-short" && item.Name != "berth-seals" {
 				versions[strings.Join([]string{kind, item.Namespace, item.Name}, "/")] = item.ResourceVersion
 			}
 		}

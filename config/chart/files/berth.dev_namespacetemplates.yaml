@@ -143,8 +143,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               targetApplications:
-                description: targetApplications selects the namespaces of managed
-                  Applications; {} is all of them.
+                description: 'targetApplications selects the namespaces of managed
+                  Applications; projects: ["*"] is all of them.'
                 properties:
                   projects:
                     description: |-
@@ -208,7 +208,19 @@ spec:
                     - message: an operator is one of In, NotIn, Exists and DoesNotExist
                       rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                         e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+                    - message: it is empty, as a blank or misspelt field leaves it;
+                        fill it in, or remove it and name the projects
+                      optionalOldSelf: true
+                      rule: (has(self.matchLabels) && size(self.matchLabels) > 0)
+                        || (has(self.matchExpressions) && size(self.matchExpressions)
+                        > 0) || (oldSelf.hasValue() && oldSelf.value() == self)
                 type: object
+                x-kubernetes-validations:
+                - message: 'it is empty, as a blank or misspelt field leaves it; name
+                    the projects, or write projects: ["*"] for every managed Application'
+                  optionalOldSelf: true
+                  rule: has(self.selector) || has(self.projects) || (oldSelf.hasValue()
+                    && oldSelf.value() == self)
               targetClusters:
                 description: |-
                   targetClusters are names or globs of the clusters that the targets are looked for on.
@@ -222,8 +234,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               targetNamespaceSelector:
-                description: targetNamespaceSelector selects namespaces by label;
-                  {} is every namespace.
+                description: targetNamespaceSelector selects namespaces by label.
+                  It cannot be empty.
                 properties:
                   matchExpressions:
                     description: matchExpressions is a list of label selector requirements.
@@ -272,8 +284,15 @@ spec:
                 - message: an operator is one of In, NotIn, Exists and DoesNotExist
                   rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
                     e.operator in [''In'', ''NotIn'', ''Exists'', ''DoesNotExist''])'
+                - message: 'it is empty, as a blank or misspelt field leaves it; fill
+                    it in, or write targetNamespaces: ["*"] for every namespace'
+                  optionalOldSelf: true
+                  rule: (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0) || (oldSelf.hasValue() &&
+                    oldSelf.value() == self)
               targetNamespaces:
-                description: targetNamespaces selects namespaces by name.
+                description: targetNamespaces selects namespaces by name; ["*"] is
+                  every namespace.
                 items:
                   maxLength: 253
                   minLength: 1

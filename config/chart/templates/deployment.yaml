@@ -10,11 +10,8 @@
 {{- with .Values.image.digest }}{{ $image = print $image "@" . }}{{ end }}
 
 {{- $flags := .Values.flags | default dict | deepCopy }}
-{{- if not (or (hasKey $flags "source-namespaces") (eq .Release.Namespace "berth-system")) }}
-{{- if eq .Release.Namespace "default" }}
+{{- if and (eq .Release.Namespace "default") (not (hasKey $flags "source-namespaces")) }}
 {{- fail "whoever writes Secrets in Berth's namespace can share them, so give it its own: --namespace berth-system --create-namespace" }}
-{{- end }}
-{{- $_ = set $flags "source-namespaces" .Release.Namespace }}
 {{- end }}
 {{- $args := $container.args }}
 

@@ -13,6 +13,7 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 // skipWithoutArgoCD marks a check as skipped if there are no Applications to serve, and reports whether it did.
@@ -147,8 +148,18 @@ func (d *doctor) checkApplications(_ context.Context, check *Check) error {
 	d.addWarnings(check, application.ApplicationKind,
 		v1alpha1.ReasonClaimRefused, v1alpha1.ReasonClaimSuspended, v1alpha1.ReasonInvalidValue, v1alpha1.ReasonFinalizerStripped,
 		v1alpha1.ReasonTeardownWaiting)
+	for _, f := range d.forecasts {
+		for _, warning := range f.Warnings {
+			// A project that forbids Secrets is a finding of the check for projects.
+			if warning.Reason == v1alpha1.ReasonNotSeeded && !warning.Advisory && maySeed(f.After.Namespace.Record.Claim(warning.Regarding.UID)) {
+				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.NameCluster(warning).Note)
+			}
+		}
+	}
 	if len(check.Findings) == 0 {
 		d.skipWithoutClaims(check)
 	}
 	return nil
 }
+
+func maySeed(claim *record.Claim) bool { return claim != nil && claim.MaySeed }

@@ -12,6 +12,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 const reinstallAdvice = "apply the install again"
@@ -69,7 +70,7 @@ type policy struct{ name, risk string }
 
 var (
 	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
-	namespacesPolicy = policy{"berth-namespaces", "whoever may edit a Namespace can have Berth delete it"}
+	namespacesPolicy = policy{destination.NamespacePolicy, "berth.dev/expires and berth.dev/adopt do not count, and whoever may edit a Namespace can take its protection off"}
 	templatesPolicy  = policy{"berth-templates", "whoever may write a NamespaceTemplate can have Berth write what they may not"}
 	hubRecordsPolicy = policy{"berth-hub-records", "an older Berth on that cluster could overwrite a record"}
 )

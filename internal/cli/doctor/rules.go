@@ -19,7 +19,8 @@ const secondLookAfter = 3 * time.Second
 func (d *doctor) checkRules(ctx context.Context, check *Check) error {
 	all := d.View.Rules().All()
 	if len(all) == 0 {
-		check.skip("Nothing is shared yet; label a Secret in " + strings.Join(d.Controller.Settings.Sources(), " or ") + " with " + v1alpha1.LabelShare + "=true")
+		where := cmp.Or(strings.Join(d.Controller.Settings.Sources(), " or "), "a namespace that you add to --source-namespaces")
+		check.skip("Nothing is shared yet; label a Secret in " + where + " with " + v1alpha1.LabelShare + "=true")
 		return nil
 	}
 	summaries := byName(d.Rules(d.forecasts))

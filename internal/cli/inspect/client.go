@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -29,12 +30,22 @@ func (c snapshotClient) List(ctx context.Context, list client.ObjectList, option
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		// The View stops a feed that it turns out not to need.
+	case isAdmissionPolicyList(list):
+		// The View does not follow these, and deals with a failure itself.
 	case apierrors.IsForbidden(err) && isOnlyForTemplates(list):
 		c.failTemplates(err)
 	case err != nil && !errors.Is(err, kube.ErrReplyTooLarge):
 		c.fail(err)
 	}
 	return err
+}
+
+func isAdmissionPolicyList(list client.ObjectList) bool {
+	switch list.(type) {
+	case *admissionv1.ValidatingAdmissionPolicyList, *admissionv1.ValidatingAdmissionPolicyBindingList:
+		return true
+	}
+	return false
 }
 
 func isOnlyForTemplates(list client.ObjectList) bool {

@@ -83,6 +83,16 @@ func warningsOf(forecasts ...*Forecast) []Warning {
 	return warnings
 }
 
+// ruleWarnings are about the rules that work, but whose spec should be changed.
+func (s *Snapshot) ruleWarnings() (warnings []Warning) {
+	for _, r := range s.View.Rules().Rules {
+		if r.Warning != nil {
+			warnings = append(warnings, Warning{Reason: r.Warning.Reason, Object: ObjectOf(r.Object), Message: r.Warning.Message, Advisory: true})
+		}
+	}
+	return warnings
+}
+
 // The phases of a namespace.
 const (
 	PhaseActive      = "Active"

@@ -171,24 +171,29 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 		leftover := &report.Namespaces[i]
 		leftover.Volumes = append(leftover.Volumes, volumes[leftover.Name]...)
 		leftover.Workloads = append(leftover.Workloads, contents[leftover.Name].Workloads()...)
-		s.addExpiry(leftover, plan.Key{Cluster: cluster, Namespace: leftover.Name}, contents[leftover.Name])
+		if err := s.addExpiry(ctx, leftover, plan.Key{Cluster: cluster, Namespace: leftover.Name}, contents[leftover.Name]); err != nil {
+			return err
+		}
 	}
 	return ctx.Err()
 }
 
 // addExpiry says what would keep a leftover if it expired. If it has a time already, that may get a notice or be outranked.
-func (s *Snapshot) addExpiry(leftover *Leftover, key plan.Key, contents plan.Contents) {
+func (s *Snapshot) addExpiry(ctx context.Context, leftover *Leftover, key plan.Key, contents plan.Contents) error {
 	in := s.View.ObserveExpired(key)
-	if !in.Namespace.Live() || in.Namespace.Record.Active() {
-		return
+	if _, err := s.View.ReviewForReport(ctx, in); err != nil || !in.Namespace.Live() || in.Namespace.Record.Active() {
+		return err
 	}
 	leftover.Guard = plan.WhyNotExpire(in, contents)
 	if !leftover.Scheduled {
-		return
+		return nil
 	}
-	if expiry := plan.Decide(s.View.Observe(key)).Expiry; expiry != nil {
+	current := s.View.Observe(key)
+	current.SetReviews(in.Reviews)
+	if expiry := plan.Decide(current).Expiry; expiry != nil {
 		leftover.Deadline, leftover.Guard = expiry.At, cmp.Or(leftover.Guard, expiry.KeptBecause)
 	}
+	return nil
 }
 
 func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage, cluster string) string {

@@ -14,6 +14,7 @@ import (
 const (
 	WriteStatus        = "write status"
 	WriteSourceHistory = "write source history"
+	WriteSeals         = "write seals"
 )
 
 // Plan is every write that the controller would make now, Events aside.
@@ -53,9 +54,16 @@ func (s *Snapshot) Plan(ctx context.Context) (*Plan, error) {
 		report.Writes = append(report.Writes, Write{
 			Action: WriteSourceHistory,
 			Object: Object{Kind: rule.KindConfigMap, Namespace: configMap.Namespace, Name: configMap.Name},
-			Reason: "it lists the labelled Secrets that name their targets or share a target name",
+			Reason: "it lists the labelled Secrets that have annotations or share a target name",
 		})
 	}
+	if secret := s.View.Fleet.PendingSeals(); secret != nil {
+		report.Writes = append(report.Writes, Write{
+			Action: WriteSeals, Object: Object{Kind: rule.KindSecret, Namespace: secret.Namespace, Name: secret.Name},
+			Reason: "it holds the keys with which Berth knows its own records on other clusters",
+		})
+	}
+	report.Warnings = append(report.Warnings, s.ruleWarnings()...)
 	now := time.Now()
 	tallies := map[string]*results.Tally{}
 	lastWrites := map[string]time.Time{}

@@ -104,7 +104,7 @@ func (s *Snapshot) Status(ctx context.Context) (*Status, error) {
 		Rules:      s.Rules(forecasts),
 		Namespaces: []ClaimedNamespace{},
 		Kept:       []KeptNamespace{},
-		Warnings:   append(warningsOf(forecasts...), s.APIWarnings()...),
+		Warnings:   append(warningsOf(forecasts...), slices.Concat(s.ruleWarnings(), s.APIWarnings())...),
 		Expiries:   expiriesOf(forecasts),
 	}
 	for _, f := range forecasts {

@@ -1,6 +1,9 @@
 package seed
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -9,7 +12,7 @@ import (
 type Match struct {
 	Rule    *rule.Rule
 	Targets bool
-	// Why is fixed text, since it is set for every rule at every reconcile.
+	// Why is fixed text unless the rule is Withheld, since it is set for every rule at every reconcile.
 	Why string
 	// MayAttach says that the copy may be added to ServiceAccounts too.
 	MayAttach bool
@@ -19,31 +22,42 @@ type Match struct {
 	LacksCluster bool
 	// LacksKind says that it would if an AppProject permitted the kind of its copies.
 	LacksKind bool
+	// Withheld says that it selects an Application that may not have it. What it wrote earlier stays as it is, but for RoleBindings.
+	Withheld bool
 }
 
 // Match says whether a rule targets the namespace, and why.
 func (in *Input) Match(r *rule.Rule) Match {
+	switch {
+	case r.Template != nil && in.Namespace.WhyNoTemplates != "":
+		return Match{Rule: r, Why: in.Namespace.WhyNoTemplates}
+	case r.Template == nil && in.Namespace.Isolated:
+		return Match{Rule: r, Why: "the namespace is marked " + v1alpha1.SwitchIsolated}
+	}
+	return in.matchTargets(r)
+}
+
+// matchTargets is Match for a namespace that is neither isolated nor protected.
+func (in *Input) matchTargets(r *rule.Rule) Match {
 	m := in.matchOnAnyCluster(r)
-	if m.Targets && !r.Targets.SelectsCluster(in.Namespace.Cluster) {
+	if (m.Targets || m.Withheld) && !r.Targets.SelectsCluster(in.Namespace.Cluster) {
 		return Match{Rule: r, LacksCluster: true, Why: "the rule does not name this cluster in " + v1alpha1.AnnotationClusters + " or targetClusters"}
 	}
 	return m
 }
 
 func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
-	ns, targets := &in.Namespace, r.Targets
+	targets := r.Targets
 	switch {
-	case ns.Isolated:
-		return Match{Rule: r, Why: "the namespace is marked " + v1alpha1.SwitchIsolated}
-	case ns.Protected && r.Template != nil:
-		return Match{Rule: r, Why: "the namespace is protected"}
 	case targets == nil:
 		return Match{Rule: r, Why: "the rule cannot be read"}
-	case targets.Exclude.Match(ns.Name):
+	case targets.Exclude.Match(in.Namespace.Name):
 		return Match{Rule: r, Why: "the rule excludes the namespace"}
 	case in.isSourceOf(r, Key{Kind: r.TargetKind().Kind, Name: r.Name}):
 		return Match{Rule: r, Why: "the source itself is here"}
-	case targets.SelectsNamespace(ns.Name, ns.Labels):
+	}
+	selection := in.selection(r)
+	if selection == selected {
 		return Match{Rule: r, Targets: true, MayAttach: true, Why: "the rule selects the namespace"}
 	}
 
@@ -52,17 +66,64 @@ func (in *Input) matchOnAnyCluster(r *rule.Rule) Match {
 		m.Why = "no Application that the rule selects claims the namespace"
 	}
 	for _, app := range in.Applications {
-		switch {
-		case !targets.SelectsApplication(app.Project, app.Labels):
-		case app.mayGet(r):
-			m.Targets, m.LacksKind, m.Unselected = true, false, false
-			m.MayAttach = m.MayAttach || app.MayAttach
-			m.Why = "the rule selects an Application that claims the namespace"
-		case !m.Targets:
-			m.LacksKind, m.Unselected, m.Why = true, false, "the Application's AppProject does not permit the kind"
+		if selection == selectedByClaim || targets.SelectsApplication(app.Project, app.Labels) {
+			m = m.withApplication(app)
 		}
 	}
 	return m
+}
+
+// withApplication adds an Application that the rule selects. One that gets the rule outweighs any that does not.
+func (m Match) withApplication(app Application) Match {
+	r := m.Rule
+	switch {
+	case app.OnlyTemplates && r.Template == nil:
+		return m
+	case !app.mayGet(r) && (m.Targets || m.Withheld):
+		return m
+	case !app.mayGet(r):
+		return Match{Rule: r, LacksKind: true, Why: "the Application's AppProject does not permit the kind"}
+	}
+	switch why := app.WhyWithheld(r); {
+	case why == "":
+		return Match{Rule: r, Targets: true, MayAttach: m.MayAttach || app.MayAttach, Why: "the rule selects an Application that claims the namespace"}
+	case !m.Targets:
+		return Match{Rule: r, Withheld: true, Why: why}
+	}
+	return m
+}
+
+// selection is how a rule's names and its selector pick a namespace.
+type selection int
+
+const (
+	unselected selection = iota
+	// selectedByClaim says that a template's selector matches only by the label that a claim brings.
+	selectedByClaim
+	selected
+)
+
+// selection gives a template the namespace also if only a label of its Applications stands in the way.
+func (in *Input) selection(r *rule.Rule) selection {
+	ns := &in.Namespace
+	selectsWithout := func(keys ...string) bool {
+		labels := ns.Labels
+		if len(keys) > 0 && r.Targets.Selector != nil {
+			labels = maps.Clone(labels)
+			maps.DeleteFunc(labels, func(key, _ string) bool { return slices.Contains(keys, key) })
+		}
+		return r.Targets.SelectsNamespace(ns.Name, labels)
+	}
+	var ignored []string
+	if !selectsWithout() {
+		if ignored = ns.KeysOfApplications; r.Template == nil || !selectsWithout(ignored...) {
+			return unselected
+		}
+	}
+	if r.Template != nil && !selectsWithout(append(slices.Clip(ignored), v1alpha1.LabelClaimed)...) {
+		return selectedByClaim
+	}
+	return selected
 }
 
 // mayGet is always true of a template. A project forbids quotas and policies so that its tenants cannot change them.
@@ -78,14 +139,14 @@ func (app Application) mayGet(r *rule.Rule) bool {
 
 // matchInDoubt reports whether it is unknown if a rule targets the namespace.
 func (in *Input) matchInDoubt(r *rule.Rule) bool {
-	if in.Namespace.Isolated {
+	if in.Namespace.Isolated && r.Template == nil {
 		return false
 	}
 	if r.Targets == nil {
 		return true
 	}
 	mayReach := r.Targets.SelectsCluster(in.Namespace.Cluster) && !r.Targets.Exclude.Match(in.Namespace.Name)
-	return in.ClaimsInDoubt && r.ServesApplications() && mayReach
+	return in.ClaimsInDoubt && mayReach && (r.ServesApplications() || in.selection(r) == selectedByClaim)
 }
 
 // UntargetedCopies are the copies whose rule is gone, or does not target the namespace.

@@ -61,7 +61,7 @@ func (p *planner) whyObsolete(object *Object) string {
 	match := p.Match(r)
 	_, isTarget := OutputAt(r, object.Key())
 	switch {
-	case !match.Targets && p.matchInDoubt(r):
+	case match.Withheld, !match.Targets && p.matchInDoubt(r):
 		return ""
 	case !match.Targets:
 		return match.Why

@@ -29,6 +29,8 @@ type Input struct {
 	ClaimsInDoubt bool
 	// ClaimSuspended says that this may last a while, because an AppProject, a cluster Secret or Argo CD's namespace is missing.
 	ClaimSuspended bool
+	// HasLeft reports whether an Application surely has no claim on the namespace any more.
+	HasLeft func(types.UID) bool
 	// DeletionLikely says that the namespace is about to be deleted, so a missing copy must not come back.
 	DeletionLikely bool
 	// BackupWait is set while a backup may yet bring a missing generated Secret. It says until when, and why.
@@ -43,12 +45,15 @@ type Input struct {
 
 // Namespace is what rules select a namespace by.
 type Namespace struct {
-	Name     string
-	UID      types.UID
-	Labels   map[string]string
-	Isolated bool
-	// Protected namespaces get nothing from a template.
+	Name      string
+	UID       types.UID
+	Labels    map[string]string
+	Isolated  bool
 	Protected bool
+	// WhyNoTemplates says what keeps every template out, or is empty.
+	WhyNoTemplates string
+	// KeysOfApplications are the labels that its Applications have written. They take it out of no template.
+	KeysOfApplications []string
 	// Owned says that Berth owns the namespace.
 	Owned   bool
 	Cluster parse.Cluster
@@ -63,6 +68,10 @@ type Application struct {
 	Labels  map[string]string
 	// These say that its project permits the Secret, ConfigMap and ServiceAccount kinds.
 	MaySecrets, MayConfigMaps, MayAttach bool
+	// OnlyTemplates says that the namespace takes no copy of a source for it.
+	OnlyTemplates bool
+	// WhyWithheld says why it does not get what a rule that selects it writes, or is empty if it does.
+	WhyWithheld func(*rule.Rule) string
 }
 
 // Plan is the writes that bring a namespace in line with the rules.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -57,12 +58,12 @@ func (o *Object) writtenFor() types.UID {
 }
 
 // applicationFor is the Application on whose behalf a template's object is there. It changes as seldom as it can, since that takes a write.
-// One counts also if the template selects the namespace itself, which it may do by the label that ends with the claim.
+// It is recorded even for a selector's match, since the selector may be berth.dev/claimed.
 func (p *planner) applicationFor(r *rule.Rule, current types.UID) types.UID {
-	selectsAll := r.Targets.SelectsNamespace(p.Namespace.Name, p.Namespace.Labels)
+	selectsAll := p.selection(r) != unselected
 	var first types.UID
 	for _, app := range p.Applications {
-		if !selectsAll && !r.Targets.SelectsApplication(app.Project, app.Labels) {
+		if !selectsAll && (!r.Targets.SelectsApplication(app.Project, app.Labels) || app.WhyWithheld(r) != "") {
 			continue
 		}
 		if app.UID == current {
@@ -76,10 +77,13 @@ func (p *planner) applicationFor(r *rule.Rule, current types.UID) types.UID {
 // whyTemplateObjectIsObsolete is whyObsolete for what a template wrote. Only a change to the template, or to the labels that
 // it selects by, removes that. The end of a claim does not, nor does a mark that a tenant can put on the namespace.
 func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) string {
+	if object.Kind.GroupKind() == manifest.RoleBinding.GroupKind() {
+		return p.whyRoleBindingIsObsolete(object, r)
+	}
 	application := object.writtenFor()
 	claimEnded := application != "" && !slices.ContainsFunc(p.Applications, func(app Application) bool { return app.UID == application })
 	switch {
-	case p.Namespace.Isolated || p.Namespace.Protected || r == nil && claimEnded:
+	case p.Namespace.WhyNoTemplates != "" || r == nil && claimEnded:
 		return ""
 	case r == nil:
 		return p.whyOrphanIsObsolete(object)
@@ -89,9 +93,49 @@ func (p *planner) whyTemplateObjectIsObsolete(object *Object, r *rule.Rule) stri
 	match := p.Match(r)
 	_, listed := OutputAt(r, object.Key())
 	switch {
-	case !match.Targets && !claimEnded && !p.matchInDoubt(r):
+	case match.Unselected && p.isDeselectedByApplication(r):
+		return ""
+	case !match.Targets && !match.Withheld && !claimEnded && !p.matchInDoubt(r):
 		return match.Why
 	case match.Targets && !listed && p.servesSuccessors(r, object):
+		return "the template no longer lists it"
+	}
+	return ""
+}
+
+// isDeselectedByApplication reports whether a template's selector fails only on labels that the namespace's Applications have written.
+func (p *planner) isDeselectedByApplication(r *rule.Rule) bool {
+	if r.Targets.Selector == nil {
+		return false
+	}
+	requirements, _ := r.Targets.Selector.Requirements()
+	return !slices.ContainsFunc(requirements, func(term labels.Requirement) bool {
+		return !term.Matches(labels.Set(p.Namespace.Labels)) && !slices.Contains(p.Namespace.KeysOfApplications, term.Key())
+	})
+}
+
+// whyRoleBindingIsObsolete lets access end with the claim or the template, whatever the namespace is marked with.
+func (p *planner) whyRoleBindingIsObsolete(object *Object, r *rule.Rule) string {
+	const claimEnded = "the claim that it was written for has ended"
+	hasLeft := object.writtenFor() != "" && p.HasLeft(object.writtenFor())
+	switch {
+	case r == nil && hasLeft && slices.Contains(p.Rules.Origins, object.origin()):
+		return claimEnded
+	case r == nil:
+		return p.whyOrphanIsObsolete(object)
+	case r.Targets == nil:
+		return ""
+	}
+	match := p.matchTargets(r)
+	_, listed := OutputAt(r, object.Key())
+	switch {
+	case !match.Targets && hasLeft:
+		return claimEnded
+	case !p.isWritable(r) || r.ReadProblem != nil:
+		return ""
+	case !match.Targets && !p.matchInDoubt(r):
+		return match.Why
+	case match.Targets && !listed && (p.Namespace.WhyNoTemplates != "" || p.servesSuccessors(r, object)):
 		return "the template no longer lists it"
 	}
 	return ""

@@ -56,7 +56,7 @@ type Facts struct {
 }
 
 // ID is what --clusters and the rules call the cluster.
-func (f Facts) ID() parse.Cluster { return parse.Cluster{Project: f.Project, Name: f.Name} }
+func (f Facts) ID() parse.Cluster { return parse.ClusterNamed(f.Project, f.Name) }
 
 // Cluster is one registration at one moment. It is never changed once others can see it.
 type Cluster struct {

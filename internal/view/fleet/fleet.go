@@ -59,6 +59,7 @@ type ClientOptions struct {
 type Fleet struct {
 	options  Options
 	memory   *memory
+	seals    *seals
 	outdated feed.Signal
 	loaded   atomic.Bool
 	// connections numbers them.
@@ -76,6 +77,7 @@ type Fleet struct {
 func New(options Options) *Fleet {
 	f := &Fleet{options: options, outdated: feed.NewSignal(), members: map[string]*member{}}
 	f.memory = newMemory(options.Hub.Client, options.Settings.Namespace, f.Resync)
+	f.seals = newSeals(options.Hub.Client, options.Settings.Namespace, f.memory.changed, f.Resync)
 	f.clusters.Store(&map[string]*Cluster{})
 	f.loaded.Store(!f.Enabled())
 	return f
@@ -91,7 +93,7 @@ func (f *Fleet) Start(ctx context.Context) {
 	if !f.Enabled() {
 		return
 	}
-	f.options.Group.Run(ctx, f.memory)
+	f.options.Group.Run(ctx, f.memory, f.seals)
 	f.options.Group.Go(func() {
 		for f.outdated.Wait(ctx) {
 			f.sync(ctx)

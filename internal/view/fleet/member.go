@@ -60,7 +60,7 @@ func (m *member) Run(ctx context.Context, resync time.Duration) {
 		m.report(Health{State: Refused, Message: m.refusal})
 		return
 	}
-	access, err := openAccess(m.registration, m.fleet.options.Settings.Logins(), m.fleet.options.Clients)
+	access, err := openAccess(m.registration, m.fleet.options.Settings.Logins(m.registration.ID()), m.fleet.options.Clients)
 	if err != nil {
 		m.report(Health{State: Refused, Message: err.Error()})
 		return

@@ -95,7 +95,7 @@ func (f *Fleet) PendingMemory() *corev1.ConfigMap {
 	return cmp.Or(f.withoutUsedTerms(cmp.Or(pending, stored)), pending)
 }
 
-// MemoryChanged wakes its one reader when a cluster has changed, or PendingMemory may have.
+// MemoryChanged wakes its one reader when a cluster has changed, or PendingMemory or PendingSeals may have.
 func (f *Fleet) MemoryChanged() <-chan struct{} { return f.memory.changed }
 
 // PutMemory shows the result of a write at once.

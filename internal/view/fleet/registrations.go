@@ -24,7 +24,7 @@ const (
 // sync starts and stops the members, so that there is one for each registration that Berth serves.
 func (f *Fleet) sync(ctx context.Context) {
 	listed, read := f.options.Hub.ArgoCD.ListedRegistrations()
-	if !read || f.hubUID() == "" || !f.memory.State().Listed {
+	if !read || f.hubUID() == "" || !f.memory.State().Listed || !f.seals.State().Listed {
 		return
 	}
 	if !f.Loaded() {

@@ -67,7 +67,7 @@ func newArgoCD(options Options, rebuildRules func()) *ArgoCD {
 			NewList: func() client.ObjectList { return &argocd.ApplicationSetList{} },
 		},
 		feed.Handlers[*argocd.ApplicationSet, argocd.ApplicationSet]{
-			Trim: trimAppSet, Seen: a.appSetSeen, Changed: feed.UnlessEqual(a.listener.AppSetChanged), StateChanged: stateChanged,
+			Trim: trimAppSet, Seen: a.appSetSeen, Changed: a.appSetChanged, StateChanged: stateChanged,
 		})
 	a.projects = feed.NewCustomResources(c, application.AppProjectFullName,
 		feed.Source{
@@ -95,15 +95,24 @@ func configMapSource(namespace, name string) feed.Source {
 // installationHandlers are for the feeds that the Installation is built from.
 func installationHandlers[O client.Object, T any](a *ArgoCD, stateChanged func(), trim func(O) *T) feed.Handlers[O, T] {
 	return feed.Handlers[O, T]{
-		Trim: trim,
-		Changed: feed.UnlessEqual(func(*T) {
-			a.mu.Lock()
-			a.installation = nil
-			a.mu.Unlock()
-			a.listener.InstallationChanged()
-		}),
+		Trim:         trim,
+		Changed:      feed.UnlessEqual(func(*T) { a.installationChanged() }),
 		StateChanged: stateChanged,
 	}
+}
+
+func (a *ArgoCD) installationChanged() {
+	a.mu.Lock()
+	a.installation = nil
+	a.mu.Unlock()
+	a.listener.InstallationChanged()
+}
+
+func (a *ArgoCD) appSetChanged(before, after *argocd.ApplicationSet) {
+	if argocd.ProjectOpenedBy(before, a.settings.ArgoNamespace) != argocd.ProjectOpenedBy(after, a.settings.ArgoNamespace) {
+		a.installationChanged()
+	}
+	feed.UnlessEqual(a.listener.AppSetChanged)(before, after)
 }
 
 func (a *ArgoCD) start(ctx context.Context) {
@@ -183,7 +192,13 @@ func (a *ArgoCD) buildInstallation() *argocd.Installation {
 		Namespace:           a.settings.ArgoNamespace,
 		LocalServers:        a.settings.LocalServers,
 		ManageNamespacesFor: a.settings.ManageNamespacesFor,
+		OpenedProjects:      a.settings.OpenedProjects(),
 		Projects:            map[string]*argocd.AppProject{},
+	}
+	for _, set := range a.appSets.All() {
+		if project := argocd.ProjectOpenedBy(set, installation.Namespace); project != "" {
+			installation.OpenedProjects = append(installation.OpenedProjects, project)
+		}
 	}
 	for _, project := range a.projects.All() {
 		installation.Projects[project.Name] = project

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -108,5 +109,5 @@ func (r *Rules) addLabelledRule(ctx context.Context, snapshot *rule.Snapshot, ad
 
 func (r *Rules) ignoredMessage(kind string) string {
 	return fmt.Sprintf("%s counts only in --source-namespaces (%s), so this %s is not shared; move it there, or ask an administrator for a SecretSync",
-		v1alpha1.LabelShare, strings.Join(r.settings.Sources(), ", "), kind)
+		v1alpha1.LabelShare, cmp.Or(strings.Join(r.settings.Sources(), ", "), "none"), kind)
 }

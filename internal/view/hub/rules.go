@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"sync/atomic"
@@ -131,13 +132,17 @@ func onRuleObjectChange[T any, P interface {
 	client.Object
 }](r *Rules, idOf func(name string) string) func(before, after *T) {
 	return func(before, after *T) {
-		sameSpec := before != nil && after != nil && P(before).GetUID() == P(after).GetUID() && P(before).GetGeneration() == P(after).GetGeneration()
-		if sameSpec {
+		if before != nil && after != nil && sameButForStatus(P(before), P(after)) {
 			r.listener.RuleChanged(idOf(P(after).GetName()))
 		} else {
 			r.Rebuild()
 		}
 	}
+}
+
+func sameButForStatus(a, b client.Object) bool {
+	sameSpec := a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration()
+	return sameSpec && maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations())
 }
 
 func (r *Rules) buildSnapshot(ctx context.Context) {

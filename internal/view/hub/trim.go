@@ -2,12 +2,12 @@ package hub
 
 import (
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -18,7 +18,7 @@ func trimMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
 	}
 	for key, value := range m.Annotations {
-		isBerths := strings.HasPrefix(strings.ToLower(key), v1alpha1.Prefix)
+		_, isBerths := parse.MeantKey(key)
 		if isBerths || key == v1alpha1.AnnotationDeckhouseSelector || key == argocd.SkipReconcileAnnotation {
 			metav1.SetMetaDataAnnotation(&trimmed, key, value)
 		}
