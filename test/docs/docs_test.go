@@ -106,9 +106,12 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if anchor != "" && !regexp.MustCompile(`(?im)^#+ `+strings.ReplaceAll(anchor, "-", `\W+`)+`\W*$`).MatchString(read(t, target)) {
+			} else if anchor != "" && !regexp.MustCompile(`(?im)^#+ `+strings.ReplaceAll(anchor, "-", `\W+`)+`\W*$`).MatchString(withoutApostrophes(read(t, target))) {
 				t.Errorf("%s: %s has no such heading", page, link)
 			}
 		}
 	}
 }
+
+// withoutApostrophes is how a heading's anchor spells a possessive.
+func withoutApostrophes(text string) string { return strings.ReplaceAll(text, "'", "") }
