@@ -2,6 +2,7 @@
 package files
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -98,7 +99,14 @@ var lineNumber = regexp.MustCompile(`\bline \d+`)
 func decode(file io.Reader, name string) (documents []Document, err error) {
 	const bufferSize = 4096
 	// Editors on Windows begin a file with a byte order mark, and PowerShell writes UTF-16.
-	decoder := utilyaml.NewYAMLOrJSONDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), bufferSize)
+	text, err := io.ReadAll(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
+	if err == nil {
+		err = checkAliases(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), bufferSize)
 	for number := 1; ; number++ {
 		where := fmt.Sprintf("%s, document %d", name, number)
 		var raw json.RawMessage

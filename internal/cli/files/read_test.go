@@ -1,6 +1,7 @@
 package files_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,4 +74,23 @@ func TestBadInputIsLocatedAndNeverQuoted(t *testing.T) {
 	}
 	_, err := files.Read(files.Options{Paths: []string{"https://rules.example.com/all.yaml"}})
 	g.Expect(err).To(MatchError(ContainSubstring("fetches no URL")))
+}
+
+func TestAliasesAreExpandedOnlyUpToALimit(t *testing.T) {
+	g := NewWithT(t)
+	repeating := func(value string, count int) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, first: &value " + value + ", more: [" + strings.Repeat("*value, ", count) + "]}\n"
+	}
+	large, nested := strings.Repeat("x", 500_000), "&a0 [x, x]"
+	for i := range 70 {
+		nested = fmt.Sprintf("%s, &a%d [*a%d, *a%[3]d]", nested, i+1, i)
+	}
+	g.Expect(namesIn(piped(repeating(large, 3)))).To(Equal([]string{"ConfigMap/a"}))
+	for name, text := range map[string]string{
+		"many aliases":   repeating(large, 900),
+		"nested aliases": repeating("["+nested+"]", 1),
+		"many documents": strings.Repeat(repeating(large, 10), 3),
+	} {
+		g.Expect(files.Read(piped(text))).Error().To(MatchError(ContainSubstring("the limit of 8 MiB")), name)
+	}
 }
