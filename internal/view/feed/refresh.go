@@ -3,6 +3,7 @@ package feed
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,8 +14,13 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 )
 
-// maxSingleReads is how many changed objects Refresh reads one by one. For more, it lists them all.
-const maxSingleReads = 50
+const (
+	// maxSingleReads is how many changed objects Refresh reads one by one. For more, it lists them all.
+	maxSingleReads = 50
+	// Up to fewReads cost less than a wait for the watch, which ends after watchPatience with no news.
+	fewReads      = 3
+	watchPatience = 200 * time.Millisecond
+)
 
 // Refresh returns once the Feed shows every change made before the call.
 func (f *Feed[O, T]) Refresh(ctx context.Context) error {
@@ -35,7 +41,7 @@ func (f *Feed[O, T]) Refresh(ctx context.Context) error {
 // fetchChanged is as current as fetch, since an object with the same resource version is the same object.
 func (f *Feed[O, T]) fetchChanged(ctx context.Context) (listResult[T], error) {
 	listed := listResult[T]{items: map[types.NamespacedName]item[T]{}}
-	var changed []types.NamespacedName
+	missing := map[types.NamespacedName]version{}
 	err := kube.ReadPages(ctx, false, func(ctx context.Context, options metav1.ListOptions) (string, error) {
 		page := kube.NewMetadataList(f.source.MetadataKind)
 		if err := f.client.List(ctx, page, f.listOptions(options)); err != nil {
@@ -43,22 +49,18 @@ func (f *Feed[O, T]) fetchChanged(ctx context.Context) (listResult[T], error) {
 		}
 		listed.version = version(page.ResourceVersion)
 		for i := range page.Items {
-			key := client.ObjectKeyFromObject(&page.Items[i])
-			if stored := f.item(key); stored.version == versionOf(&page.Items[i]) {
-				listed.items[key] = stored
-			} else {
-				changed = append(changed, key)
-			}
+			missing[client.ObjectKeyFromObject(&page.Items[i])] = versionOf(&page.Items[i])
 		}
 		return page.Continue, nil
 	})
 	if err != nil {
 		return listed, err
 	}
-	if len(changed) > maxSingleReads {
+	f.awaitWatch(ctx, listed, missing)
+	if len(missing) > maxSingleReads {
 		return f.fetch(ctx, false)
 	}
-	for _, key := range changed {
+	for key := range missing {
 		page, err := f.listOne(ctx, key)
 		if err != nil {
 			return listed, err
@@ -68,6 +70,22 @@ func (f *Feed[O, T]) fetchChanged(ctx context.Context) (listResult[T], error) {
 		}
 	}
 	return listed, checkComparable(listed.version)
+}
+
+// awaitWatch moves each object from missing to listed once the Feed has it, as listed or as it has become since.
+// While many are being written, the watch is usually only moments behind. It returns when that brings no more.
+func (f *Feed[O, T]) awaitWatch(ctx context.Context, listed listResult[T], missing map[types.NamespacedName]version) {
+	for lastProgress := time.Now(); ; {
+		for key, wanted := range missing {
+			if stored := f.item(key); stored.version == wanted || stored.version.after(listed.version) {
+				listed.items[key], lastProgress = stored, time.Now()
+				delete(missing, key)
+			}
+		}
+		if len(missing) <= fewReads || time.Since(lastProgress) > watchPatience || !Sleep(ctx, watchPatience/20) {
+			return
+		}
+	}
 }
 
 // listOne needs no right to get.

@@ -1,6 +1,7 @@
 package feed_test
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,5 +75,31 @@ func TestARefreshByMetadataReadsOnlyWhatHasChanged(t *testing.T) {
 		f.Expect(f.Refresh(t.Context())).To(Succeed())
 		f.Expect(f.values()).To(Equal([]string{"added", "again", "same"}))
 		f.Expect(f.server.Lists()-before).To(Equal(3), "the metadata, and two objects")
+	})
+}
+
+func TestARefreshByMetadataTakesManyChangesFromTheWatch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const busy = 60
+		f := newFixture(t)
+		source := configMaps
+		source.MetadataKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
+		f.Feed = feed.New(f.server, source, f.handlers())
+		writeAll := func(value string) {
+			for i := range busy {
+				f.server.Store(configMap(fmt.Sprint("busy-", i), value))
+			}
+		}
+		writeAll("old")
+		f.start(t, 0)
+		f.server.DuringNextList(func() {
+			writeAll("new")
+			synctest.Wait()
+		})
+
+		before := f.server.Lists()
+		f.Expect(f.Refresh(t.Context())).To(Succeed())
+		f.Expect(f.values()).To(And(HaveLen(busy), HaveEach("new")))
+		f.Expect(f.server.Lists()-before).To(Equal(1), "only the metadata")
 	})
 }
