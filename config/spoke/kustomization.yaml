@@ -8,7 +8,6 @@ resources:
 - account.yaml
 - role.yaml
 - template-kinds.yaml
-- records.yaml
 - ../rbac/templates
 - ../policy/namespaces
 labels:

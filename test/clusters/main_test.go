@@ -3,7 +3,6 @@
 package clusters_test
 
 import (
-	"context"
 	"sync"
 	"testing"
 
@@ -91,12 +90,6 @@ func newSpoke(k *kit.Kit, name string) *spoke {
 	k.T.Helper()
 	account, err := k.InstallSpoke(k.Ctx)
 	k.Must(err)
-	// The pool cannot reuse a cluster that has gained a policy.
-	k.T.Cleanup(func() {
-		_, err := k.Kubectl(context.Background(), "delete", "--ignore-not-found", "--wait=false",
-			"validatingadmissionpolicy,validatingadmissionpolicybinding", "berth-hub-records")
-		k.Must(err)
-	})
 	return (&spoke{Kit: k, account: account}).alias(name)
 }
 

@@ -1,13 +1,11 @@
 package clusters_test
 
 import (
-	"fmt"
 	"testing"
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -27,24 +25,6 @@ func TestAHubAndTheClustersOwnBerthLeaveEachOthersObjectsAlone(t *testing.T) {
 	testNeighbours(east, hubOf(east, hub, "hub"), local)
 }
 
-func TestAHubAndTheFirstReleaseLeaveEachOthersObjectsAlone(t *testing.T) {
-	old := buildFirstRelease(t)
-	hub, east := arrange(t)
-	awaitRecordPolicy(east)
-	local := &installation{name: "local", home: east.Kit, controller: old.run(east.Kit), destination: kit.OnCluster(kit.InCluster, ""), old: true}
-	testNeighbours(east, hubOf(east, hub, "hub"), local)
-}
-
-// awaitRecordPolicy waits until the API server enforces berth-hub-records, which takes a moment.
-func awaitRecordPolicy(s *spoke) {
-	s.T.Helper()
-	ns := kit.NamespaceNamed("policy-probe")
-	ns.Annotations = kit.Pairs(`berth.dev/record={"installation":"probe"}`)
-	s.Create(ns)
-	replace := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"annotations":{"berth.dev/record":"{}"}}}`))
-	s.Eventually(func() error { return s.Client.Patch(s.Ctx, ns, replace, client.DryRunAll) }).Should(MatchError(ContainSubstring("berth-hub-records")))
-}
-
 // installation is one of two Berths that write to the same cluster. Their rules have the same names.
 type installation struct {
 	// name starts the names of its namespaces, and is what its copies hold.
@@ -55,9 +35,6 @@ type installation struct {
 	destination kit.AppOption
 	// clusters is what its SecretSyncs need to reach the cluster.
 	clusters string
-	// old marks the first release. Only a policy keeps it from replacing a hub's record, and with
-	// adoptExisting it takes over any Secret.
-	old bool
 
 	preview     *argocd.Application
 	team, entry *v1alpha1.SecretSync
@@ -100,16 +77,10 @@ func (i *installation) attach() {
 // contest asks for the neighbour's namespace and copy, and gives up on both.
 func (i *installation) contest(neighbour *installation) {
 	app := i.home.App("contender", i.destination, kit.Into(neighbour.name+"-preview"))
-	if i.old {
-		i.home.AwaitEvent(app, "Warning WriteFailed", "berth-hub-records")
-		// It keeps its finalizer on the Application while its write is refused.
-		i.home.Delete(app)
-	} else {
-		i.home.AwaitEvent(app, "Warning ClaimRefused")
-		i.home.Close(app)
-	}
+	i.home.AwaitEvent(app, "Warning ClaimRefused")
+	i.home.Close(app)
 
-	i.home.Patch(i.team, fmt.Sprintf("spec: {targetNamespaces: ['*-team'], adoptExisting: %t}", !i.old))
+	i.home.Patch(i.team, "spec: {targetNamespaces: ['*-team'], adoptExisting: true}")
 	i.home.AwaitStatus(i.team, "CopiesFailed", 2, 1, 1)
 	i.home.Expect(i.team.Status.Failures).To(ConsistOf(HaveField("Reason", BeEquivalentTo("Conflict"))))
 }

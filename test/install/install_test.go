@@ -100,7 +100,7 @@ func TestASecondApplyChangesNothing(t *testing.T) {
 
 func TestThePoliciesTypeCheck(t *testing.T) {
 	applyFolder(t, cluster, spokeFolder)
-	for _, name := range []string{"berth-namespaces", "berth-sources", "berth-templates", "berth-hub-records"} {
+	for _, name := range []string{"berth-namespaces", "berth-sources", "berth-templates"} {
 		var policy admissionv1.ValidatingAdmissionPolicy
 		manifest.Eventually(t, func() error {
 			if err := admin.Get(t.Context(), client.ObjectKey{Name: name}, &policy); err != nil || policy.Status.TypeChecking != nil {

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/test/install/manifest"
@@ -80,18 +79,8 @@ func TestTheSpokeAppliesOnABareClusterAndBeforeAFullInstall(t *testing.T) {
 	}
 	ns := withRecord(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "preview"}}, hubRecord)
 	manifest.Must(t, hub.Create(t.Context(), ns))
-	replace := func() error {
-		return outcome(hub.Patch(t.Context(), withRecord(ns, localRecord), client.MergeFrom(ns), client.DryRunAll), anotherBerths)
-	}
-	manifest.Eventually(t, replace)
 
 	applyBeside(t, bare, fullFolder, spokeFolder)
-	manifest.Must(t, replace())
-
-	// The guard depends on no policy that a local install can replace or take away.
-	_, err = bare.Kubectl(t.Context(), "delete", "-k", manifest.Path(t, "config", "policy"))
-	manifest.Must(t, err)
-	manifest.Must(t, replace())
 }
 
 func TestTheSpokeAppliesAfterAFullInstall(t *testing.T) {

@@ -54,7 +54,7 @@ func (d *doctor) checkSpokePolicy(ctx context.Context, check *Check, cluster str
 	}
 	ctx, cancel := context.WithTimeout(ctx, kube.ReadTimeout)
 	defer cancel()
-	return checkPolicies(ctx, check, c, cluster, "apply config/spoke there", namespacesPolicy, hubRecordsPolicy)
+	return checkPolicies(ctx, check, c, cluster, "apply config/spoke there", namespacesPolicy)
 }
 
 // checkRuleClusters finds the rules that name a cluster which Berth does not serve.

@@ -72,7 +72,6 @@ var (
 	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
 	namespacesPolicy = policy{destination.NamespacePolicy, "berth.dev/expires and berth.dev/adopt do not count, and whoever may edit a Namespace can take its protection off"}
 	templatesPolicy  = policy{"berth-templates", "whoever may write a NamespaceTemplate can have Berth write what they may not"}
-	hubRecordsPolicy = policy{"berth-hub-records", "an older Berth on that cluster could overwrite a record"}
 )
 
 func (d *doctor) checkAdmission(ctx context.Context, check *Check) error {

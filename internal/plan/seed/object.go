@@ -66,8 +66,7 @@ func (o *Object) IsCopy() bool { return o.Annotations[v1alpha1.AnnotationLocatio
 // isForeignCopy reports whether another Berth did.
 func (o *Object) isForeignCopy() bool { return IsCopy(&o.ObjectMeta) && !o.IsCopy() }
 
-// location is the mark on a copy. The installation is a part of it and no mark of its own,
-// so that a Berth which knows nothing of installations takes the copy for a stranger's.
+// location is the mark on a copy. On another cluster it also names the Berth that wrote it.
 func (o *Object) location() string {
 	if o.Installation == "" {
 		return o.Namespace + "/" + o.Name
