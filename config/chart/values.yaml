@@ -29,7 +29,7 @@ selectorModeExpiry: false
 
 # Lets Berth log in to EKS, GKE and AKS clusters: an init container copies
 # argocd-k8s-auth from Argo CD's image, and it is added to cluster-commands.
-# It runs in Berth's container, so it counts against the memory limit below.
+# It runs in Berth's container, two at a time, so raise the memory limit below by 256Mi.
 cloudLogin:
   enabled: false
   # Your Argo CD's image. Unset, it is the one in files/cloud-login.yaml.
@@ -45,6 +45,10 @@ serviceAccount:
 # of the clouds (AWS_*, AZURE_*, GOOGLE_* and the like) and of proxies. For instance:
 #   - {name: AWS_REGION, value: eu-west-1}
 env: []
+
+# More volumes and their mounts in the controller, as in a Pod: for a login command, or a file that it reads.
+volumes: []
+volumeMounts: []
 
 # More than one adds a PodDisruptionBudget and spreads the Pods over nodes.
 replicas: 1

@@ -22,9 +22,16 @@ const (
 )
 
 var (
+	// With no cloud identity, or a refused role, Argo CD's program tries again in silence for a minute.
 	errTimedOut      = fmt.Errorf("did not finish within %s, and was killed", commandTimeout)
 	errTooMuchOutput = fmt.Errorf("printed more than %d KiB, and was killed", maxOutputBytes>>10)
 )
+
+// CommandError says that a login command gave no token. The cluster itself has not been tried.
+type CommandError struct{ Err error }
+
+func (e *CommandError) Error() string { return e.Err.Error() }
+func (e *CommandError) Unwrap() error { return e.Err }
 
 // command is a login command that permitCommand has accepted. Berth runs it itself, since
 // client-go would give it no deadline, all of Berth's environment, and Berth's log for its stderr.
@@ -37,6 +44,10 @@ type command struct {
 
 func (c command) run(ctx context.Context) (token, error) {
 	output, err := c.output(ctx)
+	if errors.Is(err, errTimedOut) || errors.As(err, new(*exec.ExitError)) {
+		return token{}, fmt.Errorf("the login command %s %w; check the cloud identity of Berth's own Pod. "+
+			"To see its messages, which Berth discards, run %s with the Secret's arguments by kubectl exec in that Pod", c.name, err, c.path)
+	}
 	if err != nil {
 		return token{}, fmt.Errorf("the login command %s %w", c.name, err)
 	}
@@ -82,7 +93,7 @@ func (c command) output(ctx context.Context) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return nil, fmt.Errorf("failed (%w); run it by hand to see why, as Berth discards its messages", err)
+		return nil, fmt.Errorf("failed (%w)", err)
 	}
 	return stdout.bytes, nil
 }

@@ -85,16 +85,17 @@ func TestATokenIsRenewedBeforeItExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		runs := 0
-		cache := &tokenCache{fetch: func(context.Context) (token, error) {
+		cache := &tokenCache{limiter: NewLimiter(), fetch: func(context.Context) (token, error) {
 			runs++
 			return token{value: "abc", expiry: time.Now().Add(15 * time.Minute)}, nil
 		}}
 		for _, step := range []struct {
 			wait time.Duration
 			runs int
-		}{{0, 1}, {14*time.Minute - time.Second, 1}, {time.Second, 2}} {
+		}{{0, 1}, {13*time.Minute - time.Second, 1}, {time.Second, 2}} {
 			time.Sleep(step.wait)
 			g.Expect(cache.get(t.Context(), t.Context())).Error().NotTo(HaveOccurred())
+			synctest.Wait()
 			g.Expect(runs).To(Equal(step.runs))
 		}
 	})
@@ -153,7 +154,7 @@ func TestACommandIsKilledWithItsChildren(t *testing.T) {
 		hang, close bool
 		want        OmegaMatcher
 	}{
-		"at the deadline":    {hang: true, want: failWithoutLeak("did not finish within 10s")},
+		"at the deadline":    {hang: true, want: failWithoutLeak("did not finish within 10s, and was killed; check the cloud identity of Berth's own Pod")},
 		"by Close":           {hang: true, close: true, want: MatchError(ErrClosed)},
 		"after it has ended": {want: Succeed()},
 	} {

@@ -1,6 +1,7 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -39,7 +40,7 @@ func chooseCredentials(config clusterConfig, policy Policy) (credentials, error)
 		if err != nil {
 			return nil, err
 		}
-		return &tokenCache{fetch: permitted.run}, nil
+		return &tokenCache{fetch: permitted.run, limiter: cmp.Or(policy.Limiter, NewLimiter())}, nil
 	case config.BearerToken != "" && config.Username != "":
 		return nil, errors.New("the cluster Secret has both a bearerToken and a username, which Argo CD refuses too; remove one")
 	case strings.ContainsFunc(config.BearerToken, unicode.IsControl):

@@ -16,8 +16,11 @@ var ErrClosed = errors.New("the connection to the cluster has been closed")
 
 // Policy is what Berth's administrator permits a cluster Secret to ask for.
 type Policy struct {
-	// Commands maps the name of each login command that may run to its absolute path.
+	// Commands maps the name of each login command that may run to its absolute path, and any ";ARGUMENT" that
+	// takes the place of the Secret's arguments.
 	Commands map[string]string
+	// Limiter bounds the commands of all clusters. Without one, a Connection waits for no other.
+	Limiter *Limiter
 	// WhyNoCommands, if it is set, rules them all out for this cluster, and gives the cure.
 	WhyNoCommands string
 	// AllowInsecure permits unverified TLS and plain HTTP.
@@ -71,6 +74,12 @@ func Open(server string, config []byte, policy Policy) (*Connection, error) {
 		cancel:    cancel,
 		transport: shared,
 	}, nil
+}
+
+// Login waits until there are credentials to send. A login command may have to wait for those of other clusters, which no request should.
+func (c *Connection) Login(ctx context.Context) error {
+	_, err := c.transport.authorize(ctx)
+	return err
 }
 
 // Close fails the requests in flight and all later ones, and closes the sockets.

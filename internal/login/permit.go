@@ -24,12 +24,14 @@ var (
 	awsRegion   = regexp.MustCompile(`^[a-z]+(-[a-z]+)+-\d+$`)
 	azureTenant = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)
 	awsName     = regexp.MustCompile(`^\w[\w.@+=,:/-]*$`)
-	awsRole     = regexp.MustCompile(`^arn:[\w-]+:iam::\d+:role/[\w.@+=,/-]+$`)
-	anyText     = regexp.MustCompile(`^\P{Cc}*$`)
+	// A profile is only ever looked up by name, also one that looks like a path, as in Argo CD's manual.
+	awsProfile = regexp.MustCompile(`^[\w/][\w.@+=,:/-]*$`)
+	awsRole    = regexp.MustCompile(`^arn:[\w-]+:iam::\d+:role/[\w.@+=,/-]+$`)
+	anyText    = regexp.MustCompile(`^\P{Cc}*$`)
 )
 
 // awsFlags are the flags of "argocd-k8s-auth aws". Its gcp and azure have none.
-var awsFlags = map[string]*regexp.Regexp{"--cluster-name": awsName, "--role-arn": awsRole, "--profile": awsName}
+var awsFlags = map[string]*regexp.Regexp{"--cluster-name": awsName, "--role-arn": awsRole, "--profile": awsProfile}
 
 // secretVariables are the variables that a cluster Secret may set, with their values.
 // None of them picks a program, a file, or the host that receives the Pod's own credentials.
@@ -56,9 +58,8 @@ var secretVariables = map[string]*regexp.Regexp{
 	"AAD_SERVER_APPLICATION_ID": regexp.MustCompile(`^6dae42f8-4368-4678-94ff-3960e28e3630$`),
 }
 
-// repeatableVariables are those that Argo CD's manual sets in the Secret, though they are not safe there.
-// A Secret may repeat the value that Berth's own environment has.
-var repeatableVariables = []string{"AZURE_AUTHORITY_HOST", "AZURE_FEDERATED_TOKEN_FILE", "AAD_SERVER_APPLICATION_ID"}
+// cloudVariable matches the variables that a cluster Secret may repeat with the value that Berth's own environment has.
+var cloudVariable = regexp.MustCompile(`^(AWS|AZURE|AAD|MSI|IDENTITY|GOOGLE|GCE|CLOUDSDK)_\w{1,55}$`)
 
 // inheritedVariable matches the variables of Berth's own that a command gets: its cloud identity, and its way to the cloud.
 var inheritedVariable = regexp.MustCompile(`^((AWS|AZURE|AAD|MSI|IDENTITY|GOOGLE|GCE|CLOUDSDK)_\w+|` +
@@ -73,7 +74,7 @@ func permitCommand(config execConfig, policy Policy) (command, error) {
 	if policy.WhyNoCommands != "" {
 		return command{}, fmt.Errorf("the cluster Secret logs in with the command %s, and %s", name, policy.WhyNoCommands)
 	}
-	path := cmp.Or(policy.Commands[config.Command], policy.Commands[name])
+	path, fixed, hasFixed := strings.Cut(cmp.Or(policy.Commands[config.Command], policy.Commands[name]), ";")
 	if !filepath.IsAbs(path) {
 		return command{}, fmt.Errorf("the cluster Secret logs in with the command %s, which Berth may not run; "+
 			"permit it with --cluster-commands=%[1]s=/ABSOLUTE/PATH", name)
@@ -82,9 +83,12 @@ func permitCommand(config execConfig, policy Policy) (command, error) {
 	if apiVersion != execV1 && apiVersion != execV1beta1 {
 		return command{}, fmt.Errorf("the cluster Secret's execProviderConfig has an unknown apiVersion; use %s or %s", execV1beta1, execV1)
 	}
-	if !permittedArguments(config.Args) {
+	if hasFixed {
+		config.Args = strings.FieldsFunc(fixed, func(r rune) bool { return r == ';' })
+	} else if !permittedArguments(config.Args) {
 		return command{}, fmt.Errorf("the cluster Secret gives the login command %s arguments that Berth does not pass on; "+
-			`use none, "gcp", "azure", or "aws" with valid values for --cluster-name, --role-arn and --profile`, name)
+			`use none, "gcp", "azure", or "aws" with valid values for --cluster-name, --role-arn and --profile, `+
+			"or give it arguments of your own with --cluster-commands=%[1]s=PATH;ARGUMENT", name)
 	}
 
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !inheritedVariable.MatchString(variable) })
@@ -121,15 +125,16 @@ func permittedArguments(args []string) bool {
 
 func checkVariable(name, value string) error {
 	pattern, known := secretVariables[name]
-	repeatable := slices.Contains(repeatableVariables, name)
+	own, isSet := os.LookupEnv(name)
 	switch {
-	case known && pattern.MatchString(value), repeatable && value == os.Getenv(name):
+	case known && pattern.MatchString(value), cloudVariable.MatchString(name) && isSet && value == own:
 		return nil
-	case repeatable:
-		return fmt.Errorf("the cluster Secret sets %s for its login command, and Berth's own environment does not have that value; "+
-			"remove it from the Secret, or set it alike on Berth's Pod", name)
 	case known:
-		return fmt.Errorf("the cluster Secret gives %s a value that Berth does not pass to a login command; it must match %s", name, pattern)
+		return fmt.Errorf("the cluster Secret gives %s a value that Berth does not pass to a login command; "+
+			"it must match %s, or be the value on Berth's Pod", name, pattern)
+	case cloudVariable.MatchString(name):
+		return fmt.Errorf("the cluster Secret sets %s for its login command, and Berth's own environment does not have that value; "+
+			"set it alike on Berth's Pod, and mount any file that it names", name)
 	case plainName.MatchString(name):
 		return fmt.Errorf("the cluster Secret sets %s, which Berth does not pass to a login command; remove it from the Secret", name)
 	default:

@@ -35,22 +35,33 @@ func TestArgumentsAreChecked(t *testing.T) {
 		return err
 	}
 	for _, line := range []string{
-		"", "gcp", "azure", "aws --cluster-name prod_1", "aws --cluster-name=prod --profile team.a",
+		"", "gcp", "azure", "aws --cluster-name prod_1", "aws --cluster-name=prod --profile team.a", "aws --profile /mount/profile",
 		"aws --cluster-name prod --role-arn arn:aws-us-gov:iam::123456789012:role/path/berth",
 	} {
 		g.Expect(check(line)).To(Succeed(), line)
 	}
 	for _, line := range []string{
 		"version", "s3cr3t", "gcp --help", "azure s3cr3t", "--cluster-name prod aws", "aws prod", "aws --cluster-name",
-		"aws --cluster-name --profile", "aws --cluster-name=", "aws --token=s3cr3t", "aws --role-arn s3cr3t", "aws --profile /etc/file",
+		"aws --cluster-name --profile", "aws --cluster-name=", "aws --token=s3cr3t", "aws --role-arn s3cr3t",
 	} {
 		g.Expect(check(line)).To(failWithoutLeak("arguments that Berth does not pass on"), line)
+	}
+}
+
+func TestFixedArgumentsTakeThePlaceOfTheSecrets(t *testing.T) {
+	g := NewWithT(t)
+	for mapping, want := range map[string]string{"/bin/login;get-token;--env=prod": "get-token --env=prod", "/bin/login;": ""} {
+		permitted, err := permitCommand(execConfig{Command: "login", Args: []string{"--token=s3cr3t"}}, Policy{Commands: map[string]string{"login": mapping}})
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(permitted.path).To(Equal("/bin/login"))
+		g.Expect(strings.Join(permitted.args, " ")).To(Equal(want))
 	}
 }
 
 func TestVariablesAreChecked(t *testing.T) {
 	g := NewWithT(t)
 	t.Setenv("AZURE_AUTHORITY_HOST", "https://pod.invalid/")
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", "/mount/key.json")
 	t.Setenv("HTTPS_PROXY", "http://pod.invalid")
 	check := func(variable string) error {
 		name, value, _ := strings.Cut(variable, "=")
@@ -59,6 +70,7 @@ func TestVariablesAreChecked(t *testing.T) {
 	}
 	for _, variable := range []string{
 		"AWS_REGION=us-gov-east-1", "AWS_SECRET_ACCESS_KEY=a/b+c=", "AAD_LOGIN_METHOD=spn", "AAD_ENVIRONMENT_NAME=AzurePublicCloud",
+		"GOOGLE_APPLICATION_CREDENTIALS=/mount/key.json",
 		"AZURE_TENANT_ID=0a-1b", "AZURE_AUTHORITY_HOST=https://pod.invalid/", "AAD_SERVER_APPLICATION_ID=6dae42f8-4368-4678-94ff-3960e28e3630",
 	} {
 		g.Expect(check(variable)).To(Succeed(), variable)

@@ -82,7 +82,7 @@ func (s *Settings) Bind(flags *pflag.FlagSet) {
 	flags.Var(&listValue{into: &s.Clusters, read: parse.ClusterGlobs}, "clusters",
 		"Argo CD's other clusters to serve (names or globs; PROJECT/NAME for one that belongs to a project)")
 	flags.Var(&listValue{into: &s.ClusterCommands, read: parseCommands}, CommandsFlag,
-		"Login commands that a cluster Secret may name, each as NAME=PATH")
+		"Login commands that a cluster Secret may name, each as NAME=PATH, or NAME=PATH;ARGUMENT;... to fix its arguments")
 	BoolVar(flags, &s.AllowInsecureClusters, "allow-insecure-clusters",
 		"Also serve a cluster whose Secret turns the check of its certificate off, or has an http:// server")
 	flags.Var(&installationValue{&s.InstallationID}, "installation-id",

@@ -151,6 +151,7 @@ func TestEveryValueTakesEffect(t *testing.T) {
 			`"--projects=previews,team-*"`, `"--grace-period=1d"`, `"--settle=0"`, `"--workers=64"`, `"--dry-run=true"`, `"--compat=deckhouse"`,
 			`"--clusters=staging,team-a/*"`, `"--allow-insecure-clusters=true"`, `"--installation-id=hub-1"`, `"--replace-pods=false"`,
 			`"--cluster-commands=argocd-k8s-auth=/cloud-login/argocd-k8s-auth,my-login=/bin/my-login"`, `"image":"registry.example.com/argocd:v3"`,
+			`"secretName":"key"`, `"mountPath":"/key"`, `"mountPath":"/cloud-login"`,
 			`"name":"POD_NAMESPACE"`, `{"name":"AWS_REGION","value":"eu-west-1"}`, `"secretKeyRef":{"key":"secret","name":"azure"}`,
 		},
 		"ServiceAccount/berth":      {`"annotations":{"example.com/role":"berth"}`},

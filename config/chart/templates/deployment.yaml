@@ -32,6 +32,9 @@
 {{- $_ = unset $flags "cluster-commands" }}
 {{- end }}
 
+{{- with .Values.volumes }}{{ $_ = set $pod.spec "volumes" (concat ($pod.spec.volumes | default list) .) }}{{ end }}
+{{- with .Values.volumeMounts }}{{ $_ = set $container "volumeMounts" (concat ($container.volumeMounts | default list) .) }}{{ end }}
+
 {{- range $name, $value := $flags }}
 {{- $args = append $args (printf "--%s=%s" $name (join "," $value)) }}
 {{- end }}

@@ -37,7 +37,9 @@ type access struct {
 	options ClientOptions
 	// checker is for the probes and the access reviews, which a standby makes too.
 	checker client.Client
-	close   func()
+	// login waits for the credentials, and close ends the access.
+	login func(context.Context) error
+	close func()
 }
 
 // openAccess sends no request yet. An error says why the registration cannot be used.
@@ -46,7 +48,7 @@ func openAccess(registration *hub.Registration, policy login.Policy, options Cli
 	if err != nil {
 		return nil, err
 	}
-	a := &access{config: rest.CopyConfig(session.Config), options: options, close: session.Close}
+	a := &access{config: rest.CopyConfig(session.Config), options: options, login: session.Login, close: session.Close}
 	kube.Tune(a.config, options.UserAgent)
 	if a.checker, err = kube.NewClient(a.config); err != nil {
 		session.Close()

@@ -59,6 +59,9 @@ func (c *Connection) Verify(ctx context.Context) error {
 
 // connect checks a cluster, and then serves it for as long as it can. The error says why that has ended.
 func (m *member) connect(ctx context.Context, access *access, resync time.Duration) (wasConnected bool, err error) {
+	if err := access.login(ctx); err != nil {
+		return false, err
+	}
 	system, err := access.identify(ctx)
 	identified := err == nil
 	if identified || apierrors.IsForbidden(err) {

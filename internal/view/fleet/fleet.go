@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/login"
 	"github.com/berth-dev/berth/internal/settings"
 	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/view/feed"
@@ -60,6 +61,7 @@ type Fleet struct {
 	options  Options
 	memory   *memory
 	seals    *seals
+	logins   *login.Limiter
 	outdated feed.Signal
 	loaded   atomic.Bool
 	// connections numbers them.
@@ -75,7 +77,7 @@ type Fleet struct {
 
 // New makes a Fleet, which connects to nothing until it is started.
 func New(options Options) *Fleet {
-	f := &Fleet{options: options, outdated: feed.NewSignal(), members: map[string]*member{}}
+	f := &Fleet{options: options, logins: login.NewLimiter(), outdated: feed.NewSignal(), members: map[string]*member{}}
 	f.memory = newMemory(options.Hub.Client, options.Settings.Namespace, f.Resync)
 	f.seals = newSeals(options.Hub.Client, options.Settings.Namespace, f.memory.changed, f.Resync)
 	f.clusters.Store(&map[string]*Cluster{})

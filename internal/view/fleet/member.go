@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/berth-dev/berth/internal/login"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/view/feed"
 	"github.com/berth-dev/berth/internal/view/hub"
@@ -60,7 +61,9 @@ func (m *member) Run(ctx context.Context, resync time.Duration) {
 		m.report(Health{State: Refused, Message: m.refusal})
 		return
 	}
-	access, err := openAccess(m.registration, m.fleet.options.Settings.Logins(m.registration.ID()), m.fleet.options.Clients)
+	policy := m.fleet.options.Settings.Logins(m.registration.ID())
+	policy.Limiter = m.fleet.logins
+	access, err := openAccess(m.registration, policy, m.fleet.options.Clients)
 	if err != nil {
 		m.report(Health{State: Refused, Message: err.Error()})
 		return
@@ -84,7 +87,7 @@ func (m *member) Run(ctx context.Context, resync time.Duration) {
 			delay = refusedRetryDelay
 		case errors.Is(err, errReplaced):
 			continue
-		case wasConnected || failures >= maxProbeFailures || m.fleet.options.Clients.Impatient:
+		case wasConnected || failures >= maxProbeFailures || errors.As(err, new(*login.CommandError)) || m.fleet.options.Clients.Impatient:
 			m.report(Health{State: Unreachable, Message: describeFailure(err)})
 		}
 		if !feed.Sleep(ctx, delay) {
@@ -103,6 +106,9 @@ func (m *member) report(health Health) {
 func describeFailure(err error) string {
 	if apierrors.IsUnauthorized(err) {
 		return "it does not accept the credentials in its cluster Secret; renew them"
+	}
+	if failed, ok := errors.AsType[*login.CommandError](err); ok {
+		return failed.Error()
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err

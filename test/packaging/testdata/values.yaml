@@ -52,3 +52,5 @@ affinity:
     requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone}]
 monitoring: {enabled: true, labels: {release: prometheus}}
 dashboard: {enabled: true, labels: {folder: platform}}
+volumes: [{name: key, secret: {secretName: key}}]
+volumeMounts: [{name: key, mountPath: /key}]
