@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -71,6 +73,7 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 	v = view.New(view.Options{
 		Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true, OtherClusters: otherClusters,
 	})
+	ctrlmetrics.Registry = metrics.WithoutRemoved{RegistererGatherer: ctrlmetrics.Registry, IsRemoved: namesRemovedCluster(v, config.Host)}
 	err = errors.Join(
 		mgr.Add(v),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -94,6 +97,20 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		mgr.Add(&clusterstatus.Reporter{Fleet: v.Fleet, Client: c, Events: eventRecorder}),
 		namespace.Setup(mgr, namespace.Services{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}, options.Workers),
 		(&rulestatus.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr))
+}
+
+// namesRemovedCluster reports whether a metric's label has the controller or the host of a cluster that Berth no longer serves.
+func namesRemovedCluster(v *view.View, hubServer string) func(label, value string) bool {
+	return func(label, value string) bool {
+		hasHost := func(server string) bool { return strings.Contains(server, value) }
+		switch cluster := namespace.ClusterOf(value); {
+		case label == "controller" && cluster != "":
+			return !v.IsListed(cluster)
+		case label == "host" && !hasHost(hubServer):
+			return !slices.ContainsFunc(v.Fleet.Sorted(), func(c *fleet.Cluster) bool { return hasHost(c.Registration.Server) })
+		}
+		return false
+	}
 }
 
 func managerOptions(options Options, lock *kube.LeaseLock, log logr.Logger) manager.Options {

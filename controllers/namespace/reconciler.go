@@ -46,6 +46,9 @@ type Reconciler struct {
 
 // Reconcile observes, plans, acts and reports.
 func (r *Reconciler) Reconcile(ctx context.Context, key plan.Key) (result reconcile.Result, err error) {
+	if r.clusterEvents == nil && key.Cluster != view.InCluster && r.View.IsListed(key.Cluster) {
+		return reconcile.Result{}, nil // The cluster is back, and with it a Reconciler of its own.
+	}
 	started := time.Now()
 	defer func() {
 		cause := recover()

@@ -40,13 +40,19 @@ func newRemotes(ctx context.Context, mgr manager.Manager, hub *Reconciler, worke
 	return &remotes{ctx: ctx, mgr: mgr, hub: hub, workers: workers, byCluster: map[string]remote{}}
 }
 
+// enqueue gives the hub's Reconciler the keys of a cluster that is gone, since their plans write only on the hub.
 func (r *remotes) enqueue(key plan.Key, urgency view.Urgency) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() != nil {
 		return
 	}
-	if _, runs := r.byCluster[key.Cluster]; !runs {
+	_, runs := r.byCluster[key.Cluster]
+	if !runs && !r.hub.View.IsListed(key.Cluster) {
+		r.hub.queue.enqueue(key, urgency)
+		return
+	}
+	if !runs {
 		if err := r.start(key.Cluster); err != nil {
 			r.mgr.GetLogger().Error(err, "Cannot start a controller", "cluster", key.Cluster)
 			return
@@ -78,20 +84,30 @@ func (r *remotes) start(cluster string) error {
 	return nil
 }
 
-// run stops the Reconcilers of the clusters that the View has forgotten. It returns once all have ended with the leadership.
+// run stops the Reconcilers of the clusters that are gone. It returns once all have ended with the leadership.
 func (r *remotes) run() {
-	for running := true; running; {
-		running = feed.Sleep(r.ctx, time.Minute)
-		r.mu.Lock()
-		for cluster, c := range r.byCluster {
-			if r.hub.View.Fleet.Get(cluster) == nil {
-				c.stop()
-				delete(r.byCluster, cluster)
-			}
+	const interval = 5 * time.Second
+	for feed.Sleep(r.ctx, interval) {
+		for _, cluster := range r.stopRemoved() {
+			// What waited in its queue, or for a deadline, passes to the hub's.
+			r.hub.View.EnqueueCluster(cluster)
 		}
-		r.mu.Unlock()
 	}
 	r.running.Wait()
+}
+
+func (r *remotes) stopRemoved() (stopped []string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for cluster, c := range r.byCluster {
+		// The namespaces that it had are reconciled once more, which drops their results and Warnings.
+		if !r.hub.View.IsListed(cluster) && c.queue.Len() == 0 {
+			c.stop()
+			delete(r.byCluster, cluster)
+			stopped = append(stopped, cluster)
+		}
+	}
+	return stopped
 }
 
 // clusterClient creates objects over whichever connection to a cluster there is at the time.

@@ -3,6 +3,7 @@ package namespace
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
@@ -35,6 +36,14 @@ func Setup(mgr manager.Manager, services Services, workers int) error {
 		})
 		others.run()
 	}))
+}
+
+// ClusterOf is the other cluster whose controller has a name in the metrics, or empty.
+func ClusterOf(controller string) string {
+	if cluster, isRemote := strings.CutPrefix(controller, controllerName+"/"); isRemote {
+		return cluster
+	}
+	return ""
 }
 
 // onceReady has the leader call run once the View has read the hub.

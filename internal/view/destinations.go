@@ -95,6 +95,12 @@ func (v *View) IsConnected(cluster string) bool {
 	return cluster == InCluster || v.Connection(cluster) != nil
 }
 
+// IsListed reports whether another cluster has a registration that --clusters lists.
+func (v *View) IsListed(cluster string) bool {
+	c := v.Fleet.Get(cluster)
+	return c != nil && c.State != fleet.Gone
+}
+
 // Namespace returns one as last seen, or nil.
 func (v *View) Namespace(key plan.Key) *plan.Namespace {
 	if d := v.lastSeen(key.Cluster); d != nil {

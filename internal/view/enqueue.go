@@ -52,6 +52,15 @@ func (v *View) enqueueAll(urgency Urgency) {
 	}
 }
 
+// EnqueueCluster enqueues the namespaces that the Applications of a cluster target.
+func (v *View) EnqueueCluster(cluster string) {
+	for _, app := range v.Hub.ArgoCD.Applications() {
+		if key := v.DestinationKey(app); key.Cluster == cluster {
+			v.enqueue(key, Repair)
+		}
+	}
+}
+
 // enqueueFor enqueues each namespace that an Application targets, claims, or keeps from sleeping or from being deleted.
 func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
 	v.enqueue(v.DestinationKey(app), urgency)

@@ -2,6 +2,8 @@ package clusters_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -132,4 +134,31 @@ spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}`)
 		hub.AwaitEvent(app, "Normal DeletionScheduled", "berth keep "+app.Name+" --cluster="+cluster.name)
 	}
 	hub.AwaitEvent(set, "Warning MassDeletion")
+}
+
+func TestARemovedClusterLeavesNoWorkersAndNoSeries(t *testing.T) {
+	clusters := borrow(t, 2)
+	hub, east := clusters[0], newSpoke(clusters[1], "east")
+	c := hub.Run("--clusters=east")
+	goroutines := func() float64 { return hub.Scrape(c).Sum("go_goroutines") }
+	hub.Preview("local")
+	before := goroutines()
+
+	east.registerOn(hub)
+	app := east.preview(hub, "preview")
+	host := strings.TrimPrefix(east.registration().Server, "https://")
+	ofEast := Or(ContainSubstring("east"), ContainSubstring(host))
+	hub.Expect(string(hub.Scrape(c))).To(ofEast)
+	hub.Expect(goroutines()).To(BeNumerically(">", before+40))
+
+	hub.Delete(east.secret)
+	hub.Eventually(func() []string {
+		return slices.DeleteFunc(strings.Split(string(hub.Scrape(c)), "\n"), func(line string) bool { return strings.HasPrefix(line, "#") })
+	}).ShouldNot(ContainElement(ofEast))
+	// The slack is for the connections of the scrapes.
+	hub.Eventually(goroutines).Should(BeNumerically("<=", before+5))
+	hub.Close(app)
+
+	east.registerOn(hub)
+	east.preview(hub, "again")
 }
