@@ -22,12 +22,12 @@ import (
 	"github.com/berth-dev/berth/controllers/namespace"
 	"github.com/berth-dev/berth/controllers/rulestatus"
 	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/metrics"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/settings"
 	"github.com/berth-dev/berth/internal/view"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Options are the flags of `berth run`.

@@ -12,10 +12,10 @@ import (
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/cli/uninstall"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 func newRelease(conn *kube.Options) *cobra.Command {

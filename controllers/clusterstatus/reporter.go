@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/events"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/feed"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 const (
@@ -37,9 +37,9 @@ type Reporter struct {
 // Start reports each change until ctx ends.
 func (r *Reporter) Start(ctx context.Context) error {
 	delay := batchDelay
-	for feed.Sleep(ctx, delay) {
+	for cache.Sleep(ctx, delay) {
 		warnings := r.warnings()
-		configMap := r.Fleet.PendingMemory()
+		configMap := r.Fleet.PendingState()
 		err := r.store(ctx, configMap)
 		if apierrors.IsForbidden(err) || err != nil && delay == maxBackoff {
 			warnings = append(warnings, plan.Event{
@@ -53,14 +53,14 @@ func (r *Reporter) Start(ctx context.Context) error {
 		if apierrors.IsForbidden(sealErr) || delay == maxBackoff {
 			warnings = append(warnings, sealWarnings...)
 		}
-		r.Events.SetWarnings(fleet.MemoryName, warnings, true)
+		r.Events.SetWarnings(fleet.StateConfigMapName, warnings, true)
 		if err != nil || sealErr != nil {
 			delay = min(2*delay, maxBackoff)
 			continue
 		}
 		delay = batchDelay
 		select {
-		case <-r.Fleet.MemoryChanged():
+		case <-r.Fleet.StateChanged():
 		case <-ctx.Done():
 		}
 	}
@@ -75,9 +75,9 @@ func (r *Reporter) store(ctx context.Context, configMap *corev1.ConfigMap) error
 	if err := kube.WriteConfigMap(ctx, r.Client, configMap); err != nil {
 		return err
 	}
-	r.Fleet.PutMemory(configMap)
+	r.Fleet.PutState(configMap)
 	for _, now := range r.Fleet.Reported(ctx) {
-		wasAnother := func(was fleet.Facts) bool {
+		wasAnother := func(was fleet.PersistedState) bool {
 			return was.ID() == now.ID() && was.ServedUID != "" && now.ServedUID != "" && was.ServedUID != now.ServedUID
 		}
 		if c := r.Fleet.Get(now.ID().String()); c != nil && c.State != fleet.Gone && slices.ContainsFunc(before, wasAnother) {

@@ -10,9 +10,9 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // shutdownGrace is how long a step may go on once the controller is stopping. It lets the step send its Events.
@@ -136,7 +136,7 @@ func withShutdownGrace(ctx context.Context) (context.Context, func()) {
 
 // writer makes the writes on one destination, and shows each result in the View at once.
 type writer struct {
-	*destination.Destination
+	*cluster.Connection
 	// sealer is nil on the hub.
 	sealer *record.Sealer
 }

@@ -12,12 +12,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // newCopy shares no memory with the action, since the client decodes its reply into the object.
@@ -63,7 +63,7 @@ func named(cached *seed.Object) client.Object {
 
 // copyWriter makes the writes to one object, with the client for its kind.
 type copyWriter struct {
-	*destination.Destination
+	*cluster.Connection
 	client client.Client
 	plan.Action
 }

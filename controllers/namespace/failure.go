@@ -11,9 +11,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // These stand for reads, which can fail as a write can.
@@ -60,7 +60,7 @@ func newFailure(action plan.Action, err error) failure {
 		// A webhook that is down shows as a 500.
 		f.rejected = f.refused || code == http.StatusInternalServerError
 	}
-	if _, unreadable := errors.AsType[*destination.ContentsError](err); unreadable {
+	if _, unreadable := errors.AsType[*cluster.ContentsError](err); unreadable {
 		f.conflict, f.rejected = false, true
 	}
 

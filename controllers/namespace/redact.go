@@ -11,7 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/view/destination"
+	"github.com/berth-dev/berth/internal/cluster"
 )
 
 // Each pattern is anchored in the part of a message that the API server writes
@@ -78,7 +78,7 @@ func explainTemplateError(err error) (reason, cause string) {
 	case apierrors.IsForbidden(err) && lacksRight:
 		// The message goes on with every rule of the role, which would leave no room for the cure.
 		text, _, _ = strings.Cut(text, ":\n")
-		return v1alpha1.ReasonForbidden, "it lacks a right; " + destination.GrantAdvice + ". The API server said: " + text
+		return v1alpha1.ReasonForbidden, "it lacks a right; " + cluster.GrantAdvice + ". The API server said: " + text
 	case apierrors.IsForbidden(err) && strings.Contains(text, " quota: "):
 		return v1alpha1.ReasonQuotaExceeded, text + "; raise the quota, or exclude the namespace"
 	case apierrors.IsForbidden(err):

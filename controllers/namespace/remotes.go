@@ -8,10 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/events"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // Another cluster gets one in remoteShare of --workers. Each write in flight costs memory, and all clusters can be busy at once.
@@ -87,7 +87,7 @@ func (r *remotes) start(cluster string) error {
 // run stops the Reconcilers of the clusters that are gone. It returns once all have ended with the leadership.
 func (r *remotes) run() {
 	const interval = 5 * time.Second
-	for feed.Sleep(r.ctx, interval) {
+	for cache.Sleep(r.ctx, interval) {
 		for _, cluster := range r.stopRemoved() {
 			// What waited in its queue, or for a deadline, passes to the hub's.
 			r.hub.View.EnqueueCluster(cluster)

@@ -10,8 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 var (
@@ -91,7 +91,7 @@ func TestARefusalSaysWhichStepOfATeardownKeepsFailing(t *testing.T) {
 		"a denied deletion":          {failing(plan.DeleteNamespace, errDenied), plan.Refusal{Deletion: true}},
 		"a webhook that is down":     {failing(plan.DeleteNamespace, errWebhookDown), plan.Refusal{Deletion: true}},
 		"a denied record":            {failing(plan.WriteRecord, errDenied), plan.Refusal{Record: true}},
-		"a kind that cannot be read": {failing(confirmTeardown, &destination.ContentsError{Cause: errUnavailable}), plan.Refusal{Reads: true}},
+		"a kind that cannot be read": {failing(confirmTeardown, &cluster.ContentsError{Cause: errUnavailable}), plan.Refusal{Reads: true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

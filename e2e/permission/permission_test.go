@@ -48,7 +48,7 @@ func TestBerthPermitsWhatArgoCDPermits(t *testing.T) {
 
 func compareInstallation(t *testing.T, g generator, outcomes map[string]int) {
 	argo := newOracle(t.Context(), g.settings(), upTo(g, 3, g.clusterSecret))
-	berth := &argocd.Installation{
+	berth := &argocd.Config{
 		Namespace: argoNamespace,
 		Settings:  argocd.SettingsFromConfigMap(argo.configMap),
 		Projects:  map[string]*argocd.AppProject{},
@@ -87,7 +87,7 @@ func compareInstallation(t *testing.T, g generator, outcomes map[string]int) {
 }
 
 // compare names the way in which the two answers agree, or says how they do not.
-func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *argocd.Installation, trimmed *argocd.Application) (string, error) {
+func compare(ctx context.Context, argo *oracle, app *argov1.Application, berth *argocd.Config, trimmed *argocd.Application) (string, error) {
 	cluster := argo.resolve(ctx, app.Spec.Destination)
 	locality, _ := berth.Locate(trimmed.Spec.Destination)
 	if local := cluster != nil && isLocal(cluster); locality != argocd.Unresolved && local != (locality == argocd.Local) {

@@ -109,6 +109,6 @@ func (s *ApplicationSet) ListsFinalizer(finalizer string) bool {
 
 // GlobalProjectsValid reports whether globalProjects in argocd-cm can be parsed. While it
 // cannot, a refusal does not show that a permission was withdrawn.
-func (i *Installation) GlobalProjectsValid() bool {
-	return i.Settings.globalProjectsErr == nil
+func (config *Config) GlobalProjectsValid() bool {
+	return config.Settings.globalProjectsErr == nil
 }

@@ -14,11 +14,11 @@ type Impersonation struct {
 func (i Impersonation) String() string { return i.Namespace + "/" + i.Name }
 
 // MayImpersonate reports whether argocd-cm turns impersonation on.
-func (i *Installation) MayImpersonate() bool { return i.Settings.impersonates }
+func (config *Config) MayImpersonate() bool { return config.Settings.impersonates }
 
 // impersonationOf takes the first entry of destinationServiceAccounts that fits, as Argo CD does.
-func (i *Installation) impersonationOf(limits *AppProjectSpec, server, namespace string) Impersonation {
-	if !i.Settings.impersonates {
+func (config *Config) impersonationOf(limits *AppProjectSpec, server, namespace string) Impersonation {
+	if !config.Settings.impersonates {
 		return Impersonation{}
 	}
 	none := Impersonation{Enabled: true}
@@ -39,5 +39,5 @@ func (i *Installation) impersonationOf(limits *AppProjectSpec, server, namespace
 		}
 		return Impersonation{Enabled: true, Namespace: namespace, Name: account}
 	}
-	return Impersonation{Enabled: !i.Settings.impersonationIsOptional}
+	return Impersonation{Enabled: !config.Settings.impersonationIsOptional}
 }

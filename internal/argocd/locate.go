@@ -9,9 +9,9 @@ import (
 	"github.com/berth-dev/berth/internal/parse"
 )
 
-// Installation is what decides where an Argo CD lets Applications deploy. It is
+// Config is what decides where an Argo CD lets Applications deploy. It is
 // never changed once built, so any number of goroutines may use it.
-type Installation struct {
+type Config struct {
 	// Namespace is the one that Argo CD runs in.
 	Namespace string
 	// LocalServers are further servers, as URLs or ARNs, that mean this cluster.
@@ -49,26 +49,26 @@ const (
 // Locate says whether the destination is this cluster, and if not, why not, in
 // a user's words. A destination is Unresolved if it is invalid or unknown, or if
 // Argo CD 2.14 to 3.5 would not all resolve it to the same cluster.
-func (i *Installation) Locate(destination Destination) (Locality, string) {
-	_, locality, reason := i.locate(destination)
+func (config *Config) Locate(destination Destination) (Locality, string) {
+	_, locality, reason := config.locate(destination)
 	return locality, reason
 }
 
 // locate also returns the registrations of a local destination. There can be
 // several for one URL, and Argo CD then uses whichever it finds first.
-func (i *Installation) locate(destination Destination) ([]Cluster, Locality, string) {
-	server, reason := i.serverOf(destination)
+func (config *Config) locate(destination Destination) ([]Cluster, Locality, string) {
+	server, reason := config.serverOf(destination)
 	if reason != "" {
 		return nil, Unresolved, reason
 	}
 	// The server may come from a Secret, so a message quotes only the destination.
 	given := destination.Name + destination.Server
-	if server == InClusterServer && i.Settings.inClusterDisabled {
+	if server == InClusterServer && config.Settings.inClusterDisabled {
 		return nil, Unresolved, fmt.Sprintf("destination %q is turned off by %s in %s; turn it on, or deploy elsewhere",
 			given, inClusterEnabledKey, SettingsName)
 	}
 
-	clusters := i.clustersWhere(func(c Cluster) bool { return c.Server == server })
+	clusters := config.clustersWhere(func(c Cluster) bool { return c.Server == server })
 	if len(clusters) == 0 && server == InClusterServer {
 		clusters = []Cluster{builtInCluster()}
 	} else if len(clusters) == 0 {
@@ -82,27 +82,27 @@ func (i *Installation) locate(destination Destination) ([]Cluster, Locality, str
 		return nil, Unresolved, fmt.Sprintf("the config in Argo CD's cluster Secret for %q is not a JSON object; correct it", given)
 	case slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == "" }):
 		return nil, Unresolved, fmt.Sprintf("Argo CD's cluster Secret for %q has no name, which Argo CD 2.14 refuses; give it one", given)
-	case i.site.Server != "":
-		return i.locateOnSite(destination, server, clusters)
-	case i.isLocal(server) && i.mayMeanBuiltIn(destination, server):
+	case config.site.Server != "":
+		return config.locateOnSite(destination, server, clusters)
+	case config.isLocal(server) && config.mayMeanBuiltIn(destination, server):
 		// The project must permit both clusters that the name can mean.
 		return append(clusters, builtInCluster()), Local, ""
-	case i.isLocal(server):
+	case config.isLocal(server):
 		return clusters, Local, ""
 	case isKubernetesService(server):
 		return nil, Unresolved, fmt.Sprintf("destination %q looks like this cluster under another URL; "+
 			"if it is, add that URL to --local-servers", given)
 	default:
-		return nil, Remote, i.whyNotServed(destination, clusters)
+		return nil, Remote, config.whyNotServed(destination, clusters)
 	}
 }
 
-func (i *Installation) serverOf(destination Destination) (server, reason string) {
+func (config *Config) serverOf(destination Destination) (server, reason string) {
 	switch {
 	case destination.Name != "" && destination.Server != "":
 		return "", "the destination has both a name and a server; remove one"
 	case destination.Name != "":
-		return i.serverNamed(destination.Name)
+		return config.serverNamed(destination.Name)
 	case destination.Server == "":
 		return "", "the destination has neither a name nor a server; set one"
 	case strings.HasSuffix(destination.Server, "/"):
@@ -112,14 +112,14 @@ func (i *Installation) serverOf(destination Destination) (server, reason string)
 	}
 }
 
-func (i *Installation) serverNamed(name string) (server, reason string) {
-	named := i.clustersWhere(func(c Cluster) bool { return c.Name == name })
+func (config *Config) serverNamed(name string) (server, reason string) {
+	named := config.clustersWhere(func(c Cluster) bool { return c.Name == name })
 	if name == inClusterName {
 		// Argo CD 2.14 drops the built-in entry once a Secret has its URL, and 3.5
 		// once a Secret has its name. They agree only on both or neither.
-		urlTaken := i.hasInClusterSecret()
+		urlTaken := config.hasInClusterSecret()
 		nameTaken := len(named) > 0
-		bothReadingsLocal := all(named, func(c Cluster) bool { return i.isLocal(c.Server) })
+		bothReadingsLocal := all(named, func(c Cluster) bool { return config.isLocal(c.Server) })
 		switch {
 		case !urlTaken && !nameTaken:
 			return InClusterServer, ""
@@ -144,25 +144,25 @@ func (i *Installation) serverNamed(name string) (server, reason string) {
 
 // mayMeanBuiltIn reports whether Argo CD 2.14 would take the destination's name for
 // the built-in cluster, where 3.5 takes it for the Secret that has the given server.
-func (i *Installation) mayMeanBuiltIn(destination Destination, server string) bool {
+func (config *Config) mayMeanBuiltIn(destination Destination, server string) bool {
 	// Only Amazon's managed Argo CD can use an ARN, and it has no built-in cluster.
 	if strings.HasPrefix(server, "arn:") {
 		return false
 	}
-	return destination.Name == inClusterName && server != InClusterServer && !i.hasInClusterSecret()
+	return destination.Name == inClusterName && server != InClusterServer && !config.hasInClusterSecret()
 }
 
 // hasInClusterSecret reports whether a cluster Secret has the built-in cluster's URL.
-func (i *Installation) hasInClusterSecret() bool {
-	return slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == InClusterServer })
+func (config *Config) hasInClusterSecret() bool {
+	return slices.ContainsFunc(config.Clusters, func(c Cluster) bool { return c.Server == InClusterServer })
 }
 
 // builtInCluster is the entry that Argo CD has without any cluster Secret.
 func builtInCluster() Cluster { return Cluster{Name: inClusterName, Server: InClusterServer} }
 
-func (i *Installation) clustersWhere(wanted func(Cluster) bool) []Cluster {
+func (config *Config) clustersWhere(wanted func(Cluster) bool) []Cluster {
 	var found []Cluster
-	for _, cluster := range i.Clusters {
+	for _, cluster := range config.Clusters {
 		if wanted(cluster) {
 			found = append(found, cluster)
 		}
@@ -170,9 +170,9 @@ func (i *Installation) clustersWhere(wanted func(Cluster) bool) []Cluster {
 	return found
 }
 
-func (i *Installation) isLocal(server string) bool {
+func (config *Config) isLocal(server string) bool {
 	return server == InClusterServer ||
-		slices.ContainsFunc(i.LocalServers, func(local string) bool { return trimServer(local) == server })
+		slices.ContainsFunc(config.LocalServers, func(local string) bool { return trimServer(local) == server })
 }
 
 // isKubernetesService spots other spellings of InClusterServer, such as one with

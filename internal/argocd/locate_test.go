@@ -88,8 +88,8 @@ func TestLocate(t *testing.T) {
 		"turned on":                      {destination: at(here), settings: setting("cluster.inClusterEnabled", "true"), want: argocd.Local},
 	} {
 		t.Run(name, func(t *testing.T) {
-			installation := argocd.Installation{LocalServers: []string{external + "/", localARN}, Clusters: test.clusters, Settings: test.settings}
-			got, cause := installation.Locate(test.destination)
+			config := argocd.Config{LocalServers: []string{external + "/", localARN}, Clusters: test.clusters, Settings: test.settings}
+			got, cause := config.Locate(test.destination)
 			if got != test.want || !strings.Contains(cause, test.cause) || (cause == "") != (got == argocd.Local) {
 				t.Errorf("got %v, %q; want %v and a cause with %q", got, cause, test.want, test.cause)
 			}
@@ -114,13 +114,13 @@ func TestAProjectMustPermitEachReadingOfTheNameInCluster(t *testing.T) {
 			for _, server := range test.permitted {
 				project.Spec.Destinations = append(project.Spec.Destinations, argocd.Destination{Server: server, Namespace: "*"})
 			}
-			installation := argocd.Installation{
+			config := argocd.Config{
 				LocalServers: []string{test.registered},
 				Clusters:     []argocd.Cluster{{Name: "in-cluster", Server: test.registered}},
 				Projects:     map[string]*argocd.AppProject{"web": project},
 			}
 			app := &argocd.Application{Spec: argocd.ApplicationSpec{Project: "web", Destination: argocd.Destination{Name: "in-cluster", Namespace: "pr-1"}}}
-			refusal := installation.Permit(app).Refusal
+			refusal := config.Permit(app).Refusal
 			if (refusal == "") != test.want {
 				t.Errorf("got refusal %q, want permitted: %t", refusal, test.want)
 			}

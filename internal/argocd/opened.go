@@ -10,16 +10,16 @@ import (
 
 // IsOpened reports whether an administrator has opened a project to a source that names no target.
 // A project that may deploy to the source's namespace could read it anyway, as default could.
-func (i *Installation) IsOpened(name, sourceNamespace string) bool {
-	if i.OpenedProjects.Match(name) {
+func (config *Config) IsOpened(name, sourceNamespace string) bool {
+	if config.OpenedProjects.Match(name) {
 		return true
 	}
-	project := i.Projects[name]
+	project := config.Projects[name]
 	if project == nil || project.Spec.PermitOnlyProjectScopedClusters {
 		return false
 	}
-	limits := i.limitsOf(project, nil)
-	hub := i.clustersWhere(func(c Cluster) bool { return i.isLocal(c.Server) && c.Project == "" })
+	limits := config.limitsOf(project, nil)
+	hub := config.clustersWhere(func(c Cluster) bool { return config.isLocal(c.Server) && c.Project == "" })
 	return slices.ContainsFunc(append(hub, builtInCluster()), func(c Cluster) bool { return limits.permitsDestination(c, sourceNamespace) })
 }
 

@@ -29,36 +29,36 @@ type Permission struct {
 
 // Permit repeats Argo CD's checks of a destination. Where Argo CD 2.14 and 3.5
 // differ, it takes the stricter answer.
-func (i *Installation) Permit(app *Application) Permission {
-	clusters, locality, reason := i.locate(app.Spec.Destination)
+func (config *Config) Permit(app *Application) Permission {
+	clusters, locality, reason := config.locate(app.Spec.Destination)
 	if locality != Local {
 		return Permission{Refusal: reason, Uncertain: locality == Unresolved}
 	}
-	project := i.Projects[app.Project()]
+	project := config.Projects[app.Project()]
 	if project == nil {
 		permission := refuse("AppProject %q does not exist in namespace %q; create it, or correct spec.project or --argocd-namespace",
-			app.Project(), i.Namespace)
+			app.Project(), config.Namespace)
 		permission.Uncertain = true
 		return permission
 	}
-	scoped := i.clustersWhere(func(c Cluster) bool { return c.Project == app.Project() })
-	limits := i.limitsOf(project, i.granting(scoped))
-	permission := i.permitInProject(app, limits, clusters, scoped)
-	if problem := limits.describeBadPattern(app, clusters, i.Namespace); problem != "" {
+	scoped := config.clustersWhere(func(c Cluster) bool { return c.Project == app.Project() })
+	limits := config.limitsOf(project, config.granting(scoped))
+	permission := config.permitInProject(app, limits, clusters, scoped)
+	if problem := limits.describeBadPattern(app, clusters, config.Namespace); problem != "" {
 		permission.BadPattern = fmt.Sprintf("AppProject %q has a bad pattern: %s; correct it", app.Project(), problem)
 	}
-	permission.Uncertain = permission.Refusal != "" && i.lacksGlobalProject(project)
-	permission.Registered = slices.ContainsFunc(i.Clusters, func(c Cluster) bool { return c.Server == clusters[0].Server })
+	permission.Uncertain = permission.Refusal != "" && config.lacksGlobalProject(project)
+	permission.Registered = slices.ContainsFunc(config.Clusters, func(c Cluster) bool { return c.Server == clusters[0].Server })
 	return permission
 }
 
-func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec, clusters, scoped []Cluster) Permission {
+func (config *Config) permitInProject(app *Application, limits *AppProjectSpec, clusters, scoped []Cluster) Permission {
 	name := app.Project()
-	if app.Namespace != i.Namespace && !limits.admitsApplicationsIn(app.Namespace) {
+	if app.Namespace != config.Namespace && !limits.admitsApplicationsIn(app.Namespace) {
 		return refuse("AppProject %q does not admit Applications in namespace %q; add it to the project's sourceNamespaces. "+
-			"If the Application belongs to another Argo CD than the one in %q, take Berth's label off it instead", name, app.Namespace, i.Namespace)
+			"If the Application belongs to another Argo CD than the one in %q, take Berth's label off it instead", name, app.Namespace, config.Namespace)
 	}
-	if err := i.Settings.globalProjectsErr; err != nil {
+	if err := config.Settings.globalProjectsErr; err != nil {
 		return refuse("%s in %s cannot be read (%q), so the limits of AppProject %q are unknown; correct it",
 			globalProjectsKey, SettingsName, err.Error(), name)
 	}
@@ -69,7 +69,7 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 
 	namespace := app.Spec.Destination.Namespace
 	given := app.Spec.Destination.Name + app.Spec.Destination.Server
-	isOwnHub := func(c Cluster) bool { return c.Project == name && i.isLocal(c.Server) }
+	isOwnHub := func(c Cluster) bool { return c.Project == name && config.isLocal(c.Server) }
 	permits := func(c Cluster) bool {
 		// The project has chosen the name of its own registration, so the hub's usual name has to pass too.
 		return limits.permitsDestination(c, namespace) && (!isOwnHub(c) || limits.permitsDestination(Cluster{Name: inClusterName, Server: c.Server}, namespace))
@@ -87,7 +87,7 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 		return refuse("Argo CD does not manage namespace %q on %q; add it to namespaces in that cluster's Secret", namespace, given)
 	}
 	byProject := limits.permitsNamespace(namespace)
-	byFlag := !byProject && i.ManageNamespacesFor.Match(name)
+	byFlag := !byProject && config.ManageNamespacesFor.Match(name)
 	permission := Permission{
 		Namespace:       (byProject || byFlag) && all(clusters, Cluster.managesClusterResources),
 		NamespaceByFlag: byFlag,
@@ -96,22 +96,22 @@ func (i *Installation) permitInProject(app *Application, limits *AppProjectSpec,
 		ServiceAccounts: limits.permitsNamespacedKind("ServiceAccount"),
 		Pods:            limits.permitsNamespacedKind("Pod"),
 	}
-	if !i.ManageNamespacesFor.Match(name) {
-		permission.Impersonation = i.impersonationOf(limits, clusters[0].Server, namespace)
+	if !config.ManageNamespacesFor.Match(name) {
+		permission.Impersonation = config.impersonationOf(limits, clusters[0].Server, namespace)
 	}
 	return permission
 }
 
 // granting are those of a project's own clusters that add to its destinations here. A tenant can register any
 // URL or glob, so only the registration that Berth serves counts, and none does on the hub.
-func (i *Installation) granting(scoped []Cluster) []Cluster {
+func (config *Config) granting(scoped []Cluster) []Cluster {
 	return slices.DeleteFunc(slices.Clone(scoped), func(c Cluster) bool {
-		return i.site.Server == "" || c.Server != i.site.Server || !i.listed.Match(c.ID())
+		return config.site.Server == "" || c.Server != config.site.Server || !config.listed.Match(c.ID())
 	})
 }
 
 // limitsOf adds to a project's own limits what its clusters and its global projects bring.
-func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProjectSpec {
+func (config *Config) limitsOf(project *AppProject, scoped []Cluster) *AppProjectSpec {
 	limits := project.Spec
 	for _, cluster := range scoped {
 		namespaces := cluster.Namespaces
@@ -124,11 +124,11 @@ func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProje
 		}
 		extend(&limits.Destinations, granted)
 	}
-	for _, entry := range i.Settings.globalProjects {
+	for _, entry := range config.Settings.globalProjects {
 		if !entry.appliesTo(project) {
 			continue
 		}
-		global := i.Projects[entry.name]
+		global := config.Projects[entry.name]
 		if global == nil {
 			// Argo CD ignores the later entries too, so they must grant nothing here.
 			break
@@ -143,9 +143,9 @@ func (i *Installation) limitsOf(project *AppProject, scoped []Cluster) *AppProje
 	return &limits
 }
 
-func (i *Installation) lacksGlobalProject(project *AppProject) bool {
-	return slices.ContainsFunc(i.Settings.globalProjects, func(entry globalProject) bool {
-		return entry.appliesTo(project) && i.Projects[entry.name] == nil
+func (config *Config) lacksGlobalProject(project *AppProject) bool {
+	return slices.ContainsFunc(config.Settings.globalProjects, func(entry globalProject) bool {
+		return entry.appliesTo(project) && config.Projects[entry.name] == nil
 	})
 }
 

@@ -16,7 +16,7 @@ type (
 
 // scene starts as an Application whose project permits everything.
 type scene struct {
-	argocd.Installation
+	argocd.Config
 	app             argocd.Application
 	project, global *argocd.AppProjectSpec
 }
@@ -31,7 +31,7 @@ func newScene() *scene {
 	}
 	global := &argocd.AppProject{ObjectMeta: metav1.ObjectMeta{Name: "global"}}
 	return &scene{
-		Installation: argocd.Installation{
+		Config: argocd.Config{
 			Namespace: "argocd",
 			Projects:  map[string]*argocd.AppProject{"web": project, "global": global},
 			Settings:  setting("globalProjects", "[{projectName: global, labelSelector: {matchLabels: {tier: preview}}}]"),

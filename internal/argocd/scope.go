@@ -43,21 +43,21 @@ func (p Parameters) admit(namespace string) bool {
 }
 
 // IgnoreReason says why this Argo CD does not reconcile an Application, or is empty if it does.
-func (i *Installation) IgnoreReason(app *Application) string {
+func (config *Config) IgnoreReason(app *Application) string {
 	switch other := app.Status.ControllerNamespace; {
 	case skipsReconcile(&app.ObjectMeta):
 		return "Argo CD does not reconcile an Application with " + SkipReconcileAnnotation + "; take that annotation off"
-	case app.Namespace != i.Namespace && !i.Parameters.admit(app.Namespace):
+	case app.Namespace != config.Namespace && !config.Parameters.admit(app.Namespace):
 		reason := fmt.Sprintf("Argo CD ignores Applications in namespace %q; add it to %s in %s",
 			app.Namespace, applicationNamespacesKey, ParametersName)
-		if _, problem := matchNamespacePatterns(i.Parameters.applicationNamespaces, app.Namespace); problem != "" {
+		if _, problem := matchNamespacePatterns(config.Parameters.applicationNamespaces, app.Namespace); problem != "" {
 			reason += ", where " + problem
 		}
 		return reason
-	case other != "" && other != i.Namespace:
+	case other != "" && other != config.Namespace:
 		return fmt.Sprintf("the Application belongs to the Argo CD in namespace %s, and Berth serves only the one in %q; "+
 			"take Berth's label off it, or correct --argocd-namespace",
-			parse.Quote(other), i.Namespace)
+			parse.Quote(other), config.Namespace)
 	}
 	return ""
 }
@@ -72,21 +72,21 @@ func skipsReconcile(object *metav1.ObjectMeta) bool {
 // MayDeployHere reports whether an Application's destination is this cluster, or
 // could be. A cluster's name means nothing outside the Argo CD that gave it, so
 // it rules nothing out for an Application that may belong to another one.
-func (i *Installation) MayDeployHere(app *Application) bool {
-	if locality, _ := i.Locate(app.Spec.Destination); locality != Remote {
+func (config *Config) MayDeployHere(app *Application) bool {
+	if locality, _ := config.Locate(app.Spec.Destination); locality != Remote {
 		return true
 	}
-	if server, _ := i.serverOf(app.Spec.Destination); i.site.mayBeReachedAt(server) {
+	if server, _ := config.serverOf(app.Spec.Destination); config.site.mayBeReachedAt(server) {
 		return true
 	}
-	return app.Spec.Destination.Name != "" && i.mayBelongElsewhere(app)
+	return app.Spec.Destination.Name != "" && config.mayBelongElsewhere(app)
 }
 
-func (i *Installation) mayBelongElsewhere(app *Application) bool {
+func (config *Config) mayBelongElsewhere(app *Application) bool {
 	if controller := app.Status.ControllerNamespace; controller != "" {
-		return controller != i.Namespace
+		return controller != config.Namespace
 	}
-	project := i.Projects[app.Project()]
-	admitted := project != nil && project.Spec.admitsApplicationsIn(app.Namespace) && i.Parameters.admit(app.Namespace)
-	return app.Namespace != i.Namespace && !admitted
+	project := config.Projects[app.Project()]
+	admitted := project != nil && project.Spec.admitsApplicationsIn(app.Namespace) && config.Parameters.admit(app.Namespace)
+	return app.Namespace != config.Namespace && !admitted
 }

@@ -18,28 +18,28 @@ type Site struct {
 	Aliases []string
 }
 
-// On returns the Installation as seen from a site, which then is the Local cluster.
-func (i *Installation) On(site Site) *Installation {
+// On returns the Config as seen from a site, which then is the Local cluster.
+func (config *Config) On(site Site) *Config {
 	if site.Server == "" && len(site.Aliases) == 0 {
-		return i
+		return config
 	}
-	seen := *i
+	seen := *config
 	seen.site = site
 	return &seen
 }
 
 // Serve chooses the registrations that Berth serves: those listed, but only the oldest
-// for each server and for each name. It is the last step in building an Installation.
-func (i *Installation) Serve(listed parse.ClusterPatterns) {
-	slices.SortFunc(i.Clusters, Cluster.CompareAge)
-	i.listed, i.served = listed, map[string]Cluster{}
+// for each server and for each name. It is the last step in building an Config.
+func (config *Config) Serve(listed parse.ClusterPatterns) {
+	slices.SortFunc(config.Clusters, Cluster.CompareAge)
+	config.listed, config.served = listed, map[string]Cluster{}
 	takenNames := map[string]bool{inClusterName: true}
-	for _, c := range i.Clusters {
+	for _, c := range config.Clusters {
 		name := strings.ToLower(c.ID().String())
-		_, serverIsTaken := i.served[c.Server]
-		isHub := i.isLocal(c.Server) || isKubernetesService(c.Server)
+		_, serverIsTaken := config.served[c.Server]
+		isHub := config.isLocal(c.Server) || isKubernetesService(c.Server)
 		if c.Name != "" && c.Server != "" && listed.Match(c.ID()) && !isHub && !serverIsTaken && !takenNames[name] {
-			i.served[c.Server], takenNames[name] = c, true
+			config.served[c.Server], takenNames[name] = c, true
 		}
 	}
 }
@@ -50,39 +50,39 @@ func (c Cluster) CompareAge(other Cluster) int {
 }
 
 // ServedAt is the registration that Berth serves for a server, if there is one.
-func (i *Installation) ServedAt(server string) (Cluster, bool) {
-	c, served := i.served[server]
+func (config *Config) ServedAt(server string) (Cluster, bool) {
+	c, served := config.served[server]
 	return c, served
 }
 
 // ServerOf is the server that a destination means, or empty if that is not known.
-func (i *Installation) ServerOf(destination Destination) string {
-	server, _ := i.serverOf(destination)
+func (config *Config) ServerOf(destination Destination) string {
+	server, _ := config.serverOf(destination)
 	return server
 }
 
 // IsHub reports whether a server means the cluster that Berth runs in.
-func (i *Installation) IsHub(server string) bool { return i.isLocal(server) }
+func (config *Config) IsHub(server string) bool { return config.isLocal(server) }
 
 // locateOnSite is the end of locate on another cluster than the hub. clusters are the registrations of server.
-func (i *Installation) locateOnSite(destination Destination, server string, clusters []Cluster) ([]Cluster, Locality, string) {
-	listed := slices.DeleteFunc(slices.Clone(clusters), func(c Cluster) bool { return !i.listed.Match(c.ID()) })
+func (config *Config) locateOnSite(destination Destination, server string, clusters []Cluster) ([]Cluster, Locality, string) {
+	listed := slices.DeleteFunc(slices.Clone(clusters), func(c Cluster) bool { return !config.listed.Match(c.ID()) })
 	isNamed := func(c Cluster) bool { return destination.Name == "" || c.Name == destination.Name }
-	if server != i.site.Server || !slices.ContainsFunc(listed, isNamed) {
-		return nil, Remote, i.whyNotServed(destination, clusters)
+	if server != config.site.Server || !slices.ContainsFunc(listed, isNamed) {
+		return nil, Remote, config.whyNotServed(destination, clusters)
 	}
 	return listed, Local, ""
 }
 
 // whyNotServed is the refusal for a destination on another cluster. clusters are the registrations of its server.
-func (i *Installation) whyNotServed(destination Destination, clusters []Cluster) string {
+func (config *Config) whyNotServed(destination Destination, clusters []Cluster) string {
 	c := clusters[max(0, slices.IndexFunc(clusters, func(c Cluster) bool { return c.Name == destination.Name }))]
-	_, served := i.served[c.Server]
+	_, served := config.served[c.Server]
 	cure := fmt.Sprintf("to serve it, add %s to --clusters", parse.Quote(c.ID().String()))
 	switch {
 	case c.SecretName == "":
 		cure = "to serve it, register it with Argo CD and add its name to --clusters"
-	case i.listed.Match(c.ID()) && !served:
+	case config.listed.Match(c.ID()) && !served:
 		cure = "the hub or an older registration has its name, so rename it"
 	}
 	return fmt.Sprintf("destination %q is another cluster, which Berth does not serve; %s; if it is this one, add its server to --local-servers",

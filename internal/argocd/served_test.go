@@ -13,13 +13,13 @@ import (
 const previewServer = "https://preview.example"
 
 // serving has the registrations, the oldest first, and a project "shop" that permits no destination of its own.
-func serving(listed []string, clusters ...argocd.Cluster) *argocd.Installation {
+func serving(listed []string, clusters ...argocd.Cluster) *argocd.Config {
 	for i := range clusters {
 		clusters[i].SecretName = fmt.Sprint("cluster-", i)
 	}
-	installation := &argocd.Installation{Namespace: "argocd", Clusters: clusters, Projects: map[string]*argocd.AppProject{"shop": {}}}
-	installation.Serve(listed)
-	return installation
+	config := &argocd.Config{Namespace: "argocd", Clusters: clusters, Projects: map[string]*argocd.AppProject{"shop": {}}}
+	config.Serve(listed)
+	return config
 }
 
 func deployingTo(destination argocd.Destination) *argocd.Application {
@@ -28,7 +28,7 @@ func deployingTo(destination argocd.Destination) *argocd.Application {
 }
 
 func TestOnlyTheOldestRegistrationOfAServerOrANameIsServed(t *testing.T) {
-	installation := serving([]string{"*"},
+	config := serving([]string{"*"},
 		argocd.Cluster{Name: "preview", Server: previewServer},
 		argocd.Cluster{Name: "again", Server: previewServer},
 		argocd.Cluster{Name: "Preview", Server: "https://same-name.example"},
@@ -36,8 +36,8 @@ func TestOnlyTheOldestRegistrationOfAServerOrANameIsServed(t *testing.T) {
 		argocd.Cluster{Name: "hub", Server: argocd.InClusterServer},
 		argocd.Cluster{Name: "tenant", Project: "shop", Server: "https://tenant.example"})
 	served := map[string]bool{}
-	for _, c := range installation.Clusters {
-		if registration, ok := installation.ServedAt(c.Server); ok {
+	for _, c := range config.Clusters {
+		if registration, ok := config.ServedAt(c.Server); ok {
 			served[registration.Name] = true
 		}
 	}
@@ -57,12 +57,12 @@ func TestATenantsRegistrationOfAServedURLGrantsNothing(t *testing.T) {
 }
 
 func TestWhichApplicationsMayDeployOnASite(t *testing.T) {
-	installation := serving([]string{"preview"}, argocd.Cluster{Name: "preview", Server: previewServer}).
+	config := serving([]string{"preview"}, argocd.Cluster{Name: "preview", Server: previewServer}).
 		On(argocd.Site{Server: previewServer, Aliases: []string{"https://alias.example"}})
 	for server, want := range map[string]bool{
 		previewServer: true, "https://alias.example": true, "https://PREVIEW.example:443/?second=1": true,
 		previewServer + "/clusters/other": false, "https://prod.example": false, argocd.InClusterServer: false,
 	} {
-		NewWithT(t).Expect(installation.MayDeployHere(deployingTo(argocd.Destination{Server: server}))).To(Equal(want), server)
+		NewWithT(t).Expect(config.MayDeployHere(deployingTo(argocd.Destination{Server: server}))).To(Equal(want), server)
 	}
 }

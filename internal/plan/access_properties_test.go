@@ -45,7 +45,7 @@ func drawGrants(t *rapid.T) grants {
 
 // install sets the world up as the grants say.
 func (g grants) install(w *world) {
-	installation := w.argo.Installation
+	installation := w.argo.Config
 	*w.project() = openProject("web").Spec
 	w.confine(g.destinations)
 	installation.Settings, installation.Clusters, installation.ManageNamespacesFor, installation.OpenedProjects = argocd.Settings{}, nil, nil, nil

@@ -21,7 +21,7 @@ var deployer = argocd.Impersonation{Enabled: true, Namespace: "argocd", Name: "d
 
 // impersonate has Argo CD deploy as an account that may not do some things.
 func (w *world) impersonate(denial plan.Denial) {
-	w.argo.Installation.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"application.sync.impersonation.enabled": "true"}})
+	w.argo.Config.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"application.sync.impersonation.enabled": "true"}})
 	w.project().DestinationServiceAccounts = []argocd.DestinationServiceAccount{{Server: "*", Namespace: "*", DefaultServiceAccount: "argocd:deployer"}}
 	w.reviews.Denials = map[string]plan.Denial{deployer.String(): denial}
 }
@@ -59,11 +59,11 @@ func TestASourceWithoutTargetsLeavesTheCopiesOfAClosedProjectAsTheyAre(t *testin
 	w.wantSecrets("pull")
 	w.wantEvent("web", v1alpha1.ReasonNotSeeded, "berth.dev/projects of Secret berth-system/pull")
 
-	w.argo.Installation.OpenedProjects = []string{"web"}
+	w.argo.Config.OpenedProjects = []string{"web"}
 	w.settle()
 	w.wantWrites(plan.UpdateCopy)
 
-	w.argo.Installation.OpenedProjects = nil
+	w.argo.Config.OpenedProjects = nil
 	clear(app.Labels)
 	w.settle()
 	w.wantSecrets()
@@ -134,7 +134,7 @@ func TestATemplatesRoleBindingGoesWithTheClaimOrTheTemplateAndItsLimitsStay(t *t
 func TestARoleBindingStaysWhileItsClaimIsInDoubt(t *testing.T) {
 	for name, doubt := range map[string]func(*world){
 		"Argo CD unreadable": func(w *world) { w.argo.Readable = false },
-		"project missing":    func(w *world) { clear(w.argo.Installation.Projects) },
+		"project missing":    func(w *world) { clear(w.argo.Config.Projects) },
 		"protected":          func(w *world) { w.writeAs("kubectl", v1alpha1.SwitchProtected, "true") },
 	} {
 		t.Run(name, func(t *testing.T) {

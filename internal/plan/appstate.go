@@ -60,7 +60,7 @@ func (p *planner) evaluateApp(input *Application) *appState {
 	own := readAppSettings(&app.ObjectMeta)
 	set, setWarnings := inheritFromAppSet(input, app.storedClaim)
 	app.managed = isManaged(own, set, app.storedClaim)
-	app.locality, _ = p.Argo.Installation.Locate(app.Spec.Destination)
+	app.locality, _ = p.Argo.Config.Locate(app.Spec.Destination)
 	app.claim = p.desiredClaim(app, own, set)
 	app.schedule = readSchedule(input)
 
@@ -87,7 +87,7 @@ func (p *planner) checkEligibility(app *appState) (eligible bool, refusal string
 	isNew := app.storedClaim == nil
 	refusal = p.namespaceRefusal()
 	if refusal == "" && isNew {
-		refusal = p.Argo.Installation.IgnoreReason(app.Application.Application)
+		refusal = p.Argo.Config.IgnoreReason(app.Application.Application)
 	}
 	if refusal != "" || app.Gone || !p.sameArgoInstall(app.claim) {
 		return false, refusal
@@ -149,7 +149,7 @@ func (p *planner) desiredClaim(app *appState, own appSettings, set *record.AppSe
 
 // checkProject stores in the claim what the AppProject permits, or returns why it permits nothing.
 func (p *planner) checkProject(app *appState) (refusal string) {
-	permission := p.Argo.Installation.Permit(app.Application.Application)
+	permission := p.Argo.Config.Permit(app.Application.Application)
 	if permission.BadPattern != "" {
 		app.projectWarnings = []string{permission.BadPattern}
 	}
@@ -186,7 +186,7 @@ func (p *planner) endReasonOf(app *appState, refusal string) string {
 		return "it is no longer labelled " + v1alpha1.LabelManaged
 	case app.locality == argocd.Remote:
 		return refusal
-	case !p.Argo.Installation.GlobalProjectsValid():
+	case !p.Argo.Config.GlobalProjectsValid():
 		return ""
 	case !app.live() && app.refusalUncertain && !p.suspendedBeforeDeletion(app):
 		// An AppProject or a cluster Secret is often deleted together with its Application.

@@ -86,7 +86,7 @@ func TestAClaimFollowsOnceItsCauseHasGone(t *testing.T) {
 	w := newWorld(t)
 	w.app("web").Spec.Project = "late"
 	w.settle()
-	w.argo.Installation.Projects["late"] = openProject("late")
+	w.argo.Config.Projects["late"] = openProject("late")
 	w.settle()
 	w.wantState(claimed)
 }
@@ -193,7 +193,7 @@ func TestAFullRecordRefusesFurtherClaimsUntilOneEnds(t *testing.T) {
 
 func TestClaimsStandStillWhileArgoCDCannotBeRead(t *testing.T) {
 	w, _ := opened(t)
-	w.apps, w.argo = nil, plan.Argo{Installation: &argocd.Installation{}}
+	w.apps, w.argo = nil, plan.Argo{Config: &argocd.Config{}}
 	w.pull().Content = content("rotated")
 	w.wait(24 * time.Hour)
 	w.wantWrites()
@@ -241,7 +241,7 @@ func TestTheClaimsEventSaysWhatDeletionWillDo(t *testing.T) {
 
 func TestAnApplicationHearsThatArgoCDIsNotWhereBerthLooks(t *testing.T) {
 	w := newWorld(t)
-	w.argo.CRD, w.argo.Installation.Projects = "", nil
+	w.argo.CRD, w.argo.Config.Projects = "", nil
 	w.app("web")
 	w.settle()
 	w.wantWrites()

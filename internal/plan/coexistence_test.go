@@ -76,11 +76,11 @@ func TestTheFlagManagesNamespacesButTakesNoLabelsFromTheApplication(t *testing.T
 	w.project().ClusterResourceWhitelist = nil
 	app := w.app("web")
 	app.Spec.SyncPolicy.ManagedNamespaceMetadata.Labels = map[string]string{"privileged": "true"}
-	w.argo.Installation.ManageNamespacesFor = parse.Patterns{"other"}
+	w.argo.Config.ManageNamespacesFor = parse.Patterns{"other"}
 	w.settle()
 	w.wantEvent("web", v1alpha1.ReasonClaimWaiting, "--manage-namespaces-for")
 
-	w.argo.Installation.ManageNamespacesFor = parse.Patterns{"w*"}
+	w.argo.Config.ManageNamespacesFor = parse.Patterns{"w*"}
 	w.settle()
 	w.wantState(claimed)
 	if w.ns.Labels["privileged"] != "" {
@@ -93,7 +93,7 @@ func TestTheFlagManagesNamespacesButTakesNoLabelsFromTheApplication(t *testing.T
 
 func TestAnApplicationThatArgoCDIgnoresStartsNoClaimAndEndsNone(t *testing.T) {
 	limitTo := func(w *world, list string) {
-		w.argo.Installation.Parameters = argocd.ParametersFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"application.namespaces": list}})
+		w.argo.Config.Parameters = argocd.ParametersFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"application.namespaces": list}})
 	}
 	for text, ignore := range (changes{
 		"skip-reconcile":         func(_ *world, a *plan.Application) { a.Annotations[argocd.SkipReconcileAnnotation] = "True" },
@@ -149,8 +149,8 @@ func TestBerthYieldsToASecretThatAnApplicationDeploys(t *testing.T) {
 		w, _ := opened(t)
 		tenant := w.unmanaged("tenant")
 		tenant.Spec.Project, tenant.Spec.Destination.Namespace = "tenant", "tenant"
-		w.argo.Installation.Projects["tenant"] = openProject("tenant")
-		w.argo.Installation.Projects["tenant"].Spec.Destinations[0].Namespace = "tenant"
+		w.argo.Config.Projects["tenant"] = openProject("tenant")
+		w.argo.Config.Projects["tenant"].Spec.Destinations[0].Namespace = "tenant"
 		list(w, tenant)
 		w.settle()
 		w.wantWrites()

@@ -238,7 +238,7 @@ func TestACopyInDoubtIsNeitherRemovedNorWritten(t *testing.T) {
 		"Argo CD cannot be read":       func(w *world, _ *plan.Application) { w.argo.Readable = false },
 		"its settings cannot be read":  func(w *world, _ *plan.Application) { w.breakGlobalProjects() },
 		"the record cannot be read":    func(w *world, _ *plan.Application) { w.apps, w.ns.UID = nil, w.uid() },
-		"the project has gone already": func(w *world, a *plan.Application) { w.startDeleting(a); clear(w.argo.Installation.Projects) },
+		"the project has gone already": func(w *world, a *plan.Application) { w.startDeleting(a); clear(w.argo.Config.Projects) },
 	}) {
 		t.Run(name, func(t *testing.T) {
 			w, app := opened(t)
@@ -264,13 +264,13 @@ func TestCopiesStayWhileALostRecordIsWrittenAnew(t *testing.T) {
 
 func TestAProjectsSecretsGoOnlyToApplicationsThatItPermits(t *testing.T) {
 	for name, change := range (changes{
-		"a missing project": func(w *world, _ *plan.Application) { delete(w.argo.Installation.Projects, "prod") },
+		"a missing project": func(w *world, _ *plan.Application) { delete(w.argo.Config.Projects, "prod") },
 		"a doubtful server": func(_ *world, a *plan.Application) { a.Spec.Destination.Server = argocd.InClusterServer + ":443" },
 		"bad settings":      func(w *world, _ *plan.Application) { w.breakGlobalProjects() },
 	}) {
 		t.Run("a deleted Application names "+name, func(t *testing.T) {
 			w, app := opened(t)
-			w.argo.Installation.Projects["prod"] = &argocd.AppProject{}
+			w.argo.Config.Projects["prod"] = &argocd.AppProject{}
 			w.share("prod", forApplications()).Targets.Applications.Projects = parse.Patterns{"prod"}
 			w.startDeleting(app)
 			app.Spec.Project = "prod"

@@ -131,7 +131,7 @@ type Argo struct {
 	NamespaceMissing bool
 	// AppNamespaces has the UID of each live namespace that holds a relevant Application.
 	AppNamespaces map[string]types.UID
-	Installation  *argocd.Installation
+	Config        *argocd.Config
 }
 
 // Application is an Application and what Berth has seen of it.

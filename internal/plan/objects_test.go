@@ -34,14 +34,14 @@ func openProject(name string) *argocd.AppProject {
 	}}
 }
 
-func (w *world) project() *argocd.AppProjectSpec { return &w.argo.Installation.Projects["web"].Spec }
+func (w *world) project() *argocd.AppProjectSpec { return &w.argo.Config.Projects["web"].Spec }
 
 func (w *world) forbid(kind string) {
 	w.project().NamespaceResourceBlacklist = []argocd.ResourcePattern{{Kind: kind}}
 }
 
 func (w *world) breakGlobalProjects() {
-	w.argo.Installation.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"globalProjects": "{"}})
+	w.argo.Config.Settings = argocd.SettingsFromConfigMap(&corev1.ConfigMap{Data: map[string]string{"globalProjects": "{"}})
 }
 
 // namespace is made by someone else, some time ago.

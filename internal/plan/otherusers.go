@@ -44,7 +44,7 @@ func (p *planner) otherUsers() []*argocd.Application {
 			apps = append(apps, app.Application)
 		}
 	}
-	apps = slices.DeleteFunc(apps, func(app *argocd.Application) bool { return !p.Argo.Installation.MayDeployHere(app) })
+	apps = slices.DeleteFunc(apps, func(app *argocd.Application) bool { return !p.Argo.Config.MayDeployHere(app) })
 	slices.SortFunc(apps, func(a, b *argocd.Application) int { return cmp.Compare(a.UID, b.UID) })
 	return apps
 }

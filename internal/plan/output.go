@@ -24,8 +24,8 @@ type Plan struct {
 	// Copies has an entry for each rule that targets the namespace, as it will
 	// stand if the Actions succeed.
 	Copies []seed.CopyStatus
-	// Abridged are the objects that have to be read in full before their copies can be planned.
-	Abridged []seed.Key
+	// MetadataOnly are the objects that have to be read in full before their copies can be planned.
+	MetadataOnly []seed.Key
 	// ConfirmationKey is set when a claim would end or the namespace would be deleted.
 	// That step is left out until an Input has a Confirmation with this key.
 	ConfirmationKey string
@@ -60,7 +60,7 @@ func (p *Plan) IsWaiting() bool {
 
 // NeedsReads reports whether a step is left out for want of objects that are not cached.
 func (p *Plan) NeedsReads() bool {
-	return len(p.Abridged) > 0 || p.NeedsRunning || p.NeedsStalled || p.Inspect != nil
+	return len(p.MetadataOnly) > 0 || p.NeedsRunning || p.NeedsStalled || p.Inspect != nil
 }
 
 // Turn is a kind of step that a clock can make due in many namespaces at once. The controller spreads these out.

@@ -88,7 +88,7 @@ func TestOwnershipPassesOnInThreeCasesOnly(t *testing.T) {
 	} {
 		t.Run(c.state+", then "+c.name+" of "+c.project, func(t *testing.T) {
 			w, first := opened(t)
-			w.argo.Installation.Projects["other"] = openProject("other")
+			w.argo.Config.Projects["other"] = openProject("other")
 			w.put(volumeClaim, "data")
 			leaves[c.state](w, first)
 			w.settle()

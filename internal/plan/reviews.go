@@ -41,11 +41,11 @@ func (in *Input) NeedsGuard() bool {
 
 // AccountsToReview are those that Argo CD impersonates for the Applications of the namespace.
 func (in *Input) AccountsToReview() (accounts []argocd.Impersonation) {
-	if !in.Argo.Readable || !in.Argo.Installation.MayImpersonate() {
+	if !in.Argo.Readable || !in.Argo.Config.MayImpersonate() {
 		return nil
 	}
 	for _, app := range in.Applications {
-		account := in.Argo.Installation.Permit(app.Application).Impersonation
+		account := in.Argo.Config.Permit(app.Application).Impersonation
 		isRelevant := app.Spec.Destination.Namespace == in.Name && (hasClaimOf(in.Namespace, app) || mayBeManaged(&app))
 		if isRelevant && account.Name != "" && !slices.Contains(accounts, account) {
 			accounts = append(accounts, account)

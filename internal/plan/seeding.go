@@ -29,7 +29,7 @@ func (p *planner) planCopies() {
 	}
 	p.addWrites(copies.Writes)
 	p.warnOfPassedOver(copies.PassedOver)
-	p.plan.Copies, p.plan.Abridged = copies.Copies, copies.Abridged
+	p.plan.Copies, p.plan.MetadataOnly = copies.Copies, copies.MetadataOnly
 }
 
 func (p *planner) addWrites(writes []seed.Write) {
@@ -113,7 +113,7 @@ func (p *planner) deployedByApplications() map[seed.Key]string {
 		}
 		deployingHere := *app
 		deployingHere.Spec.Destination.Namespace = p.Name
-		permission := p.Argo.Installation.Permit(&deployingHere)
+		permission := p.Argo.Config.Permit(&deployingHere)
 		for _, resource := range app.Status.Resources {
 			permitted := resource.Kind == rule.KindSecret && permission.Secrets || resource.Kind == rule.KindConfigMap && permission.ConfigMaps
 			if mayBeCopiedHere(resource) && permitted {

@@ -56,7 +56,7 @@ func (p *planner) argoNamespaceIsMistaken() bool {
 
 // waitForArgoNamespace only warns, and releases a deleted Application that has waited for too long.
 func (p *planner) waitForArgoNamespace(apps []Application) {
-	cause := fmt.Sprintf("namespace %q, which --argocd-namespace names, does not exist; correct the flag", p.Argo.Installation.Namespace)
+	cause := fmt.Sprintf("namespace %q, which --argocd-namespace names, does not exist; correct the flag", p.Argo.Config.Namespace)
 	note := "Berth changes nothing for any Application, since " + cause
 	if p.stored.Active() && p.Namespace.Live() {
 		p.warn(p.NamespaceReference(), v1alpha1.ReasonClaimSuspended, note)

@@ -11,23 +11,23 @@ import (
 )
 
 // disappearances take away something that a claim on the cluster "here" rests on.
-var disappearances = map[string]func(*argocd.Installation){
-	"the project":        func(i *argocd.Installation) { i.Projects = nil },
-	"the cluster Secret": func(i *argocd.Installation) { i.Clusters = nil },
+var disappearances = map[string]func(*argocd.Config){
+	"the project":        func(i *argocd.Config) { i.Projects = nil },
+	"the cluster Secret": func(i *argocd.Config) { i.Clusters = nil },
 }
 
 func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 	for _, destination := range []argocd.Destination{{Name: "here"}, {Server: argocd.InClusterServer}} {
 		for name, remove := range disappearances {
-			suspended := func(t *testing.T) (*world, *plan.Application, argocd.Installation) {
+			suspended := func(t *testing.T) (*world, *plan.Application, argocd.Config) {
 				w := newWorld(t)
-				w.argo.Installation.Clusters = []argocd.Cluster{{Name: "here", Server: argocd.InClusterServer}}
+				w.argo.Config.Clusters = []argocd.Cluster{{Name: "here", Server: argocd.InClusterServer}}
 				w.project().Destinations = []argocd.Destination{{Name: "here", Namespace: "*"}}
 				app := w.app("web")
 				app.Spec.Destination.Name, app.Spec.Destination.Server = destination.Name, destination.Server
 				w.settle()
-				intact := *w.argo.Installation
-				remove(w.argo.Installation)
+				intact := *w.argo.Config
+				remove(w.argo.Config)
 				w.settle()
 				w.restart()
 				w.wait(w.policy.Settle - time.Second)
@@ -40,12 +40,12 @@ func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 			name += " of " + destination.Name + destination.Server
 			t.Run(name+" comes back", func(t *testing.T) {
 				w, app, intact := suspended(t)
-				*w.argo.Installation = intact
+				*w.argo.Config = intact
 				w.settle()
-				remove(w.argo.Installation)
+				remove(w.argo.Config)
 				w.wait(time.Minute)
 				w.wantSecrets("pull")
-				*w.argo.Installation = intact
+				*w.argo.Config = intact
 				w.remove(app)
 				w.settle()
 				w.wantState(gone)
@@ -70,7 +70,7 @@ func TestAClaimStandsStillWhileItsProjectOrClusterIsMissing(t *testing.T) {
 
 func TestARotationThatASuspensionHoldsBackIsAFailure(t *testing.T) {
 	w, _ := opened(t)
-	clear(w.argo.Installation.Projects)
+	clear(w.argo.Config.Projects)
 	w.pull().Content = content("rotated")
 	w.settle()
 	if copies := w.last.Copies; len(copies) != 1 || copies[0].State != seed.Failed || copies[0].Reason != v1alpha1.ReasonClaimSuspended {
@@ -80,8 +80,8 @@ func TestARotationThatASuspensionHoldsBackIsAFailure(t *testing.T) {
 
 func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w, app := opened(t)
-	intact := *w.argo.Installation
-	w.argo.NamespaceMissing, w.argo.Installation.Projects = true, nil
+	intact := *w.argo.Config
+	w.argo.NamespaceMissing, w.argo.Config.Projects = true, nil
 	w.wait(100 * time.Hour)
 	w.wantWrites()
 	w.wantEvent("web", v1alpha1.ReasonClaimSuspended, "--argocd-namespace")
@@ -93,7 +93,7 @@ func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w.wantWrites(plan.RemoveFinalizer)
 	w.wantEvent("web", v1alpha1.ReasonTeardownTimedOut, "may still delete it")
 
-	w.argo.NamespaceMissing, *w.argo.Installation = false, intact
+	w.argo.NamespaceMissing, *w.argo.Config = false, intact
 	w.settle()
 	w.wait(time.Hour)
 	w.wantState(gone)
@@ -101,7 +101,7 @@ func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 
 func TestTheRecordStandsInForAProjectThatGoesAMomentBeforeItsApplication(t *testing.T) {
 	w, app := opened(t)
-	clear(w.argo.Installation.Projects)
+	clear(w.argo.Config.Projects)
 	w.settle()
 	w.now = w.now.Add(time.Second)
 	w.remove(app)

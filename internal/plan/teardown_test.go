@@ -354,7 +354,7 @@ func TestOtherwiseItIsDeleted(t *testing.T) {
 		"an Application's 0 overrides --grace-period": func(w *world, a *plan.Application) {
 			w.policy.GracePeriod, a.Annotations[gracePeriod] = time.Hour, "0"
 		},
-		"its project went with it":       func(w *world, _ *plan.Application) { clear(w.argo.Installation.Projects) },
+		"its project went with it":       func(w *world, _ *plan.Application) { clear(w.argo.Config.Projects) },
 		"its cluster's name went too":    func(_ *world, a *plan.Application) { a.Spec.Destination.Server, a.Spec.Destination.Name = "", "lost" },
 		"a workload is not its own":      func(w *world, _ *plan.Application) { w.put(deployment, "by-hand") },
 		"a remote twin has another user": func(w *world, _ *plan.Application) { w.app("twin").Spec.Destination.Server = farServer },

@@ -27,9 +27,9 @@ func (p *planner) whyWithheld(app *appState, r *rule.Rule) string {
 }
 
 func (p *planner) isOpenedTo(app *appState, r *rule.Rule) bool {
-	installation := p.Argo.Installation
+	config := p.Argo.Config
 	// A deleted set goes a moment before its Applications do.
-	return installation.IsOpened(app.Project(), r.Sources[0].Namespace) || argocd.ProjectOpenedBy(app.DeletedAppSet, installation.Namespace) == app.Project()
+	return config.IsOpened(app.Project(), r.Sources[0].Namespace) || argocd.ProjectOpenedBy(app.DeletedAppSet, config.Namespace) == app.Project()
 }
 
 func (p *planner) whyNoTemplate(app *appState) string {

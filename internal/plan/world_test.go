@@ -83,7 +83,7 @@ func newWorld(t reporter) *world {
 		},
 		argo: plan.Argo{
 			Readable: true, CRD: "crd", AppNamespaces: map[string]types.UID{"argocd": "home"},
-			Installation: &argocd.Installation{
+			Config: &argocd.Config{
 				Namespace: "argocd", Projects: map[string]*argocd.AppProject{"web": openProject("web")},
 				Clusters: []argocd.Cluster{{Name: "far", Server: farServer}},
 			},

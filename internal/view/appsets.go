@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // addAppSets adds the live sets of the claims that are ending or have ended.
@@ -58,7 +58,7 @@ func isLive(app *argocd.Application) bool { return app != nil && app.DeletionTim
 
 // namespacesOf are those that a set's Applications claim, or were the last to claim.
 func (v *View) namespacesOf(set *argocd.ApplicationSet) iter.Seq2[plan.Key, *plan.Namespace] {
-	return v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.OfAppSet(set.Namespace + "/" + set.Name) })
+	return v.selectNamespaces(v.clusters(), func(n *cluster.Namespaces) []*plan.Namespace { return n.OfAppSet(set.Namespace + "/" + set.Name) })
 }
 
 // enqueueLeftBy enqueues the namespaces that a set's Applications have left, and that are kept or wait for their deletion.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // confirmationTTL is how long a namespace may wait in the queue and still use a result.
@@ -36,7 +36,7 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confir
 		if err := connection.Verify(ctx); err != nil {
 			return nil, err
 		}
-		d = connection.Destination
+		d = connection.Connection
 	}
 	contents, err := d.Contents(ctx, key.Namespace, request.query)
 	if err != nil {
@@ -64,7 +64,7 @@ type confirmer struct {
 	refresh func(ctx context.Context, appNamespaces []string) error
 	// done is called for each namespace once its result can be taken.
 	done      func(plan.Key)
-	requested feed.Signal
+	requested cache.Signal
 
 	mu       sync.Mutex
 	requests map[plan.Key]confirmationRequest
@@ -86,7 +86,7 @@ type confirmationResult struct {
 
 func newConfirmer(refresh func(context.Context, []string) error, done func(plan.Key)) *confirmer {
 	return &confirmer{
-		refresh: refresh, done: done, requested: feed.NewSignal(),
+		refresh: refresh, done: done, requested: cache.NewSignal(),
 		requests: map[plan.Key]confirmationRequest{}, results: map[plan.Key]confirmationResult{},
 	}
 }
@@ -121,7 +121,7 @@ func (c *confirmer) run(ctx context.Context) {
 		started := time.Now()
 		c.finish(batch, c.read(ctx, batch))
 		// Resting as long as the read took lets the next batch gather.
-		feed.Sleep(ctx, min(time.Since(started), confirmationTTL))
+		cache.Sleep(ctx, min(time.Since(started), confirmationTTL))
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // slowConfirmer takes a second for each read, and counts them.
@@ -20,7 +20,7 @@ func slowConfirmer(t *testing.T, err error) (*confirmer, *atomic.Int32) {
 	reads := &atomic.Int32{}
 	c := newConfirmer(func(ctx context.Context, _ []string) error {
 		reads.Add(1)
-		feed.Sleep(ctx, time.Second)
+		cache.Sleep(ctx, time.Second)
 		return err
 	}, func(plan.Key) {})
 	go c.run(t.Context())

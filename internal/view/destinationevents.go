@@ -4,11 +4,11 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // destinationListener maps each change on one destination to the namespaces that it affects.
@@ -37,7 +37,7 @@ func (l destinationListener) NamespaceChanged(before, after *plan.Namespace) {
 	if differOnlyInNotes(before, after) {
 		urgency = Bulk
 	}
-	l.enqueue(feed.Latest(before, after).Name, urgency)
+	l.enqueue(cache.Latest(before, after).Name, urgency)
 	if l.cluster == InCluster {
 		l.hubNamespaceChanged(before, after)
 	}
@@ -65,7 +65,7 @@ func differOnlyInNotes(before, after *plan.Namespace) bool {
 
 // hubNamespaceChanged is for the namespaces that hold Argo CD, its Applications or the rules.
 func (l destinationListener) hubNamespaceChanged(before, after *plan.Namespace) {
-	v, name := l.view, feed.Latest(before, after).Name
+	v, name := l.view, cache.Latest(before, after).Name
 	lifeChanged := before.LiveUID() != after.LiveUID()
 	if name == v.settings.ArgoNamespace && (lifeChanged || before == nil || after == nil) {
 		v.enqueueAll(Repair)

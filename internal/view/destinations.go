@@ -11,17 +11,17 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
-	"github.com/berth-dev/berth/internal/view/destination"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // ErrDisconnected is for a step that was planned on a connection to a cluster which has since ended.
 var ErrDisconnected = errors.New("the connection to the cluster has ended")
 
 // DestinationOf is the cluster that an Input was read from. It fails if that connection has ended.
-func (v *View) DestinationOf(in *plan.Input) (*destination.Destination, error) {
+func (v *View) DestinationOf(in *plan.Input) (*cluster.Connection, error) {
 	if in.Remote == nil {
 		return v.local, nil
 	}
@@ -29,7 +29,7 @@ func (v *View) DestinationOf(in *plan.Input) (*destination.Destination, error) {
 	if err != nil {
 		return nil, err
 	}
-	return connection.Destination, nil
+	return connection.Connection, nil
 }
 
 // VerifyCluster asks another cluster whether it still is the one that an Input was planned for.
@@ -75,12 +75,12 @@ func (v *View) Connection(cluster string) *fleet.Connection {
 }
 
 // lastSeen is a cluster as Berth last saw it, or nil.
-func (v *View) lastSeen(cluster string) *destination.Destination {
+func (v *View) lastSeen(cluster string) *cluster.Connection {
 	if cluster == InCluster {
 		return v.local
 	}
 	if c := v.Fleet.Get(cluster); c != nil && c.Connection != nil {
-		return c.Connection.Destination
+		return c.Connection.Connection
 	}
 	return nil
 }
@@ -112,11 +112,11 @@ func (v *View) Namespace(key plan.Key) *plan.Namespace {
 // Namespaces are those of the hub, and of every cluster that Berth is connected to.
 func (v *View) Namespaces() iter.Seq2[plan.Key, *plan.Namespace] {
 	connected := slices.DeleteFunc(v.clusters(), func(cluster string) bool { return !v.IsConnected(cluster) })
-	return v.selectNamespaces(connected, (*destination.Namespaces).All)
+	return v.selectNamespaces(connected, (*cluster.Namespaces).All)
 }
 
 // selectNamespaces puts the same question to some clusters, as Berth last saw them.
-func (v *View) selectNamespaces(clusters []string, query func(*destination.Namespaces) []*plan.Namespace) iter.Seq2[plan.Key, *plan.Namespace] {
+func (v *View) selectNamespaces(clusters []string, query func(*cluster.Namespaces) []*plan.Namespace) iter.Seq2[plan.Key, *plan.Namespace] {
 	return func(yield func(plan.Key, *plan.Namespace) bool) {
 		for _, cluster := range clusters {
 			d := v.lastSeen(cluster)
@@ -133,7 +133,7 @@ func (v *View) selectNamespaces(clusters []string, query func(*destination.Names
 }
 
 func (v *View) claimedBy(application types.UID) iter.Seq2[plan.Key, *plan.Namespace] {
-	return v.selectNamespaces(v.clusters(), func(n *destination.Namespaces) []*plan.Namespace { return n.ClaimedBy(application) })
+	return v.selectNamespaces(v.clusters(), func(n *cluster.Namespaces) []*plan.Namespace { return n.ClaimedBy(application) })
 }
 
 // Keys are those of the namespaces that exist or that an Application names. They are sorted, with the hub's first.
@@ -161,12 +161,12 @@ func (v *View) clusterOf(app *argocd.Application) string {
 	if !v.Fleet.Enabled() {
 		return ""
 	}
-	installation := v.Hub.ArgoCD.Installation()
-	server := installation.ServerOf(app.Spec.Destination)
-	if installation.IsHub(server) {
+	config := v.Hub.ArgoCD.Config()
+	server := config.ServerOf(app.Spec.Destination)
+	if config.IsHub(server) {
 		return InCluster
 	}
-	if registration, served := installation.ServedAt(server); served {
+	if registration, served := config.ServedAt(server); served {
 		return registration.ID().String()
 	}
 	return v.Fleet.Former(app.Spec.Destination, server)

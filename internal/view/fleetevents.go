@@ -3,9 +3,9 @@ package view
 import (
 	"reflect"
 
+	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/destination"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // fleetListener maps each change of another cluster's state to the namespaces and rules that it affects.
@@ -57,6 +57,6 @@ func (l fleetListener) FleetLoaded() {
 	l.view.enqueueAll(Bulk)
 }
 
-func (l fleetListener) DestinationListener(cluster string) destination.Listener {
+func (l fleetListener) DestinationListener(cluster string) cluster.Listener {
 	return destinationListener{view: l.view, cluster: cluster}
 }

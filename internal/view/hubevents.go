@@ -6,9 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // hubListener maps each change on the hub to the namespaces that it affects, as the
@@ -29,7 +29,7 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 		}
 	}
 	if isLive(before) != isLive(after) {
-		v.enqueueIfSetEmptiesOrFills(feed.Latest(before, after))
+		v.enqueueIfSetEmptiesOrFills(cache.Latest(before, after))
 	}
 
 	isGone := before != nil && (after == nil || after.UID != before.UID)
@@ -68,7 +68,7 @@ func (l hubListener) enqueueChangedResources(before, after *argocd.Application) 
 		}
 		return sets.New(app.Status.Resources...)
 	}
-	cluster := l.view.DestinationKey(feed.Latest(before, after)).Cluster
+	cluster := l.view.DestinationKey(cache.Latest(before, after)).Cluster
 	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
 		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
 		if ns := l.view.Namespace(key); ns != nil && (resource.MayBeCopied() || ns.DependsOnUsers()) {
@@ -84,7 +84,7 @@ func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
 	l.view.enqueueLeftBy(set)
 }
 
-func (l hubListener) InstallationChanged() {
+func (l hubListener) ArgoCDConfigChanged() {
 	l.view.Fleet.Resync()
 	for _, app := range l.view.Hub.ArgoCD.Applications() {
 		l.view.enqueueFor(app, Repair)

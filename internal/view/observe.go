@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Observe is the planner's Input for one namespace.
@@ -62,7 +62,7 @@ func (v *View) observeRemote(in *plan.Input) {
 		}
 	}
 	// The Fleet follows a change of the cluster Secret, or of the cluster behind it, a moment later.
-	registration, served := v.Hub.ArgoCD.Installation().ServedAt(c.Registration.Server)
+	registration, served := v.Hub.ArgoCD.Config().ServedAt(c.Registration.Server)
 	isOutdated := !served || registration.ID() != c.ID() || c.IsConnected() && c.Connection.ShowsAnotherCluster()
 	if c.State != fleet.Gone && isOutdated {
 		in.Remote.Outage = aboutToChange
@@ -92,7 +92,7 @@ func (v *View) addApplications(in *plan.Input) {
 	v.addAppSets(in)
 	v.addLastTerms(in)
 	in.Argo = argo.Observe(readable, appNamespacesOf(in))
-	in.Argo.Installation = in.Argo.Installation.On(v.Fleet.Site(in.Cluster))
+	in.Argo.Config = in.Argo.Config.On(v.Fleet.Site(in.Cluster))
 }
 
 // addLastTerms adds what the hub has stored of the Applications that target or claim a namespace on another cluster.
@@ -144,7 +144,7 @@ func (v *View) describe(app *argocd.Application, here plan.Key) plan.Application
 			described.ClaimsElsewhere = true
 		}
 		// A name that two registrations have, or none, is no proof of a move.
-		if key == here && v.Hub.ArgoCD.Installation().ServerOf(app.Spec.Destination) == "" {
+		if key == here && v.Hub.ArgoCD.Config().ServerOf(app.Spec.Destination) == "" {
 			described.OnOtherCluster = false
 		}
 	}

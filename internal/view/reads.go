@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/plan/seed"
-	"github.com/berth-dev/berth/internal/view/destination"
 	"github.com/berth-dev/berth/internal/workloads"
 )
 
@@ -34,11 +34,11 @@ func (v *View) ReadFor(ctx context.Context, in *plan.Input, step plan.Plan) erro
 			in.Inspected = &contents
 		}
 	}
-	return errors.Join(workloadsErr, contentsErr, unabridge(ctx, d, in, step.Abridged))
+	return errors.Join(workloadsErr, contentsErr, unabridge(ctx, d, in, step.MetadataOnly))
 }
 
 // readRunning finds the Pods that a sleep deletes. They must be on the cluster where Berth owns the namespace.
-func (v *View) readRunning(ctx context.Context, d *destination.Destination, in *plan.Input) (*plan.Running, error) {
+func (v *View) readRunning(ctx context.Context, d *cluster.Connection, in *plan.Input) (*plan.Running, error) {
 	running, err := workloads.ReadRunning(ctx, d.Client, in.Name)
 	if err != nil {
 		return nil, err
@@ -49,12 +49,12 @@ func (v *View) readRunning(ctx context.Context, d *destination.Destination, in *
 	return running, nil
 }
 
-func unabridge(ctx context.Context, d *destination.Destination, in *plan.Input, keys []seed.Key) error {
+func unabridge(ctx context.Context, d *cluster.Connection, in *plan.Input, keys []seed.Key) error {
 	for _, abridged := range in.Objects {
 		if !slices.Contains(keys, abridged.Key()) {
 			continue
 		}
-		object, err := d.ReadUnabridged(ctx, abridged)
+		object, err := d.ReadWhole(ctx, abridged)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (v *View) Forecast(ctx context.Context, in *plan.Input) (steps plan.Plan, a
 		}
 	}()
 	listContents := func(query plan.ContentsQuery) (contents plan.Contents) {
-		var d *destination.Destination
+		var d *cluster.Connection
 		if err == nil {
 			d, err = v.DestinationOf(in)
 		}

@@ -5,12 +5,12 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/cache"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // reviewTTL lets the steps of one change share an answer. A step that cannot be undone gets a new one.
@@ -27,7 +27,7 @@ type reviewKey struct {
 func (v *View) Review(ctx context.Context, in *plan.Input) error {
 	unasked := plan.DenyAll
 	unasked.Unasked = true
-	_, err := v.review(ctx, in, unasked, plan.Guard{Absent: "Berth may not read the admission policy " + destination.NamespacePolicy})
+	_, err := v.review(ctx, in, unasked, plan.Guard{Absent: "Berth may not read the admission policy " + cluster.NamespacePolicy})
 	return err
 }
 
@@ -86,7 +86,7 @@ func (v *View) review(ctx context.Context, in *plan.Input, unasked plan.Denial, 
 }
 
 // remembered returns a recent answer, unless it has to be fresh.
-func remembered[T plan.Denial | plan.Guard](answers *cache.Expiring, key reviewKey, isFresh bool, ask func() (T, error)) (T, error) {
+func remembered[T plan.Denial | plan.Guard](answers *utilcache.Expiring, key reviewKey, isFresh bool, ask func() (T, error)) (T, error) {
 	stored, _ := answers.Get(key)
 	if answer, isKnown := stored.(T); isKnown && !isFresh {
 		return answer, nil

@@ -7,11 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // MayTarget is false only if the planner would give a namespace no copy of a rule. It is far cheaper than planning.

@@ -9,18 +9,18 @@ import (
 	"sync/atomic"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/cache"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cache"
+	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/fleet"
+	"github.com/berth-dev/berth/internal/hub"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/view/destination"
-	"github.com/berth-dev/berth/internal/view/feed"
-	"github.com/berth-dev/berth/internal/view/fleet"
-	"github.com/berth-dev/berth/internal/view/hub"
 )
 
 // InCluster names the destination that is the hub's own cluster.
@@ -48,29 +48,29 @@ type View struct {
 	Fleet *fleet.Fleet
 
 	// local is the hub's own cluster.
-	local    *destination.Destination
+	local    *cluster.Connection
 	settings *settings.Settings
 	policy   *plan.Policy
-	group    *feed.Group
+	group    *cache.Group
 
 	lastClaims lastClaims
 	confirmer  *confirmer
-	reviews    *cache.Expiring
+	reviews    *utilcache.Expiring
 
 	namespaceHandler atomic.Pointer[func(plan.Key, Urgency)]
 	ruleHandler      atomic.Pointer[func(string)]
 	// mayBeReady is notified whenever something more has been read.
-	mayBeReady feed.Signal
+	mayBeReady cache.Signal
 	ready      chan struct{}
 }
 
 // New makes a View, which reads nothing until it is started.
 func New(options Options) *View {
 	v := &View{
-		settings: options.Settings, policy: options.Settings.Policy(), group: &feed.Group{Resync: options.Resync},
-		reviews: cache.NewExpiring(), mayBeReady: feed.NewSignal(), ready: make(chan struct{}),
+		settings: options.Settings, policy: options.Settings.Policy(), group: &cache.Group{Resync: options.Resync},
+		reviews: utilcache.NewExpiring(), mayBeReady: cache.NewSignal(), ready: make(chan struct{}),
 	}
-	v.local = destination.New(options.Client, options.Lister, "", v.group, destinationListener{view: v, cluster: InCluster})
+	v.local = cluster.New(options.Client, options.Lister, "", v.group, destinationListener{view: v, cluster: InCluster})
 	v.Hub = hub.New(hub.Options{
 		Client: options.Client, Settings: options.Settings, Group: v.group,
 		Namespaces: v.local.Namespaces, Targets: v.local, Listener: hubListener{view: v},
@@ -98,7 +98,7 @@ func (v *View) Start(ctx context.Context) error {
 			break
 		}
 	}
-	for v.group.Resync > 0 && feed.Sleep(ctx, v.group.Resync) {
+	for v.group.Resync > 0 && cache.Sleep(ctx, v.group.Resync) {
 		v.enqueueAll(Bulk)
 	}
 	v.group.Wait()

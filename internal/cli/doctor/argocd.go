@@ -44,9 +44,9 @@ func (d *doctor) checkArgoCD(_ context.Context, check *Check) error {
 	if d.skipWithoutArgoCD(check) {
 		return nil
 	}
-	installation := d.View.Hub.ArgoCD.Installation()
-	if len(installation.Projects) == 0 {
-		check.addFinding(inspect.Object{Kind: "Namespace", Name: installation.Namespace},
+	config := d.View.Hub.ArgoCD.Config()
+	if len(config.Projects) == 0 {
+		check.addFinding(inspect.Object{Kind: "Namespace", Name: config.Namespace},
 			"It holds no AppProject, so no Application can claim a namespace; set --argocd-namespace to where Argo CD runs")
 	}
 	return nil
@@ -84,7 +84,7 @@ func (d *doctor) checkProjects(_ context.Context, check *Check) error {
 	if d.skipWithoutArgoCD(check) || d.skipWithoutClaims(check) {
 		return nil
 	}
-	installation := d.View.Hub.ArgoCD.Installation()
+	config := d.View.Hub.ArgoCD.Config()
 	// Both have the names of the affected Applications, by project.
 	namespacesDenied, secretsDenied := map[string][]string{}, map[string][]string{}
 	for _, f := range d.forecasts {
@@ -93,7 +93,7 @@ func (d *doctor) checkProjects(_ context.Context, check *Check) error {
 			if !claims {
 				continue
 			}
-			permission := f.After.Argo.Installation.Permit(app.Application)
+			permission := f.After.Argo.Config.Permit(app.Application)
 			if permission.Refusal != "" {
 				continue
 			}
@@ -108,7 +108,7 @@ func (d *doctor) checkProjects(_ context.Context, check *Check) error {
 	}
 	report := func(appsByProject map[string][]string, format string) {
 		for _, project := range slices.Sorted(maps.Keys(appsByProject)) {
-			object := inspect.Object{Kind: application.AppProjectKind, Namespace: installation.Namespace, Name: project}
+			object := inspect.Object{Kind: application.AppProjectKind, Namespace: config.Namespace, Name: project}
 			check.addFinding(object, format, joinFirstNames(appsByProject[project]))
 		}
 	}

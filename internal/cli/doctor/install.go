@@ -11,8 +11,8 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 const reinstallAdvice = "apply the install again"
@@ -70,7 +70,7 @@ type policy struct{ name, risk string }
 
 var (
 	sourcesPolicy    = policy{"berth-sources", "whoever may write a SecretSync can read any Secret"}
-	namespacesPolicy = policy{destination.NamespacePolicy, "berth.dev/expires and berth.dev/adopt do not count, and whoever may edit a Namespace can take its protection off"}
+	namespacesPolicy = policy{cluster.NamespacePolicy, "berth.dev/expires and berth.dev/adopt do not count, and whoever may edit a Namespace can take its protection off"}
 	templatesPolicy  = policy{"berth-templates", "whoever may write a NamespaceTemplate can have Berth write what they may not"}
 )
 

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // secondLookAfter is enough for a controller that works to have written some of the copies that it owes.
@@ -42,7 +42,7 @@ func (d *doctor) checkRules(ctx context.Context, check *Check) error {
 
 // checkPending tells a copy that is about to be written from one that the API server refuses. A labelled source has no status that would say.
 func (d *doctor) checkPending(ctx context.Context, check *Check, pending []*rule.Rule, before map[string]inspect.Rule) error {
-	if len(pending) == 0 || !feed.Sleep(ctx, secondLookAfter) {
+	if len(pending) == 0 || !cache.Sleep(ctx, secondLookAfter) {
 		return ctx.Err()
 	}
 	snapshot, err := d.reopen()

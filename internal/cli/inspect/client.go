@@ -29,7 +29,7 @@ func (c snapshotClient) List(ctx context.Context, list client.ObjectList, option
 	err := c.WithWatch.List(ctx, list, options...)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
-		// The View stops a feed that it turns out not to need.
+		// The View stops a cache that it turns out not to need.
 	case isAdmissionPolicyList(list):
 		// The View does not follow these, and deals with a failure itself.
 	case apierrors.IsForbidden(err) && isOnlyForTemplates(list):

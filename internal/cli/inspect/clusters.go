@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Cluster is the health of another cluster than the hub.
@@ -43,7 +43,7 @@ func clustersOf(ctx context.Context, v *view.View) []Cluster {
 			continue
 		}
 		health := c.Health
-		if i := slices.IndexFunc(reports, func(r fleet.Facts) bool { return r.ID() == c.ID() && r.Server == c.Server }); i >= 0 {
+		if i := slices.IndexFunc(reports, func(r fleet.PersistedState) bool { return r.ID() == c.ID() && r.Server == c.Server }); i >= 0 {
 			health = joinHealth(c.Health, reports[i].Health)
 		}
 		clusters = append(clusters, Cluster{

@@ -59,7 +59,7 @@ func (s *Snapshot) stateOf(f *Forecast, match seed.Match, output rule.Output, st
 	write := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
 	// The other objects of a template that fails here may well be current.
 	isCurrent := write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
-		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.Abridged || o.Holds(output.Content))
+		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.MetadataOnly || o.Holds(output.Content))
 	})
 	switch {
 	// A rule whose targets cannot be parsed may be meant for any namespace.

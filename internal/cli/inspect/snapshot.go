@@ -13,13 +13,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/view"
-	"github.com/berth-dev/berth/internal/view/feed"
-	"github.com/berth-dev/berth/internal/view/fleet"
 )
 
 // Snapshot is the controller's view of a cluster, read once.
@@ -53,7 +53,7 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 	case <-ctx.Done():
 	}
 	for !v.ClustersHaveAnswered() {
-		if !feed.Sleep(ctx, 20*time.Millisecond) {
+		if !cache.Sleep(ctx, 20*time.Millisecond) {
 			break
 		}
 	}

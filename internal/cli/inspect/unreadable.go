@@ -9,22 +9,22 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
-	"github.com/berth-dev/berth/internal/view/destination"
 )
 
 // isUnreadable reports whether a kind in a namespace cannot be listed, as when an aggregated API is down.
 // A missing right is another matter: it is the user's, and says nothing of the controller.
 func isUnreadable(err error) bool {
-	return errors.As(err, new(*destination.ContentsError)) && !apierrors.IsForbidden(err)
+	return errors.As(err, new(*cluster.ContentsError)) && !apierrors.IsForbidden(err)
 }
 
 // forecastAsFarAsRead is forecast for a report. If the namespace's contents cannot be read,
 // it stops where the controller waits for them too, and has a Warning that says so.
 func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *plan.Input) (*Forecast, error) {
 	f, err := s.forecast(ctx, in)
-	if !errors.As(err, new(*destination.ContentsError)) || ctx.Err() != nil {
+	if !errors.As(err, new(*cluster.ContentsError)) || ctx.Err() != nil {
 		return f, err
 	}
 	reason, note := v1alpha1.ReasonClusterUnreadable, "Berth does not delete it while its contents cannot be read: "

@@ -18,17 +18,17 @@ type namespaceUsage struct {
 // namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
 // into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
 func (s *Snapshot) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
-	installation := s.View.Hub.ArgoCD.Installation().On(s.View.Fleet.Site(cluster))
+	config := s.View.Hub.ArgoCD.Config().On(s.View.Fleet.Site(cluster))
 	usage := namespaceUsage{namespaces: map[string]bool{}}
 	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
 		usage.applications++
 		if cluster == view.InCluster {
 			usage.namespaces[app.Namespace] = true
 		}
-		if !installation.MayDeployHere(app) {
+		if !config.MayDeployHere(app) {
 			return
 		}
-		if locality, _ := installation.Locate(app.Spec.Destination); locality == argocd.Local {
+		if locality, _ := config.Locate(app.Spec.Destination); locality == argocd.Local {
 			usage.localApplications++
 		}
 		usage.namespaces[app.Spec.Destination.Namespace] = true

@@ -10,11 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
-	"github.com/berth-dev/berth/internal/view/feed"
 )
 
 // undoTime is how long a running controller takes at most to put a first finalizer back.
@@ -44,7 +44,7 @@ func (r *Result) findUndoneRelease(ctx context.Context, c client.Reader) (eviden
 	for _, holder := range r.Released {
 		released[client.ObjectKey{Namespace: holder.Namespace, Name: holder.Name}] = holder.Finalizers
 	}
-	feed.Sleep(ctx, undoTime)
+	cache.Sleep(ctx, undoTime)
 	err = inspect.EachApplication(ctx, c, func(app *argocd.Application) {
 		key := client.ObjectKeyFromObject(app)
 		if slices.ContainsFunc(app.Finalizers, func(finalizer string) bool { return slices.Contains(released[key], finalizer) }) {

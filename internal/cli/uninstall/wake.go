@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/view/feed"
 	"github.com/berth-dev/berth/internal/workloads"
 )
 
@@ -87,7 +87,7 @@ func (r *Result) Wake(ctx context.Context, cluster Cluster) {
 	}
 	if !r.DryRun && len(ours) > 0 {
 		forEachThatWorked(func(quota *plan.Quota) error { return workloads.DeleteQuota(ctx, cluster.Client, quota) })
-		feed.Sleep(ctx, admissionLag)
+		cache.Sleep(ctx, admissionLag)
 		forEachThatWorked(func(quota *plan.Quota) error { return cluster.wakeWorkloads(ctx, quota.Namespace) })
 	}
 	for i, quota := range ours {

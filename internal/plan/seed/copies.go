@@ -74,8 +74,8 @@ func (p *planner) serve(t target, existing *Object) {
 		p.reportConflict(t.Rule, conflict)
 		return
 	}
-	if existing != nil && existing.Abridged {
-		p.plan.Abridged = append(p.plan.Abridged, existing.Key())
+	if existing != nil && existing.MetadataOnly {
+		p.plan.MetadataOnly = append(p.plan.MetadataOnly, existing.Key())
 		p.report(CopyStatus{
 			Rule: t.Rule.ID, State: Failed, Reason: v1alpha1.ReasonWriteFailed,
 			Message: fmt.Sprintf("Berth cannot read %s, and so cannot update it", existing),
@@ -177,7 +177,7 @@ func (p *planner) conflict(r *rule.Rule, existing *Object) string {
 		return yieldedMessage(existing.Key(), "Argo CD")
 	case r.ToConfigMap && p.Namespace.Protected:
 		problem = "exists in a protected namespace, where it may configure the cluster, and is never taken over; use another target name"
-	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.Abridged || existing.isDeckhouseCopy()):
+	case r.Adopt == rule.AdoptAny, r.Adopt == rule.AdoptDeckhouse && (existing.MetadataOnly || existing.isDeckhouseCopy()):
 		return ""
 	case r.Template != nil:
 		problem = "exists and Berth did not make it; delete it, use another name, or take it over with adoptExisting"

@@ -51,8 +51,8 @@ type Object struct {
 	Keys []string
 	// AppliedByArgoCD says that Argo CD has written to it.
 	AppliedByArgoCD bool
-	// Abridged says that only its identity and Berth's marks are known. That is too little to write over it.
-	Abridged bool
+	// MetadataOnly says that only its identity and Berth's marks are known. That is too little to write over it.
+	MetadataOnly bool
 	// Installation is that of the Berth which has read it, as in Namespace.
 	Installation string
 }

@@ -80,8 +80,8 @@ type Plan struct {
 	Writes []Write
 	// Copies has an entry for each rule that targets the namespace, as it will stand if the Writes succeed.
 	Copies []CopyStatus
-	// Abridged are the objects that the Plan leaves out because it knows too little of them. Read them, and decide again.
-	Abridged []Key
+	// MetadataOnly are the objects that the Plan leaves out because it knows too little of them. Read them, and decide again.
+	MetadataOnly []Key
 	// Kept describes each object that its template no longer wants, and that stays since it may hold data.
 	Kept []string
 	// AwaitsBackup says that a generated Secret is left out for the Input's BackupWait.
