@@ -10,7 +10,7 @@ RACE_BINARY = $(CURDIR)/bin/test/berth-race
 
 # The suites of make test: the long ones, which can also run against another cluster, and the rest.
 REMOTE_SUITES = ./test/teardown ./test/sharing ./test/sleep
-OTHER_SUITES = $(filter-out $(REMOTE_SUITES) $(addprefix ./test/,clusters faults packaging upgrade),$(sort $(wildcard ./test/*)))
+OTHER_SUITES = $(filter-out $(REMOTE_SUITES) $(addprefix ./test/,clusters faults packaging planners upgrade),$(sort $(wildcard ./test/*)))
 # The tests that SHORT=1 runs on the newest Argo CD only. They are about Berth's own decisions, and
 # the other tests cover what they need of Argo CD.
 ANY_ARGOCD = $(wildcard $(patsubst %,e2e/%_test.go,advice brake head_start other_application other_clusters regenerated renamed reopened))
@@ -65,12 +65,12 @@ test: test-unit control-plane test-binary ## Run the unit and control-plane test
 	BERTH_BINARY='$(TEST_BINARY)' go test $(TEST_FLAGS) -p 3 $(addsuffix /...,$(REMOTE_SUITES) $(OTHER_SUITES)) ./hack/...
 
 test-unit: ## Run the tests that need no cluster
-	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/...
+	go test $(RACE_FLAG) ./api/... ./cmd/... ./controllers/... ./internal/... ./test/planners/...
 
 # A race in a test's own code is no fault of Berth's, so the suites are not compiled a second time.
 test-race: control-plane ## Find races: in the packages that share state, and in the binary under test-remote and the templates suite
 	$(MAKE) --no-print-directory test-binary RACE=1
-	go test -race ./controllers/... ./internal/kube/... ./internal/login/... ./internal/results/... ./internal/view/...
+	go test -race ./controllers/... ./internal/kube/... ./internal/login/... ./internal/results/... $(addprefix ./internal/,cache cluster hub view)
 	BERTH_BINARY='$(RACE_BINARY)' go test $(TEST_FLAGS) $(REMOTE_SUITES) -remote
 	BERTH_BINARY='$(RACE_BINARY)' go test $(TEST_FLAGS) ./test/templates
 

@@ -19,8 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/berth-dev/berth/controllers/clusterstatus"
-	"github.com/berth-dev/berth/controllers/namespace"
+	"github.com/berth-dev/berth/controllers/job"
+	"github.com/berth-dev/berth/controllers/lifecycle"
+	"github.com/berth-dev/berth/controllers/pullretry"
 	"github.com/berth-dev/berth/controllers/rulestatus"
+	"github.com/berth-dev/berth/controllers/seeding"
+	"github.com/berth-dev/berth/controllers/sleep"
 	"github.com/berth-dev/berth/internal/events"
 	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
@@ -86,7 +90,7 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		return nil, err
 	}
 	if options.DryRun {
-		return mgr, (&namespace.DryRun{View: v}).Setup(mgr)
+		return mgr, setupDryRun(mgr, v)
 	}
 
 	store := results.NewStore()
@@ -95,7 +99,16 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 	return mgr, errors.Join(
 		mgr.Add(eventRecorder),
 		mgr.Add(&clusterstatus.Reporter{Fleet: v.Fleet, Client: c, Events: eventRecorder}),
-		namespace.Setup(mgr, namespace.Services{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}, options.Workers),
+		mgr.Add(&job.Dispatcher{
+			Services: job.Services{View: v, Events: eventRecorder, Metrics: metricRecorder},
+			Jobs: []job.Job{
+				lifecycle.Job(options.Workers, options.Settings.Policy()),
+				seeding.Job(options.Workers, store),
+				// A rate limit bounds the work of these two.
+				sleep.Job(options.Workers / 4),
+				pullretry.Job(options.Workers/8, v),
+			},
+		}),
 		(&rulestatus.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr))
 }
 
@@ -103,7 +116,7 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 func namesRemovedCluster(v *view.View, hubServer string) func(label, value string) bool {
 	return func(label, value string) bool {
 		hasHost := func(server string) bool { return strings.Contains(server, value) }
-		switch cluster := namespace.ClusterOf(value); {
+		switch cluster := job.ClusterOf(value); {
 		case label == "controller" && cluster != "":
 			return !v.IsListed(cluster)
 		case label == "host" && !hasHost(hubServer):

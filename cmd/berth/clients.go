@@ -8,7 +8,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/metadata"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -24,10 +23,9 @@ import (
 
 // clients are what every command but run uses to reach the cluster.
 type clients struct {
-	client   client.WithWatch
-	metadata metadata.Interface
-	objects  *kube.ObjectLister
-	finder   installed.Finder
+	client  client.WithWatch
+	objects *kube.ObjectLister
+	finder  installed.Finder
 }
 
 func cliUserAgent() string { return "berth-cli/" + version }
@@ -50,16 +48,12 @@ func connect(ctx context.Context, conn *kube.Options) (*clients, error) {
 	if err != nil {
 		return nil, err
 	}
-	metadataClient, err := kube.NewMetadataClient(config)
-	if err != nil {
-		return nil, err
-	}
 	bindings, err := kube.NewClusterRoleBindingClient(config)
 	if err != nil {
 		return nil, err
 	}
 	finder := installed.Finder{Client: c, Bindings: bindings}
-	return &clients{client: c, metadata: metadataClient, objects: objects, finder: finder}, nil
+	return &clients{client: c, objects: objects, finder: finder}, nil
 }
 
 // open reads the cluster into a Snapshot that lasts until the command ends.

@@ -29,7 +29,7 @@ Each finding says how to fix it. It writes nothing, and exits 1 if it finds anyt
 			return err
 		}
 		open := func() (*inspect.Snapshot, error) { return cluster.open(cmd.Context(), controller) }
-		diagnosis, err := doctor.Diagnose(cmd.Context(), open, cluster.client, cluster.metadata)
+		diagnosis, err := doctor.Diagnose(cmd.Context(), open, cluster.client, cluster.objects.Metadata())
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,10 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/cli/printer"
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/lifecycle"
+	"github.com/berth-dev/berth/internal/pullretry"
+	"github.com/berth-dev/berth/internal/seed"
+	"github.com/berth-dev/berth/internal/sleep"
 )
 
 // stateColours has the colour of each state that a report can show. Any other state has none.
@@ -26,7 +29,7 @@ var stateColours = map[printer.Colour][]string{
 	},
 	printer.Red: {
 		inspect.CopyFailed, inspect.OutcomeDeleted, inspect.ClaimRefused, inspect.ClusterUnreachable,
-		string(plan.DeleteNamespace), string(plan.DeleteCopy), string(plan.ReplacePod), string(plan.DeletePod),
+		string(lifecycle.DeleteNamespace), string(seed.DeleteCopy), string(pullretry.ReplacePod), string(sleep.DeletePod),
 	},
 	printer.Faint: {inspect.CopyNotTargeted, doctor.Skipped},
 }

@@ -109,16 +109,12 @@ func findLeftovers(ctx context.Context, flags *reportFlags, typedCluster string,
 	if err != nil {
 		return nil, nil, err
 	}
-	var writer client.Writer = hub.client
-	if !isHub(typedCluster) {
-		connection := snapshot.View.Connection(cluster)
-		if connection == nil {
-			return nil, nil, view.ErrDisconnected
-		}
-		writer = connection.Client
+	connection := snapshot.View.Connection(cluster)
+	if connection == nil {
+		return nil, nil, view.ErrDisconnected
 	}
 	leftovers, err := snapshot.Leftovers(ctx, cluster, filter)
-	return leftovers, writer, err
+	return leftovers, connection.Client, err
 }
 
 // confirm asks on stderr, so that the question is no part of the report. It fails unless the answer is yes.

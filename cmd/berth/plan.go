@@ -13,8 +13,9 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/parse"
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 func newPlan(conn *kube.Options) *cobra.Command {
@@ -96,7 +97,7 @@ func printFiles(page *printer.Page, read *inspect.Files) {
 
 func countDeletions(writes []inspect.Write) (count int) {
 	for _, write := range writes {
-		if write.Action == string(plan.DeleteCopy) || write.Action == string(plan.DeleteNamespace) {
+		if write.Action == string(seed.DeleteCopy) || write.Action == string(lifecycle.DeleteNamespace) {
 			count++
 		}
 	}

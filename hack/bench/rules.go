@@ -43,7 +43,7 @@ func (m *measurement) startAndRotateOne(source *corev1.Secret) error {
 	m.record("slowest command, s", slowest.Seconds())
 
 	passes := func() (float64, error) {
-		return m.running.metric("controller_runtime_reconcile_total", `controller="namespace"`)
+		return m.running.metric("controller_runtime_reconcile_total", `controller="seeding"`)
 	}
 	before, beforeErr := passes()
 	_, rotateErr := m.timeRotation(source, 1)

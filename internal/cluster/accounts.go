@@ -8,7 +8,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cache"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 type accountCache = cache.Cache[*corev1.ServiceAccount, seed.Account]
@@ -48,7 +48,8 @@ func (conn *Connection) newAccountCache(labelSelector string) *accountCache {
 		})
 }
 
-func (conn *Connection) accountsIn(namespace string) []*seed.Account {
+// AccountsIn are the ServiceAccounts of a namespace, as far as they are followed.
+func (conn *Connection) AccountsIn(namespace string) []*seed.Account {
 	accounts := conn.markedAccounts.ByIndex(namespace)
 	conn.allAccounts.Each(func(f *accountCache) { accounts = append(accounts, f.ByIndex(namespace)...) })
 	return newestOfEach(accounts, func(account *seed.Account) (string, string) { return account.Name, account.ResourceVersion })

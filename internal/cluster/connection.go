@@ -1,26 +1,29 @@
-// Package cluster follows one cluster that Berth seeds: its namespaces, the copies
-// in them and their ServiceAccounts. It knows nothing of Argo CD's objects, and of a
-// rule only what it writes.
+// Package cluster follows one cluster that Berth serves, be it the hub or any other: its namespaces, and what
+// Berth writes in them. It knows nothing of Argo CD's objects, and of a rule only what it writes.
 package cluster
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/seed"
+	"github.com/berth-dev/berth/internal/sleep/workloads"
 )
 
-// Listener is notified of what happens on a destination. Its methods must not block.
+// Listener is notified of what happens on a cluster. Its methods must not block.
 type Listener interface {
 	// NamespaceSeen gets each state of a Namespace before the Connection shows it.
 	NamespaceSeen(ns *plan.Namespace)
@@ -34,21 +37,32 @@ type Listener interface {
 	// EarlyPodsChanged is called when a Pod starts or stops failing to pull, or Berth has written what it may lack.
 	EarlyPodsChanged(namespace string)
 	// SleepQuotaChanged is called for any change of the ResourceQuota berth-sleep, Berth's own included.
-	SleepQuotaChanged(namespace string, deleted bool)
+	SleepQuotaChanged(namespace string)
 	// StateChanged is called when something has become readable, or has stopped being so.
 	StateChanged()
 }
 
-// Connection is one cluster. Its methods are safe for concurrent use.
-type Connection struct {
+// Options are what a Connection is built from.
+type Options struct {
 	// Client writes to the cluster.
-	Client      client.WithWatch
-	Namespaces  *Namespaces
-	SleepQuotas *SleepQuotas
+	Client client.WithWatch
 	// Lister finds the kinds that Client does not know.
 	Lister *kube.ObjectLister
 	// Installation names this Berth in its marks. It is empty on the hub.
 	Installation string
+	// Number tells one Connection to a cluster from the next.
+	Number uint64
+	// UID is that of the cluster's kube-system. It is empty for the hub, which cannot be swapped under a running Berth.
+	UID types.UID
+	// Sealer is for the records there. It is nil on the hub, where the admission policy is a part of the install.
+	Sealer func() *record.Sealer
+}
+
+// Connection is one unbroken time of working on a cluster. Its methods are safe for concurrent use.
+type Connection struct {
+	Options
+	Namespaces  *Namespaces
+	SleepQuotas *workloads.Quotas
 
 	group    *cache.Group
 	listener Listener
@@ -68,10 +82,10 @@ type Connection struct {
 }
 
 // New makes a Connection whose caches will run in group.
-func New(c client.WithWatch, lister *kube.ObjectLister, installation string, group *cache.Group, listener Listener) *Connection {
+func New(options Options, group *cache.Group, listener Listener) *Connection {
 	conn := &Connection{
-		Client: c, Namespaces: newNamespaces(c, installation, listener), Installation: installation,
-		SleepQuotas: newSleepQuotas(c, listener), Lister: lister, group: group, listener: listener,
+		Options: options, Namespaces: newNamespaces(options.Client, options.Installation, listener),
+		SleepQuotas: workloads.NewQuotas(options.Client, listener.SleepQuotaChanged, listener.StateChanged), group: group, listener: listener,
 	}
 	conn.secrets, conn.configMaps = conn.newKindCaches(manifest.Secret), conn.newKindCaches(manifest.ConfigMap)
 	conn.templateKinds = cache.NewOnDemand(group, conn.newKindCaches)
@@ -110,13 +124,18 @@ func (conn *Connection) Err() error {
 	return err
 }
 
-// Observe fills in an Input's namespace, which may be nil, and what Berth writes in it.
-func (conn *Connection) Observe(in *plan.Input) {
-	in.Namespace = conn.Namespaces.Get(in.Name)
-	if !in.Namespace.Live() {
-		return
+// ErrReplaced says that a Connection's server now is another cluster.
+var ErrReplaced = errors.New("the registration leads to another cluster than before")
+
+// Verify asks the server whether it still is the same cluster. After a rebuild, reads and
+// watches can bring the new cluster's objects before a probe has seen its kube-system.
+func (conn *Connection) Verify(ctx context.Context) error {
+	if conn.UID == "" {
+		return nil
 	}
-	in.Objects, in.Accounts, in.EarlyPods = conn.objectsIn(in.Name), conn.accountsIn(in.Name), conn.earlyPods.in(in.Name)
-	in.QuotaUnknown = !conn.SleepQuotas.State().Listed
-	in.Quota = conn.SleepQuotas.Get(in.Name, v1alpha1.SleepQuota)
+	system, err := conn.Namespaces.Refresh(ctx, metav1.NamespaceSystem)
+	if err == nil && system.LiveUID() != conn.UID {
+		return ErrReplaced
+	}
+	return err
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 	"github.com/berth-dev/berth/test/memoryapi"
 )
 
@@ -36,7 +36,7 @@ func start(t *testing.T) *fixture {
 	t.Helper()
 	f := &fixture{WithT: NewWithT(t), server: &memoryapi.Server{}}
 	f.server.Store(memoryapi.Namespace("preview"))
-	f.Connection = cluster.New(f.server, nil, "", &cache.Group{}, f)
+	f.Connection = cluster.New(cluster.Options{Client: f.server}, &cache.Group{}, f)
 	f.Start(t.Context())
 	f.takeChanges()
 	return f
@@ -44,7 +44,7 @@ func start(t *testing.T) *fixture {
 
 func (f *fixture) NamespaceSeen(*plan.Namespace)         {}
 func (f *fixture) EarlyPodsChanged(string)               {}
-func (f *fixture) SleepQuotaChanged(string, bool)        {}
+func (f *fixture) SleepQuotaChanged(string)              {}
 func (f *fixture) StateChanged()                         {}
 func (f *fixture) NamespaceChanged(_, _ *plan.Namespace) { f.note("namespace") }
 func (f *fixture) ObjectChanged(namespace string, _ seed.Key, _ bool) {
@@ -72,10 +72,8 @@ func (f *fixture) objects() []*seed.Object {
 	return f.observe().Objects
 }
 
-func (f *fixture) observe() *plan.Input {
-	in := &plan.Input{Name: "preview"}
-	f.Observe(in)
-	return in
+func (f *fixture) observe() *seed.Input {
+	return &seed.Input{Objects: f.ObjectsIn("preview"), Accounts: f.AccountsIn("preview")}
 }
 
 func secret(name string, labels map[string]string) *corev1.Secret {
@@ -193,6 +191,6 @@ func TestLargeMetadataIsNotCached(t *testing.T) {
 		cached := f.objects()[0]
 		f.Expect(cached.Size()).To(BeNumerically("<", 200))
 		f.Expect(cached.MetadataOnly && cached.IsCopy()).To(BeTrue())
-		f.Expect(f.ReadWhole(t.Context(), cached)).To(HaveField("Annotations", padded.Annotations))
+		f.Expect(f.WithWhole(t.Context(), f.objects(), []seed.Key{cached.Key()})).To(ConsistOf(HaveField("Annotations", padded.Annotations)))
 	})
 }

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/lifecycle"
 )
 
 // ContentsError says that a kind in a namespace cannot be read. Unlike an outage,
@@ -22,11 +22,11 @@ func (e *ContentsError) Error() string { return e.Cause.Error() }
 func (e *ContentsError) Unwrap() error { return e.Cause }
 
 // Contents reads what a namespace holds. Nothing of it is cached, since it is seldom needed.
-func (conn *Connection) Contents(ctx context.Context, namespace string, query plan.ContentsQuery) (plan.Contents, error) {
-	var contents plan.Contents
+func (conn *Connection) Contents(ctx context.Context, namespace string, query lifecycle.ContentsQuery) (lifecycle.Contents, error) {
+	var contents lifecycle.Contents
 	visit := func(kind schema.GroupKind, object *metav1.ObjectMeta) {
 		if object.DeletionTimestamp == nil {
-			contents = append(contents, plan.ReadObject(kind, object))
+			contents = append(contents, lifecycle.ReadObject(kind, object))
 		}
 	}
 	mayBeTransient := func(err error) bool { return ctx.Err() == nil && !apierrors.IsForbidden(err) }

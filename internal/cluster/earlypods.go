@@ -14,13 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/cache"
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/pullretry"
 )
 
 // replacementMemory is how long after a replacement a controller's new Pods are not replaced for the same lack.
 const replacementMemory = 30 * time.Minute
 
-type podCache = cache.Cache[*corev1.Pod, plan.Pod]
+type podCache = cache.Cache[*corev1.Pod, pullretry.Pod]
 
 // earlyPods finds the Pods that fail to pull. It follows only the pending ones, of which a settled cluster has next to none.
 type earlyPods struct {
@@ -36,18 +36,18 @@ type earlyPods struct {
 
 // replacement tells a controller's new Pods from those that it had when Berth first deleted one.
 type replacement struct {
-	pod *plan.Pod
+	pod *pullretry.Pod
 	// newestPod is by the cluster's clock, and at by Berth's.
 	newestPod, at time.Time
 }
 
 // wasInVain reports whether a Pod came of the replacement, and has no more pull secrets than the one that it replaced.
-func (r replacement) wasInVain(pod *plan.Pod) bool {
+func (r replacement) wasInVain(pod *pullretry.Pod) bool {
 	return r.covers(pod) && pod.Created.After(r.newestPod)
 }
 
 // covers reports whether a Pod of the same controller counts under this replacement, and does not start another.
-func (r replacement) covers(pod *plan.Pod) bool {
+func (r replacement) covers(pod *pullretry.Pod) bool {
 	return r.pod != nil && len(pod.PullSecrets) <= len(r.pod.PullSecrets) && pod.Created.Before(r.at.Add(replacementMemory))
 }
 
@@ -64,10 +64,10 @@ func (conn *Connection) newPendingPodCache() *podCache {
 			Description: "the pending Pods", FieldSelector: "status.phase=" + string(corev1.PodPending), ListFromCache: true,
 			NewList: func() client.ObjectList { return &corev1.PodList{} },
 		},
-		cache.Handlers[*corev1.Pod, plan.Pod]{
-			Trim:  plan.ReadPod,
-			Index: func(pod *plan.Pod) []string { return []string{pod.Namespace} },
-			Changed: func(before, after *plan.Pod) {
+		cache.Handlers[*corev1.Pod, pullretry.Pod]{
+			Trim:  pullretry.ReadPod,
+			Index: func(pod *pullretry.Pod) []string { return []string{pod.Namespace} },
+			Changed: func(before, after *pullretry.Pod) {
 				if !reflect.DeepEqual(failureOf(before), failureOf(after)) {
 					conn.listener.EarlyPodsChanged(cache.Latest(before, after).Namespace)
 				}
@@ -78,7 +78,7 @@ func (conn *Connection) newPendingPodCache() *podCache {
 }
 
 // failureOf is what a decision about a Pod depends on. It is empty unless the Pod fails to pull.
-func failureOf(pod *plan.Pod) (failure plan.Pod) {
+func failureOf(pod *pullretry.Pod) (failure pullretry.Pod) {
 	if pod != nil && pod.FailsToPull {
 		failure = *pod
 		failure.ResourceVersion = ""
@@ -86,7 +86,7 @@ func failureOf(pod *plan.Pod) (failure plan.Pod) {
 	return failure
 }
 
-func (e *earlyPods) pendingIn(namespace string) (pods []*plan.Pod) {
+func (e *earlyPods) pendingIn(namespace string) (pods []*pullretry.Pod) {
 	e.pending.Each(func(f *podCache) { pods = f.ByIndex(namespace) })
 	return pods
 }
@@ -99,7 +99,7 @@ func (e *earlyPods) state() cache.State {
 }
 
 // in returns the Pods of a namespace that fail to pull, by name.
-func (e *earlyPods) in(namespace string) (failing []*plan.Pod) {
+func (e *earlyPods) in(namespace string) (failing []*pullretry.Pod) {
 	pods := e.pendingIn(namespace)
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -112,8 +112,13 @@ func (e *earlyPods) in(namespace string) (failing []*plan.Pod) {
 		pod.AccountChanged = e.accountChanged[types.NamespacedName{Namespace: namespace, Name: pod.Account}]
 		failing = append(failing, &pod)
 	}
-	slices.SortFunc(failing, func(a, b *plan.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(failing, func(a, b *pullretry.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	return failing
+}
+
+// EarlyPodsIn are the Pods of a namespace that fail to pull.
+func (conn *Connection) EarlyPodsIn(namespace string) []*pullretry.Pod {
+	return conn.earlyPods.in(namespace)
 }
 
 // revisitEarlyPods is for a write of Berth's own, which no cache reports.
@@ -128,7 +133,7 @@ func (e *earlyPods) noteAccountChange(namespace, name string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.accountChanged[key] = now
-	time.AfterFunc(plan.AdmissionLag, func() {
+	time.AfterFunc(pullretry.AdmissionLag, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if e.accountChanged[key].Equal(now) {
@@ -139,7 +144,7 @@ func (e *earlyPods) noteAccountChange(namespace, name string) {
 
 // NewestPodLike is when the controller of a Pod last made one with no more pull secrets.
 // Ask before the Pod is deleted, since its successor may show at once.
-func (conn *Connection) NewestPodLike(pod *plan.Pod) time.Time {
+func (conn *Connection) NewestPodLike(pod *pullretry.Pod) time.Time {
 	newest := pod.Created
 	for _, other := range conn.earlyPods.pendingIn(pod.Namespace) {
 		if other.Controller == pod.Controller && other.Created.After(newest) && len(other.PullSecrets) <= len(pod.PullSecrets) {
@@ -150,12 +155,12 @@ func (conn *Connection) NewestPodLike(pod *plan.Pod) time.Time {
 }
 
 // NoteReplacement remembers that Berth has deleted a Pod. newest is from NewestPodLike.
-func (conn *Connection) NoteReplacement(pod *plan.Pod, newest time.Time) {
+func (conn *Connection) NoteReplacement(pod *pullretry.Pod, newest time.Time) {
 	e := conn.earlyPods
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	maps.DeleteFunc(e.replaced, func(_ types.UID, r replacement) bool {
-		return time.Since(r.at) > replacementMemory && !slices.ContainsFunc(e.pendingIn(r.pod.Namespace), func(other *plan.Pod) bool {
+		return time.Since(r.at) > replacementMemory && !slices.ContainsFunc(e.pendingIn(r.pod.Namespace), func(other *pullretry.Pod) bool {
 			return other.Controller == r.pod.Controller && r.wasInVain(other)
 		})
 	})
@@ -179,6 +184,6 @@ func (conn *Connection) LookForEarlyPods(ctx context.Context) error {
 }
 
 // ForgetEarlyPod shows at once that a Pod was deleted, or has changed.
-func (conn *Connection) ForgetEarlyPod(pod *plan.Pod) {
+func (conn *Connection) ForgetEarlyPod(pod *pullretry.Pod) {
 	conn.earlyPods.pending.Each(func(f *podCache) { f.Forget(pod.Namespace, pod.Name, pod.ResourceVersion) })
 }

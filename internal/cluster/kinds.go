@@ -15,8 +15,8 @@ import (
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 type objectCache = cache.Cache[client.Object, seed.Object]

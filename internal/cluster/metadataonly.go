@@ -3,13 +3,14 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 const (
@@ -51,13 +52,23 @@ func identityAndMarks(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	return kept
 }
 
-// ReadWhole reads an object that is cached with only its identity and marks. It is nil if the object is gone.
-func (conn *Connection) ReadWhole(ctx context.Context, partial *seed.Object) (*seed.Object, error) {
-	object, err := conn.Read(ctx, partial)
-	if err != nil || object == nil {
-		return nil, err
+// WithWhole returns some objects, with those under some keys read from the API server. One that is gone is left out.
+func (conn *Connection) WithWhole(ctx context.Context, objects []*seed.Object, keys []seed.Key) ([]*seed.Object, error) {
+	var completed []*seed.Object
+	for _, cached := range objects {
+		if !slices.Contains(keys, cached.Key()) {
+			completed = append(completed, cached)
+			continue
+		}
+		object, err := conn.Read(ctx, cached)
+		if err != nil {
+			return objects, err
+		}
+		if object != nil {
+			completed = append(completed, conn.Trim(cached.Kind, object))
+		}
 	}
-	return conn.Trim(partial.Kind, object), nil
+	return completed, nil
 }
 
 // Read is the whole of a cached object, from the API server. It is nil if the object is gone.

@@ -15,8 +15,8 @@ import (
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 func (conn *Connection) newObjectCache(k *kindCaches, source cache.Source) *objectCache {
@@ -70,7 +70,8 @@ func (conn *Connection) Copies() (copies []*seed.Object) {
 	return copies
 }
 
-func (conn *Connection) objectsIn(namespace string) (objects []*seed.Object) {
+// ObjectsIn are the copies in a namespace, and any other object under a rule's target kind and name.
+func (conn *Connection) ObjectsIn(namespace string) (objects []*seed.Object) {
 	conn.eachKind(func(k *kindCaches) {
 		ofKind := append(k.copies.ByIndex(namespace), k.sameName.in(namespace)...)
 		objects = append(objects, newestOfEach(ofKind, func(object *seed.Object) (string, string) { return object.Name, object.ResourceVersion })...)

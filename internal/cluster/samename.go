@@ -13,7 +13,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 const (

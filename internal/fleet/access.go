@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/cache"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/hub"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/login"
@@ -28,8 +29,6 @@ const (
 	// rightsTimeout is for a few dozen access reviews at once.
 	rightsTimeout = 15 * time.Second
 )
-
-var errReplaced = errors.New("the registration leads to another cluster than before")
 
 // access is one login to a cluster, which outlasts the connections that are made with it.
 type access struct {
@@ -94,7 +93,7 @@ func (a *access) probe(ctx context.Context, uid types.UID, traffic *traffic) err
 		}
 		system, err := a.identify(ctx)
 		if err == nil && system.UID != uid {
-			return errReplaced
+			return cluster.ErrReplaced
 		}
 		if wasForbidden := traffic.forbidden.Swap(false); wasForbidden || apierrors.IsForbidden(err) {
 			if refusal, refused := errors.AsType[*refusalError](a.checkRights(ctx)); refused {

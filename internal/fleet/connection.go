@@ -10,24 +10,19 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
-// Connection is one unbroken time of working on a cluster. It reads everything afresh,
-// and none of its clients sends anything once it has ended.
+// Connection is one to another cluster than the hub. It reads everything afresh, and none of its clients sends anything once it has ended.
 type Connection struct {
 	*cluster.Connection
-	// Config is for further clients.
-	Config *rest.Config
-	Number uint64
-	// UID and Created are those of the cluster's kube-system.
-	UID     types.UID
+	// Created is when the cluster's kube-system was.
 	Created time.Time
 
 	rules atomic.Pointer[Rules]
@@ -46,15 +41,6 @@ func (c *Connection) Rules() *Rules { return c.rules.Load() }
 // ShowsAnotherCluster reports whether the Namespaces have been read from a cluster that has since taken this one's place.
 func (c *Connection) ShowsAnotherCluster() bool {
 	return c.Namespaces.Get(metav1.NamespaceSystem).LiveUID() != c.UID
-}
-
-// Verify asks the server whether it still is the same cluster.
-func (c *Connection) Verify(ctx context.Context) error {
-	system, err := c.Namespaces.Refresh(ctx, metav1.NamespaceSystem)
-	if err == nil && system.LiveUID() != c.UID {
-		return errReplaced
-	}
-	return err
 }
 
 // connect checks a cluster, and then serves it for as long as it can. The error says why that has ended.
@@ -116,11 +102,12 @@ func (m *member) newConnection(access *access, system *corev1.Namespace, request
 		return nil, err
 	}
 	f := m.fleet
-	listener := wakingListener{Listener: f.options.Listener.DestinationListener(m.name), wake: m.wake}
-	return &Connection{
-		Connection: cluster.New(c, lister, f.Installation(), group, listener),
-		Config:     config, Number: f.connections.Add(1), UID: system.UID, Created: system.CreationTimestamp.Time,
-	}, nil
+	listener := wakingListener{Listener: f.options.Listener.ClusterListener(m.name), wake: m.wake}
+	options := cluster.Options{
+		Client: c, Lister: lister, Installation: f.Installation(), Number: f.connections.Add(1), UID: system.UID,
+		Sealer: func() *record.Sealer { return f.seals.get(system.UID).Sealer },
+	}
+	return &Connection{Connection: cluster.New(options, group, listener), Created: system.CreationTimestamp.Time}, nil
 }
 
 // followRules gives a connection the hub's latest rules once it has read enough for them. The first time, that makes the cluster Connected.

@@ -1,5 +1,5 @@
 // Package fleet connects to the other clusters that Berth serves. It decides which registration
-// gets which cluster, keeps a Destination for each that it is connected to, and knows why it is not to the rest.
+// gets which cluster, keeps a Connection for each that it is connected to, and knows why it is not to the rest.
 package fleet
 
 import (
@@ -32,8 +32,8 @@ type Listener interface {
 	ClusterRulesChanged(cluster string, before, after *Rules)
 	// FleetLoaded is called once, when all clusters are known. None need have answered yet.
 	FleetLoaded()
-	// DestinationListener is for the changes on one cluster.
-	DestinationListener(cluster string) cluster.Listener
+	// ClusterListener is for the changes on one cluster.
+	ClusterListener(name string) cluster.Listener
 }
 
 // Options are what a Fleet is built from.

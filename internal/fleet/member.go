@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/berth-dev/berth/internal/cache"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/hub"
 	"github.com/berth-dev/berth/internal/login"
 	"github.com/berth-dev/berth/internal/parse"
@@ -85,7 +86,7 @@ func (m *member) Run(ctx context.Context, resync time.Duration) {
 			refusal.State = Refused
 			m.report(Health(*refusal))
 			delay = refusedRetryDelay
-		case errors.Is(err, errReplaced):
+		case errors.Is(err, cluster.ErrReplaced):
 			continue
 		case wasConnected || failures >= maxProbeFailures || errors.As(err, new(*login.CommandError)) || m.fleet.options.Clients.Impatient:
 			m.report(Health{State: Unreachable, Message: describeFailure(err)})

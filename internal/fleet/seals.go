@@ -68,12 +68,16 @@ func (s *seals) of(cluster types.UID) sealer {
 	return s.sealers[cluster]
 }
 
-// Sealer is for the records on a cluster. It reports false while every record there counts.
-func (f *Fleet) Sealer(connection *Connection) (_ *record.Sealer, verifies bool) {
-	f.seals.mu.Lock()
-	defer f.seals.mu.Unlock()
-	s := f.seals.of(connection.UID)
-	return s.Sealer, s.hasInherited
+func (s *seals) get(cluster types.UID) sealer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.of(cluster)
+}
+
+// IsUnsealed reports whether a record on a cluster is not Berth's own. Until the records that came first have been noted, each counts as that.
+func (f *Fleet) IsUnsealed(connection *Connection, proof record.Proof) bool {
+	s := f.seals.get(connection.UID)
+	return s.hasInherited && !s.Accepts(proof)
 }
 
 // PendingSeals is the Secret as it should be written, or nil if it is current. It has no resource version if it has to be created.

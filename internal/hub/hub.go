@@ -12,8 +12,8 @@ import (
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 	"github.com/berth-dev/berth/internal/settings"
 )
 

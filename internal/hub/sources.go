@@ -12,8 +12,8 @@ import (
 
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // sources follows the Secrets and ConfigMaps that SecretSyncs name, with one watch for each kind and

@@ -12,8 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
-	"k8s.io/client-go/metadata"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // A kubeconfig's auth-provider, such as oidc, works as in kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -99,11 +98,6 @@ func ping(ctx context.Context, config *rest.Config) error {
 // NewClient reads and writes directly, with no cache and no discovery.
 func NewClient(config *rest.Config) (client.WithWatch, error) {
 	return client.NewWithWatch(config, client.Options{Scheme: Scheme(), Mapper: Mapper(), FieldOwner: v1alpha1.ManagedByBerth})
-}
-
-// NewMetadataClient reads the metadata of any resource, also of one that Mapper does not know.
-func NewMetadataClient(config *rest.Config) (metadata.Interface, error) {
-	return metadata.NewForConfig(config)
 }
 
 // NewClusterRoleBindingClient is for the commands, which find Berth's namespace by its ClusterRoleBinding.

@@ -51,9 +51,12 @@ func NewObjectLister(config *rest.Config) (*ObjectLister, error) {
 	bounded := rest.CopyConfig(config)
 	bounded.Timeout = discoveryTimeout
 	discoveryClient, discoveryErr := discovery.NewDiscoveryClientForConfig(bounded)
-	metadataClient, metadataErr := NewMetadataClient(bounded)
+	metadataClient, metadataErr := metadata.NewForConfig(bounded)
 	return &ObjectLister{discovery: discoveryClient, metadata: metadataClient, config: config}, errors.Join(discoveryErr, metadataErr)
 }
+
+// Metadata is its client, for any resource.
+func (l *ObjectLister) Metadata() metadata.Interface { return l.metadata }
 
 // Visitor is called for one object at a time.
 type Visitor func(schema.GroupKind, *metav1.ObjectMeta)

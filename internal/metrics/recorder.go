@@ -7,7 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/lifecycle"
 )
 
 const (
@@ -57,7 +57,7 @@ func NewRecorder(registry prometheus.Registerer) *Recorder {
 	for _, result := range []string{resultSuccess, resultError} {
 		r.reconciles.WithLabelValues(result)
 	}
-	for _, outcome := range []plan.Outcome{plan.Deleted, plan.Kept, plan.Shared, plan.Deferred, plan.TimedOut, plan.Expired} {
+	for _, outcome := range []lifecycle.Outcome{lifecycle.Deleted, lifecycle.Kept, lifecycle.Shared, lifecycle.Deferred, lifecycle.TimedOut, lifecycle.Expired} {
 		r.teardowns.WithLabelValues(string(outcome))
 	}
 	return r
@@ -75,11 +75,11 @@ func (r *Recorder) ObserveReconcile(started time.Time, err error) {
 }
 
 // ObserveWrite counts the claims that a successful write has ended, and times a finished teardown.
-func (r *Recorder) ObserveWrite(action plan.Action) {
+func (r *Recorder) ObserveWrite(action lifecycle.Action) {
 	for _, outcome := range action.Outcomes {
 		r.teardowns.WithLabelValues(string(outcome)).Inc()
 	}
-	if action.Verb == plan.RemoveFinalizer && action.Application.DeletionTimestamp != nil {
+	if action.Verb == lifecycle.RemoveFinalizer && action.Application.DeletionTimestamp != nil {
 		r.teardownDuration.Observe(time.Since(action.Application.DeletionTimestamp.Time).Seconds())
 	}
 }

@@ -84,7 +84,7 @@ type Namespace struct {
 	ByArgoCD bool
 }
 
-// ReadNamespace keeps what decisions need of a Namespace. installation is that of Input.Installation.
+// ReadNamespace keeps what decisions need of a Namespace. installation is that of its Cluster.
 func ReadNamespace(object *corev1.Namespace, installation string) *Namespace {
 	return ReadNamespaceAfter(nil, object, installation)
 }
@@ -148,6 +148,11 @@ func (n *Namespace) Claims() []record.Claim {
 	return n.Record.Claims
 }
 
+// IsClaimedBy reports whether there is a namespace, and its record has a claim of an Application.
+func (n *Namespace) IsClaimedBy(application types.UID) bool {
+	return n != nil && n.Record.Claim(application) != nil
+}
+
 // DependsOnUsers reports whether it matters which Applications use the namespace, also those without a claim.
 func (n *Namespace) DependsOnUsers() bool {
 	return n != nil && (n.Record.Active() || !n.Expires.IsZero())
@@ -155,7 +160,7 @@ func (n *Namespace) DependsOnUsers() bool {
 
 // IsKept reports whether the namespace has stayed after its last claim ended, and has been given no expiry since.
 func (n *Namespace) IsKept() bool {
-	return n.Live() && n.Record.IsKept() && (!n.HasExpiry() || n.asksToBeKept())
+	return n.Live() && n.Record.IsKept() && (!n.HasExpiry() || n.AsksToBeKept())
 }
 
 // HasExpiry reports whether the Namespace has a berth.dev/expires that no later keep outranks.
@@ -171,33 +176,33 @@ func (n *Namespace) Owned() bool { return n.Adopt || (n.Record != nil && n.Recor
 
 // readKeepRequests reads on-delete, keep-until and expires. A key or a value that cannot be read means keep.
 func (n *Namespace) readKeepRequests(object *metav1.ObjectMeta) {
-	var keyErrors []keyError
-	for _, text := range valuesOf(object, v1alpha1.AnnotationOnDelete) {
+	var keyErrors []KeyError
+	for _, text := range ValuesOf(object, v1alpha1.AnnotationOnDelete) {
 		switch v1alpha1.OnDelete(parse.Word(text)) {
 		case v1alpha1.OnDeleteKeep:
-			n.KeptBy = keepAnnotation
+			n.KeptBy = KeepAnnotation
 		case v1alpha1.OnDeleteDelete:
 		default:
 			err := fmt.Errorf("%s means nothing on a Namespace; use keep, or set it on the Application", parse.Quote(text))
-			keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationOnDelete, err))
+			keyErrors = append(keyErrors, NewKeyError(v1alpha1.AnnotationOnDelete, err))
 		}
 	}
 	var err error
 	if n.KeepUntil, err = readLatest(object, v1alpha1.AnnotationKeepUntil, parse.Deadline); err != nil {
-		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationKeepUntil, err))
+		keyErrors = append(keyErrors, NewKeyError(v1alpha1.AnnotationKeepUntil, err))
 	}
 	parseExpiry := func(text string) (time.Time, error) { return parse.Expiry(text, n.Created) }
 	if n.Expires, err = readLatest(object, v1alpha1.AnnotationExpires, parseExpiry); err != nil {
-		keyErrors = append(keyErrors, newKeyError(v1alpha1.AnnotationExpires, err))
+		keyErrors = append(keyErrors, NewKeyError(v1alpha1.AnnotationExpires, err))
 	}
 	for _, entry := range object.ManagedFields {
 		if !n.Expires.IsZero() && entry.Time != nil && manages(entry, v1alpha1.AnnotationExpires) {
-			n.ExpiresSetAt = later(n.ExpiresSetAt, entry.Time.UTC())
+			n.ExpiresSetAt = Later(n.ExpiresSetAt, entry.Time.UTC())
 		}
 	}
 	for _, keyErr := range slices.Concat(keyErrors, namespaceKeys.unknownKeys(object)) {
-		n.KeptBy = cmp.Or(n.KeptBy, keyErr.key+", which is not understood")
-		n.InvalidKeys = append(n.InvalidKeys, keyErr.message)
+		n.KeptBy = cmp.Or(n.KeptBy, keyErr.Key+", which is not understood")
+		n.InvalidKeys = append(n.InvalidKeys, keyErr.Message)
 	}
 }
 
@@ -205,15 +210,15 @@ func (n *Namespace) readAwakeUntil(object *metav1.ObjectMeta) {
 	var err error
 	if n.AwakeUntil, err = readLatest(object, v1alpha1.AnnotationAwakeUntil, parse.Deadline); err != nil {
 		n.AwakeUntilInvalid = true
-		n.InvalidKeys = append(n.InvalidKeys, staysAwakeMessage(v1alpha1.AnnotationAwakeUntil, err))
+		n.InvalidKeys = append(n.InvalidKeys, StaysAwakeMessage(v1alpha1.AnnotationAwakeUntil, err))
 	}
 }
 
 // readLatest returns the later of a key's times as a label and as an annotation, and an error if either cannot be read.
 func readLatest(object *metav1.ObjectMeta, key string, read func(string) (time.Time, error)) (latest time.Time, err error) {
-	for _, text := range valuesOf(object, key) {
+	for _, text := range ValuesOf(object, key) {
 		value, readErr := read(text)
-		latest, err = later(latest, value), cmp.Or(err, readErr)
+		latest, err = Later(latest, value), cmp.Or(err, readErr)
 	}
 	return latest, err
 }
@@ -282,4 +287,26 @@ func blockersOf(object *corev1.Namespace) []string {
 		}
 	}
 	return blockers
+}
+
+// AsksToBeKept reports whether the Namespace itself has a keep, a keep mark, or a key that may have been meant as one.
+func (n *Namespace) AsksToBeKept() bool { return n.KeptBy != "" || n.KeepMark != "" }
+
+// StillOn returns those of the keys that the namespace still has.
+func (n *Namespace) StillOn(keys record.MetadataKeys) record.MetadataKeys {
+	if keys.IsZero() {
+		return record.MetadataKeys{}
+	}
+	return record.MetadataKeys{Labels: keysPresentIn(keys.Labels, n.Labels), Annotations: keysAmong(keys.Annotations, n.AnnotationKeys)}
+}
+
+func keysAmong(keys, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !slices.Contains(others, key) })
+}
+
+func keysPresentIn(keys []string, entries map[string]string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		_, present := entries[key]
+		return !present
+	})
 }

@@ -57,20 +57,20 @@ func wasAppliedFromExport(object *corev1.Namespace) bool {
 	return !applied.CreationTimestamp.IsZero() && applied.CreationTimestamp.Before(&object.CreationTimestamp)
 }
 
-// backupDeadline is when a restored namespace stops waiting for its Secrets. No restart of Berth moves it.
-func (p *planner) backupDeadline() time.Time { return p.Namespace.Created.Add(p.Policy.Settle) }
+// BackupDeadline is when a restored namespace stops waiting for its Secrets. No restart of Berth moves it.
+func (in *Input) BackupDeadline() time.Time { return in.Namespace.Created.Add(in.Policy.Settle) }
 
-// awaitsBackup reports whether the namespace looks restored, and its Secrets may still be on their way.
-func (p *planner) awaitsBackup() bool {
-	looksRestored := p.Namespace.RestoreSign != "" || p.stored != nil && p.stored.Restored
-	return looksRestored && p.Policy.Settle > 0 && p.Now.Before(p.backupDeadline())
+// AwaitsBackup reports whether the namespace looks restored, and its Secrets may still be on their way.
+func (in *Input) AwaitsBackup() bool {
+	looksRestored := in.Namespace.RestoreSign != "" || in.Namespace.Record != nil && in.Namespace.Record.Restored
+	return looksRestored && in.Policy.Settle > 0 && in.Now.Before(in.BackupDeadline())
 }
 
-// describeBackupWait says until when a missing generated Secret is not made, and why. It is empty if it is made at once.
-func (p *planner) describeBackupWait() string {
-	if !p.awaitsBackup() {
+// DescribeBackupWait says until when a missing generated Secret is not made, and why. It is empty if it is made at once.
+func (in *Input) DescribeBackupWait() string {
+	if !in.AwaitsBackup() {
 		return ""
 	}
-	sign := cmp.Or(p.Namespace.RestoreSign, earlierRecordSign)
-	return fmt.Sprintf("until %s, since the namespace looks restored: %s", p.backupDeadline().UTC().Format(time.RFC3339), sign)
+	sign := cmp.Or(in.Namespace.RestoreSign, earlierRecordSign)
+	return fmt.Sprintf("until %s, since the namespace looks restored: %s", in.BackupDeadline().UTC().Format(time.RFC3339), sign)
 }

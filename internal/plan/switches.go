@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ func (n *Namespace) readSwitches(object *metav1.ObjectMeta) {
 // It returns the safe value if the two disagree, or if either cannot be read.
 func (n *Namespace) readSwitch(object *metav1.ObjectMeta, key string, safe bool) bool {
 	var values []bool
-	for _, text := range valuesOf(object, key) {
+	for _, text := range ValuesOf(object, key) {
 		value, err := parse.Bool(text)
 		if err != nil {
 			value = safe
@@ -77,36 +76,4 @@ func (n *Namespace) keysByArgoCD(object *corev1.Namespace) (keys []string) {
 // manages reports whether a field manager has set a label or an annotation.
 func manages(entry metav1.ManagedFieldsEntry, key string) bool {
 	return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+key+`"`)
-}
-
-// keysOfApplications are the labels and annotations that the claiming Applications have written on the Namespace, by
-// managedNamespaceMetadata or in a manifest. They lift no template, or a preview could shed its own quota.
-func (p *planner) keysOfApplications() (keys []string) {
-	for _, claim := range p.Namespace.Claims() {
-		keys = slices.Concat(keys, claim.CreatedWith.Labels, claim.CreatedWith.Annotations)
-		app := p.findApp(claim.UID)
-		if app == nil || !claim.MayDelete || app.namespaceByFlag {
-			continue
-		}
-		wanted := app.Spec.SyncPolicy.ManagedNamespaceMetadata
-		keys = slices.AppendSeq(slices.AppendSeq(keys, maps.Keys(wanted.Labels)), maps.Keys(wanted.Annotations))
-		// On another team's Namespace, it may be an administrator's Application that has written these.
-		if p.Namespace.Owned() {
-			keys = append(keys, p.Namespace.KeysByArgoCD...)
-		}
-	}
-	return keys
-}
-
-// whyShieldedFromTemplates says what keeps every template out of the namespace, or is empty.
-func (p *planner) whyShieldedFromTemplates(keysOfApplications []string) string {
-	if p.Policy.Protected.Match(p.Name) {
-		return "the namespace is protected"
-	}
-	for _, key := range p.Namespace.ShieldKeys {
-		if !slices.Contains(keysOfApplications, key) {
-			return "the namespace is marked " + key
-		}
-	}
-	return ""
 }

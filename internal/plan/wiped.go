@@ -18,7 +18,7 @@ import (
 func (n *Namespace) peoplesRequests(object *corev1.Namespace) (requests argocd.NamespaceMetadata) {
 	var kept metav1.ObjectMeta
 	for _, key := range append([]string{v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationKeepUntil}, n.ShieldKeys...) {
-		if len(valuesOf(&object.ObjectMeta, key)) == 0 || n.isFromApplication(object, key) {
+		if len(ValuesOf(&object.ObjectMeta, key)) == 0 || n.isFromApplication(object, key) {
 			continue
 		}
 		if value, isLabel := object.Labels[key]; isLabel {

@@ -64,12 +64,8 @@ func (s *Store) TakeAllRemovals() map[string][]string {
 	return all
 }
 
-// IsPartOfTeardown reports whether a step removes a rule's copy because it deletes
-// the namespace, or because a claim has just ended. Those have Events of their own.
-func (s *Store) IsPartOfTeardown(id string, in *plan.Input, step []plan.Action) bool {
-	if slices.ContainsFunc(step, func(action plan.Action) bool { return action.Verb == plan.DeleteNamespace }) {
-		return true
-	}
+// ClaimHasEnded reports whether a rule's copy goes because a claim has just ended, which has Events of its own.
+func (s *Store) ClaimHasEnded(id string, in *plan.Input) bool {
 	r := in.Rules.Get(id)
 	s.mu.Lock()
 	defer s.mu.Unlock()

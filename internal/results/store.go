@@ -8,8 +8,8 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // Store holds the result of each namespace's last reconcile. Its methods are safe for concurrent use.
@@ -75,7 +75,7 @@ func (s *Store) Record(in *plan.Input, copies []seed.CopyStatus) {
 			s.listener(c.Rule)
 		}
 	}
-	if in.Namespace.Live() && in.Outage() == nil {
+	if in.Namespace.Live() && in.Cluster.Outage == nil {
 		s.results[key] = result{revision: in.Rules.Revision, copies: copies, unremoved: unremoved, claims: claimCount(in.Namespace)}
 	} else {
 		delete(s.results, key)

@@ -7,11 +7,12 @@ import (
 
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
 // addAppSets adds the live sets of the claims that are ending or have ended.
-func (v *View) addAppSets(in *plan.Input) {
+func (v *View) addAppSets(in *lifecycle.Input) {
 	if !in.Namespace.Live() {
 		return
 	}
@@ -24,9 +25,9 @@ func (v *View) addAppSets(in *plan.Input) {
 			continue
 		}
 		if in.AppSets == nil {
-			in.AppSets = map[string]*plan.AppSetState{}
+			in.AppSets = map[string]*lifecycle.AppSetState{}
 		}
-		in.AppSets[claim.ApplicationSet()] = &plan.AppSetState{AppSet: set, IsEmptied: in.Namespace.Record.IsBraked(in.Now) && v.isEmptied(set)}
+		in.AppSets[claim.ApplicationSet()] = &lifecycle.AppSetState{AppSet: set, IsEmptied: in.Namespace.Record.IsBraked(in.Now) && v.isEmptied(set)}
 	}
 }
 
@@ -40,7 +41,7 @@ func (v *View) EmptiedAppSets() (count int) {
 	return count
 }
 
-// isEmptied is plan.AppSetState.IsEmptied.
+// isEmptied is lifecycle.AppSetState.IsEmptied.
 func (v *View) isEmptied(set *argocd.ApplicationSet) bool {
 	if slices.ContainsFunc(v.Hub.ArgoCD.GeneratedBy(set), isLive) {
 		return false
@@ -51,7 +52,7 @@ func (v *View) isEmptied(set *argocd.ApplicationSet) bool {
 			braked++
 		}
 	}
-	return braked >= plan.MassDeletionSize
+	return braked >= lifecycle.MassDeletionSize
 }
 
 func isLive(app *argocd.Application) bool { return app != nil && app.DeletionTimestamp == nil }
@@ -65,7 +66,7 @@ func (v *View) namespacesOf(set *argocd.ApplicationSet) iter.Seq2[plan.Key, *pla
 func (v *View) enqueueLeftBy(set *argocd.ApplicationSet) {
 	for key, ns := range v.namespacesOf(set) {
 		if len(ns.Claims()) == 0 {
-			v.enqueue(key, Repair)
+			v.enqueue(key, plan.Normal)
 		}
 	}
 }

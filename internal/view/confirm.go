@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/berth-dev/berth/internal/cache"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -14,38 +15,34 @@ import (
 const confirmationTTL = 5 * time.Second
 
 // RequestConfirmation has the step that a Plan left out confirmed. The namespace is enqueued again once it is.
-func (v *View) RequestConfirmation(in *plan.Input, step plan.Plan) {
+func (v *View) RequestConfirmation(in *plan.Input, step lifecycle.Plan) {
 	v.confirmer.request(in.Key(), confirmationRequest{key: step.ConfirmationKey, query: step.Query, appNamespaces: appNamespacesOf(in)})
 }
 
 // TakeConfirmation returns a namespace's confirmation, or nil if it has none, or why the reads
-// for it failed. It gives each one once. Call it before Observe, since it updates the View.
-func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*plan.Confirmation, error) {
+// for it failed. It gives each one once. Call it before ObserveLifecycle, since it updates the View.
+func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*lifecycle.Confirmation, error) {
 	request, err := v.confirmer.take(key)
 	if request == nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
 	defer cancel()
-	d := v.local
-	if key.Cluster != InCluster {
-		connection := v.Connection(key.Cluster)
-		if connection == nil {
-			return nil, nil
-		}
-		if err := connection.Verify(ctx); err != nil {
-			return nil, err
-		}
-		d = connection.Connection
+	connection := v.Connection(key.Cluster)
+	if connection == nil {
+		return nil, nil
 	}
-	contents, err := d.Contents(ctx, key.Namespace, request.query)
+	if err := connection.Verify(ctx); err != nil {
+		return nil, err
+	}
+	contents, err := connection.Contents(ctx, key.Namespace, request.query)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := d.Namespaces.Refresh(ctx, key.Namespace); err != nil {
+	if _, err := connection.Namespaces.Refresh(ctx, key.Namespace); err != nil {
 		return nil, err
 	}
-	return &plan.Confirmation{Key: request.key, Contents: contents}, nil
+	return &lifecycle.Confirmation{Key: request.key, Contents: contents}, nil
 }
 
 func (v *View) refreshArgoCD(ctx context.Context, appNamespaces []string) error {
@@ -73,7 +70,7 @@ type confirmer struct {
 
 type confirmationRequest struct {
 	key   string
-	query plan.ContentsQuery
+	query lifecycle.ContentsQuery
 	// appNamespaces are those that the namespace's Applications are stored in.
 	appNamespaces []string
 }

@@ -5,28 +5,41 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
-// Urgency says what kind of change makes a namespace due for a reconcile. The controller turns it into a priority.
-type Urgency int
+// Change says that a namespace is due for a reconcile by the jobs that depend on a Topic.
+type Change struct {
+	plan.Key
+	Topic    Topic
+	Priority plan.Priority
+}
 
-// The kinds of change, from the least to the most urgent.
+// Topic is what has changed.
+type Topic int
+
+// The topics.
 const (
-	// Bulk is a change that affects many namespaces at once, such as a rotation.
-	Bulk Urgency = iota
-	// Repair is drift in one namespace.
-	Repair
-	// Urgent is something that a person waits for: a new preview or a teardown.
-	Urgent
+	// Claims is anything in a plan.Input but the rules: the Namespace, its Applications, Argo CD or the cluster.
+	Claims Topic = iota
+	// Notes are the Namespace's status, and what its record says of an inspection or of sleep.
+	Notes
+	// Copies are the rules, what they write, and the ServiceAccounts.
+	Copies
+	// Pods are those that fail to pull.
+	Pods
+	// SleepQuota is the ResourceQuota berth-sleep.
+	SleepQuota
+	// Teardown is a confirmation that has come.
+	Teardown
 )
 
 // OnNamespace registers the one handler for namespaces that are due, and calls it for all of them.
-func (v *View) OnNamespace(handler func(plan.Key, Urgency)) {
+func (v *View) OnNamespace(handler func(Change)) {
 	v.namespaceHandler.Store(&handler)
 	for _, app := range v.Hub.ArgoCD.Applications() {
 		if app.DeletionTimestamp != nil {
-			v.enqueueFor(app, Urgent)
+			v.enqueueFor(app, plan.Normal)
 		}
 	}
-	v.enqueueAll(Bulk)
+	v.enqueueAll(plan.Bulk)
 }
 
 // OnRule registers the one handler for rules that have changed, and calls it for all of them.
@@ -37,18 +50,23 @@ func (v *View) OnRule(handler func(id string)) {
 	}
 }
 
-func (v *View) enqueue(key plan.Key, urgency Urgency) {
+// Enqueue passes a Change to the handler, if there is one yet.
+func (v *View) Enqueue(change Change) {
 	if handler := v.namespaceHandler.Load(); handler != nil {
-		(*handler)(key, urgency)
+		(*handler)(change)
 	}
 }
 
-func (v *View) enqueueAll(urgency Urgency) {
+func (v *View) enqueue(key plan.Key, priority plan.Priority) {
+	v.Enqueue(Change{Key: key, Topic: Claims, Priority: priority})
+}
+
+func (v *View) enqueueAll(priority plan.Priority) {
 	if v.namespaceHandler.Load() == nil {
 		return
 	}
 	for _, key := range v.Keys() {
-		v.enqueue(key, urgency)
+		v.enqueue(key, priority)
 	}
 }
 
@@ -56,16 +74,16 @@ func (v *View) enqueueAll(urgency Urgency) {
 func (v *View) EnqueueCluster(cluster string) {
 	for _, app := range v.Hub.ArgoCD.Applications() {
 		if key := v.DestinationKey(app); key.Cluster == cluster {
-			v.enqueue(key, Repair)
+			v.enqueue(key, plan.Normal)
 		}
 	}
 }
 
 // enqueueFor enqueues each namespace that an Application targets, claims, or keeps from sleeping or from being deleted.
-func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
-	v.enqueue(v.DestinationKey(app), urgency)
+func (v *View) enqueueFor(app *argocd.Application, priority plan.Priority) {
+	v.enqueue(v.DestinationKey(app), priority)
 	for key := range v.claimedBy(app.UID) {
-		v.enqueue(key, urgency)
+		v.enqueue(key, priority)
 	}
 	// Any cluster may be the Application's under another registration.
 	names := append(app.OtherNamespaces(), app.Spec.Destination.Namespace)
@@ -73,7 +91,7 @@ func (v *View) enqueueFor(app *argocd.Application, urgency Urgency) {
 		for _, name := range names {
 			key := plan.Key{Cluster: cluster, Namespace: name}
 			if ns := v.Namespace(key); ns.MaySleep() || ns.DependsOnUsers() && len(ns.Claims()) == 0 {
-				v.enqueue(key, urgency)
+				v.enqueue(key, priority)
 			}
 		}
 	}

@@ -24,15 +24,12 @@ func (l fleetListener) ClusterChanged(before, after *fleet.Cluster) {
 			continue
 		}
 		for _, ns := range c.Connection.Namespaces.All() {
-			v.enqueue(plan.Key{Cluster: name, Namespace: ns.Name}, Bulk)
+			v.enqueue(plan.Key{Cluster: name, Namespace: ns.Name}, plan.Bulk)
 		}
 	}
 	for _, app := range v.Hub.ArgoCD.Applications() {
-		switch {
-		case app.DeletionTimestamp != nil:
-			v.enqueueFor(app, Urgent)
-		case v.clusterOf(app) == name:
-			v.enqueueFor(app, Repair)
+		if app.DeletionTimestamp != nil || v.clusterOf(app) == name {
+			v.enqueueFor(app, plan.Normal)
 		}
 	}
 	for _, r := range v.Rules().Rules {
@@ -54,9 +51,9 @@ func (l fleetListener) ClusterRulesChanged(cluster string, before, after *fleet.
 
 func (l fleetListener) FleetLoaded() {
 	l.view.mayBeReady.Notify()
-	l.view.enqueueAll(Bulk)
+	l.view.enqueueAll(plan.Bulk)
 }
 
-func (l fleetListener) DestinationListener(cluster string) cluster.Listener {
-	return destinationListener{view: l.view, cluster: cluster}
+func (l fleetListener) ClusterListener(name string) cluster.Listener {
+	return clusterListener{view: l.view, cluster: name}
 }

@@ -23,9 +23,14 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 		return
 	}
 	l.enqueueChangedResources(before, after)
+	// However many previews close at once, a new one must not wait for them.
+	priority := plan.Normal
+	if isLive(after) {
+		priority = plan.Urgent
+	}
 	for _, app := range []*argocd.Application{before, after} {
 		if app != nil {
-			v.enqueueFor(app, Urgent)
+			v.enqueueFor(app, priority)
 		}
 	}
 	if isLive(before) != isLive(after) {
@@ -39,7 +44,7 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 	v.forgetGoneApplications()
 	// The namespace that the Application was stored in may have been waiting for it to go.
 	if ns := v.Namespace(LocalKey(before.Namespace)); ns.DependsOnUsers() {
-		v.enqueue(LocalKey(ns.Name), Urgent)
+		v.enqueue(LocalKey(ns.Name), plan.Normal)
 	}
 }
 
@@ -72,14 +77,14 @@ func (l hubListener) enqueueChangedResources(before, after *argocd.Application) 
 	for resource := range resourcesOf(before).SymmetricDifference(resourcesOf(after)) {
 		key := plan.Key{Cluster: cluster, Namespace: resource.TargetNamespace()}
 		if ns := l.view.Namespace(key); ns != nil && (resource.MayBeCopied() || ns.DependsOnUsers()) {
-			l.view.enqueue(key, Repair)
+			l.view.enqueue(key, plan.Normal)
 		}
 	}
 }
 
 func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
 	for _, app := range l.view.Hub.ArgoCD.GeneratedBy(set) {
-		l.view.enqueueFor(app, Urgent)
+		l.view.enqueueFor(app, plan.Normal)
 	}
 	l.view.enqueueLeftBy(set)
 }
@@ -87,14 +92,14 @@ func (l hubListener) AppSetChanged(set *argocd.ApplicationSet) {
 func (l hubListener) ArgoCDConfigChanged() {
 	l.view.Fleet.Resync()
 	for _, app := range l.view.Hub.ArgoCD.Applications() {
-		l.view.enqueueFor(app, Repair)
+		l.view.enqueueFor(app, plan.Normal)
 	}
 }
 
 func (l hubListener) ArgoCDStateChanged() {
 	l.view.Fleet.Resync()
 	l.view.mayBeReady.Notify()
-	l.view.enqueueAll(Bulk)
+	l.view.enqueueAll(plan.Bulk)
 }
 
 func (l hubListener) RulesRebuilt(before, after *rule.Snapshot) {

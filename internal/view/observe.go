@@ -1,62 +1,47 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/record"
 )
 
-// Observe is the planner's Input for one namespace.
-func (v *View) Observe(key plan.Key) *plan.Input {
-	in := v.observeDestination(key)
-	v.addApplications(in)
-	return in
-}
-
-// ObserveExpired is Observe as if the namespace's berth.dev/expires had just passed.
-func (v *View) ObserveExpired(key plan.Key) *plan.Input {
-	in := v.observeDestination(key)
-	if in.Namespace != nil {
-		in.Namespace = new(*in.Namespace)
-		in.Namespace.Expires = in.Now
+// observe is what every job knows of one namespace. It also returns where to find
+// what is in the namespace, as last seen, or nil unless the namespace is live.
+func (v *View) observe(key plan.Key) (plan.Input, *cluster.Connection) {
+	in, seen := v.observeCluster(key)
+	v.addApplications(&in)
+	if !in.Namespace.Live() {
+		return in, nil
 	}
-	v.addApplications(in)
-	return in
+	return in, seen
 }
 
-func (v *View) observeDestination(key plan.Key) *plan.Input {
-	in := &plan.Input{Now: time.Now(), Policy: v.policy, Cluster: key.Cluster, Name: key.Namespace, Rules: v.Rules()}
+func (v *View) observeCluster(key plan.Key) (in plan.Input, seen *cluster.Connection) {
+	in = plan.Input{Now: time.Now(), Policy: v.policy, Name: key.Namespace, Rules: v.Rules()}
 	if key.Cluster == InCluster {
-		v.local.Observe(in)
-	} else {
-		v.observeRemote(in)
+		in.Cluster, in.Namespace = plan.Hub, v.local.Namespaces.Get(in.Name)
+		return in, v.local
 	}
-	return in
-}
-
-// observeRemote fills in the part of an Input that is on another cluster than the hub.
-func (v *View) observeRemote(in *plan.Input) {
 	aboutToChange := &plan.Outage{Kind: plan.Connecting}
-	c := v.Fleet.Get(in.Cluster)
+	c := v.Fleet.Get(key.Cluster)
 	if c == nil {
-		in.Remote = &plan.Remote{Outage: aboutToChange}
-		return
+		in.Cluster = plan.Cluster{Name: key.Cluster, Outage: aboutToChange}
+		return in, nil
 	}
-	in.Remote = &plan.Remote{ID: c.ID(), Installation: v.Fleet.Installation(), Replaced: c.Replaced, Outage: c.Outage()}
+	in.Cluster = plan.Cluster{Name: key.Cluster, ID: c.ID(), Installation: v.Fleet.Installation(), Replaced: c.Replaced, Outage: c.Outage()}
 	if c.Connection != nil {
 		rules := c.Connection.Rules()
-		in.Rules, in.Remote.Unwritable = rules.Snapshot, rules.Unwritable
-		in.Remote.Created, in.Remote.Connection = c.Connection.Created, c.Connection.Number
-		c.Connection.Observe(in)
-		sealer, verifies := v.Fleet.Sealer(c.Connection)
-		if ns := in.Namespace; verifies && ns != nil && ns.Record != nil && !sealer.Accepts(ns.RecordProof) {
+		in.Rules, in.Cluster.Unwritable = rules.Snapshot, rules.Unwritable
+		in.Cluster.Created, in.Cluster.Connection = c.Connection.Created, c.Connection.Number
+		seen, in.Namespace = c.Connection.Connection, c.Connection.Namespaces.Get(in.Name)
+		if ns := in.Namespace; ns != nil && ns.Record != nil && v.Fleet.IsUnsealed(c.Connection, ns.RecordProof) {
 			in.Namespace = new(*ns)
 			in.Namespace.RecordIsUnsealed = true
 		}
@@ -65,8 +50,9 @@ func (v *View) observeRemote(in *plan.Input) {
 	registration, served := v.Hub.ArgoCD.Config().ServedAt(c.Registration.Server)
 	isOutdated := !served || registration.ID() != c.ID() || c.IsConnected() && c.Connection.ShowsAnotherCluster()
 	if c.State != fleet.Gone && isOutdated {
-		in.Remote.Outage = aboutToChange
+		in.Cluster.Outage = aboutToChange
 	}
+	return in, seen
 }
 
 // addApplications fills in Argo CD's part of an Input. It stays empty for a namespace that has nothing to do with Argo CD.
@@ -86,32 +72,8 @@ func (v *View) addApplications(in *plan.Input) {
 	}
 	v.addFormerTargeters(in)
 	in.OtherDeployingApps = slices.DeleteFunc(slices.Concat(deployers, targeting), func(app *argocd.Application) bool { return hasApplication(in, app.UID) })
-	if len(targeting) > 0 || expires || hasRecord && len(in.Namespace.Record.AllClaims()) > 0 {
-		in.AppStoredHere = v.firstAppStoredIn(in.Key())
-	}
-	v.addAppSets(in)
-	v.addLastTerms(in)
 	in.Argo = argo.Observe(readable, appNamespacesOf(in))
-	in.Argo.Config = in.Argo.Config.On(v.Fleet.Site(in.Cluster))
-}
-
-// addLastTerms adds what the hub has stored of the Applications that target or claim a namespace on another cluster.
-func (v *View) addLastTerms(in *plan.Input) {
-	if in.Remote == nil {
-		return
-	}
-	in.LastTerms = map[types.UID]record.LastTerms{}
-	add := func(application types.UID) {
-		if terms, isStored := v.Fleet.LastTerms(in.Cluster, application); isStored {
-			in.LastTerms[application] = terms
-		}
-	}
-	for _, app := range in.Applications {
-		add(app.UID)
-	}
-	for _, claim := range in.Namespace.Claims() {
-		add(claim.UID)
-	}
+	in.Argo.Config = in.Argo.Config.On(v.Fleet.Site(in.Cluster.Name))
 }
 
 // addFormerTargeters adds the Applications that have a claim on the namespace, but have moved or are gone.
@@ -149,16 +111,6 @@ func (v *View) describe(app *argocd.Application, here plan.Key) plan.Application
 		}
 	}
 	return described
-}
-
-// firstAppStoredIn is NAMESPACE/NAME of an Application that deleting a namespace would delete, or empty.
-func (v *View) firstAppStoredIn(key plan.Key) string {
-	apps := v.Hub.ArgoCD.StoredIn(key.Namespace)
-	if key.Cluster != InCluster || len(apps) == 0 {
-		return ""
-	}
-	first := slices.MinFunc(apps, func(a, b *argocd.Application) int { return cmp.Compare(a.Name, b.Name) })
-	return first.Namespace + "/" + first.Name
 }
 
 // appNamespacesOf are the namespaces that an Input's Applications are stored in, or were.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/claimant"
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -23,11 +24,11 @@ type reviewKey struct {
 }
 
 // Review asks the API server what Decide has to know of rights, and puts the answers into an Input.
-// Where Berth may not ask, it takes the answer that lets it do least.
-func (v *View) Review(ctx context.Context, in *plan.Input) error {
+// Where Berth may not ask, it takes the answer that lets it do least. Unless it has to be fresh, an answer may be a recent one.
+func (v *View) Review(ctx context.Context, in *plan.Input, isFresh bool) error {
 	unasked := plan.DenyAll
 	unasked.Unasked = true
-	_, err := v.review(ctx, in, unasked, plan.Guard{Absent: "Berth may not read the admission policy " + cluster.NamespacePolicy})
+	_, err := v.review(ctx, in, isFresh, unasked, plan.Guard{Absent: "Berth may not read the admission policy " + cluster.NamespacePolicy})
 	return err
 }
 
@@ -35,10 +36,10 @@ func (v *View) Review(ctx context.Context, in *plan.Input) error {
 // the controller do most, and returns a Warning. Before Berth is installed, it counts on the policy that the install brings.
 func (v *View) ReviewForReport(ctx context.Context, in *plan.Input) ([]plan.Event, error) {
 	isInstalled := v.Hub.Rules.HasCRD(v1alpha1.SecretSyncCRD) && v.Hub.Rules.HasCRD(v1alpha1.NamespaceTemplateCRD)
-	if in.Remote == nil && !isInstalled {
+	if in.Cluster.IsHub() && !isInstalled {
 		in.Reviews.Guard = &plan.Guard{}
 	}
-	refusal, err := v.review(ctx, in, plan.Denial{}, plan.Guard{})
+	refusal, err := v.review(ctx, in, false, plan.Denial{}, plan.Guard{})
 	if refusal == "" {
 		return nil, err
 	}
@@ -49,22 +50,21 @@ func (v *View) ReviewForReport(ctx context.Context, in *plan.Input) ([]plan.Even
 }
 
 // review leaves the answers that the Input has. It takes a given answer for a request that is forbidden, and returns that refusal.
-func (v *View) review(ctx context.Context, in *plan.Input, unasked plan.Denial, unread plan.Guard) (refusal string, err error) {
-	accounts := in.AccountsToReview()
-	if in.Outage() != nil || len(accounts) == 0 && !in.NeedsGuard() {
+func (v *View) review(ctx context.Context, in *plan.Input, isFresh bool, unasked plan.Denial, unread plan.Guard) (refusal string, err error) {
+	accounts := claimant.AccountsToReview(in)
+	if in.Cluster.Outage != nil || len(accounts) == 0 && !in.NeedsGuard() {
 		return "", nil
 	}
-	d, err := v.DestinationOf(in)
+	connection, err := v.ConnectionOf(in)
 	if err != nil {
 		return "", err
 	}
 	ctx, cancel := context.WithTimeout(ctx, v.policy.RequestTimeout())
 	defer cancel()
-	isFresh := in.Confirmation != nil
 
 	reviews := plan.Reviews{Denials: map[string]plan.Denial{}, Guard: in.Reviews.Guard}
 	for _, account := range accounts {
-		denial, err := remembered(v.reviews, reviewKey{in.Key(), account}, isFresh, func() (plan.Denial, error) { return d.ReviewAccount(ctx, account, in.Name) })
+		denial, err := remembered(v.reviews, reviewKey{in.Key(), account}, isFresh, func() (plan.Denial, error) { return connection.ReviewAccount(ctx, account, in.Name) })
 		if apierrors.IsForbidden(err) {
 			denial, refusal = unasked, err.Error()
 		} else if err != nil {
@@ -73,7 +73,7 @@ func (v *View) review(ctx context.Context, in *plan.Input, unasked plan.Denial, 
 		reviews.Denials[account.String()] = denial
 	}
 	if in.NeedsGuard() && reviews.Guard == nil {
-		guard, err := remembered(v.reviews, reviewKey{Key: plan.Key{Cluster: in.Cluster}}, isFresh, func() (plan.Guard, error) { return d.ReviewGuard(ctx) })
+		guard, err := remembered(v.reviews, reviewKey{Key: plan.Key{Cluster: in.Cluster.Name}}, isFresh, func() (plan.Guard, error) { return connection.ReviewGuard(ctx) })
 		if apierrors.IsForbidden(err) {
 			guard, refusal = unread, err.Error()
 		} else if err != nil {

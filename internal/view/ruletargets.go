@@ -33,9 +33,9 @@ func (v *View) MayTarget(r *rule.Rule, cluster string, ns *plan.Namespace) bool 
 // enqueueAffectedByRules enqueues one cluster's namespaces that the changed rules target, or did, and those that hold
 // their copies, or have gained or lost a source. A namespace that changes meanwhile is enqueued by that change.
 func (v *View) enqueueAffectedByRules(cluster string, before, after *rule.Snapshot, changed sets.Set[string]) {
-	d := v.lastSeen(cluster)
+	connection := v.lastSeen(cluster)
 	affectsAll := !slices.Equal(before.Origins, after.Origins)
-	if d == nil || len(changed) == 0 && !affectsAll {
+	if connection == nil || len(changed) == 0 && !affectsAll {
 		return
 	}
 	var rules []*rule.Rule
@@ -51,18 +51,20 @@ func (v *View) enqueueAffectedByRules(cluster string, before, after *rule.Snapsh
 		}
 		// A namespace that holds a source is not deleted, and the source is never written over.
 		for _, source := range r.Sources {
-			affected.Insert(LocalKey(source.Namespace))
+			if key := LocalKey(source.Namespace); key.Cluster == cluster && v.Namespace(key) != nil {
+				v.enqueue(key, plan.Bulk)
+			}
 		}
 	}
-	for _, object := range d.Copies() {
+	for _, object := range connection.Copies() {
 		if changed.Has(object.Rule()) {
 			affected.Insert(plan.Key{Cluster: cluster, Namespace: object.Namespace})
 		}
 	}
-	for _, ns := range d.Namespaces.All() {
+	for _, ns := range connection.Namespaces.All() {
 		key := plan.Key{Cluster: cluster, Namespace: ns.Name}
 		if affectsAll || affected.Has(key) || slices.ContainsFunc(rules, func(r *rule.Rule) bool { return v.MayTarget(r, cluster, ns) }) {
-			v.enqueue(key, Bulk)
+			v.Enqueue(Change{Key: key, Topic: Copies, Priority: plan.Bulk})
 		}
 	}
 }

@@ -1,11 +1,12 @@
-// Package view is Berth's read side. It joins the hub and the destinations: it hands
-// the planner one namespace's Input at a time, says which namespaces a change affects,
+// Package view is Berth's read side. It joins the hub and the clusters: it hands each job's
+// planner one namespace's Input at a time, says which namespaces a change affects,
 // and reads from the API server again before a step that cannot be undone.
 package view
 
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,7 @@ import (
 	"github.com/berth-dev/berth/internal/settings"
 )
 
-// InCluster names the destination that is the hub's own cluster.
+// InCluster names the hub among the clusters.
 const InCluster = v1alpha1.InCluster
 
 // LocalKey is the key of a namespace on the hub's own cluster.
@@ -42,7 +43,7 @@ type Options struct {
 	OtherClusters fleet.ClientOptions
 }
 
-// View follows the hub and the destinations. Its methods are safe for concurrent use.
+// View follows the hub and the clusters. Its methods are safe for concurrent use.
 type View struct {
 	Hub   *hub.Hub
 	Fleet *fleet.Fleet
@@ -54,10 +55,12 @@ type View struct {
 	group    *cache.Group
 
 	lastClaims lastClaims
-	confirmer  *confirmer
-	reviews    *utilcache.Expiring
+	// likelyDeletions has a plan.Key for each namespace that is about to be deleted.
+	likelyDeletions sync.Map
+	confirmer       *confirmer
+	reviews         *utilcache.Expiring
 
-	namespaceHandler atomic.Pointer[func(plan.Key, Urgency)]
+	namespaceHandler atomic.Pointer[func(Change)]
 	ruleHandler      atomic.Pointer[func(string)]
 	// mayBeReady is notified whenever something more has been read.
 	mayBeReady cache.Signal
@@ -70,7 +73,7 @@ func New(options Options) *View {
 		settings: options.Settings, policy: options.Settings.Policy(), group: &cache.Group{Resync: options.Resync},
 		reviews: utilcache.NewExpiring(), mayBeReady: cache.NewSignal(), ready: make(chan struct{}),
 	}
-	v.local = cluster.New(options.Client, options.Lister, "", v.group, destinationListener{view: v, cluster: InCluster})
+	v.local = cluster.New(cluster.Options{Client: options.Client, Lister: options.Lister}, v.group, clusterListener{view: v, cluster: InCluster})
 	v.Hub = hub.New(hub.Options{
 		Client: options.Client, Settings: options.Settings, Group: v.group,
 		Namespaces: v.local.Namespaces, Targets: v.local, Listener: hubListener{view: v},
@@ -80,7 +83,7 @@ func New(options Options) *View {
 		Hub: v.Hub, HubNamespaces: v.local.Namespaces, Settings: options.Settings, Group: v.group,
 		Listener: fleetListener{view: v}, Clients: options.OtherClusters,
 	})
-	v.confirmer = newConfirmer(v.refreshArgoCD, func(key plan.Key) { v.enqueue(key, Urgent) })
+	v.confirmer = newConfirmer(v.refreshArgoCD, func(key plan.Key) { v.Enqueue(Change{Key: key, Topic: Teardown, Priority: plan.Normal}) })
 	return v
 }
 
@@ -99,7 +102,7 @@ func (v *View) Start(ctx context.Context) error {
 		}
 	}
 	for v.group.Resync > 0 && cache.Sleep(ctx, v.group.Resync) {
-		v.enqueueAll(Bulk)
+		v.enqueueAll(plan.Bulk)
 	}
 	v.group.Wait()
 	return nil

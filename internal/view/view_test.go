@@ -12,6 +12,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/settings"
@@ -19,8 +20,8 @@ import (
 	"github.com/berth-dev/berth/test/memoryapi"
 )
 
-// enqueued has the highest urgency with which each namespace was enqueued.
-type enqueued map[string]view.Urgency
+// enqueued has the highest priority with which each namespace was enqueued.
+type enqueued map[string]plan.Priority
 
 type fixture struct {
 	*WithT
@@ -41,12 +42,14 @@ func start(t *testing.T) *fixture {
 	go func() { f.Expect(f.Start(t.Context())).To(Succeed()) }()
 	<-f.Ready()
 	synctest.Wait()
-	f.OnNamespace(func(key plan.Key, urgency view.Urgency) {
+	f.OnNamespace(func(change view.Change) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.queue[key.Namespace] = max(f.queue[key.Namespace], urgency)
+		if before, isQueued := f.queue[change.Namespace]; !isQueued || change.Priority > before {
+			f.queue[change.Namespace] = change.Priority
+		}
 	})
-	f.Expect(f.takeQueue()).To(Equal(enqueued{"argocd": view.Bulk, "berth-system": view.Bulk}))
+	f.Expect(f.takeQueue()).To(Equal(enqueued{"argocd": plan.Bulk, "berth-system": plan.Bulk}))
 	return f
 }
 
@@ -80,9 +83,9 @@ func (f *fixture) preview(name string, set *argocd.ApplicationSet) *argocd.Appli
 	return app
 }
 
-func (f *fixture) observe(namespace string) *plan.Input {
+func (f *fixture) observe(namespace string) *lifecycle.Input {
 	synctest.Wait()
-	return f.Observe(view.LocalKey(namespace))
+	return f.ObserveLifecycle(view.LocalKey(namespace))
 }
 
 func TestARotationEnqueuesItsTargetsBehindNewPreviews(t *testing.T) {
@@ -96,7 +99,18 @@ func TestARotationEnqueuesItsTargetsBehindNewPreviews(t *testing.T) {
 		source.Data["token"] = []byte("two")
 		f.server.Store(source)
 		f.server.Store(memoryapi.Application("new"))
-		f.Expect(f.takeQueue()).To(Equal(enqueued{"claimed": view.Bulk, "new": view.Urgent}))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"claimed": plan.Bulk, "new": plan.Urgent}))
+	})
+}
+
+func TestPreviewsThatCloseAreEnqueuedBehindANewOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t)
+		closing := f.preview("closing", nil)
+		closing.DeletionTimestamp = new(metav1.Now())
+		f.server.Store(closing)
+		f.server.Store(memoryapi.Application("new"))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"closing": plan.Normal, "new": plan.Urgent}))
 	})
 }
 
@@ -106,7 +120,7 @@ func TestAMovedApplicationIsPartOfBothNamespaces(t *testing.T) {
 		app := f.preview("old", nil)
 		app.Spec.Destination.Namespace = "new"
 		f.server.Store(app)
-		f.Expect(f.takeQueue()).To(Equal(enqueued{"old": view.Urgent, "new": view.Urgent}))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"old": plan.Urgent, "new": plan.Urgent}))
 		f.Expect(f.observe("old").Applications).To(ConsistOf(HaveField("ClaimsElsewhere", false)))
 		f.Expect(f.observe("new").Applications).To(ConsistOf(HaveField("ClaimsElsewhere", true)))
 
@@ -132,7 +146,7 @@ func TestASyncEnqueuesANamespaceOnlyByItsEndOrWhileThatIsMissing(t *testing.T) {
 		f.Expect(f.observe("web").Applications[0].LastClaim.Namespace).To(Equal("web"))
 		app.Operation = nil
 		f.server.Store(app)
-		f.Expect(f.takeQueue()).To(Equal(enqueued{"web": view.Urgent}))
+		f.Expect(f.takeQueue()).To(Equal(enqueued{"web": plan.Urgent}))
 	})
 }
 
@@ -207,8 +221,8 @@ func TestAConfirmationShowsAnApplicationThatTheWatchHasMissed(t *testing.T) {
 
 		in := f.observe("web")
 		f.Expect(in.Applications).To(HaveLen(1))
-		f.RequestConfirmation(in, plan.Plan{ConfirmationKey: "teardown"})
-		f.Expect(f.takeQueue()).To(HaveKeyWithValue("web", view.Urgent))
+		f.RequestConfirmation(&in.Input, lifecycle.Plan{ConfirmationKey: "teardown"})
+		f.Expect(f.takeQueue()).To(HaveKey("web"))
 		f.Expect(f.TakeConfirmation(t.Context(), in.Key())).To(HaveField("Key", "teardown"))
 		f.Expect(f.observe("web").Applications).To(HaveLen(2))
 		f.Expect(f.TakeConfirmation(t.Context(), in.Key())).To(BeNil(), "it is given once")

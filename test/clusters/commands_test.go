@@ -105,7 +105,7 @@ func TestStatusDoctorAndTheMetricsShowEachCluster(t *testing.T) {
 	hub.Expect(metrics.Sum("berth_namespaces", `cluster="east"`, `state="owned"`)).To(Equal(2.0))
 	hub.Expect(metrics.Sum("berth_namespaces", `{state="owned"}`)).To(Equal(1.0))
 	hub.Expect(metrics.Sum("berth_copies", `state="synced"`)).To(Equal(3.0))
-	hub.Expect(metrics.Sum("controller_runtime_reconcile_total", `controller="namespace/east"`)).To(BeNumerically(">", 0))
+	hub.Expect(metrics.Sum("controller_runtime_reconcile_total", `controller="seeding/east"`)).To(BeNumerically(">", 0))
 
 	east.Secret("remote", "tls", "token=theirs")
 	hub.Secret("berth-system", "tls", "token=one")

@@ -54,7 +54,7 @@ func TestManyRulesShareTheirWatchesAndARotationPassesOverItsTargetsOnly(t *testi
 	// Five target names, the names of the rest, the sources' namespace, the copies, the share label and the cluster Secrets.
 	k.Expect(proxy.OpenWatches("secrets")).To(Equal(10))
 
-	passes := func() float64 { return k.Scrape(c).Sum("controller_runtime_reconcile_total", `controller="namespace"`) }
+	passes := func() float64 { return k.Scrape(c).Sum("controller_runtime_reconcile_total", `controller="seeding"`) }
 	before := passes()
 	k.Secret("default", "unrelated", "token=one")
 	k.Rotate(kit.SecretNamed("default", "rule-7"), "token=two")
@@ -144,7 +144,7 @@ func TestLargeSecretsAreWrittenAndListedAFewAtATime(t *testing.T) {
 	})
 	first := k.RunAs(proxy.Identity)
 	k.AwaitEvent(k.Sync("later", "sourceNamespace: default, sourceSecretName: absent, targetNamespaces: [none]"), "Warning SourceMissing")
-	k.Eventually(func() float64 { return k.Scrape(first).Sum("controller_runtime_active_workers") }).Should(BeEquivalentTo(namespaces))
+	k.Eventually(func() float64 { return k.Scrape(first).Sum("controller_runtime_active_workers", `controller="seeding"`) }).Should(BeEquivalentTo(namespaces))
 	k.Eventually(arrived.Load).Should(BeEquivalentTo(3))
 	k.Consistently(arrived.Load).Should(BeEquivalentTo(3), "3 MiB are in flight")
 	first.Kill()

@@ -64,8 +64,8 @@ func TestAlertsAndPanelsNameWhatIsServedForAnotherCluster(t *testing.T) {
 		for _, series := range []string{
 			`berth_cluster_connected{cluster="east"} 1`,
 			`berth_namespaces{cluster="east",`,
-			`workqueue_depth{controller="namespace/east",`,
-			`controller_runtime_reconcile_total{controller="namespace/east",`,
+			`workqueue_depth{controller="seeding/east",`,
+			`controller_runtime_reconcile_total{controller="seeding/east",`,
 		} {
 			if !strings.Contains(served, "\n"+series) {
 				faults = append(faults, fmt.Errorf("no series starts with %s", series))

@@ -37,13 +37,13 @@ spec:
         summary: "Berth is not connected to the cluster {{ $labels.cluster }}."
         description: Its namespaces get no Secrets, and their teardowns wait. Run "berth doctor" for the cause.
     # Tied to waiting work, so that it holds for any --resync. Each queue is judged alone, so that one cluster's
-    # progress cannot hide another's stall. The queue namespace/NAME counts only while that cluster is connected.
+    # progress cannot hide another's stall. A queue JOB/CLUSTER counts only while that cluster is connected.
     - alert: BerthStalled
       expr: |-
         max by (instance, controller) (
-          workqueue_depth{job="berth", controller!~"namespace/.+"}
-          or workqueue_depth{job="berth"} and on (instance, controller)
-          label_replace(berth_cluster_connected{job="berth"} == 1, "controller", "namespace/$1", "cluster", "(.+)")
+          workqueue_depth{job="berth", controller!~".+/.+"}
+          or label_replace(workqueue_depth{job="berth"}, "cluster", "$1", "controller", "[^/]+/(.+)")
+          and on (instance, cluster) berth_cluster_connected{job="berth"} == 1
         ) > 0
         and on (instance) leader_election_master_status{job="berth"} == 1
         unless on (instance, controller) increase(controller_runtime_reconcile_total{job="berth", result!="error"}[10m]) > 0

@@ -152,7 +152,7 @@ func (d *doctor) checkApplications(_ context.Context, check *Check) error {
 		for _, warning := range f.Warnings {
 			// A project that forbids Secrets is a finding of the check for projects.
 			if warning.Reason == v1alpha1.ReasonNotSeeded && !warning.Advisory && maySeed(f.After.Namespace.Record.Claim(warning.Regarding.UID)) {
-				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.NameCluster(warning).Note)
+				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.Cluster.NameIn(warning).Note)
 			}
 		}
 	}

@@ -48,13 +48,9 @@ func (d *doctor) checkSpokePolicy(ctx context.Context, check *Check, cluster str
 	if connection == nil {
 		return nil
 	}
-	c, err := kube.NewMetadataClient(connection.Config)
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, kube.ReadTimeout)
 	defer cancel()
-	return checkPolicies(ctx, check, c, cluster, "apply config/spoke there", namespacesPolicy)
+	return checkPolicies(ctx, check, connection.Lister.Metadata(), cluster, "apply config/spoke there", namespacesPolicy)
 }
 
 // checkRuleClusters finds the rules that name a cluster which Berth does not serve.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/lifecycle"
 )
 
 func (d *doctor) checkPods(_ context.Context, check *Check) error {
@@ -24,7 +24,7 @@ func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
 			continue
 		}
 		terminatingFor := f.Now.Now.Sub(ns.Deleted)
-		if terminatingFor < plan.StuckAfter {
+		if terminatingFor < lifecycle.StuckAfter {
 			continue
 		}
 		cause := "It names no cause; check that kube-controller-manager runs"
@@ -54,7 +54,7 @@ func (d *doctor) addWarnings(check *Check, kind string, reasons ...string) {
 	for _, f := range d.forecasts {
 		for _, warning := range f.Warnings {
 			if warning.Regarding.Kind == kind && slices.Contains(reasons, warning.Reason) {
-				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.NameCluster(warning).Note)
+				check.addFinding(f.Locate(warning.Regarding), "%s", f.Now.Cluster.NameIn(warning).Note)
 			}
 		}
 	}

@@ -29,7 +29,7 @@ func (s *Snapshot) inspectAdoptions(ctx context.Context, f *Forecast, writes []W
 		if before.Digest == action.Content.Digest {
 			continue
 		}
-		reader, _, err := s.readersOf(f.Now.Cluster)
+		reader, _, err := s.readersOf(f.Now.Cluster.Name)
 		if err != nil {
 			return err
 		}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // Copy says whether an object that a rule writes is in the namespace, and why.
@@ -34,7 +34,7 @@ const (
 func (s *Snapshot) copies(f *Forecast) []Copy {
 	copies := []Copy{}
 	states := s.copyStates(f)
-	for _, match := range plan.Matches(&f.After) {
+	for _, match := range seed.Matches(f.After.ForSeeding()) {
 		for output := range match.Rule.Outputs() {
 			c := Copy{Kind: output.Kind.Kind, Name: output.Name, Rule: match.Rule.ID}
 			c.State, c.Reason = s.stateOf(f, match, output, states)
@@ -56,7 +56,7 @@ func (s *Snapshot) stateOf(f *Forecast, match seed.Match, output rule.Output, st
 	if i >= 0 && states[i].State == seed.Stalled {
 		problem = cmp.Or(problem, r.OwnProblem())
 	}
-	write := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
+	write := slices.IndexFunc(f.Actions, func(a forecast.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
 	// The other objects of a template that fails here may well be current.
 	isCurrent := write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
 		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.MetadataOnly || o.Holds(output.Content))
@@ -87,7 +87,7 @@ func sortGroup(c Copy) int {
 }
 
 // withLeftCopies adds the copies that stay although no rule writes them.
-func withLeftCopies(copies []Copy, in *plan.Input) []Copy {
+func withLeftCopies(copies []Copy, in *forecast.State) []Copy {
 	for _, object := range in.Objects {
 		i := slices.IndexFunc(copies, func(c Copy) bool {
 			return c.Kind == object.Kind.Kind && c.Name == object.Name && c.Rule == object.Rule()
@@ -98,7 +98,7 @@ func withLeftCopies(copies []Copy, in *plan.Input) []Copy {
 		}
 		left := Copy{Kind: object.Kind.Kind, Name: object.Name, Rule: object.Rule(), State: CopyLeft}
 		left.Reason = "no rule writes this copy any more, and it stays as it is"
-		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, plan.FrozenName(object.Key())) {
+		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, seed.FrozenName(object.Key())) {
 			left.Reason = "it stays as it is, for what a deleted Application left behind"
 		}
 		if i >= 0 {

@@ -6,17 +6,17 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
-	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // copyState is the state of a rule's copy in a namespace now, before the planned writes are made.
 type copyState struct {
 	seed.CopyStatus
 	// pendingWrite is a write for the rule that is still to be made, and is not known to fail.
-	pendingWrite *plan.Action
+	pendingWrite *forecast.Action
 }
 
 // copyStates corrects the planner's states, which assume that every write succeeds. A copy that needs
@@ -25,7 +25,7 @@ func (s *Snapshot) copyStates(f *Forecast) []copyState {
 	states := make([]copyState, len(f.Copies))
 	for i, c := range f.Copies {
 		states[i].CopyStatus = c
-		actionIndex := slices.IndexFunc(f.Actions, func(a plan.Action) bool { return slices.Contains(a.Rules, c.Rule) })
+		actionIndex := slices.IndexFunc(f.Actions, func(a forecast.Action) bool { return slices.Contains(a.Rules, c.Rule) })
 		if c.State != seed.Synced || actionIndex < 0 {
 			continue
 		}

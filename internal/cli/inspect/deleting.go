@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/forecast"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -57,8 +59,8 @@ func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application
 			}
 		}
 		entry.OnDelete, entry.Reason = outcomeOf(deleting, app)
-		entry.Shared = entry.OnDelete == OutcomeKept && slices.ContainsFunc(deleting.Actions, func(a plan.Action) bool { return slices.Contains(a.Outcomes, plan.Shared) })
-		if i := slices.IndexFunc(f.Waits, func(wait plan.Wait) bool { return wait.Application == app.Namespace+"/"+app.Name }); i >= 0 {
+		entry.Shared = entry.OnDelete == OutcomeKept && slices.ContainsFunc(deleting.Actions, func(a forecast.Action) bool { return slices.Contains(a.Outcomes, lifecycle.Shared) })
+		if i := slices.IndexFunc(f.Waits, func(wait lifecycle.Wait) bool { return wait.Application == app.Namespace+"/"+app.Name }); i >= 0 {
 			entry.Reason = fmt.Sprintf("its teardown still waits for %s; after that, %s", f.Waits[i].For, entry.Reason)
 		}
 		applications = append(applications, entry)
@@ -70,7 +72,7 @@ func (s *Snapshot) applications(ctx context.Context, f *Forecast) ([]Application
 }
 
 func claimState(f *Forecast, app plan.Application) string {
-	hasClaim := func(in *plan.Input) bool { return in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil }
+	hasClaim := func(in *forecast.State) bool { return in.Namespace != nil && in.Namespace.Record.Claim(app.UID) != nil }
 	hasWarning := func(reason string) bool {
 		return slices.ContainsFunc(f.Warnings, func(event plan.Event) bool { return event.Reason == reason && event.Regarding.UID == app.UID })
 	}
@@ -112,5 +114,5 @@ func outcomeOf(f *Forecast, app plan.Application) (outcome, reason string) {
 
 // claimsLate reports whether an Application gets its claim only in the Forecast, as one does that was deleted before Berth saw it.
 func claimsLate(f *Forecast, app plan.Application) bool {
-	return slices.ContainsFunc(f.Actions, func(action plan.Action) bool { return action.Record.Claim(app.UID) != nil })
+	return slices.ContainsFunc(f.Actions, func(action forecast.Action) bool { return action.Record.Claim(app.UID) != nil })
 }

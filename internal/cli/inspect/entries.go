@@ -72,7 +72,7 @@ func warningsOf(forecasts ...*Forecast) []Warning {
 	seen := map[Warning]bool{}
 	for _, f := range forecasts {
 		for _, event := range f.Warnings {
-			warning := Warning{Reason: event.Reason, Object: f.Locate(event.Regarding), Message: f.Now.NameCluster(event).Note, Advisory: event.Advisory}
+			warning := Warning{Reason: event.Reason, Object: f.Locate(event.Regarding), Message: f.Now.Cluster.NameIn(event).Note, Advisory: event.Advisory}
 			// Every namespace of an ApplicationSet gives the same Warning about it.
 			if !seen[warning] {
 				seen[warning] = true

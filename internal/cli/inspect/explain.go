@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 )
@@ -53,7 +54,7 @@ type Namespace struct {
 
 // Explain describes Secrets and deletions as they will be once the outstanding writes are made.
 func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, error) {
-	in := s.View.Observe(key)
+	in := s.View.ObserveAll(key)
 	if in.Namespace == nil && len(in.Applications) == 0 {
 		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; %s", key, s.whereElse(key))
 	}
@@ -144,7 +145,7 @@ func (s *Snapshot) whereElse(missing plan.Key) string {
 	return "check the name and --context"
 }
 
-func namespaceOf(in *plan.Input) Namespace {
+func namespaceOf(in *forecast.State) Namespace {
 	entry := Namespace{Cluster: in.Key().OtherCluster(), Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
 	if ns := in.Namespace; ns != nil {
 		entry.Owned = ns.Owned()

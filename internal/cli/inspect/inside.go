@@ -12,10 +12,10 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/plan/seed"
 	"github.com/berth-dev/berth/internal/record"
-	"github.com/berth-dev/berth/internal/view"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // ExplainFromInside is Explain for someone who may read only that namespace. It cannot run the
@@ -33,7 +33,8 @@ func ExplainFromInside(ctx context.Context, c client.Reader, name string, source
 	if stored, err := record.Parse(object.Annotations[v1alpha1.AnnotationRecord]); err == nil && stored.Installation != "" {
 		ns = plan.ReadNamespace(object, stored.Installation)
 	}
-	f := &Forecast{Now: &plan.Input{Policy: &plan.Policy{}, Cluster: view.InCluster, Name: name, Namespace: ns}}
+	f := &Forecast{Now: &forecast.State{}}
+	f.Now.Input.Input = plan.Input{Policy: &plan.Policy{}, Cluster: plan.Hub, Name: name, Namespace: ns}
 	e := &Explanation{
 		Settings: source, FromInside: true, Namespace: namespaceOf(f.Now), Outcome: storedOutcome(ns), Sleep: sleepOf(f),
 		Waiting: []Wait{}, Applications: []Application{}, Writes: []Write{}, Warnings: []Warning{},

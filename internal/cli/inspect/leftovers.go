@@ -14,6 +14,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cli/installed"
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
@@ -151,13 +152,13 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 	if err != nil || len(report.Namespaces) == 0 {
 		return err
 	}
-	contents := map[string]plan.Contents{}
+	contents := map[string]lifecycle.Contents{}
 	for _, leftover := range report.Namespaces {
 		contents[leftover.Name] = nil
 	}
 	err = lister.ListAsManyKindsAsAnswer(ctx, metav1.NamespaceAll, func(kind schema.GroupKind, object *metav1.ObjectMeta) {
 		if objects, isLeftover := contents[object.Namespace]; isLeftover && object.DeletionTimestamp == nil {
-			contents[object.Namespace] = append(objects, plan.ReadObject(kind, object))
+			contents[object.Namespace] = append(objects, lifecycle.ReadObject(kind, object))
 		}
 	})
 	if err != nil {
@@ -179,18 +180,18 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 }
 
 // addExpiry says what would keep a leftover if it expired. If it has a time already, that may get a notice or be outranked.
-func (s *Snapshot) addExpiry(ctx context.Context, leftover *Leftover, key plan.Key, contents plan.Contents) error {
+func (s *Snapshot) addExpiry(ctx context.Context, leftover *Leftover, key plan.Key, contents lifecycle.Contents) error {
 	in := s.View.ObserveExpired(key)
-	if _, err := s.View.ReviewForReport(ctx, in); err != nil || !in.Namespace.Live() || in.Namespace.Record.Active() {
+	if _, err := s.View.ReviewForReport(ctx, &in.Input); err != nil || !in.Namespace.Live() || in.Namespace.Record.Active() {
 		return err
 	}
-	leftover.Guard = plan.WhyNotExpire(in, contents)
+	leftover.Guard = lifecycle.WhyNotExpire(in, contents)
 	if !leftover.Scheduled {
 		return nil
 	}
-	current := s.View.Observe(key)
+	current := s.View.ObserveLifecycle(key)
 	current.SetReviews(in.Reviews)
-	if expiry := plan.Decide(current).Expiry; expiry != nil {
+	if expiry := lifecycle.Decide(current).Expiry; expiry != nil {
 		leftover.Deadline, leftover.Guard = expiry.At, cmp.Or(leftover.Guard, expiry.KeptBecause)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 )
 
@@ -40,7 +41,7 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 	}
 	// The Applications that are left then hold no claim, and the verdict does not wait for them.
 	switch ns := f.After.Namespace; {
-	case ns == nil && f.Verdict.Outcome == plan.Deleted:
+	case ns == nil && f.Verdict.Outcome == lifecycle.Deleted:
 		return outcomeOfVerdict(f, f.Verdict), nil
 	case ns != nil && ns.Record != nil && ns.Record.Pending != nil:
 		return s.outcomeOfWait(ctx, f)
@@ -69,7 +70,7 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 		when = fmt.Sprintf("all %d of its Applications are gone", count)
 	}
 	verdict := simulated.Verdict
-	if simulated.Expiry == nil || verdict.Outcome == plan.Kept {
+	if simulated.Expiry == nil || verdict.Outcome == lifecycle.Kept {
 		verdict = verdict.Foretold(when, in.Now)
 	}
 	return outcomeOfVerdict(simulated, verdict), nil
@@ -77,7 +78,7 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 
 // outcomeOfWait looks ahead to the end of a wait, since only then does the controller read the contents again.
 func (s *Snapshot) outcomeOfWait(ctx context.Context, f *Forecast) (Outcome, error) {
-	if f.Verdict.Outcome != plan.Deferred || f.Verdict.InUse {
+	if f.Verdict.Outcome != lifecycle.Deferred || f.Verdict.InUse {
 		return outcomeOfVerdict(f, f.Verdict), nil
 	}
 	in := f.After
@@ -88,7 +89,7 @@ func (s *Snapshot) outcomeOfWait(ctx context.Context, f *Forecast) (Outcome, err
 		// The deletion is scheduled all the same.
 	case err != nil:
 		return Outcome{}, err
-	case then.Verdict.Outcome == plan.Kept:
+	case then.Verdict.Outcome == lifecycle.Kept:
 		return outcomeOfVerdict(then, then.Verdict.Foretold("its wait ends", in.Now)), nil
 	}
 	return outcomeOfVerdict(f, f.Verdict), nil
@@ -102,10 +103,10 @@ func terminatingOutcome(ns *plan.Namespace) Outcome {
 	return Outcome{OnDelete: OutcomeDeleted, Summary: summary}
 }
 
-var outcomeByVerdict = map[plan.Outcome]string{plan.Deleted: OutcomeDeleted, plan.Deferred: OutcomeScheduled, plan.Kept: OutcomeKept}
+var outcomeByVerdict = map[lifecycle.Outcome]string{lifecycle.Deleted: OutcomeDeleted, lifecycle.Deferred: OutcomeScheduled, lifecycle.Kept: OutcomeKept}
 
 // outcomeOfVerdict says why Berth has no verdict, if it has none.
-func outcomeOfVerdict(f *Forecast, verdict plan.Verdict) Outcome {
+func outcomeOfVerdict(f *Forecast, verdict lifecycle.Verdict) Outcome {
 	switch ns := f.After.Namespace; {
 	case verdict.Outcome != "":
 		return Outcome{OnDelete: outcomeByVerdict[verdict.Outcome], Summary: verdict.Sentence("It") + "."}

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/sleep"
 )
 
 // Sleep is the state of a namespace that is asked to sleep, or is still asleep.
@@ -36,7 +36,7 @@ type Freed struct {
 	MemoryBytes int64 `json:"memoryBytes"`
 }
 
-func (f Freed) String() string { return plan.DescribeRequests(record.Requests(f)) }
+func (f Freed) String() string { return sleep.DescribeRequests(record.Requests(f)) }
 
 // Expiry is a namespace that has berth.dev/expires.
 type Expiry struct {
@@ -54,18 +54,18 @@ func sleepOf(f *Forecast) *Sleep {
 	if !ns.Live() || f.Sleep == nil && !ns.Record.IsAsleep() {
 		return nil
 	}
-	sleep := &Sleep{State: SleepAwake}
+	report := &Sleep{State: SleepAwake}
 	if ns.Record.IsAsleep() {
 		stored := ns.Record.Sleep
-		sleep.State, sleep.Since, sleep.Freed = SleepAsleep, stored.Since, Freed(stored.Freed)
+		report.State, report.Since, report.Freed = SleepAsleep, stored.Since, Freed(stored.Freed)
 		if stored.Phase == record.Draining {
-			sleep.State = SleepFallingAsleep
+			report.State = SleepFallingAsleep
 		}
 	}
 	if f.Sleep != nil {
-		sleep.Reason, sleep.Never, sleep.Next = f.Sleep.Reason, f.Sleep.Never, f.Sleep.Next.UTC()
+		report.Reason, report.Never, report.Next = f.Sleep.Reason, f.Sleep.Never, f.Sleep.Next.UTC()
 	}
-	return sleep
+	return report
 }
 
 // expiryOf is nil for a namespace that does not expire.

@@ -16,6 +16,7 @@ import (
 	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/fleet"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
@@ -87,14 +88,14 @@ func (s *Snapshot) readersOf(cluster string) (client.Reader, *kube.ObjectLister,
 // Forecast is what the controller would do in one namespace, with the state before and after.
 type Forecast struct {
 	// Plan has every write, and the warnings and copies that remain after them.
-	plan.Plan
-	Now   *plan.Input
-	After plan.Input
+	forecast.Plan
+	Now   *forecast.State
+	After forecast.State
 	// unreadable is why the Plan stops short of what depends on the namespace's contents, or nil.
 	unreadable error
 }
 
-func (s *Snapshot) forecast(ctx context.Context, in *plan.Input) (*Forecast, error) {
+func (s *Snapshot) forecast(ctx context.Context, in *forecast.State) (*Forecast, error) {
 	steps, after, err := s.View.Forecast(ctx, in)
 	return &Forecast{Plan: steps, Now: in, After: after}, err
 }
@@ -106,7 +107,7 @@ func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
 		if s.OnlyControllerReaches(key.Cluster) {
 			continue
 		}
-		f, err := s.forecastAsFarAsRead(ctx, s.View.Observe(key))
+		f, err := s.forecastAsFarAsRead(ctx, s.View.ObserveAll(key))
 		if err != nil {
 			return nil, err
 		}

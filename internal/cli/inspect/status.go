@@ -15,6 +15,7 @@ import (
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/results"
 	"github.com/berth-dev/berth/internal/rule"
+	"github.com/berth-dev/berth/internal/seed"
 )
 
 // Status is the current state of the rules and the claimed namespaces.
@@ -162,7 +163,7 @@ func goneRules(forecasts []*Forecast) []Rule {
 		// A namespace counts once, however many of a template's objects it has.
 		counted := map[string]bool{}
 		for _, action := range f.Actions {
-			if action.Verb != plan.DeleteCopy || f.Now.Rules.Get(action.Copy.Rule()) != nil {
+			if action.Verb != seed.DeleteCopy || f.Now.Rules.Get(action.Copy.Rule()) != nil {
 				continue
 			}
 			id := action.Copy.Rule()

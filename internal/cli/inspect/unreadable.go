@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/view"
 )
@@ -22,7 +23,7 @@ func isUnreadable(err error) bool {
 
 // forecastAsFarAsRead is forecast for a report. If the namespace's contents cannot be read,
 // it stops where the controller waits for them too, and has a Warning that says so.
-func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *plan.Input) (*Forecast, error) {
+func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *forecast.State) (*Forecast, error) {
 	f, err := s.forecast(ctx, in)
 	if !errors.As(err, new(*cluster.ContentsError)) || ctx.Err() != nil {
 		return f, err
@@ -32,7 +33,7 @@ func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *plan.Input) (*Fo
 	if apierrors.IsForbidden(err) {
 		reason, note = v1alpha1.ReasonForbidden, "Its next step depends on its contents, and this command lacks the right to read them: "
 	}
-	steps, after := plan.Forecast(*in, nil)
+	steps, after := forecast.Run(*in, nil)
 	steps.Warnings = append(steps.Warnings, plan.Event{Regarding: in.NamespaceReference(), Warning: true, Reason: reason, Note: note + err.Error()})
 	return &Forecast{Plan: steps, Now: in, After: after, unreadable: err}, nil
 }

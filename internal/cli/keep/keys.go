@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/parse"
+	"github.com/berth-dev/berth/internal/plan"
 )
 
 const (
@@ -66,7 +67,7 @@ func setKeepUntil(ns *corev1.Namespace, deadline time.Time) []string {
 
 // keepUntil returns the latest time that the Namespace has, and the values that cannot be parsed as a time.
 func keepUntil(ns *corev1.Namespace) (latest time.Time, unreadable []string) {
-	for _, value := range valuesOf(ns, keepUntilKey) {
+	for _, value := range plan.ValuesOf(&ns.ObjectMeta, keepUntilKey) {
 		deadline, err := parse.Deadline(value)
 		if err != nil {
 			unreadable = append(unreadable, value)
@@ -78,25 +79,14 @@ func keepUntil(ns *corev1.Namespace) (latest time.Time, unreadable []string) {
 }
 
 func hasKeep(ns *corev1.Namespace) bool {
-	return slices.ContainsFunc(valuesOf(ns, onDeleteKey), isKeep)
+	return slices.ContainsFunc(plan.ValuesOf(&ns.ObjectMeta, onDeleteKey), isKeep)
 }
 
 func otherOnDeleteValues(ns *corev1.Namespace) []string {
-	return slices.DeleteFunc(valuesOf(ns, onDeleteKey), isKeep)
+	return slices.DeleteFunc(plan.ValuesOf(&ns.ObjectMeta, onDeleteKey), isKeep)
 }
 
 func isKeep(value string) bool { return parse.Word(value) == keepValue }
-
-// valuesOf returns a key's values as a label and as an annotation.
-func valuesOf(ns *corev1.Namespace, key string) []string {
-	var values []string
-	for _, entries := range []map[string]string{ns.Labels, ns.Annotations} {
-		if value, ok := entries[key]; ok {
-			values = append(values, value)
-		}
-	}
-	return values
-}
 
 func remove(ns *corev1.Namespace, key string) {
 	delete(ns.Labels, key)
@@ -106,7 +96,7 @@ func remove(ns *corev1.Namespace, key string) {
 // sameKeys reports whether two Namespaces have the same values for the two keys.
 func sameKeys(a, b *corev1.Namespace) bool {
 	for _, key := range []string{onDeleteKey, keepUntilKey} {
-		if a.Annotations[key] != b.Annotations[key] || !slices.Equal(valuesOf(a, key), valuesOf(b, key)) {
+		if a.Annotations[key] != b.Annotations[key] || !slices.Equal(plan.ValuesOf(&a.ObjectMeta, key), plan.ValuesOf(&b.ObjectMeta, key)) {
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -69,7 +70,7 @@ func (r *Result) nextStepNotes(ns *plan.Namespace) []string {
 	if ns.RecordIsForeign {
 		return []string{"A Berth on another cluster serves it, and honours this."}
 	}
-	verdict := plan.VerdictFromNamespace(ns, time.Now())
+	verdict := lifecycle.VerdictFromNamespace(ns, time.Now())
 	if r.Keep && verdict.When == "" {
 		return nil
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/kube"
-	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/lifecycle"
 )
 
 const workers = 8
@@ -70,7 +70,7 @@ func Release(ctx context.Context, c client.Client, finder installed.Finder, dryR
 	}
 	for _, appSet := range appSets.Items {
 		r.appSets[appSet.UID] = &appSet
-		if finalizer := plan.TemplateFinalizer(&appSet); finalizer != "" {
+		if finalizer := lifecycle.TemplateFinalizer(&appSet); finalizer != "" {
 			holder := Holder{Namespace: appSet.Namespace, Name: appSet.Name, Finalizers: []string{finalizer}}
 			result.ApplicationSets = append(result.ApplicationSets, holder)
 		}
@@ -136,7 +136,7 @@ func (r *releaser) release(ctx context.Context, app *argocd.Application) (remove
 		if owner := app.Owner(); owner != nil {
 			appSet = r.appSets[owner.UID]
 		}
-		remaining := plan.FinalizersAfterRelease(app, appSet)
+		remaining := lifecycle.FinalizersAfterRelease(app, appSet)
 		removed = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(remaining, f) })
 		if len(removed) == 0 || r.dryRun {
 			return nil

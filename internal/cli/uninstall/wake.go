@@ -19,7 +19,8 @@ import (
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/workloads"
+	"github.com/berth-dev/berth/internal/sleep"
+	"github.com/berth-dev/berth/internal/sleep/workloads"
 )
 
 // admissionLag is how long the API server may take to learn that a quota is gone.
@@ -60,10 +61,10 @@ func (r *Result) Wake(ctx context.Context, cluster Cluster) {
 	} else if err != nil {
 		r.NotWoken = append(r.NotWoken, Sleeper{Cluster: cluster.Name, Error: err.Error()})
 	}
-	var ours []*plan.Quota
+	var ours []*sleep.Quota
 	others := sets.New[string]()
 	for i := range quotas.Items {
-		if quota := plan.ReadQuota(&quotas.Items[i]); quota.Installation == cluster.Installation {
+		if quota := sleep.ReadQuota(&quotas.Items[i]); quota.Installation == cluster.Installation {
 			ours = append(ours, quota)
 		} else if cluster.Name != "" && quota.Installation != "" {
 			others.Insert(quota.Installation)
@@ -75,7 +76,7 @@ func (r *Result) Wake(ctx context.Context, cluster Cluster) {
 	}
 
 	failures := make([]error, len(ours))
-	forEachThatWorked := func(step func(*plan.Quota) error) {
+	forEachThatWorked := func(step func(*sleep.Quota) error) {
 		var group errgroup.Group
 		group.SetLimit(workers)
 		for i, quota := range ours {
@@ -86,9 +87,9 @@ func (r *Result) Wake(ctx context.Context, cluster Cluster) {
 		_ = group.Wait() // Each failure is in failures.
 	}
 	if !r.DryRun && len(ours) > 0 {
-		forEachThatWorked(func(quota *plan.Quota) error { return workloads.DeleteQuota(ctx, cluster.Client, quota) })
+		forEachThatWorked(func(quota *sleep.Quota) error { return workloads.DeleteQuota(ctx, cluster.Client, quota) })
 		cache.Sleep(ctx, admissionLag)
-		forEachThatWorked(func(quota *plan.Quota) error { return cluster.wakeWorkloads(ctx, quota.Namespace) })
+		forEachThatWorked(func(quota *sleep.Quota) error { return cluster.wakeWorkloads(ctx, quota.Namespace) })
 	}
 	for i, quota := range ours {
 		if sleeper := (Sleeper{Cluster: cluster.Name, Namespace: quota.Namespace}); failures[i] == nil {
@@ -105,14 +106,14 @@ func (c Cluster) wakeWorkloads(ctx context.Context, namespace string) error {
 	if err := c.Client.Get(ctx, client.ObjectKey{Name: namespace}, &object); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	stalled, err := workloads.ReadStalled(ctx, c.Client, namespace)
+	backedOff, err := workloads.ReadBackedOff(ctx, c.Client, namespace)
 	if err != nil {
 		return err
 	}
 	if ns := plan.ReadNamespace(&object, c.Installation); ns.MaySleep() {
-		stalled.Workloads = append(stalled.Workloads, ns.Record.Sleep.Owners...)
+		backedOff.Workloads = append(backedOff.Workloads, ns.Record.Sleep.Owners...)
 	}
-	for _, workload := range stalled.Workloads {
+	for _, workload := range backedOff.Workloads {
 		err = errors.Join(err, workloads.Wake(ctx, c.Client, c.Lister, namespace, workload))
 	}
 	return err

@@ -5,9 +5,9 @@ tests:
   input_series:
   - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x180}
   - {series: 'leader_election_master_status{job="berth", instance="b"}', values: 0x180}
-  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 7x180}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace"}', values: 0x180}
-  - {series: 'workqueue_depth{job="berth", instance="b", controller="namespace"}', values: 50x180}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="seeding", result="success"}', values: 7x180}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding"}', values: 0x180}
+  - {series: 'workqueue_depth{job="berth", instance="b", controller="seeding"}', values: 50x180}
   - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 1x180}
   - {series: 'berth_cluster_connected{job="berth", instance="b", cluster="east"}', values: 0x180}
   - {series: 'berth_cluster_readable{job="berth"}', values: 1x180}
@@ -82,39 +82,39 @@ tests:
   interval: 1m
   input_series:
   - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x60}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace"}', values: 50x60}
-  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 0+60x30 1800x30}
-  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="error"}', values: 0+1x60}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding"}', values: 50x60}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="seeding", result="success"}', values: 0+60x30 1800x30}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="seeding", result="error"}', values: 0+1x60}
   - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 1x60}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/east"}', values: 50x60}
-  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace/east", result="success"}', values: 0+60x60}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding/east"}', values: 50x60}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="seeding/east", result="success"}', values: 0+60x60}
   alert_rule_test:
   - {alertname: BerthStalled, eval_time: 48m, exp_alerts: []}
   - alertname: BerthStalled
     eval_time: 51m
     exp_alerts:
-    - exp_labels: {severity: critical, instance: a, controller: namespace}
+    - exp_labels: {severity: critical, instance: a, controller: seeding}
       exp_annotations:
-        summary: Berth has work waiting in the queue namespace and finishes none of it.
+        summary: Berth has work waiting in the queue seeding and finishes none of it.
         description: Read the leader's log, and check that the API server is not throttling it.
 
 - name: work waits for a connected cluster, a disconnected one and an unregistered one
   interval: 1m
   input_series:
   - {series: 'leader_election_master_status{job="berth", instance="a"}', values: 1x30}
-  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="namespace", result="success"}', values: 0+60x30}
+  - {series: 'controller_runtime_reconcile_total{job="berth", instance="a", controller="seeding", result="success"}', values: 0+60x30}
   - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="team-a/west"}', values: 1x30}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/team-a/west"}', values: 50x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding/team-a/west"}', values: 50x30}
   - {series: 'berth_cluster_connected{job="berth", instance="a", cluster="east"}', values: 0x30}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/east"}', values: 50x30}
-  - {series: 'workqueue_depth{job="berth", instance="a", controller="namespace/north"}', values: 50x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding/east"}', values: 50x30}
+  - {series: 'workqueue_depth{job="berth", instance="a", controller="seeding/north"}', values: 50x30}
   alert_rule_test:
   - alertname: BerthStalled
     eval_time: 30m
     exp_alerts:
-    - exp_labels: {severity: critical, instance: a, controller: namespace/team-a/west}
+    - exp_labels: {severity: critical, instance: a, controller: seeding/team-a/west}
       exp_annotations:
-        summary: Berth has work waiting in the queue namespace/team-a/west and finishes none of it.
+        summary: Berth has work waiting in the queue seeding/team-a/west and finishes none of it.
         description: Read the leader's log, and check that the API server is not throttling it.
 
 - name: errors rise from a tenth to a half

@@ -1,0 +1,59 @@
+package sleep
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cluster"
+	"github.com/berth-dev/berth/internal/kube"
+	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/sleep"
+	"github.com/berth-dev/berth/internal/sleep/workloads"
+)
+
+func write(ctx context.Context, connection *cluster.Connection, ns *plan.Namespace, action sleep.Action) error {
+	object := action.Object
+	switch action.Verb {
+	case sleep.CreateQuota:
+		return createQuota(ctx, connection, workloads.NewQuota(ns, action.Quota))
+	case sleep.DeleteQuota:
+		return deleteQuota(ctx, connection, action.Quota)
+	case sleep.DeletePod:
+		// It is not evicted: a PodDisruptionBudget is meant for a service that is to stay up.
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: ns.Name, Name: object.Name}}
+		return client.IgnoreNotFound(connection.Client.Delete(ctx, pod, client.Preconditions{UID: &object.UID}))
+	case sleep.WakeWorkload:
+		workload := record.Owner{APIVersion: object.APIVersion, Kind: object.Kind, Name: object.Name}
+		return workloads.Wake(ctx, connection.Client, connection.Lister, ns.Name, workload)
+	case plan.WriteRecord:
+		text, err := connection.EncodeRecord(ns.Name, action.Record)
+		if err != nil {
+			return err
+		}
+		return connection.PatchNamespace(ctx, ns, nil, kube.Entry(v1alpha1.AnnotationRecord, text, true))
+	default:
+		return fmt.Errorf("%q is not a write that Berth knows", action.Verb)
+	}
+}
+
+func createQuota(ctx context.Context, connection *cluster.Connection, quota *corev1.ResourceQuota) error {
+	err := connection.Client.Create(ctx, quota)
+	if err == nil {
+		connection.SleepQuotas.Put(quota)
+	}
+	return err
+}
+
+func deleteQuota(ctx context.Context, connection *cluster.Connection, quota *sleep.Quota) error {
+	err := workloads.DeleteQuota(ctx, connection.Client, quota)
+	if err == nil {
+		connection.SleepQuotas.Forget(quota.Namespace, v1alpha1.SleepQuota, quota.ResourceVersion)
+	}
+	return err
+}
