@@ -1,8 +1,8 @@
-// Package cache keeps a trimmed copy of one narrow slice of a cluster, as an informer does.
+// Package cache keeps a trimmed copy of one narrow slice of a cluster. client-go's Reflector follows the changes.
 //
-// Berth has its own for four reasons:
+// It is no informer, for four reasons:
 //
-//   - It runs many watches of one kind, with different selectors, and starts and stops
+//   - Berth runs many watches of one kind, with different selectors, and starts and stops
 //     them as rules come and go. controller-runtime's cache has one informer for a kind.
 //   - It must list again on demand before a deletion. An informer cannot be made to.
 //   - It must see its own writes at once. client-go's MutationCache does that for a
@@ -79,7 +79,7 @@ type Cache[O client.Object, T any] struct {
 	// changeCount lets a list tell which items were stored while it ran.
 	changeCount uint64
 	state       State
-	trouble     trouble
+	unhealthy   unhealthy
 }
 
 type item[T any] struct {

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-// troublePatience is how long a Cache may be without a working watch before its objects count as unreadable.
-const troublePatience = 10 * time.Second
+// unhealthyAfter is how long a Cache may be without a working watch before its objects count as unreadable.
+const unhealthyAfter = 10 * time.Second
 
 var errNoAnswer = errors.New("the API server does not answer, or ends each watch at once")
 
@@ -44,8 +44,8 @@ func (f *Cache[O, T]) State() State {
 	return f.state
 }
 
-// trouble is the time from the start of a Cache, or the end of a watch, until a watch works.
-type trouble struct {
+// unhealthy is the time from the start of a Cache, or the end of a watch, until a watch works.
+type unhealthy struct {
 	// timer is nil while a watch works.
 	timer *time.Timer
 	// cause is the latest error, or nil if there has been none.
@@ -67,38 +67,38 @@ func (f *Cache[O, T]) updateState(change func()) {
 	}
 }
 
-// noteTrouble starts the clock, unless it runs already. cause may be nil.
-func (f *Cache[O, T]) noteTrouble(cause error) {
+// noteUnhealthy starts the clock, unless it runs already. cause may be nil.
+func (f *Cache[O, T]) noteUnhealthy(cause error) {
 	f.updateState(func() {
-		f.trouble.cause = cmp.Or(cause, f.trouble.cause)
-		if f.trouble.timer == nil {
-			f.trouble.timer = time.AfterFunc(troublePatience, f.troubleHasLasted)
+		f.unhealthy.cause = cmp.Or(cause, f.unhealthy.cause)
+		if f.unhealthy.timer == nil {
+			f.unhealthy.timer = time.AfterFunc(unhealthyAfter, f.markUnreadable)
 		}
 	})
 }
 
-func (f *Cache[O, T]) troubleHasLasted() {
+func (f *Cache[O, T]) markUnreadable() {
 	f.updateState(func() {
-		if f.trouble.timer != nil && f.state.Err == nil {
-			f.state.Err = cmp.Or(f.trouble.cause, fmt.Errorf("cannot follow %s: %w", f.source.Description, errNoAnswer))
+		if f.unhealthy.timer != nil && f.state.Err == nil {
+			f.state.Err = cmp.Or(f.unhealthy.cause, fmt.Errorf("cannot follow %s: %w", f.source.Description, errNoAnswer))
 		}
 	})
 }
 
-// noteProgress keeps a list of many pages from counting as trouble.
+// noteProgress keeps a list of many pages from counting as unhealthy.
 func (f *Cache[O, T]) noteProgress() {
 	f.updateState(func() {
-		if f.trouble.timer != nil && f.trouble.cause == nil {
-			f.trouble.timer.Reset(troublePatience)
+		if f.unhealthy.timer != nil && f.unhealthy.cause == nil {
+			f.unhealthy.timer.Reset(unhealthyAfter)
 		}
 	})
 }
 
-// noteListed ends the trouble of a first list. After a later one, only a watch that works does.
+// noteListed makes the Cache healthy after its first list. After a later one, only a watch that works does.
 func (f *Cache[O, T]) noteListed() {
 	f.updateState(func() {
 		if !f.state.Listed {
-			f.stopTroubleClock()
+			f.stopUnhealthyTimer()
 			f.state = State{Listed: true}
 		}
 	})
@@ -106,15 +106,15 @@ func (f *Cache[O, T]) noteListed() {
 
 func (f *Cache[O, T]) noteWatchWorks() {
 	f.updateState(func() {
-		f.stopTroubleClock()
+		f.stopUnhealthyTimer()
 		f.state.Err = nil
 	})
 }
 
-// stopTroubleClock needs the Cache's lock.
-func (f *Cache[O, T]) stopTroubleClock() {
-	if f.trouble.timer != nil {
-		f.trouble.timer.Stop()
+// stopUnhealthyTimer needs the Cache's lock.
+func (f *Cache[O, T]) stopUnhealthyTimer() {
+	if f.unhealthy.timer != nil {
+		f.unhealthy.timer.Stop()
 	}
-	f.trouble = trouble{}
+	f.unhealthy = unhealthy{}
 }

@@ -1,180 +1,111 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/berth-dev/berth/internal/kube"
 )
 
 const (
-	minBackoff = 100 * time.Millisecond
-	maxBackoff = 10 * time.Second
-	// watchTimeout bounds how long a watch can stay silently broken, or outlive a withdrawn right.
-	watchTimeout = 5 * time.Minute
-	// heartbeatTimeout takes its place for a Source with Heartbeat.
+	// heartbeatTimeout takes the place of the Reflector's five to ten minutes, for a Source with Heartbeat.
 	heartbeatTimeout = 6 * time.Second
 	// watchOverdue is how long after its timeout a watch counts as dead.
 	watchOverdue = 5 * time.Second
 	// A watch works once it has brought an event, or has stayed open for watchProbation.
 	watchProbation = time.Second
-	listTimeout    = 2 * time.Minute
-	// maxFirstListFailures is how many first lists may fail, other than by a 403, before
-	// the objects count as unreadable. A new CRD takes a moment to be served.
-	maxFirstListFailures = 5
 )
 
-// Run follows the objects until ctx ends. It lists them again after any error, and every resync if that is not zero.
-func (f *Cache[O, T]) Run(ctx context.Context, resync time.Duration) {
-	defer f.updateState(f.stopTroubleClock)
-	backoff, failedLists := minBackoff, 0
-	for ctx.Err() == nil {
-		started := time.Now()
-		f.noteTrouble(nil)
-		listedAt, err := f.relist(ctx)
-		if err == nil {
-			failedLists = 0
-			f.noteListed()
-			err = f.watchUntilResync(ctx, listedAt, resync)
-		} else {
-			failedLists++
-		}
-		if err != nil && ctx.Err() == nil {
-			f.recordError(err, failedLists)
-			logReadError(ctx, err, backoff)
-		}
+var errWatchEnded = errors.New("the API server has ended the watch, and it cannot be resumed")
 
-		if err == nil || time.Since(started) > maxBackoff {
-			backoff = minBackoff
-		}
-		Sleep(ctx, wait.Jitter(backoff, 0.2))
-		backoff = min(2*backoff, maxBackoff)
-	}
-}
-
-// recordError makes the objects unreadable at once if waiting would not help. Any other error has to last.
-func (f *Cache[O, T]) recordError(err error, failedLists int) {
-	// A watch that has fallen too far behind is routine, and the next list cures it.
-	if apierrors.IsResourceExpired(err) {
-		return
-	}
-	f.noteTrouble(err)
-	_, notServed := errors.AsType[*kube.KindError](err)
-	f.updateState(func() {
-		if apierrors.IsForbidden(err) || notServed || !f.state.Answered() && failedLists >= maxFirstListFailures {
-			f.state.Err = err
-		}
-	})
-}
-
-// logReadError keeps the first few failures at the debug level, since watches end all the time.
-func logReadError(ctx context.Context, err error, backoff time.Duration) {
-	log := logr.FromContextOrDiscard(ctx)
-	// The status of its template tells of a kind that is not served.
-	_, notServed := errors.AsType[*kube.KindError](err)
-	if !notServed && (apierrors.IsForbidden(err) || backoff >= time.Second) {
-		log.Error(err, "Cannot read from the cluster; going on with what was last seen")
-	} else {
-		log.V(1).Info("Reading again", "cause", err.Error())
-	}
-}
-
-// Reset empties a Cache that no longer runs.
-func (f *Cache[O, T]) Reset() {
-	f.listing.Lock()
-	defer f.listing.Unlock()
-	f.updateState(func() { f.state = State{} })
-
-	var changes []change[T]
-	f.mu.Lock()
-	for key, stored := range f.items {
-		f.seen(stored.value, true)
-		changes = append(changes, f.remove(key))
-	}
-	f.version = ""
-	f.mu.Unlock()
-	f.notify(changes...)
-}
-
-func (f *Cache[O, T]) relist(ctx context.Context) (version, error) {
-	f.listing.Lock()
-	defer f.listing.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
-	defer cancel()
-	fromCache := f.source.ListFromCache && !f.State().Listed
-	return f.list(func() (listResult[T], error) { return f.fetch(ctx, fromCache) })
-}
-
-// watchUntilResync opens one watch after another, until one fails or it is time to list again.
+// watchUntilResync has client-go's Reflector open one watch after another, until it cannot go on or it is time to list again.
 func (f *Cache[O, T]) watchUntilResync(ctx context.Context, from version, resync time.Duration) error {
 	if resync > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, wait.Jitter(resync, 0.1))
 		defer cancel()
 	}
-	for ctx.Err() == nil {
-		// A busy API server ends watches that fall behind, so the next one follows closely.
-		earliestNext := time.Now().Add(minBackoff)
-		reached, err := f.watch(ctx, from)
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("cannot watch %s: %w", f.source.Description, err)
-		}
-		from = reached
-		Sleep(ctx, time.Until(earliestNext))
+	w := &watcher[O, T]{cache: f, from: from, endWatch: func() {}}
+	defer func() { w.endWatch() }()
+	source := toolscache.ToListWatcherWithWatchListSemantics(&toolscache.ListWatch{ListWithContextFunc: w.list, WatchFuncWithContext: w.watch}, w)
+	reflector := toolscache.NewReflectorWithOptions(source, nil, w, toolscache.ReflectorOptions{
+		Name: f.source.Description, Backoff: &wait.Backoff{Duration: minBackoff, Cap: maxBackoff, Factor: 2, Steps: math.MaxInt},
+	})
+
+	// Run logs the errors that matter.
+	err := reflector.ListAndWatchWithContext(logr.NewContext(ctx, logr.Discard()))
+	if ctx.Err() != nil {
+		return nil
 	}
-	return nil
+	return cmp.Or(err, errWatchEnded)
 }
 
-// watch applies events until the server ends the watch, and returns the version that it has reached.
-func (f *Cache[O, T]) watch(ctx context.Context, from version) (version, error) {
-	timeout := wait.Jitter(watchTimeout, 0.5)
-	if f.source.Heartbeat {
-		timeout = heartbeatTimeout
-	}
-	f.noteTrouble(nil)
-	// The server should end the watch. This is for a connection that has died silently.
-	ctx, cancel := context.WithTimeout(ctx, timeout+watchOverdue)
-	defer cancel()
-	watcher, err := f.client.Watch(ctx, f.source.NewList(), f.listOptions(metav1.ListOptions{
-		ResourceVersion: string(from), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(timeout.Seconds())),
-	}))
-	if err != nil {
-		return from, err
-	}
-	defer watcher.Stop()
+// watcher is both the source and the store of a Reflector. The Cache has made the list
+// itself, since it pages by size and has to be able to list again while a watch runs.
+type watcher[O client.Object, T any] struct {
+	cache *Cache[O, T]
+	from  version
+	// endWatch releases the latest watch. hasWorked says that it has brought an event.
+	endWatch  func()
+	hasWorked bool
+}
 
-	reached := from
-	probationOver := time.After(watchProbation)
-	for {
-		select {
-		case <-probationOver:
-		case event, open := <-watcher.ResultChan():
-			if !open || ctx.Err() != nil {
-				return reached, nil
-			}
-			object, ok := event.Object.(O)
-			if event.Type == watch.Error || !ok {
-				return reached, apierrors.FromObject(event.Object)
-			}
-			reached = versionOf(object)
-			if event.Type != watch.Bookmark {
-				f.applyEvent(object, event.Type == watch.Deleted)
-			}
-		}
-		if probationOver != nil {
-			probationOver = nil
-			f.noteWatchWorks()
-		}
+// IsWatchListSemanticsUnSupported has the Reflector start with a list.
+func (w *watcher[O, T]) IsWatchListSemanticsUnSupported() bool { return true }
+
+func (w *watcher[O, T]) list(context.Context, metav1.ListOptions) (runtime.Object, error) {
+	return &metav1.List{ListMeta: metav1.ListMeta{ResourceVersion: string(w.from)}}, nil
+}
+
+func (w *watcher[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	f := w.cache
+	w.endWatch()
+	f.noteUnhealthy(nil)
+	if f.source.Heartbeat {
+		options.TimeoutSeconds = new(int64(heartbeatTimeout.Seconds()))
 	}
+	// The server should end the watch. This is for a connection that has died silently.
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(*options.TimeoutSeconds)*time.Second+watchOverdue)
+	opened, err := f.client.Watch(ctx, f.source.NewList(), f.listOptions(options))
+	if err != nil {
+		cancel()
+		err = fmt.Errorf("cannot watch %s: %w", f.source.Description, err)
+		f.recordError(err, 0)
+		return nil, err
+	}
+	probation := time.AfterFunc(watchProbation, f.noteWatchWorks)
+	w.hasWorked, w.endWatch = false, func() {
+		probation.Stop()
+		cancel()
+	}
+	return opened, nil
+}
+
+// The rest is toolscache.ReflectorStore, whose methods take any object.
+
+func (w *watcher[O, T]) Add(object any) error        { return w.apply(object, false) }
+func (w *watcher[O, T]) Update(object any) error     { return w.apply(object, false) }
+func (w *watcher[O, T]) Delete(object any) error     { return w.apply(object, true) }
+func (w *watcher[O, T]) Replace([]any, string) error { return nil }
+func (w *watcher[O, T]) Resync() error               { return nil }
+
+func (w *watcher[O, T]) apply(object any, deleted bool) error {
+	w.cache.applyEvent(object.(O), deleted)
+	if !w.hasWorked {
+		w.hasWorked = true
+		w.cache.noteWatchWorks()
+	}
+	return nil
 }
 
 func (f *Cache[O, T]) applyEvent(object O, deleted bool) {

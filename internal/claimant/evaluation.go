@@ -125,6 +125,15 @@ func (e *Evaluation) Claimants(claims []record.Claim) (apps []*App) {
 	return apps
 }
 
+// IsAboutToClaim reports whether an Application is due to get a claim in the record. One that was deleted before its
+// claim was recorded still gets its teardown, but not on a namespace that was created after the deletion.
+func (e *Evaluation) IsAboutToClaim(app *App) bool {
+	if !app.Eligible || app.StoredClaim != nil {
+		return false
+	}
+	return app.Live() || e.Namespace != nil && !e.TeardownDone(app) && !e.Namespace.Created.After(app.DeletionTimestamp.Time)
+}
+
 // HasEnded reports whether a stored claim is due to be removed from the record.
 func (e *Evaluation) HasEnded(claim record.Claim) bool {
 	app := e.FindApp(claim.UID)

@@ -62,18 +62,7 @@ func (p *planner) newClaimants() []*claimant.App {
 }
 
 func (p *planner) startsClaim(app *claimant.App) bool {
-	if !app.Eligible || app.StoredClaim != nil || needsFinalizer(app) {
-		return false
-	}
-	if app.Live() {
-		return true
-	}
-	// An Application that was deleted before its claim was recorded still gets its
-	// teardown, but not on a namespace that was created after the deletion.
-	if p.Namespace == nil || p.TeardownDone(app) {
-		return false
-	}
-	return !p.Namespace.Created.After(app.DeletionTimestamp.Time)
+	return p.IsAboutToClaim(app) && !needsFinalizer(app)
 }
 
 // updateClaim overwrites a claim, with an Event if that changes what deleting the Application will do.

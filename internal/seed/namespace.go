@@ -20,7 +20,8 @@ func newPlanner(evaluation *claimant.Evaluation, in *Input) *planner {
 	p.whyNoTemplates = p.whyShieldedFromTemplates()
 	// A vanished Application may yet return, so its copies stay until the deletion.
 	mayReturn := p.Stored != nil && p.Stored.Pending != nil && p.Stored.Pending.Vanished && p.Stored.Pending.BlockedUntil.IsZero()
-	p.claimsInDoubt = mayReturn || p.Namespace.RecordError != "" || len(p.UnrecordedClaims()) > 0
+	// Before a claim is recorded, the copies may be all that shows an earlier record, and so that the namespace is not Berth's.
+	p.claimsInDoubt = mayReturn || p.Namespace.RecordError != "" || slices.ContainsFunc(p.Apps, p.IsAboutToClaim)
 	for _, claim := range p.Namespace.Claims() {
 		// A teardown can use the permissions in the record if the AppProject is missing. Seeding
 		// cannot: a rule may select by project, and spec.project may have been changed since.

@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/explain"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -36,7 +36,7 @@ func TestExplainAnswersADeveloperWithRightsInOneNamespace(t *testing.T) {
 	k.Eventually(explained).WithArguments(viewer).Should(And(forBoth, row("mine-pull", "<unknown>", "Present"), row("Not seen: its Secrets")))
 	k.Eventually(explained).WithArguments(editor).Should(And(forBoth, row("mine-pull", "secret/berth-system/mine-pull", "Present")))
 
-	explanation, code := ask[inspect.Explanation](k, "explain", "mine", viewer)
+	explanation, code := ask[explain.Explanation](k, "explain", "mine", viewer)
 	k.Expect(code).To(BeZero())
 	k.Expect(explanation.FromInside).To(BeTrue())
 	k.Eventually(func() string { return kubectl(k, "get", "events", "-n", "mine") }).Should(MatchRegexp(`Claimed +namespace/mine`))

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/leftovers"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -42,7 +42,7 @@ func TestAYearsBacklogFitsOnAScreenAndExpiresWithOneCommand(t *testing.T) {
 		row("pr-7", "Argo CD", `\w+`, "0", `1 \(100Gi\)`, "Cannot expire: .*PersistentVolumeClaim data"),
 		row("299 namespaces are left over"), row("pr-by-hand", "neither Argo CD nor Berth made it"),
 	))
-	young, _ := ask[inspect.Leftovers](k, "leftovers", "--older-than=30 days")
+	young, _ := ask[leftovers.Leftovers](k, "leftovers", "--older-than=30 days")
 	k.Expect(young.Namespaces).To(BeEmpty())
 
 	for _, answer := range []string{"", "n\n"} {
@@ -66,7 +66,7 @@ func TestAnExpiredLeftoverGoesThroughTheGuardsAgain(t *testing.T) {
 	}
 	k.Deployment("pr-empty", "web", 1)
 	// A time that has passed when it is written would get a day's notice.
-	leftovers, _ := ask[inspect.Leftovers](k, "leftovers", "--match=pr-*", "--expire-in=10s", "--yes")
+	leftovers, _ := ask[leftovers.Leftovers](k, "leftovers", "--match=pr-*", "--expire-in=10s", "--yes")
 	k.Expect(leftovers.Namespaces[0].Workloads).To(Equal([]string{"Deployment/web"}))
 	k.Expect(leftovers.Expiring.Namespaces).To(HaveLen(3))
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 
+	"github.com/berth-dev/berth/internal/cli/explain"
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/test/kit"
 )
@@ -87,7 +88,7 @@ func TestTheCommandsReportWhileAnAggregatedAPIIsDown(t *testing.T) {
 				groupWarning, row("What becomes of it cannot be told now: .*"+deadGroup), row("argocd/"+name, `\w+`, "<unknown>"),
 			))
 		}
-		explanation, _ := ask[inspect.Explanation](k, "explain", "unaffected")
+		explanation, _ := ask[explain.Explanation](k, "explain", "unaffected")
 		k.Expect(explanation.Outcome.OnDelete).To(Equal(inspect.OutcomeKept))
 	})
 	t.Run("leftovers", func(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/explain"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -65,7 +65,7 @@ func TestExplainForetellsWhatADeletionDoes(t *testing.T) {
 				c.arrange(k, name)
 			}
 
-			explanation, _ := ask[inspect.Explanation](k, "explain", name)
+			explanation, _ := ask[explain.Explanation](k, "explain", name)
 			k.Expect(explanation.Applications[0]).To(And(
 				HaveField("Name", name), HaveField("Claim", "Claimed"), HaveField("OnDelete", c.outcome), HaveField("Reason", ContainSubstring(c.reason))))
 

@@ -10,7 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/yaml"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/explain"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -46,7 +46,7 @@ func TestControlCharactersAreEscapedInEveryFormat(t *testing.T) {
 	// Each run fails the test if it prints one of them as it is.
 	k.Expect(table(k, 0, "explain", "escapes")).To(ContainSubstring(`a\x1b[2J\u009b\u202e\nb   `))
 	k.Expect(table(k, 0, "explain", "escapes", "-o", "yaml")).To(ContainSubstring("project:"))
-	explanation, _ := ask[inspect.Explanation](k, "explain", "escapes")
+	explanation, _ := ask[explain.Explanation](k, "explain", "escapes")
 	k.Expect(explanation.Applications[0].Project).To(Equal(project))
 }
 

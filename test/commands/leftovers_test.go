@@ -7,7 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/leftovers"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -34,7 +34,7 @@ func TestLeftoversAreMadeByArgoCDOrBerthAndUsedByNoApplication(t *testing.T) {
 	k.Close(k.Preview("left-waiting", kit.Annotated("berth.dev/grace-period=1d")))
 
 	for _, flag := range []string{"--argocd=true", "--argocd=false"} {
-		leftovers, code := ask[inspect.Leftovers](k, "leftovers", flag)
+		leftovers, code := ask[leftovers.Leftovers](k, "leftovers", flag)
 		var found []string
 		for _, ns := range leftovers.Namespaces {
 			if strings.HasPrefix(ns.Name, "left-") {

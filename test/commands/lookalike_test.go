@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/berth-dev/berth/internal/cli/doctor"
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/plan"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -64,9 +64,9 @@ rules: [{apiGroups: ["", apps, argoproj.io, berth.dev, apiextensions.k8s.io], re
 		k := k.For(t)
 		copyTo("platform", "run", "--settle=1h")
 		kubectl(k, "patch", "clusterrolebinding", "berth", "--type=json", "-p", "[{op: replace, path: /subjects/0/namespace, value: platform}]")
-		plan, _ := ask[inspect.Plan](k, "plan")
-		k.Expect(plan.Settings.Deployment).To(Equal("platform/berth"))
-		k.Expect(plan.Settings.Args).To(Equal([]string{"--settle=1h"}))
+		report, _ := ask[plan.Plan](k, "plan")
+		k.Expect(report.Settings.Deployment).To(Equal("platform/berth"))
+		k.Expect(report.Settings.Args).To(Equal([]string{"--settle=1h"}))
 		expectError(k, berth(k, "plan", withoutBindings), "platform/berth, tenant/berth", "--berth-namespace")
 	})
 

@@ -93,13 +93,13 @@ func TestMigrateNamesTheConflictsThatPlanFinds(t *testing.T) {
 	k.ConfigMap("deployed", "ca", `argocd.argoproj.io/tracking-id: "shop:/ConfigMap:deployed/ca", kubectl.kubernetes.io/last-applied-configuration: "{}"`)
 
 	manifests := berth(k, "migrate").stdout
-	plan := piped(k, manifests, "plan", "-f", "-").stdout
+	report := piped(k, manifests, "plan", "-f", "-").stdout
 	for _, name := range []string{"default", "marked", "deployed"} {
 		k.Expect(manifests).To(row("# ConfigMap " + name + "/ca: Berth will not take it over.* delete it once the old controller is off"))
-		k.Expect(plan).NotTo(ContainSubstring(name + "/ca"))
+		k.Expect(report).NotTo(ContainSubstring(name + "/ca"))
 	}
 	k.Expect(manifests).NotTo(ContainSubstring("plain/ca"))
-	k.Expect(plan).To(And(row("update copy", "ConfigMap plain/ca"), row("CopiesFailed", "SecretSync platform.ca.*", "3 namespaces fail")))
+	k.Expect(report).To(And(row("update copy", "ConfigMap plain/ca"), row("CopiesFailed", "SecretSync platform.ca.*", "3 namespaces fail")))
 }
 
 func TestPlanWarnsOfCopiesThatDeckhouseGuards(t *testing.T) {

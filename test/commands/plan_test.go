@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/plan"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -85,11 +85,11 @@ func TestPlanListsExactlyTheWritesThatTheControllerThenMakes(t *testing.T) {
 	}
 }
 
-func expectPlanComesTrue(k *kit.Kit) inspect.Plan {
+func expectPlanComesTrue(k *kit.Kit) plan.Plan {
 	k.T.Helper()
-	plan, _ := ask[inspect.Plan](k, "plan")
+	report, _ := ask[plan.Plan](k, "plan")
 	var planned []string
-	for _, write := range plan.Writes {
+	for _, write := range report.Writes {
 		k.Expect(requests).To(HaveKey(write.Action))
 		for _, request := range requests[write.Action] {
 			planned = append(planned, request+" "+strings.TrimPrefix(write.Object.Namespace+"/"+write.Object.Name, "/"))
@@ -112,7 +112,7 @@ func expectPlanComesTrue(k *kit.Kit) inspect.Plan {
 		}
 	}
 	k.Expect(made).To(ConsistOf(planned))
-	return plan
+	return report
 }
 
 func expectDryRunWritesNothing(k *kit.Kit) {

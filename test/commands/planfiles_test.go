@@ -7,7 +7,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/plan"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -43,7 +43,7 @@ func TestPlanWithFilesIsThePlanAfterKubectlApply(t *testing.T) {
 	k.Namespace("team-old")
 	k.Must(os.WriteFile(filepath.Join(folder, "all.yaml"), []byte(manifests), 0o600))
 
-	before, _ := ask[inspect.Plan](k, "plan", "-f", folder)
+	before, _ := ask[plan.Plan](k, "plan", "-f", folder)
 	k.Expect(before.Files.Applied).To(HaveLen(4))
 	k.Expect(before.Files.Ignored).To(ConsistOf(HaveField("Kind", "Service")))
 	k.Expect(before.Writes).To(ContainElements(HaveField("Object.String()", "Secret pr-1/pull"), HaveField("Object.String()", "Secret team-new/tls")))
@@ -51,7 +51,7 @@ func TestPlanWithFilesIsThePlanAfterKubectlApply(t *testing.T) {
 	k.Expect(table(k, 0, "plan")).To(row("Berth has nothing to write"))
 
 	kubectl(k, "apply", "-f", folder)
-	after, _ := ask[inspect.Plan](k, "plan")
+	after, _ := ask[plan.Plan](k, "plan")
 	k.Expect(after.Writes).To(Equal(before.Writes))
 }
 

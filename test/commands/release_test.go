@@ -9,7 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/berth-dev/berth/internal/cli/uninstall"
+	"github.com/berth-dev/berth/internal/cli/release"
 	"github.com/berth-dev/berth/test/kit"
 	"github.com/berth-dev/berth/test/testcluster"
 )
@@ -43,7 +43,7 @@ func TestReleaseTakesOnlyBerthsFinalizersOff(t *testing.T) {
 		}
 		return testcluster.Pass
 	})
-	result, code := ask[uninstall.Result](k, "release", "--kubeconfig="+proxy.Identity.Kubeconfig)
+	result, code := ask[release.Result](k, "release", "--kubeconfig="+proxy.Identity.Kubeconfig)
 	k.Expect(code).To(Equal(1))
 	k.Expect(result.Released).To(HaveExactElements(HaveField("Name", "generated"), HaveField("Name", "plain"), HaveField("Name", "stuck")))
 	k.Expect(result.Failed).To(ConsistOf(HaveField("Name", "elsewhere")))

@@ -7,7 +7,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/explain"
+	"github.com/berth-dev/berth/internal/cli/plan"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -18,7 +19,7 @@ func TestSettingsComeFromTheDeploymentUnlessGivenAsFlags(t *testing.T) {
 	k.App("tools")
 	claimOf := func(namespace string, flags ...string) string {
 		t.Helper()
-		explanation, _ := ask[inspect.Explanation](k, append([]string{"explain", namespace}, flags...)...)
+		explanation, _ := ask[explain.Explanation](k, append([]string{"explain", namespace}, flags...)...)
 		return explanation.Applications[0].Claim
 	}
 	k.Expect(table(k, 0, "plan")).To(HavePrefix("Settings: from Deployment berth-system/berth\n"))
@@ -59,9 +60,9 @@ spec:
         - {name: SOURCES, value: "$(POD_NAMESPACE)-sources"}
         - {name: PROTECTED, valueFrom: {configMapKeyRef: {name: params, key: protected}}}`)
 	expectError(k, berth(k, "plan"), "berth-system/berth, tools/platform-berth", "--berth-namespace")
-	plan, _ := ask[inspect.Plan](k, "plan", "--berth-namespace=tools")
-	k.Expect(plan.Settings.Deployment).To(Equal("tools/platform-berth"))
-	k.Expect(plan.Settings.Args).To(Equal([]string{"--grace-period=1h", "--source-namespaces=tools-sources", "--protected-namespaces=web"}))
+	report, _ := ask[plan.Plan](k, "plan", "--berth-namespace=tools")
+	k.Expect(report.Settings.Deployment).To(Equal("tools/platform-berth"))
+	k.Expect(report.Settings.Args).To(Equal([]string{"--grace-period=1h", "--source-namespaces=tools-sources", "--protected-namespaces=web"}))
 
 	k.Delete(first)
 	k.Expect(claimOf("web")).To(Equal("Refused"))

@@ -8,7 +8,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/berth-dev/berth/internal/argocd"
-	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/status"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -55,7 +55,7 @@ func TestStatusExitsOneWhileAnythingIsFailing(t *testing.T) {
 			MatchRegexp("^rules: SecretSync tls: 1 of its 2 copies are failing.*ResourceQuota none"),
 			HavePrefix("rules: Secret berth-system/labelled: 1 of its 1 copies are missing"),
 		))
-		status, code := ask[inspect.Status](k, "status")
+		status, code := ask[status.Status](k, "status")
 		k.Expect(code).To(Equal(1))
 		k.Expect(status.Healthy).To(BeFalse())
 		k.Expect(status.Rules).To(ContainElement(And(HaveField("Desired", 2), HaveField("Failures", ConsistOf(HaveField("Namespace", "full"))))))
@@ -108,7 +108,7 @@ func TestKeepsAndABrakedVolumeAreNoFault(t *testing.T) {
 		row("braked", `To be deleted in \w+`, "yes"),
 		row("NamespaceWillBeKept", "Application argocd/foretold", ".*PersistentVolumeClaim data.*berth.dev/on-delete: force on ApplicationSet previews"),
 	))
-	status, _ := ask[inspect.Status](k, "status")
+	status, _ := ask[status.Status](k, "status")
 	k.Expect(status.Healthy).To(BeTrue())
 	k.Expect(status.Kept).To(ConsistOf(And(
 		HaveField("Name", "kept"), HaveField("Owned", true), HaveField("Status", ContainSubstring("PersistentVolumeClaim data")),

@@ -7,7 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/berth-dev/berth/internal/cli/explain"
 	"github.com/berth-dev/berth/internal/cli/inspect"
+	"github.com/berth-dev/berth/internal/cli/plan"
+	"github.com/berth-dev/berth/internal/cli/status"
 	"github.com/berth-dev/berth/test/kit"
 )
 
@@ -39,15 +42,15 @@ spec:
 	k.AwaitEvent(template, "Normal Synced")
 	k.Eventually(k.Exists).WithArguments(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "pr-1", Name: "ca"}}).Should(BeTrue())
 	k.Eventually(func() []inspect.Write {
-		plan, _ := ask[inspect.Plan](k, "plan")
-		return plan.Writes
+		report, _ := ask[plan.Plan](k, "plan")
+		return report.Writes
 	}).Should(BeEmpty())
-	status, code := ask[inspect.Status](k, "status")
+	status, code := ask[status.Status](k, "status")
 	k.Expect(code).To(BeZero())
 	k.Expect(status.Rules).To(HaveExactElements(
 		HaveField("Objects", ConsistOf("ConfigMap/ca")), HaveField("Objects", ConsistOf("Secret/db", "ResourceQuota/main", "ServiceAccount/web")),
 	))
-	explanation, _ := ask[inspect.Explanation](k, "explain", "pr-1")
+	explanation, _ := ask[explain.Explanation](k, "explain", "pr-1")
 	k.Expect(explanation.Secrets).To(ConsistOf(HaveField("Name", "db")))
 	k.Expect(explanation.Objects).To(And(
 		HaveEach(HaveField("State", "Synced")),

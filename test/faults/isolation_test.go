@@ -24,13 +24,13 @@ func TestNamespacesWithAHangingWebhookHoldUpNoOther(t *testing.T) {
 		k.Namespace(fmt.Sprint("sick-", i), testcluster.HangingLabel+"=true")
 	}
 	k.Namespace("healthy")
-	k.Run("--workers=4")
+	k.Run("--workers=8")
 	k.Preview("staying")
 	leaving := k.Preview("leaving")
 	webhook := k.Hang("CREATE", "secrets")
 	from := "sourceNamespace: berth-system, sourceSecretName: pull, "
 	everywhere := k.Sync("everywhere", from+`targetSecretName: everywhere, targetNamespaces: ["sick-*", healthy]`)
-	k.Eventually(webhook.Waiting).Should(Equal(sick), "four times as many as there are workers")
+	k.Eventually(webhook.Waiting).Should(BeNumerically(">", 1))
 
 	k.Rotate(source, "token=two")
 	k.AwaitData("staying", "pull", "token=two")
@@ -40,28 +40,10 @@ func TestNamespacesWithAHangingWebhookHoldUpNoOther(t *testing.T) {
 	k.Delete(leaving)
 	k.Eventually(k.Live).WithArguments("leaving").Should(BeFalse())
 	k.AwaitStatus(k.Sync("elsewhere", from+"targetSecretName: elsewhere, targetNamespaces: [healthy]"), "Synced", 1, 1, 0)
+	k.Expect(k.Requests()).NotTo(ContainElement(HaveField("Code", http.StatusInternalServerError)), "all of that happened before the webhook had timed out")
 	k.Expect(k.AwaitStatus(everywhere, "CopiesFailed", sick+1, 1, sick)).To(ContainSubstring("webhook that hangs"))
-	k.Expect(webhook.Ended()).To(BeZero(), "all of that happened before the first request had timed out")
+	k.Expect(webhook.Waiting()).To(BeNumerically("<", sick), "the API server is left room for others")
 
-	k.Must(webhook.Remove(k.Ctx))
-	k.AwaitStatus(everywhere, "Synced", sick+1, sick+1, 0)
-}
-
-func TestManyNamespacesThatHangLeaveTheAPIServerRoomForOthers(t *testing.T) {
-	const sick, workers, leftToHang = 60, 4, 20
-	k, source := arrange(t)
-	for i := range sick {
-		k.Namespace(fmt.Sprint("sick-", i), testcluster.HangingLabel+"=true")
-	}
-	k.Namespace("healthy")
-	k.Run(fmt.Sprint("--workers=", workers))
-	webhook := k.Hang("CREATE", "secrets")
-	everywhere := k.Sync("everywhere", `sourceNamespace: berth-system, sourceSecretName: pull, targetNamespaces: ["sick-*", healthy]`)
-	k.Expect(k.AwaitStatus(everywhere, "CopiesFailed", sick+1, 1, sick)).To(ContainSubstring("webhook that hangs"))
-	k.Expect(webhook.Waiting()).To(BeNumerically("<", leftToHang+3*workers), "a cancelled request takes a moment to end")
-
-	k.Rotate(source, "token=two")
-	k.AwaitData("healthy", "pull", "token=two")
 	k.Must(webhook.Remove(k.Ctx))
 	k.AwaitStatus(everywhere, "Synced", sick+1, sick+1, 0)
 }

@@ -60,7 +60,7 @@ func TestANamespaceExpiresInSelectorModeOnceBerthHasTheRights(t *testing.T) {
 	ns := kit.NamespaceNamed("forgotten")
 	ns.Annotations = kit.Pairs("berth.dev/expires=3s")
 	k.Create(ns)
-	k.AwaitEvent(ns, "Warning WriteFailed", "forbidden")
+	k.AwaitEvent(ns, "Warning ExpiryBlocked", "with the component expiry")
 	k.ExpectKept(ns.Name)
 
 	apply("expiry/expiry-role.yaml")

@@ -62,7 +62,7 @@ func TestACrashAtAnyWriteKeepsAGeneratedValueAndCompletesATemplate(t *testing.T)
 		k.Delete(app)
 		await("released", func() bool { return !k.Exists(app) })
 		k.Expect(k.Data(name, "db")).To(HaveKeyWithValue("password", password))
-		k.Expect(binds("edit")).To(BeTrue())
+		k.Expect(k.Exists(binding)).To(BeFalse(), "access ends with the claim")
 
 		current.Kill()
 		k.Delete(template)

@@ -130,3 +130,15 @@ func TestASyncThatReplacesTheNamespaceEndsNoKeepOfAPersons(t *testing.T) {
 		}
 	}
 }
+
+func TestSeedingLeavesTheCopyThatShowsALostRecordUntilTheOwnershipIsDecided(t *testing.T) {
+	for _, jobs := range [][]job{{planSeeding, planLifecycle}, {planLifecycle, planSeeding}} {
+		w, app := opened(t)
+		w.ns.Annotations, w.ns.Labels, w.jobs = map[string]string{}, map[string]string{}, jobs
+		w.remove(app)
+		w.restart()
+		w.settle()
+		w.wantState(unowned)
+		w.wantSecrets()
+	}
+}

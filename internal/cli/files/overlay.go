@@ -28,7 +28,7 @@ import (
 // Overlay is a client whose reads show the applied objects in place of the cluster's.
 type Overlay struct {
 	client.WithWatch
-	Files   inspect.Files
+	Files   Summary
 	objects map[schema.GroupVersionKind]map[client.ObjectKey]client.Object
 	// uninstalled are the kinds whose CRD is only made up.
 	uninstalled sets.Set[schema.GroupVersionKind]
@@ -38,7 +38,7 @@ type Overlay struct {
 
 func newOverlay(c client.WithWatch) *Overlay {
 	return &Overlay{
-		WithWatch: c, Files: inspect.Files{Applied: []inspect.Object{}, Ignored: []inspect.Object{}},
+		WithWatch: c, Files: Summary{Applied: []inspect.Object{}, Ignored: []inspect.Object{}},
 		objects: map[schema.GroupVersionKind]map[client.ObjectKey]client.Object{}, uninstalled: sets.New[schema.GroupVersionKind](),
 	}
 }

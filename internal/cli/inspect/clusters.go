@@ -72,8 +72,8 @@ func (s *Snapshot) OnlyControllerReaches(cluster string) bool {
 	return slices.ContainsFunc(s.Clusters, func(c Cluster) bool { return c.Name == cluster && c.State == ClusterNotVisible })
 }
 
-// outagesOf describes the clusters of a rule on which its copies are not written, or cannot be counted.
-func (s *Snapshot) outagesOf(r *rule.Rule) []string {
+// OutagesOf describes the clusters of a rule on which its copies are not written, or cannot be counted.
+func (s *Snapshot) OutagesOf(r *rule.Rule) []string {
 	var outages []string
 	for _, c := range s.Clusters {
 		if c.State != ClusterConnected && s.View.NeedsCluster(r, s.View.Fleet.Get(c.Name)) {
@@ -90,8 +90,8 @@ func (c Cluster) describe() string {
 	return fmt.Sprintf("Cluster %s is not served: %s", c.Name, c.Message)
 }
 
-// clusterWarnings has one for each cluster that is not connected.
-func (s *Snapshot) clusterWarnings() []Warning {
+// ClusterWarnings has one for each cluster that is not connected.
+func (s *Snapshot) ClusterWarnings() []Warning {
 	var warnings []Warning
 	for _, c := range s.Clusters {
 		if c.State != ClusterConnected {

@@ -12,17 +12,17 @@ import (
 	"github.com/berth-dev/berth/internal/seed"
 )
 
-// copyState is the state of a rule's copy in a namespace now, before the planned writes are made.
-type copyState struct {
+// CopyState is the state of a rule's copy in a namespace now, before the planned writes are made.
+type CopyState struct {
 	seed.CopyStatus
-	// pendingWrite is a write for the rule that is still to be made, and is not known to fail.
-	pendingWrite *forecast.Action
+	// PendingWrite is a write for the rule that is still to be made, and is not known to fail.
+	PendingWrite *forecast.Action
 }
 
-// copyStates corrects the planner's states, which assume that every write succeeds. A copy that needs
+// CopyStates corrects the planner's states, which assume that every write succeeds. A copy that needs
 // a write is pending, or failed if the controller has reported that the API server refuses it.
-func (s *Snapshot) copyStates(f *Forecast) []copyState {
-	states := make([]copyState, len(f.Copies))
+func (s *Snapshot) CopyStates(f *Forecast) []CopyState {
+	states := make([]CopyState, len(f.Copies))
 	for i, c := range f.Copies {
 		states[i].CopyStatus = c
 		actionIndex := slices.IndexFunc(f.Actions, func(a forecast.Action) bool { return slices.Contains(a.Rules, c.Rule) })
@@ -34,7 +34,7 @@ func (s *Snapshot) copyStates(f *Forecast) []copyState {
 			return results.Where(failure) == f.Now.Key().String() && failure.Reason != v1alpha1.ReasonConflict
 		})
 		if failureIndex < 0 {
-			states[i].pendingWrite = &f.Actions[actionIndex]
+			states[i].PendingWrite = &f.Actions[actionIndex]
 			continue
 		}
 		failure := failures[failureIndex]

@@ -59,7 +59,8 @@ type Warning struct {
 	Advisory bool `json:"advisory,omitempty"`
 }
 
-func writesOf(f *Forecast) []Write {
+// WritesOf lists the writes of a Forecast.
+func WritesOf(f *Forecast) []Write {
 	writes := []Write{}
 	for _, action := range f.Actions {
 		writes = append(writes, Write{Action: string(action.Verb), Object: f.Locate(action.Object), Reason: action.Reason})
@@ -67,7 +68,8 @@ func writesOf(f *Forecast) []Write {
 	return writes
 }
 
-func warningsOf(forecasts ...*Forecast) []Warning {
+// WarningsOf lists the Warnings of some Forecasts, each once.
+func WarningsOf(forecasts ...*Forecast) []Warning {
 	warnings := []Warning{}
 	seen := map[Warning]bool{}
 	for _, f := range forecasts {
@@ -83,8 +85,8 @@ func warningsOf(forecasts ...*Forecast) []Warning {
 	return warnings
 }
 
-// ruleWarnings are about the rules that work, but whose spec should be changed.
-func (s *Snapshot) ruleWarnings() (warnings []Warning) {
+// RuleWarnings are about the rules that work, but whose spec should be changed.
+func (s *Snapshot) RuleWarnings() (warnings []Warning) {
 	for _, r := range s.View.Rules().Rules {
 		if r.Warning != nil {
 			warnings = append(warnings, Warning{Reason: r.Warning.Reason, Object: ObjectOf(r.Object), Message: r.Warning.Message, Advisory: true})
@@ -100,7 +102,8 @@ const (
 	PhaseMissing     = "Missing"
 )
 
-func phaseOf(ns *plan.Namespace) string {
+// PhaseOf is the phase of a namespace, which may be nil.
+func PhaseOf(ns *plan.Namespace) string {
 	switch {
 	case ns == nil:
 		return PhaseMissing

@@ -48,8 +48,8 @@ type Expiry struct {
 	KeptBecause string `json:"keptBecause"`
 }
 
-// sleepOf is nil for a namespace that has nothing to do with sleep.
-func sleepOf(f *Forecast) *Sleep {
+// SleepOf is nil for a namespace that has nothing to do with sleep.
+func SleepOf(f *Forecast) *Sleep {
 	ns := f.Now.Namespace
 	if !ns.Live() || f.Sleep == nil && !ns.Record.IsAsleep() {
 		return nil
@@ -68,8 +68,8 @@ func sleepOf(f *Forecast) *Sleep {
 	return report
 }
 
-// expiryOf is nil for a namespace that does not expire.
-func expiryOf(f *Forecast) *Expiry {
+// ExpiryOf is nil for a namespace that does not expire.
+func ExpiryOf(f *Forecast) *Expiry {
 	ns := f.Now.Namespace
 	if !ns.Live() || ns.Expires.IsZero() {
 		return nil
@@ -80,17 +80,17 @@ func expiryOf(f *Forecast) *Expiry {
 		expiry.At, expiry.KeptBecause = f.Expiry.At, f.Expiry.KeptBecause
 	}
 	isDue := expiry.KeptBecause == "" && !expiry.At.After(f.Now.Now)
-	if isDue && isUnreadable(f.unreadable) {
+	if isDue && IsUnreadable(f.Unreadable) {
 		expiry.KeptBecause = "its contents cannot be read"
 	}
 	return expiry
 }
 
-// expiriesOf has the soonest first.
-func expiriesOf(forecasts []*Forecast) []Expiry {
+// ExpiriesOf has the soonest first.
+func ExpiriesOf(forecasts []*Forecast) []Expiry {
 	expiries := []Expiry{}
 	for _, f := range forecasts {
-		if expiry := expiryOf(f); expiry != nil {
+		if expiry := ExpiryOf(f); expiry != nil {
 			expiries = append(expiries, *expiry)
 		}
 	}

@@ -1,6 +1,5 @@
-// Package inspect builds the reports of status, explain, plan and leftovers. It runs
-// the controller's own view and planner, so it decides nothing itself. Its structs
-// are the commands' JSON.
+// Package inspect reads a cluster once for the commands, and has the entries that their reports share. It runs
+// the controller's own view and planners, so it decides nothing itself. Its structs are the commands' JSON.
 package inspect
 
 import (
@@ -30,8 +29,9 @@ type Snapshot struct {
 	// Clusters are those that Berth serves beside the hub.
 	Clusters []Cluster
 	// Close ends the connections, and any login command that still runs.
-	Close  func()
-	client client.Reader
+	Close func()
+	// Client reads the hub.
+	Client client.Reader
 	lister *kube.ObjectLister
 }
 
@@ -70,13 +70,13 @@ func Open(ctx context.Context, c client.WithWatch, objects *kube.ObjectLister, c
 		stop()
 		return nil, fmt.Errorf("cannot read the cluster: %w", err)
 	}
-	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), Close: stop, client: c, lister: objects}, nil
+	return &Snapshot{View: v, Controller: controller, Clusters: clustersOf(ctx, v), Close: stop, Client: c, lister: objects}, nil
 }
 
-// readersOf are for what the View does not follow on a cluster. Unlike the View's, a read that fails does not end the Snapshot.
-func (s *Snapshot) readersOf(cluster string) (client.Reader, *kube.ObjectLister, error) {
+// ReadersOf are for what the View does not follow on a cluster. Unlike the View's, a read that fails does not end the Snapshot.
+func (s *Snapshot) ReadersOf(cluster string) (client.Reader, *kube.ObjectLister, error) {
 	if cluster == view.InCluster {
-		return s.client, s.lister, nil
+		return s.Client, s.lister, nil
 	}
 	connection := s.View.Connection(cluster)
 	if connection == nil {
@@ -91,11 +91,12 @@ type Forecast struct {
 	forecast.Plan
 	Now   *forecast.State
 	After forecast.State
-	// unreadable is why the Plan stops short of what depends on the namespace's contents, or nil.
-	unreadable error
+	// Unreadable is why the Plan stops short of what depends on the namespace's contents, or nil.
+	Unreadable error
 }
 
-func (s *Snapshot) forecast(ctx context.Context, in *forecast.State) (*Forecast, error) {
+// Forecast fails if a step depends on contents that cannot be read.
+func (s *Snapshot) Forecast(ctx context.Context, in *forecast.State) (*Forecast, error) {
 	steps, after, err := s.View.Forecast(ctx, in)
 	return &Forecast{Plan: steps, Now: in, After: after}, err
 }
@@ -107,7 +108,7 @@ func (s *Snapshot) Forecasts(ctx context.Context) ([]*Forecast, error) {
 		if s.OnlyControllerReaches(key.Cluster) {
 			continue
 		}
-		f, err := s.forecastAsFarAsRead(ctx, s.View.ObserveAll(key))
+		f, err := s.ForecastAsFarAsRead(ctx, s.View.ObserveAll(key))
 		if err != nil {
 			return nil, err
 		}
@@ -141,12 +142,12 @@ func (s *Snapshot) followMoves(ctx context.Context, all []*Forecast) error {
 		if !oldClaimEnded {
 			continue
 		}
-		more, err := s.forecastAsFarAsRead(ctx, &in)
+		more, err := s.ForecastAsFarAsRead(ctx, &in)
 		if err != nil {
 			return err
 		}
 		more.Actions = slices.Concat(f.Actions, more.Actions)
-		f.Plan, f.After, f.unreadable = more.Plan, more.After, more.unreadable
+		f.Plan, f.After, f.Unreadable = more.Plan, more.After, more.Unreadable
 	}
 	return nil
 }

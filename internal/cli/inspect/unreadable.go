@@ -15,16 +15,16 @@ import (
 	"github.com/berth-dev/berth/internal/view"
 )
 
-// isUnreadable reports whether a kind in a namespace cannot be listed, as when an aggregated API is down.
+// IsUnreadable reports whether a kind in a namespace cannot be listed, as when an aggregated API is down.
 // A missing right is another matter: it is the user's, and says nothing of the controller.
-func isUnreadable(err error) bool {
+func IsUnreadable(err error) bool {
 	return errors.As(err, new(*cluster.ContentsError)) && !apierrors.IsForbidden(err)
 }
 
-// forecastAsFarAsRead is forecast for a report. If the namespace's contents cannot be read,
+// ForecastAsFarAsRead is Forecast for a report. If the namespace's contents cannot be read,
 // it stops where the controller waits for them too, and has a Warning that says so.
-func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *forecast.State) (*Forecast, error) {
-	f, err := s.forecast(ctx, in)
+func (s *Snapshot) ForecastAsFarAsRead(ctx context.Context, in *forecast.State) (*Forecast, error) {
+	f, err := s.Forecast(ctx, in)
 	if !errors.As(err, new(*cluster.ContentsError)) || ctx.Err() != nil {
 		return f, err
 	}
@@ -35,7 +35,7 @@ func (s *Snapshot) forecastAsFarAsRead(ctx context.Context, in *forecast.State) 
 	}
 	steps, after := forecast.Run(*in, nil)
 	steps.Warnings = append(steps.Warnings, plan.Event{Regarding: in.NamespaceReference(), Warning: true, Reason: reason, Note: note + err.Error()})
-	return &Forecast{Plan: steps, Now: in, After: after, unreadable: err}, nil
+	return &Forecast{Plan: steps, Now: in, After: after, Unreadable: err}, nil
 }
 
 // APIWarnings has one for each API group that does not answer, on each cluster that the command has
@@ -50,15 +50,16 @@ func (s *Snapshot) APIWarnings() []Warning {
 	warnings := make([][]Warning, len(clusters))
 	var asking sync.WaitGroup
 	for i, cluster := range clusters {
-		asking.Go(func() { warnings[i] = s.apiWarningsOf(cluster) })
+		asking.Go(func() { warnings[i] = s.APIWarningsOf(cluster) })
 	}
 	asking.Wait()
 	return slices.Concat(warnings...)
 }
 
-func (s *Snapshot) apiWarningsOf(cluster string) []Warning {
+// APIWarningsOf is APIWarnings for one cluster.
+func (s *Snapshot) APIWarningsOf(cluster string) []Warning {
 	var groups []string
-	_, lister, err := s.readersOf(cluster)
+	_, lister, err := s.ReadersOf(cluster)
 	if err == nil {
 		groups, err = lister.FailedGroups()
 	}

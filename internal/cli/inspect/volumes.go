@@ -34,8 +34,8 @@ func TotalBytes(volumes []Volume) (total int64) {
 	return total
 }
 
-// readVolumes has those of one namespace, or of all if that is empty, by namespace.
-func readVolumes(ctx context.Context, c client.Reader, namespace string) (map[string][]Volume, error) {
+// ReadVolumes has those of one namespace, or of all if that is empty, by namespace.
+func ReadVolumes(ctx context.Context, c client.Reader, namespace string) (map[string][]Volume, error) {
 	var claims corev1.PersistentVolumeClaimList
 	if err := c.List(ctx, &claims, client.InNamespace(namespace)); err != nil || len(claims.Items) == 0 {
 		return nil, err

@@ -1,9 +1,10 @@
-package inspect
+package leftovers
 
 import (
 	"context"
 
 	"github.com/berth-dev/berth/internal/argocd"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/view"
 )
 
@@ -17,10 +18,10 @@ type namespaceUsage struct {
 
 // namespaceUsage also reads status.resources, since an Application can deploy a Namespace, or
 // into one, that is not its destination. Users delete what leftovers lists, so it has to be careful.
-func (s *Snapshot) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
+func (s reporter) namespaceUsage(ctx context.Context, cluster string) (namespaceUsage, error) {
 	config := s.View.Hub.ArgoCD.Config().On(s.View.Fleet.Site(cluster))
 	usage := namespaceUsage{namespaces: map[string]bool{}}
-	err := EachApplication(ctx, s.client, func(app *argocd.Application) {
+	err := inspect.EachApplication(ctx, s.Client, func(app *argocd.Application) {
 		usage.applications++
 		if cluster == view.InCluster {
 			usage.namespaces[app.Namespace] = true

@@ -1,4 +1,5 @@
-package inspect
+// Package leftovers is berth leftovers: the namespaces that no Application uses any more.
+package leftovers
 
 import (
 	"cmp"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/parse"
@@ -48,8 +50,8 @@ type Leftover struct {
 	// Guard is what would keep it if it expired, or empty.
 	Guard string `json:"guard"`
 	// Workloads are its Deployments, StatefulSets, DaemonSets and CronJobs, and the Pods that nothing owns, each as KIND/NAME.
-	Workloads []string `json:"workloads"`
-	Volumes   []Volume `json:"volumes"`
+	Workloads []string         `json:"workloads"`
+	Volumes   []inspect.Volume `json:"volumes"`
 
 	uid types.UID
 }
@@ -74,9 +76,14 @@ type LeftoverFilter struct {
 	OlderThan time.Duration
 }
 
-// Leftovers needs a Snapshot that was opened with Settings.ArgoCD set, or no Application would count.
+// reporter builds the report from a Snapshot.
+type reporter struct {
+	*inspect.Snapshot
+}
+
+// report needs a Snapshot that was opened with Settings.ArgoCD set, or no Application would count.
 // It fails if no Application on the hub deploys to the cluster.
-func (s *Snapshot) Leftovers(ctx context.Context, cluster string, filter LeftoverFilter) (*Leftovers, error) {
+func (s reporter) report(ctx context.Context, cluster string, filter LeftoverFilter) (*Leftovers, error) {
 	usage, err := s.namespaceUsage(ctx, cluster)
 	if err != nil {
 		return nil, err
@@ -105,7 +112,7 @@ func (s *Snapshot) Leftovers(ctx context.Context, cluster string, filter Leftove
 	return report, s.addContents(ctx, cluster, report)
 }
 
-func (s *Snapshot) whyLeftOut(key plan.Key, ns *plan.Namespace, protected parse.Patterns, filter LeftoverFilter) string {
+func (s reporter) whyLeftOut(key plan.Key, ns *plan.Namespace, protected parse.Patterns, filter LeftoverFilter) string {
 	switch {
 	case ns.Terminating():
 		return "it is Terminating already"
@@ -127,7 +134,7 @@ func (s *Snapshot) whyLeftOut(key plan.Key, ns *plan.Namespace, protected parse.
 
 func leftoverOf(ns *plan.Namespace) Leftover {
 	leftover := Leftover{
-		Name: ns.Name, MadeBy: makerOf(ns), Created: ns.Created.UTC(), Workloads: []string{}, Volumes: []Volume{}, uid: ns.UID,
+		Name: ns.Name, MadeBy: makerOf(ns), Created: ns.Created.UTC(), Workloads: []string{}, Volumes: []inspect.Volume{}, uid: ns.UID,
 		Scheduled: ns.Record.Active(),
 	}
 	if ns.HasExpiry() {
@@ -147,8 +154,8 @@ func leftoverOf(ns *plan.Namespace) Leftover {
 }
 
 // addContents reads each kind once for the whole cluster, since a backlog has more namespaces than a cluster has kinds.
-func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Leftovers) error {
-	reader, lister, err := s.readersOf(cluster)
+func (s reporter) addContents(ctx context.Context, cluster string, report *Leftovers) error {
+	reader, lister, err := s.ReadersOf(cluster)
 	if err != nil || len(report.Namespaces) == 0 {
 		return err
 	}
@@ -164,7 +171,7 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 	if err != nil {
 		report.Unseen = append(report.Unseen, "some kinds, so workloads and guards may be missing: "+err.Error())
 	}
-	volumes, err := readVolumes(ctx, reader, metav1.NamespaceAll)
+	volumes, err := inspect.ReadVolumes(ctx, reader, metav1.NamespaceAll)
 	if err != nil {
 		report.Unseen = append(report.Unseen, "the volumes: "+err.Error())
 	}
@@ -180,7 +187,7 @@ func (s *Snapshot) addContents(ctx context.Context, cluster string, report *Left
 }
 
 // addExpiry says what would keep a leftover if it expired. If it has a time already, that may get a notice or be outranked.
-func (s *Snapshot) addExpiry(ctx context.Context, leftover *Leftover, key plan.Key, contents lifecycle.Contents) error {
+func (s reporter) addExpiry(ctx context.Context, leftover *Leftover, key plan.Key, contents lifecycle.Contents) error {
 	in := s.View.ObserveExpired(key)
 	if _, err := s.View.ReviewForReport(ctx, &in.Input); err != nil || !in.Namespace.Live() || in.Namespace.Record.Active() {
 		return err
@@ -197,7 +204,7 @@ func (s *Snapshot) addExpiry(ctx context.Context, leftover *Leftover, key plan.K
 	return nil
 }
 
-func (s *Snapshot) whyNoLocalApplication(usage namespaceUsage, cluster string) string {
+func (s reporter) whyNoLocalApplication(usage namespaceUsage, cluster string) string {
 	switch {
 	case cluster != view.InCluster:
 		return "no Application on the hub deploys to cluster " + cluster

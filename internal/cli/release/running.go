@@ -1,4 +1,4 @@
-package uninstall
+package release
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package inspect
+package explain
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/plan"
@@ -18,9 +19,9 @@ import (
 	"github.com/berth-dev/berth/internal/seed"
 )
 
-// ExplainFromInside is Explain for someone who may read only that namespace. It cannot run the
-// planner, so it reports what the controller has written there. refusal is the 403 that rules Explain out.
-func ExplainFromInside(ctx context.Context, c client.Reader, name string, source installed.Source, refusal error) (*Explanation, error) {
+// explainFromInside is the report for someone who may read only that namespace. It cannot run the
+// planner, so it reports what the controller has written there. refusal is the 403 that rules the planner out.
+func explainFromInside(ctx context.Context, c client.Reader, name string, source installed.Source, refusal error) (*Explanation, error) {
 	object := &corev1.Namespace{}
 	switch err := c.Get(ctx, client.ObjectKey{Name: name}, object); {
 	case apierrors.IsNotFound(err):
@@ -33,15 +34,15 @@ func ExplainFromInside(ctx context.Context, c client.Reader, name string, source
 	if stored, err := record.Parse(object.Annotations[v1alpha1.AnnotationRecord]); err == nil && stored.Installation != "" {
 		ns = plan.ReadNamespace(object, stored.Installation)
 	}
-	f := &Forecast{Now: &forecast.State{}}
+	f := &inspect.Forecast{Now: &forecast.State{}}
 	f.Now.Input.Input = plan.Input{Policy: &plan.Policy{}, Cluster: plan.Hub, Name: name, Namespace: ns}
 	e := &Explanation{
-		Settings: source, FromInside: true, Namespace: namespaceOf(f.Now), Outcome: storedOutcome(ns), Sleep: sleepOf(f),
-		Waiting: []Wait{}, Applications: []Application{}, Writes: []Write{}, Warnings: []Warning{},
+		Settings: source, FromInside: true, Namespace: namespaceOf(f.Now), Outcome: storedOutcome(ns), Sleep: inspect.SleepOf(f),
+		Waiting: []inspect.Wait{}, Applications: []Application{}, Writes: []inspect.Write{}, Warnings: []inspect.Warning{},
 		Unseen: []string{"the rules and the Applications, since you may not " + refusedAction(refusal) + " outside this namespace"},
 	}
 	for _, claim := range ns.Claims() {
-		e.Applications = append(e.Applications, Application{Namespace: claim.Namespace, Name: claim.Name, Claim: StateClaimed})
+		e.Applications = append(e.Applications, Application{Namespace: claim.Namespace, Name: claim.Name, Claim: inspect.StateClaimed})
 	}
 	if err := e.addVolumes(ctx, c); err != nil {
 		return nil, err
@@ -68,5 +69,5 @@ func storedOutcome(ns *plan.Namespace) Outcome {
 	case ns.Record.Active():
 		return Outcome{Summary: "Berth has a claim on it, and has not written its " + v1alpha1.AnnotationStatus + " yet."}
 	}
-	return Outcome{OnDelete: OutcomeUntouched, Summary: "No Application has claimed it for Berth, so Berth does not delete it."}
+	return Outcome{OnDelete: inspect.OutcomeUntouched, Summary: "No Application has claimed it for Berth, so Berth does not delete it."}
 }

@@ -1,6 +1,6 @@
-// Package uninstall takes Berth's finalizers off all Applications and wakes all
+// Package release takes Berth's finalizers off all Applications and wakes all
 // namespaces, for an uninstall. It needs nothing of the install, and deletes only Berth's quotas.
-package uninstall
+package release
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package inspect
+package explain
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 )
@@ -18,24 +19,8 @@ type Outcome struct {
 	Summary string `json:"summary"`
 }
 
-// Wait is a deleted Application whose teardown cannot start, since Argo CD still needs the namespace.
-type Wait struct {
-	// Application is NAMESPACE/NAME.
-	Application string    `json:"application"`
-	For         string    `json:"for"`
-	Since       time.Time `json:"since"`
-}
-
-func waitsOf(f *Forecast) []Wait {
-	waits := []Wait{}
-	for _, wait := range f.Waits {
-		waits = append(waits, Wait(wait))
-	}
-	return waits
-}
-
 // outcome simulates the deletion of every Application at once, as when a pull request closes.
-func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
+func (s reporter) outcome(ctx context.Context, f *inspect.Forecast) (Outcome, error) {
 	if ns := f.Now.Namespace; ns.Terminating() {
 		return terminatingOutcome(ns), nil
 	}
@@ -61,7 +46,7 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 	if count == 0 {
 		return outcomeOfVerdict(f, f.Verdict), nil
 	}
-	simulated, err := s.forecast(ctx, &in)
+	simulated, err := s.Forecast(ctx, &in)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -77,15 +62,15 @@ func (s *Snapshot) outcome(ctx context.Context, f *Forecast) (Outcome, error) {
 }
 
 // outcomeOfWait looks ahead to the end of a wait, since only then does the controller read the contents again.
-func (s *Snapshot) outcomeOfWait(ctx context.Context, f *Forecast) (Outcome, error) {
+func (s reporter) outcomeOfWait(ctx context.Context, f *inspect.Forecast) (Outcome, error) {
 	if f.Verdict.Outcome != lifecycle.Deferred || f.Verdict.InUse {
 		return outcomeOfVerdict(f, f.Verdict), nil
 	}
 	in := f.After
 	in.Now = f.Verdict.At
-	then, err := s.forecast(ctx, &in)
+	then, err := s.Forecast(ctx, &in)
 	switch {
-	case isUnreadable(err):
+	case inspect.IsUnreadable(err):
 		// The deletion is scheduled all the same.
 	case err != nil:
 		return Outcome{}, err
@@ -100,20 +85,20 @@ func terminatingOutcome(ns *plan.Namespace) Outcome {
 	if len(ns.Blockers) > 0 {
 		summary += " What blocks it: " + strings.Join(ns.Blockers, ". ") + "."
 	}
-	return Outcome{OnDelete: OutcomeDeleted, Summary: summary}
+	return Outcome{OnDelete: inspect.OutcomeDeleted, Summary: summary}
 }
 
-var outcomeByVerdict = map[lifecycle.Outcome]string{lifecycle.Deleted: OutcomeDeleted, lifecycle.Deferred: OutcomeScheduled, lifecycle.Kept: OutcomeKept}
+var outcomeByVerdict = map[lifecycle.Outcome]string{lifecycle.Deleted: inspect.OutcomeDeleted, lifecycle.Deferred: inspect.OutcomeScheduled, lifecycle.Kept: inspect.OutcomeKept}
 
 // outcomeOfVerdict says why Berth has no verdict, if it has none.
-func outcomeOfVerdict(f *Forecast, verdict lifecycle.Verdict) Outcome {
+func outcomeOfVerdict(f *inspect.Forecast, verdict lifecycle.Verdict) Outcome {
 	switch ns := f.After.Namespace; {
 	case verdict.Outcome != "":
 		return Outcome{OnDelete: outcomeByVerdict[verdict.Outcome], Summary: verdict.Sentence("It") + "."}
 	case ns == nil:
-		return Outcome{OnDelete: OutcomeUntouched, Summary: "Nothing changes: it does not exist, and Berth does not create it."}
+		return Outcome{OnDelete: inspect.OutcomeUntouched, Summary: "Nothing changes: it does not exist, and Berth does not create it."}
 	case ns.RecordError != "":
-		return Outcome{OnDelete: OutcomeUntouched, Summary: "Berth leaves it alone: its record does not count, since " + ns.RecordError + "."}
+		return Outcome{OnDelete: inspect.OutcomeUntouched, Summary: "Berth leaves it alone: its record does not count, since " + ns.RecordError + "."}
 	}
-	return Outcome{OnDelete: OutcomeUntouched, Summary: "It stays, since no Application has claimed it for Berth."}
+	return Outcome{OnDelete: inspect.OutcomeUntouched, Summary: "It stays, since no Application has claimed it for Berth."}
 }

@@ -1,4 +1,4 @@
-package inspect
+package explain
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
 	"github.com/berth-dev/berth/internal/parse"
@@ -69,7 +70,7 @@ func (r *insideReader) listCopies(ctx context.Context, kind schema.GroupVersionK
 	for _, object := range list.Items {
 		names.Insert(object.Name)
 		if seed.IsCopy(&object.ObjectMeta) {
-			r.add(Copy{Kind: kind.Kind, Name: object.Name, Rule: object.Annotations[v1alpha1.AnnotationRule], State: CopyPresent, Reason: "Berth wrote it"})
+			r.add(Copy{Kind: kind.Kind, Name: object.Name, Rule: object.Annotations[v1alpha1.AnnotationRule], State: inspect.CopyPresent, Reason: "Berth wrote it"})
 		}
 	}
 	if kind == manifest.Secret {
@@ -87,7 +88,7 @@ func (r *insideReader) readAccounts(ctx context.Context) error {
 				continue
 			}
 			for _, name := range parse.List(value) {
-				r.add(Copy{Kind: rule.KindSecret, Name: name, State: CopyPresent, Reason: "Berth has added it to ServiceAccount " + account.Name})
+				r.add(Copy{Kind: rule.KindSecret, Name: name, State: inspect.CopyPresent, Reason: "Berth has added it to ServiceAccount " + account.Name})
 			}
 		}
 	}
@@ -96,7 +97,7 @@ func (r *insideReader) readAccounts(ctx context.Context) error {
 
 func (r *insideReader) addMissing(name, reason string) {
 	if !r.secrets.Has(name) {
-		r.add(Copy{Kind: rule.KindSecret, Name: name, State: CopyMissing, Reason: reason})
+		r.add(Copy{Kind: rule.KindSecret, Name: name, State: inspect.CopyMissing, Reason: reason})
 	}
 }
 
@@ -136,11 +137,11 @@ func (r *insideReader) readEvents(ctx context.Context) error {
 			}
 		case about.Kind == rule.KindSecret || about.Kind == rule.KindConfigMap:
 			// Berth's own word says more than a Pod's.
-			if known, isKnown := r.copies[key]; !isKnown || known.State == CopyMissing {
-				r.copies[key] = Copy{Kind: about.Kind, Name: about.Name, State: CopyFailed, Reason: event.Message + " (" + when + ")"}
+			if known, isKnown := r.copies[key]; !isKnown || known.State == inspect.CopyMissing {
+				r.copies[key] = Copy{Kind: about.Kind, Name: about.Name, State: inspect.CopyFailed, Reason: event.Message + " (" + when + ")"}
 			}
 		default:
-			r.Warnings = append(r.Warnings, Warning{Reason: event.Reason, Object: ObjectOf(about), Message: event.Message + " (" + when + ")"})
+			r.Warnings = append(r.Warnings, inspect.Warning{Reason: event.Reason, Object: inspect.ObjectOf(about), Message: event.Message + " (" + when + ")"})
 		}
 	}
 	return err

@@ -1,4 +1,4 @@
-package inspect
+package plan
 
 import (
 	"context"
@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
 // inspectAdoptions adds what is lost or refused where a rule takes an object over. writes are those of the Forecast.
-func (s *Snapshot) inspectAdoptions(ctx context.Context, f *Forecast, writes []Write, report *Plan) error {
+func (s reporter) inspectAdoptions(ctx context.Context, f *inspect.Forecast, writes []inspect.Write, report *Plan) error {
 	for i, action := range f.Actions {
 		before := action.Before
 		if before == nil || before.IsCopy() || action.Content == nil || action.Content.Manifest != nil || action.Content.Generate != nil {
@@ -29,7 +30,7 @@ func (s *Snapshot) inspectAdoptions(ctx context.Context, f *Forecast, writes []W
 		if before.Digest == action.Content.Digest {
 			continue
 		}
-		reader, _, err := s.readersOf(f.Now.Cluster.Name)
+		reader, _, err := s.ReadersOf(f.Now.Cluster.Name)
 		if err != nil {
 			return err
 		}
@@ -45,9 +46,9 @@ func (s *Snapshot) inspectAdoptions(ctx context.Context, f *Forecast, writes []W
 	return nil
 }
 
-func deckhouseWarning(r *rule.Rule) Warning {
-	return Warning{
-		Reason: v1alpha1.ReasonForbidden, Object: ObjectOf(r.Object), Advisory: true,
+func deckhouseWarning(r *rule.Rule) inspect.Warning {
+	return inspect.Warning{
+		Reason: v1alpha1.ReasonForbidden, Object: inspect.ObjectOf(r.Object), Advisory: true,
 		Message: "It would take over Secrets with the label heritage=deckhouse, which Deckhouse's admission policy lets only its own accounts change; " +
 			"take that label off first, as docs/migration.md describes",
 	}

@@ -1,4 +1,5 @@
-package inspect
+// Package explain is berth explain: what becomes of one namespace, and which Secrets it has or lacks.
+package explain
 
 import (
 	"context"
@@ -8,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/plan"
@@ -19,17 +21,17 @@ type Explanation struct {
 	Settings  installed.Source `json:"settings"`
 	Namespace Namespace        `json:"namespace"`
 	Outcome   Outcome          `json:"outcome"`
-	Waiting   []Wait           `json:"waiting"`
+	Waiting   []inspect.Wait   `json:"waiting"`
 	// Volumes would go with the namespace.
-	Volumes []Volume `json:"volumes"`
-	Secrets []Copy   `json:"secrets"`
+	Volumes []inspect.Volume `json:"volumes"`
+	Secrets []Copy           `json:"secrets"`
 	// Objects are those of every other kind.
-	Objects      []Copy        `json:"objects"`
-	Applications []Application `json:"applications"`
-	Writes       []Write       `json:"writes"`
-	Warnings     []Warning     `json:"warnings"`
-	Sleep        *Sleep        `json:"sleep,omitempty"`
-	Expiry       *Expiry       `json:"expiry,omitempty"`
+	Objects      []Copy            `json:"objects"`
+	Applications []Application     `json:"applications"`
+	Writes       []inspect.Write   `json:"writes"`
+	Warnings     []inspect.Warning `json:"warnings"`
+	Sleep        *inspect.Sleep    `json:"sleep,omitempty"`
+	Expiry       *inspect.Expiry   `json:"expiry,omitempty"`
 	// FromInside says that the user may read only the namespace, so that the planner has not run.
 	FromInside bool `json:"fromInside"`
 	// Unseen says what the user's rights have hidden from the command.
@@ -52,40 +54,45 @@ type Namespace struct {
 	Blockers []string `json:"blockers,omitempty"`
 }
 
-// Explain describes Secrets and deletions as they will be once the outstanding writes are made.
-func (s *Snapshot) Explain(ctx context.Context, key plan.Key) (*Explanation, error) {
+// reporter builds the report from a Snapshot.
+type reporter struct {
+	*inspect.Snapshot
+}
+
+// report describes Secrets and deletions as they will be once the outstanding writes are made.
+func (s reporter) report(ctx context.Context, key plan.Key) (*Explanation, error) {
 	in := s.View.ObserveAll(key)
 	if in.Namespace == nil && len(in.Applications) == 0 {
 		return nil, fmt.Errorf("namespace %s does not exist, and no Application targets it; %s", key, s.whereElse(key))
 	}
-	f, err := s.forecastAsFarAsRead(ctx, in)
+	f, err := s.ForecastAsFarAsRead(ctx, in)
 	if err != nil {
 		return nil, err
 	}
 	applications, outcome, err := s.foretell(ctx, f)
-	if isUnreadable(err) {
+	if inspect.IsUnreadable(err) {
 		applications, outcome, err = applicationsWithoutOutcome(f), Outcome{Summary: "What becomes of it cannot be told now: " + err.Error() + "."}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	reader, _, err := s.readersOf(key.Cluster)
+	reader, _, err := s.ReadersOf(key.Cluster)
 	if err != nil {
 		return nil, err
 	}
 	e := &Explanation{
-		Settings: s.Controller.Source, Namespace: namespaceOf(in), Outcome: outcome, Waiting: waitsOf(f), Unseen: []string{},
-		Applications: applications, Writes: writesOf(f), Warnings: warningsOf(f), Sleep: sleepOf(f), Expiry: expiryOf(f),
+		Settings: s.Controller.Source, Namespace: namespaceOf(in), Outcome: outcome, Waiting: inspect.WaitsOf(f), Unseen: []string{},
+		Applications: applications, Writes: inspect.WritesOf(f), Warnings: inspect.WarningsOf(f), Sleep: inspect.SleepOf(f), Expiry: inspect.ExpiryOf(f),
 	}
-	e.Warnings = append(e.Warnings, s.apiWarningsOf(key.Cluster)...)
+	e.Warnings = append(e.Warnings, s.APIWarningsOf(key.Cluster)...)
 	e.setCopies(s.copies(f))
 	return e, e.addVolumes(ctx, reader)
 }
 
 // foretell says what becomes of a namespace once each of its Applications has gone, and once all have.
-func (s *Snapshot) foretell(ctx context.Context, f *Forecast) ([]Application, Outcome, error) {
-	if f.unreadable != nil {
-		return nil, Outcome{}, f.unreadable
+func (s reporter) foretell(ctx context.Context, f *inspect.Forecast) ([]Application, Outcome, error) {
+	if f.Unreadable != nil {
+		return nil, Outcome{}, f.Unreadable
 	}
 	applications, err := s.applications(ctx, f)
 	if err != nil {
@@ -95,7 +102,7 @@ func (s *Snapshot) foretell(ctx context.Context, f *Forecast) ([]Application, Ou
 	return applications, outcome, err
 }
 
-func applicationsWithoutOutcome(f *Forecast) []Application {
+func applicationsWithoutOutcome(f *inspect.Forecast) []Application {
 	applications := []Application{}
 	for _, app := range f.Now.Applications {
 		applications = append(applications, Application{
@@ -118,8 +125,8 @@ func (e *Explanation) setCopies(copies []Copy) {
 }
 
 func (e *Explanation) addVolumes(ctx context.Context, c client.Reader) error {
-	volumes, err := readVolumes(ctx, c, e.Namespace.Name)
-	e.Volumes = append([]Volume{}, volumes[e.Namespace.Name]...)
+	volumes, err := inspect.ReadVolumes(ctx, c, e.Namespace.Name)
+	e.Volumes = append([]inspect.Volume{}, volumes[e.Namespace.Name]...)
 	return e.tolerate(err, "its volumes, since you may not list PersistentVolumeClaims there")
 }
 
@@ -136,7 +143,7 @@ func (e *Explanation) tolerate(err error, unseen string) error {
 }
 
 // whereElse is advice for someone who has asked for a namespace that is not there.
-func (s *Snapshot) whereElse(missing plan.Key) string {
+func (s reporter) whereElse(missing plan.Key) string {
 	for _, key := range s.View.Keys() {
 		if key.Namespace == missing.Namespace {
 			return "for the one on cluster " + key.Cluster + ", pass --cluster=" + key.Cluster
@@ -146,13 +153,13 @@ func (s *Snapshot) whereElse(missing plan.Key) string {
 }
 
 func namespaceOf(in *forecast.State) Namespace {
-	entry := Namespace{Cluster: in.Key().OtherCluster(), Name: in.Name, Phase: phaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
+	entry := Namespace{Cluster: in.Key().OtherCluster(), Name: in.Name, Phase: inspect.PhaseOf(in.Namespace), Protected: in.Policy.Protected.Match(in.Name)}
 	if ns := in.Namespace; ns != nil {
 		entry.Owned = ns.Owned()
 		entry.Protected = entry.Protected || ns.Protected
 		entry.Isolated, entry.Blockers = ns.Isolated, ns.Blockers
 		if ns.Record.Active() {
-			claimed := claimedNamespace(ns)
+			claimed := inspect.DescribeClaimed(ns)
 			entry.State, entry.Deadline = claimed.State, claimed.Deadline
 		}
 	}

@@ -1,9 +1,10 @@
-package inspect
+package explain
 
 import (
 	"cmp"
 	"slices"
 
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/seed"
@@ -18,22 +19,9 @@ type Copy struct {
 	Reason string `json:"reason"`
 }
 
-// The states of a Copy.
-const (
-	CopySynced      = "Synced"
-	CopyPending     = "Pending"
-	CopyFailed      = "Failed"
-	CopyHeld        = "Held"
-	CopyLeft        = "Left"
-	CopyNotTargeted = "NotTargeted"
-	// These two are all that can be told from inside a namespace, without the rules.
-	CopyPresent = "Present"
-	CopyMissing = "Missing"
-)
-
-func (s *Snapshot) copies(f *Forecast) []Copy {
+func (s reporter) copies(f *inspect.Forecast) []Copy {
 	copies := []Copy{}
-	states := s.copyStates(f)
+	states := s.CopyStates(f)
 	for _, match := range seed.Matches(f.After.ForSeeding()) {
 		for output := range match.Rule.Outputs() {
 			c := Copy{Kind: output.Kind.Kind, Name: output.Name, Rule: match.Rule.ID}
@@ -49,10 +37,10 @@ func (s *Snapshot) copies(f *Forecast) []Copy {
 	return copies
 }
 
-func (s *Snapshot) stateOf(f *Forecast, match seed.Match, output rule.Output, states []copyState) (state, reason string) {
+func (s reporter) stateOf(f *inspect.Forecast, match seed.Match, output rule.Output, states []inspect.CopyState) (state, reason string) {
 	r, key := match.Rule, seed.KeyOf(output)
 	problem := cmp.Or(r.Problem, s.ReportedReadProblem(r))
-	i := slices.IndexFunc(states, func(c copyState) bool { return c.Rule == r.ID })
+	i := slices.IndexFunc(states, func(c inspect.CopyState) bool { return c.Rule == r.ID })
 	if i >= 0 && states[i].State == seed.Stalled {
 		problem = cmp.Or(problem, r.OwnProblem())
 	}
@@ -64,23 +52,23 @@ func (s *Snapshot) stateOf(f *Forecast, match seed.Match, output rule.Output, st
 	switch {
 	// A rule whose targets cannot be parsed may be meant for any namespace.
 	case problem != nil && (match.Targets || r.Targets == nil):
-		return CopyHeld, problem.Message
+		return inspect.CopyHeld, problem.Message
 	case i < 0:
-		return CopyNotTargeted, match.Why
+		return inspect.CopyNotTargeted, match.Why
 	case isCurrent:
-		return CopySynced, match.Why
+		return inspect.CopySynced, match.Why
 	case states[i].State == seed.Failed:
-		return CopyFailed, states[i].Message
+		return inspect.CopyFailed, states[i].Message
 	case write >= 0:
-		return CopyPending, f.Actions[write].Reason
-	case states[i].pendingWrite != nil:
-		return CopyPending, states[i].pendingWrite.Reason
+		return inspect.CopyPending, f.Actions[write].Reason
+	case states[i].PendingWrite != nil:
+		return inspect.CopyPending, states[i].PendingWrite.Reason
 	}
-	return CopySynced, match.Why
+	return inspect.CopySynced, match.Why
 }
 
 func sortGroup(c Copy) int {
-	if c.State == CopyNotTargeted {
+	if c.State == inspect.CopyNotTargeted {
 		return 1
 	}
 	return 0
@@ -92,11 +80,11 @@ func withLeftCopies(copies []Copy, in *forecast.State) []Copy {
 		i := slices.IndexFunc(copies, func(c Copy) bool {
 			return c.Kind == object.Kind.Kind && c.Name == object.Name && c.Rule == object.Rule()
 		})
-		isTargeted := i >= 0 && copies[i].State != CopyNotTargeted
+		isTargeted := i >= 0 && copies[i].State != inspect.CopyNotTargeted
 		if !object.IsCopy() || isTargeted {
 			continue
 		}
-		left := Copy{Kind: object.Kind.Kind, Name: object.Name, Rule: object.Rule(), State: CopyLeft}
+		left := Copy{Kind: object.Kind.Kind, Name: object.Name, Rule: object.Rule(), State: inspect.CopyLeft}
 		left.Reason = "no rule writes this copy any more, and it stays as it is"
 		if r := in.Namespace.Record; r != nil && slices.Contains(r.Frozen, seed.FrozenName(object.Key())) {
 			left.Reason = "it stays as it is, for what a deleted Application left behind"
