@@ -22,7 +22,7 @@ need_image = $(if $(IMG),,$(error No image is published, so name your own: make 
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
 .PHONY: help build generate check-generated lint control-plane argocd test-binary test test-unit test-race test-remote \
-	test-clusters test-faults test-upgrade test-packaging test-oldest-kubernetes test-pods e2e demo sandbox bench image push deploy
+	test-clusters test-faults test-upgrade test-packaging test-oldest-kubernetes test-pods e2e test-matrix demo sandbox bench image push deploy
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -107,6 +107,10 @@ e2e: control-plane argocd test-binary ## Test the built binary beside real Argo 
 		skip=; [ '$(SHORT)' != 1 ] || [ $$version = $(lastword $(ARGOCD)) ] || skip=$(call tests_in,$(ANY_ARGOCD)); \
 		BERTH_BINARY='$(TEST_BINARY)' go -C e2e test $(TEST_FLAGS) -vet=off -skip="$$skip" . -argocd=$$version $(E2E_FLAGS) || exit; \
 	done
+
+test-matrix: ## Run what .ci/run leaves to the night: every test with the race detector, and every e2e test on each Argo CD
+	$(MAKE) --no-print-directory test test-remote RACE=1
+	$(MAKE) --no-print-directory e2e
 
 demo: ## Walk through a preview's life on a throwaway control plane
 	go build -o bin/demo ./hack/demo

@@ -5,7 +5,7 @@ on:
     branches: [main]
   pull_request:
   schedule:
-    - cron: "17 3 * * 1"
+    - cron: "17 3 * * *"
   workflow_dispatch:
 
 permissions:
@@ -38,6 +38,6 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
-      - name: Run every test with the race detector, and every e2e test on the older Argo CD
+      - name: Run the full matrix of versions and clusters
         if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
-        run: make test RACE=1 && make e2e ARGOCD=2.14
+        run: make test-matrix

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/berth-dev/berth/internal/cli/command"
 )
 
 // Exit codes, as diff and grep use them.
@@ -21,9 +21,6 @@ const (
 	exitFinding = 1
 	exitError   = 2
 )
-
-// errFinding ends a command that did its job and has printed something that needs attention.
-var errFinding = errors.New("something needs attention")
 
 func main() { os.Exit(execute()) }
 
@@ -38,19 +35,14 @@ func execute() int {
 	switch {
 	case err == nil:
 		return exitOK
-	case errors.Is(err, errFinding):
+	case errors.Is(err, command.ErrFinding):
 		return exitFinding
 	case interrupted:
 		fmt.Fprintln(os.Stderr, "error: interrupted")
 	case apierrors.IsForbidden(err):
-		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error())+"; ask an administrator for that right, or use another --context")
+		fmt.Fprintln(os.Stderr, "error:", command.OneLine(err.Error())+"; ask an administrator for that right, or use another --context")
 	default:
-		fmt.Fprintln(os.Stderr, "error:", oneLine(err.Error()))
+		fmt.Fprintln(os.Stderr, "error:", command.OneLine(err.Error()))
 	}
 	return exitError
-}
-
-// oneLine joins the lines of an error message, and drops its unprintable characters.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }), " ")
 }

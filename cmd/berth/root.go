@@ -8,6 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/berth-dev/berth/internal/cli/command"
+	"github.com/berth-dev/berth/internal/cli/doctor"
+	"github.com/berth-dev/berth/internal/cli/explain"
+	"github.com/berth-dev/berth/internal/cli/keep"
+	"github.com/berth-dev/berth/internal/cli/leftovers"
+	"github.com/berth-dev/berth/internal/cli/migrate"
+	"github.com/berth-dev/berth/internal/cli/plan"
+	"github.com/berth-dev/berth/internal/cli/release"
+	"github.com/berth-dev/berth/internal/cli/run"
+	"github.com/berth-dev/berth/internal/cli/status"
+	"github.com/berth-dev/berth/internal/cli/wake"
 	"github.com/berth-dev/berth/internal/kube"
 )
 
@@ -21,7 +32,7 @@ in step across namespaces that have nothing to do with Argo CD.
 
 Exit codes: 0 if all is well; 1 if the command found something that needs
 attention; 2 if the command could not do its job.`,
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: programName()},
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: command.ProgramName()},
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -32,16 +43,17 @@ attention; 2 if the command could not do its job.`,
 	conn := &kube.Options{}
 	root.PersistentFlags().StringVar(&conn.Kubeconfig, "kubeconfig", "", "Kubeconfig file to use instead of $KUBECONFIG or ~/.kube/config")
 	root.PersistentFlags().StringVar(&conn.Context, "context", "", "Kubeconfig context to use instead of the current one")
-	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", completeContexts(conn)))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("context", command.CompleteContexts(conn)))
 
 	root.AddCommand(
-		newRun(conn), newStatus(conn), newExplain(conn), newKeep(conn), newWake(conn), newPlan(conn),
-		newLeftovers(conn), newMigrate(conn), newDoctor(conn), newRelease(conn), newVersion(),
+		run.NewCommand(conn), status.NewCommand(conn), explain.NewCommand(conn), keep.NewCommand(conn), wake.NewCommand(conn),
+		plan.NewCommand(conn), leftovers.NewCommand(conn), migrate.NewCommand(conn), doctor.NewCommand(conn), release.NewCommand(conn),
+		newVersion(),
 	)
 	for _, cmd := range root.Commands() {
-		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+programName()+" ")
+		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+command.ProgramName()+" ")
 		if cmd.ValidArgsFunction == nil {
-			cmd.Args = noArguments
+			cmd.Args = command.NoArguments
 			cmd.ValidArgsFunction = cobra.NoFileCompletions
 		}
 	}
@@ -50,12 +62,4 @@ attention; 2 if the command could not do its job.`,
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	}
 	return root
-}
-
-// programName is what the user typed to start this binary.
-func programName() string {
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
-		return "kubectl berth"
-	}
-	return "berth"
 }

@@ -1,24 +1,24 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/berth-dev/berth/internal/cli/command"
 )
 
 // version is set with -ldflags "-X main.version=...", or else comes from the build info.
 var version string
 
 func init() {
-	if version != "" {
-		return
-	}
-	version = "devel"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
 		version = info.Main.Version
 	}
+	command.Version = cmp.Or(version, command.Version)
 }
 
 func newVersion() *cobra.Command {
@@ -26,7 +26,7 @@ func newVersion() *cobra.Command {
 		Use:   "version",
 		Short: "Print the version of this binary",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "berth %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "berth %s (%s, %s/%s)\n", command.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

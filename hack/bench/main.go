@@ -28,6 +28,7 @@ var scenarios = map[string]func(*environment) error{
 	"fanout": fanOut, "scale": scale, "teardown": teardown, "failover": failover,
 	"large": largeSecrets, "rules": manyRules, "applications": largeApplications, "tenants": tenants, "hang": hangingWebhook,
 	"clusters": manyClusters, "distant": distantCluster, "template": templateFanOut, "sleep": sleepAndWake,
+	"emptied": emptiedSet, "busy": busyApplications,
 }
 
 func main() {
@@ -35,7 +36,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 5, "runs to take the median of")
 	flag.IntVar(&o.namespaces, "namespaces", 1000, "target namespaces; every other size follows from this one")
 	flag.StringVar(&o.peer, "peer", "", "a kubernetes-replicator binary to run on the same load")
-	only := flag.String("only", "fanout,template,failover,teardown,large,rules,applications,tenants,hang,scale,clusters,distant,sleep", "scenarios to run")
+	only := flag.String("only", "fanout,template,failover,teardown,emptied,large,rules,applications,busy,tenants,hang,scale,clusters,distant,sleep", "scenarios to run")
 	flags := flag.String("berth-flags", "", "further flags for berth run")
 	flag.Parse()
 	o.flags = strings.Fields(*flags)

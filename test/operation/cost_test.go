@@ -144,7 +144,9 @@ func TestLargeSecretsAreWrittenAndListedAFewAtATime(t *testing.T) {
 	})
 	first := k.RunAs(proxy.Identity)
 	k.AwaitEvent(k.Sync("later", "sourceNamespace: default, sourceSecretName: absent, targetNamespaces: [none]"), "Warning SourceMissing")
-	k.Eventually(func() float64 { return k.Scrape(first).Sum("controller_runtime_active_workers", `controller="seeding"`) }).Should(BeEquivalentTo(namespaces))
+	k.Eventually(func() float64 {
+		return k.Scrape(first).Sum("controller_runtime_active_workers", `controller="seeding"`)
+	}).Should(BeEquivalentTo(namespaces))
 	k.Eventually(arrived.Load).Should(BeEquivalentTo(3))
 	k.Consistently(arrived.Load).Should(BeEquivalentTo(3), "3 MiB are in flight")
 	first.Kill()

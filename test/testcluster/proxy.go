@@ -190,10 +190,13 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, onReply func(*ht
 		ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		ErrorLog:     p.server.ErrorLog,
 	}
-	reverse.ServeHTTP(countingWriter{ResponseWriter: w, count: &p.replyBytes}, r)
+	if !r.URL.Query().Has("watch") {
+		w = countingWriter{ResponseWriter: w, count: &p.replyBytes}
+	}
+	reverse.ServeHTTP(w, r)
 }
 
-// ReplyBytes is the size of all the replies and watch events that have been passed on so far.
+// ReplyBytes is the size of all the replies that have been passed on so far, but for watches.
 func (p *Proxy) ReplyBytes() int64 { return p.replyBytes.Load() }
 
 type countingWriter struct {
