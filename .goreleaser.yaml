@@ -10,7 +10,6 @@ builds:
     main: ./cmd/berth
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    tags: [grpcnotrace]
     ldflags: ["-s -w -X main.version=v{{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     goos: [linux, darwin]

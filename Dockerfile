@@ -10,7 +10,7 @@ COPY . .
 ARG TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH \
-    go build -trimpath -tags grpcnotrace -ldflags "-s -w -X main.version=$VERSION" -o /berth ./cmd/berth
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /berth ./cmd/berth
 
 FROM scratch
 # For other clusters whose Secret has no CA, and for the clouds' login services.

@@ -27,9 +27,8 @@ need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podm
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-# The tag drops gRPC's debug pages. Their templates would keep the linker from leaving out unused methods, a quarter of the binary.
 build: ## Build bin/berth
-	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -ldflags '-X main.version=$(VERSION)' -o bin/berth ./cmd/berth
+	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/berth ./cmd/berth
 
 generate: ## Write the deep copies, the CRD and the RBAC role
 	hack/generate

@@ -91,7 +91,7 @@ func fillStage(ctx context.Context, stage string, progress io.Writer, tools []st
 
 // buildStatic builds a program as the Dockerfile does.
 func buildStatic(ctx context.Context, module, program, target string) error {
-	cmd := exec.CommandContext(ctx, "go", "-C", module, "build", "-trimpath", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", target, program)
+	cmd := exec.CommandContext(ctx, "go", "-C", module, "build", "-trimpath", "-ldflags=-s -w", "-o", target, program)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build %s: %w: %s", program, err, output)

@@ -42,6 +42,7 @@ picks Argo CD up when its CRDs appear.`,
 			if err := validateRunOptions(options); err != nil {
 				return err
 			}
+			setGCPercent()
 			config, err := conn.Config(cmd.Context(), "berth/"+command.Version)
 			if err != nil {
 				return err
@@ -61,7 +62,7 @@ picks Argo CD up when its CRDs appear.`,
 	options.Settings.Bind(flags)
 	logging.Bind(flags)
 	settings.DurationVar(flags, &options.Resync, "resync", "Read and check everything again this often; 0 relies on the watches alone")
-	flags.IntVar(&options.Workers, "workers", 32, "Namespaces to work on at once")
+	flags.IntVar(&options.Workers, "workers", 32, "Namespaces that seeding, and that claims and teardowns, each work on at once")
 	settings.BoolVar(flags, &options.DryRun, "dry-run", "Log each write instead of making it")
 	settings.BoolVar(flags, &options.LeaderElect, "leader-elect", "Act only while holding the Lease, so that several replicas can run")
 	settings.DurationVar(flags, &options.Lease.Duration, "leader-elect-lease-duration", "How long a standby waits for a leader that has stopped renewing")

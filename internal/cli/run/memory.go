@@ -27,3 +27,11 @@ func setMemoryLimit() error {
 	}
 	return nil
 }
+
+// setGCPercent has the heap grow by half between two collections, and not double. The heap is
+// small, so that costs little CPU. GOGC takes precedence.
+func setGCPercent() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+}
