@@ -40,32 +40,22 @@ linters:
         api:
           list-mode: lax
           files: ["**/api/v1alpha1/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          deny: &anyOther [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
           allow:
             - github.com/berth-dev/berth/api
         values:
           list-mode: lax
           files: ["**/internal/parse/*.go", "**/internal/record/*.go", "**/internal/argocd/*.go", "**/internal/manifest/*.go", "**/internal/rule/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          deny: *anyOther
           allow:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
             - github.com/berth-dev/berth/internal/argocd
             - github.com/berth-dev/berth/internal/manifest
-        seed:
+        seed-sleep-and-what-planners-share:
           list-mode: lax
-          files: ["**/internal/plan/seed/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
-          allow:
-            - github.com/berth-dev/berth/api
-            - github.com/berth-dev/berth/internal/parse
-            - github.com/berth-dev/berth/internal/argocd
-            - github.com/berth-dev/berth/internal/manifest
-            - github.com/berth-dev/berth/internal/rule
-        decisions-and-services:
-          list-mode: lax
-          files: ["**/internal/plan/*.go", "**/internal/settings/*.go", "**/internal/kube/*.go", "**/internal/login/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          files: ["**/internal/plan/*.go", "**/internal/claimant/*.go", "**/internal/seed/*.go", "**/internal/sleep/*.go", "!$test"]
+          deny: *anyOther
           allow:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
@@ -74,26 +64,11 @@ linters:
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
-            - github.com/berth-dev/berth/internal/login
-        workloads:
+            - github.com/berth-dev/berth/internal/claimant
+        planners-that-ask-seed:
           list-mode: lax
-          files: ["**/internal/workloads/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
-          allow:
-            - github.com/berth-dev/berth/api
-            - github.com/berth-dev/berth/internal/record
-            - github.com/berth-dev/berth/internal/plan
-            - github.com/berth-dev/berth/internal/kube
-        feed:
-          list-mode: lax
-          files: ["**/internal/view/feed/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
-          allow:
-            - github.com/berth-dev/berth/internal/kube
-        hub-and-destination:
-          list-mode: lax
-          files: ["**/internal/view/hub/*.go", "**/internal/view/destination/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          files: ["**/internal/lifecycle/*.go", "**/internal/pullretry/*.go", "!$test"]
+          deny: *anyOther
           allow:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
@@ -102,13 +77,12 @@ linters:
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
-            - github.com/berth-dev/berth/internal/settings
-            - github.com/berth-dev/berth/internal/kube
-            - github.com/berth-dev/berth/internal/view/feed
-        view:
+            - github.com/berth-dev/berth/internal/claimant
+            - github.com/berth-dev/berth/internal/seed
+        forecast:
           list-mode: lax
-          files: ["**/internal/view/*.go", "**/internal/view/fleet/*.go", "!$test"]
-          deny: [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          files: ["**/internal/forecast/*.go", "!$test"]
+          deny: *anyOther
           allow:
             - github.com/berth-dev/berth/api
             - github.com/berth-dev/berth/internal/parse
@@ -117,23 +91,74 @@ linters:
             - github.com/berth-dev/berth/internal/record
             - github.com/berth-dev/berth/internal/rule
             - github.com/berth-dev/berth/internal/plan
-            - github.com/berth-dev/berth/internal/settings
+            - github.com/berth-dev/berth/internal/claimant
+            - github.com/berth-dev/berth/internal/lifecycle
+            - github.com/berth-dev/berth/internal/seed
+            - github.com/berth-dev/berth/internal/sleep
+            - github.com/berth-dev/berth/internal/pullretry
+        services:
+          list-mode: lax
+          files: ["**/internal/cache/*.go", "**/internal/kube/*.go", "**/internal/login/*.go", "**/internal/settings/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "**/internal/sleep/workloads/*.go", "!$test"]
+          deny: *anyOther
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/rule
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/claimant
+            - github.com/berth-dev/berth/internal/lifecycle
+            - github.com/berth-dev/berth/internal/seed
+            - github.com/berth-dev/berth/internal/sleep
+            - github.com/berth-dev/berth/internal/pullretry
+            - github.com/berth-dev/berth/internal/cache
             - github.com/berth-dev/berth/internal/kube
             - github.com/berth-dev/berth/internal/login
-            - github.com/berth-dev/berth/internal/workloads
-            - github.com/berth-dev/berth/internal/view
-        controllers:
+        hub-and-cluster:
           list-mode: lax
-          files: ["**/controllers/**", "!$test"]
-          deny:
-            - {pkg: github.com/berth-dev/berth/internal/cli, desc: the controller and the commands share only what lies below both}
-            - {pkg: github.com/berth-dev/berth/test, desc: the product imports no test code}
-        commands:
+          files: ["**/internal/hub/*.go", "**/internal/cluster/*.go", "!$test"]
+          deny: *anyOther
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/manifest
+            - github.com/berth-dev/berth/internal/record
+            - github.com/berth-dev/berth/internal/rule
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/claimant
+            - github.com/berth-dev/berth/internal/lifecycle
+            - github.com/berth-dev/berth/internal/seed
+            - github.com/berth-dev/berth/internal/sleep
+            - github.com/berth-dev/berth/internal/pullretry
+            - github.com/berth-dev/berth/internal/cache
+            - github.com/berth-dev/berth/internal/kube
+            - github.com/berth-dev/berth/internal/settings
+        all-of-the-product:
           list-mode: lax
-          files: ["**/internal/cli/**", "!$test"]
+          files: ["**/cmd/**", "**/controllers/**", "**/internal/**", "!$test"]
           deny:
-            - {pkg: github.com/berth-dev/berth/controllers, desc: the controller and the commands share only what lies below both}
             - {pkg: github.com/berth-dev/berth/test, desc: the product imports no test code}
+        below-the-controllers:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/cli/run/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-dev/berth/controllers, desc: only berth run starts the controllers}
+        below-the-commands:
+          list-mode: lax
+          files: ["**/controllers/**", "**/internal/view/**", "**/internal/fleet/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-dev/berth/internal/cli, desc: the controllers and the commands share only what lies below both}
+        jobs:
+          list-mode: lax
+          files: ["**/controllers/*/**", "!$test"]
+          deny:
+            - {pkg: github.com/berth-dev/berth/controllers/lifecycle, desc: the jobs talk only through what is stored}
+            - {pkg: github.com/berth-dev/berth/controllers/seeding, desc: the jobs talk only through what is stored}
+            - {pkg: github.com/berth-dev/berth/controllers/sleep, desc: the jobs talk only through what is stored}
+            - {pkg: github.com/berth-dev/berth/controllers/pullretry, desc: the jobs talk only through what is stored}
         printer:
           list-mode: lax
           files: ["**/internal/cli/printer/*.go", "!$test"]
@@ -141,8 +166,14 @@ linters:
         pure-decisions:
           list-mode: lax
           files:
-            - "**/internal/plan/**"
-            - "**/internal/rule/**"
+            - "**/internal/plan/*.go"
+            - "**/internal/claimant/*.go"
+            - "**/internal/lifecycle/*.go"
+            - "**/internal/seed/*.go"
+            - "**/internal/sleep/*.go"
+            - "**/internal/pullretry/*.go"
+            - "**/internal/forecast/*.go"
+            - "**/internal/rule/*.go"
             - "!$test"
           allow:
             - net/url # only parses
@@ -177,7 +208,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: internal/(plan|rule)/
+        path-except: internal/(plan|claimant|lifecycle|seed|sleep|pullretry|forecast|rule)/[^/]+\.go
       - linters: [forbidigo]
         path: _test\.go$
       # Gomega's matchers are made to be read without a qualifier.

@@ -62,8 +62,12 @@ func (r *reconciler) send(ctx context.Context, in *lifecycle.Input, action lifec
 		return r.terminateSync(ctx, action)
 	case lifecycle.StoreLastTerms:
 		return r.storeLastTerms(ctx, in, action)
+	default:
+		return r.writeNamespace(ctx, in, action)
 	}
+}
 
+func (r *reconciler) writeNamespace(ctx context.Context, in *lifecycle.Input, action lifecycle.Action) error {
 	connection, err := r.View.ConnectionOf(&in.Input)
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 	"github.com/berth-dev/berth/internal/seed"
 )
 
-// failedAction is an action that did not succeed.
+// failedAction is an action that did not succeed. Its Reason is the Failure's.
 type failedAction struct {
 	seed.Action
 	*job.Failure
@@ -85,7 +85,7 @@ func (r *reconciler) write(ctx context.Context, pass *job.Pass, in *seed.Input, 
 // written, as the entry on a ServiceAccount or the deletion of the copy's old name does.
 func dependsOnFailedCopy(action seed.Action, failed []failedAction) bool {
 	isRelated := func(f failedAction) bool {
-		return action.Copy == nil || action.Copy.WaitsFor(f.Copy.Kind, f.Failure.Reason)
+		return action.Copy == nil || action.Copy.WaitsFor(f.Copy.Kind, f.Reason)
 	}
 	for _, id := range action.Rules {
 		if !slices.ContainsFunc(failed, func(f failedAction) bool { return f.lacksCopy() && f.Copy.Rule() == id && isRelated(f) }) {
@@ -98,8 +98,7 @@ func dependsOnFailedCopy(action seed.Action, failed []failedAction) bool {
 
 // lacksCopy reports whether the write of a copy failed. An altered or contested copy is there all the same.
 func (f failedAction) lacksCopy() bool {
-	reason := f.Failure.Reason
-	isInPlace := reason == v1alpha1.ReasonAltered || reason == v1alpha1.ReasonContested && f.Verb != seed.CreateCopy
+	isInPlace := f.Reason == v1alpha1.ReasonAltered || f.Reason == v1alpha1.ReasonContested && f.Verb != seed.CreateCopy
 	return f.Content != nil && !isInPlace
 }
 

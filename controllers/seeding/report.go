@@ -26,7 +26,7 @@ func (r *reconciler) report(pass *job.Pass, in *seed.Input, step *seed.Plan, fai
 	copies, areKnown := step.Copies, !step.AwaitsReviews
 	for _, f := range failed {
 		if pass.ShouldReport(f.Failure) {
-			copies = withFailedRules(copies, f.Rules, f.Failure.Reason, f.Message)
+			copies = withFailedRules(copies, f.Rules, f.Reason, f.Message)
 		} else if len(f.Rules) > 0 {
 			// Until the retry, that copy is neither current nor failed.
 			areKnown = false
@@ -47,7 +47,7 @@ func (r *reconciler) reportHang(in *seed.Input, copies []seed.CopyStatus, failed
 	message := fmt.Sprintf("Berth is waiting for the API server to %s (%s %s); look for an admission webhook that hangs",
 		remaining[0].Verb, remaining[0].Object.Kind, remaining[0].Object.Name)
 	for _, f := range failed {
-		copies = withFailedRules(copies, f.Rules, f.Failure.Reason, f.Message)
+		copies = withFailedRules(copies, f.Rules, f.Reason, f.Message)
 	}
 	for _, action := range remaining {
 		copies = withFailedRules(copies, action.Rules, v1alpha1.ReasonWriteFailed, message)

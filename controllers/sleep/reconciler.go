@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/berth-dev/berth/controllers/job"
+	"github.com/berth-dev/berth/internal/cache"
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/sleep"
@@ -53,7 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, key plan.Key) (reconcile.Res
 		step = sleep.Decide(in)
 	}
 	// A worker waits here for no longer than the others take to get through, so a wake that someone waits for soon finds one free.
-	if step.IsRateLimited && r.steps.Wait(ctx) != nil {
+	if step.IsRateLimited && !cache.Sleep(ctx, r.steps.Reserve().Delay()) {
 		return reconcile.Result{}, nil // The controller is stopping.
 	}
 

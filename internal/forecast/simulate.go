@@ -59,7 +59,7 @@ func (s *State) applySeeding(action seed.Action) {
 		return
 	}
 	others := slices.DeleteFunc(slices.Clone(s.Accounts), func(a *seed.Account) bool { return a.Name == action.Account.Name })
-	s.Accounts = append(others, action.Account)
+	s.Accounts = slices.Concat(others, []*seed.Account{action.Account})
 }
 
 func (s *State) applySleep(action sleep.Action) {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	poolSize = 6
+	poolSize = 8
 
 	teardownFinalizer = "berth.dev/teardown"
 	cascadeFinalizer  = "resources-finalizer.argocd.argoproj.io"
