@@ -23,6 +23,7 @@ var stricter = map[string]func(admitted) bool{
 
 	"needs the project's own registration of the hub": func(a admitted) bool {
 		return a.project.Spec.PermitOnlyProjectScopedClusters ||
+			slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool { return denies(entry.Name, a.cluster.Name) }) ||
 			!slices.ContainsFunc(a.project.Spec.Destinations, func(entry argov1.ApplicationDestination) bool {
 				return allows(entry.Namespace, a.app.Spec.Destination.Namespace) && (allows(entry.Name, a.cluster.Name) || allows(entry.Server, a.cluster.Server))
 			})

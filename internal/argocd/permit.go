@@ -159,8 +159,9 @@ func extend[T Destination | ResourcePattern | DestinationServiceAccount](list *[
 	*list = append(slices.Clip(*list), more...)
 }
 
+// isAmong goes by the server alone. Argo CD also takes an equal name, but a project may call its own cluster anything.
 func isAmong(clusters []Cluster, cluster Cluster) bool {
-	return slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Name == cluster.Name || c.Server == cluster.Server })
+	return slices.ContainsFunc(clusters, func(c Cluster) bool { return c.Server == cluster.Server })
 }
 
 func all(clusters []Cluster, test func(Cluster) bool) bool {

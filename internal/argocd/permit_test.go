@@ -115,6 +115,10 @@ func TestPermitChecksTheDestination(t *testing.T) {
 		"project's own cluster with a glob for a URL": {func(s *scene) {
 			s.project.Destinations, s.Clusters = nil, []argocd.Cluster{{Name: "any", Server: "*", Project: "web"}}
 		}, forbidden},
+		"project's own cluster with the hub's name": {func(s *scene) {
+			s.project.PermitOnlyProjectScopedClusters = true
+			s.Clusters = []argocd.Cluster{{Name: "in-cluster", Server: elsewhere, Project: "web"}}
+		}, "only its own clusters"},
 		"project's own cluster beside a destination": {func(s *scene) { s.Clusters = []argocd.Cluster{{Name: "home", Server: here, Project: "web"}} }, permitted},
 		"not the project's own cluster":              {func(s *scene) { s.project.PermitOnlyProjectScopedClusters = true }, "only its own clusters"},
 		"project with a broken cluster": {func(s *scene) {
