@@ -79,16 +79,6 @@ func NewReportFlags(cmd *cobra.Command, conn *kube.Options) *ReportFlags {
 	return &ReportFlags{Conn: conn, Format: OutputFlag(cmd), Settings: installed.Bind(cmd.Flags())}
 }
 
-// HidePlanningSettings leaves out of a command's help the settings that only shape plans. They are still accepted.
-func HidePlanningSettings(cmd *cobra.Command) {
-	for _, name := range []string{
-		"source-namespaces", "compat", "projects", "protected-namespaces", "manage-namespaces-for", "replace-pods",
-		"adopt-within", "grace-period", "brake-period", "settle", "teardown-timeout",
-	} {
-		cobra.CheckErr(cmd.Flags().MarkHidden(name))
-	}
-}
-
 // FindController connects, and reads the controller's settings.
 func (f *ReportFlags) FindController(ctx context.Context) (*Clients, *installed.Controller, error) {
 	cluster, err := Connect(ctx, f.Conn)

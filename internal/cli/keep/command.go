@@ -36,7 +36,6 @@ Argo CD still deletes what an Application deployed when that Application is dele
 	}
 	var request Request
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
-	command.HidePlanningSettings(cmd)
 	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
 	settings.BoolVar(cmd.Flags(), &request.Undo, "undo",
 		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that only they have stopped goes ahead")

@@ -32,7 +32,6 @@ A push or a sync of the Application wakes it too, and needs no right in the clus
 	}
 	period := 2 * time.Hour
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
-	command.HidePlanningSettings(cmd)
 	settings.DurationVar(cmd.Flags(), &period, "for", "Keep it awake at least this long from now, such as 30m or 3d")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", cobra.NoFileCompletions))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
