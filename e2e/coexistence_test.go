@@ -17,7 +17,7 @@ func TestArgoCDNeitherPrunesNorFlagsACopyOrTheRecord(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: argoNamespace, Name: name},
 		Spec: argov1.AppProjectSpec{
 			SourceRepos:              []string{"*"},
-			Destinations:             []argov1.ApplicationDestination{{Server: "*", Namespace: name}},
+			Destinations:             []argov1.ApplicationDestination{{Server: "*", Namespace: name}, {Server: "*", Namespace: "berth-system"}},
 			ClusterResourceWhitelist: []metav1.GroupKind{{Kind: "Namespace"}},
 			OrphanedResources:        &argov1.OrphanedResourcesMonitorSettings{Warn: new(true)},
 		},

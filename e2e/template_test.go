@@ -44,7 +44,7 @@ func TestArgoCDNeitherPrunesNorFlagsATemplatesObjectsOrAConfigMapCopy(t *testing
 		ObjectMeta: metav1.ObjectMeta{Namespace: argoNamespace, Name: name},
 		Spec: argov1.AppProjectSpec{
 			SourceRepos:              []string{"*"},
-			Destinations:             []argov1.ApplicationDestination{{Server: "*", Namespace: name}},
+			Destinations:             []argov1.ApplicationDestination{{Server: "*", Namespace: name}, {Server: "*", Namespace: "berth-system"}},
 			ClusterResourceWhitelist: []metav1.GroupKind{{Kind: "Namespace"}},
 			OrphanedResources:        &argov1.OrphanedResourcesMonitorSettings{Warn: new(true)},
 		},
