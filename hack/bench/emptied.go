@@ -65,7 +65,7 @@ func (env *environment) createApplicationSet() (client.Patch, error) {
 	set := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: "argocd", Name: "previews"}}
 	set.SetGroupVersionKind(argocd.GroupVersion.WithKind("ApplicationSet"))
 	err := env.admin.Patch(env.ctx, set, client.RawPatch(types.ApplyPatchType, []byte(`{"apiVersion":"argoproj.io/v1alpha1","kind":"ApplicationSet",
-"spec":{"generators":[],"template":{"metadata":{},"spec":{"project":"default","destination":{}}}}}`)))
+"metadata":{"name":"previews"},"spec":{"generators":[],"template":{"metadata":{},"spec":{"project":"default","destination":{}}}}}`)), client.FieldOwner("bench"))
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"ownerReferences":[
 {"apiVersion":"argoproj.io/v1alpha1","kind":"ApplicationSet","name":%q,"uid":%q,"controller":true}]}}`, set.Name, set.UID)), err
 }
