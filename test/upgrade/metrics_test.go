@@ -18,7 +18,8 @@ var (
 
 func expectMetricsStay(k *kit.Kit, old testcluster.Metrics, controller *kit.Controller) {
 	// The changelog tells users of the controller's new name.
-	before := seriesOf(testcluster.Metrics(strings.ReplaceAll(string(old), `="namespace`, `="lifecycle`)))
+	renamed := strings.NewReplacer(`"namespace"`, `"lifecycle"`, `"namespace/`, `"lifecycle/`)
+	before := seriesOf(testcluster.Metrics(renamed.Replace(string(old))))
 	k.Expect(before).To(ContainElements("# TYPE berth_copies gauge", `berth_teardowns_total{outcome="kept"}`), "the scrape was misread")
 	k.Expect(missingFrom(seriesOf(k.Scrape(controller)), before)).To(BeEmpty(), "metrics are gone, or have another type or other labels")
 }
