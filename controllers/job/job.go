@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -29,8 +30,8 @@ type Job struct {
 	Wants func(view.Change) bool
 	// Workers is their number on the hub.
 	Workers int
-	// A write that has had no answer for SlowAfter is slow, and fails after Timeout. Only one in
-	// slowShare of the workers may wait for slow ones, so that a webhook which hangs leaves the rest free.
+	// A write that has had no answer for SlowAfter is slow, and fails after Timeout. When workers are scarce, only
+	// one in slowShare may wait for slow ones, so that a webhook which hangs leaves the rest free.
 	SlowAfter, Timeout time.Duration
 	// NewReconciler is called once for each cluster. The result may also be a Recoverer.
 	NewReconciler func(*Runner) reconcile.TypedReconciler[plan.Key]
@@ -61,11 +62,15 @@ type Runner struct {
 	retries    retries
 	fights     fights
 	slowWrites *semaphore.Weighted
+	workers    int64
+	// writing counts the workers that wait for a write.
+	writing atomic.Int64
 }
 
 // newController has no For or Watches: the View has the watches, and says which namespaces each
 // change affects. A reconcile has no timeout, since each of its requests has one.
 func (r *Runner) newController(name string, workers int, log logr.Logger) (controller.TypedController[plan.Key], error) {
+	r.workers = int64(workers)
 	r.slowWrites = semaphore.NewWeighted(int64(max(workers/slowShare, 1)))
 	r.queue = priorityqueue.New(name, func(o *priorityqueue.Opts[plan.Key]) { o.Log, o.RateLimiter = log, &r.retries })
 	r.reconciler = r.job.NewReconciler(r)

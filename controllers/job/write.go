@@ -66,22 +66,16 @@ func (p *Pass) Write(ctx context.Context, request Request) *Failure {
 	return nil
 }
 
-// send cancels a write that turns out slow while too many others are.
+// send cancels a write that is slow while its worker is needed.
 func (r *Runner) send(ctx context.Context, request Request) error {
+	r.writing.Add(1)
+	defer r.writing.Add(-1)
 	ctx, cancel := context.WithTimeout(ctx, r.job.Timeout)
 	defer cancel()
 	wasCrowdedOut := make(chan bool, 1)
 	slow := time.AfterFunc(r.job.SlowAfter, func() {
-		hasRoom := r.slowWrites.TryAcquire(1)
-		if hasRoom {
-			if cache.Sleep(ctx, HangAfter-r.job.SlowAfter) && request.OnHang != nil {
-				request.OnHang()
-			}
-			<-ctx.Done()
-			r.slowWrites.Release(1)
-		}
+		wasCrowdedOut <- r.followSlowWrite(ctx, request.OnHang)
 		cancel()
-		wasCrowdedOut <- !hasRoom
 	})
 	defer slow.Stop()
 
@@ -91,4 +85,29 @@ func (r *Runner) send(ctx context.Context, request Request) error {
 		return errTooManyHanging
 	}
 	return err
+}
+
+// followSlowWrite returns when the write ends, or has to give up its worker. A cancelled write may still
+// take effect, unknown to Berth, so none is cancelled while enough workers are free.
+func (r *Runner) followSlowWrite(ctx context.Context, onHang func()) (isCrowdedOut bool) {
+	const interval = 20 * time.Millisecond
+	hangsAt, hasRoom := time.Now().Add(HangAfter-r.job.SlowAfter), false
+	defer func() {
+		if hasRoom {
+			r.slowWrites.Release(1)
+		}
+	}()
+	for {
+		hasRoom = hasRoom || r.slowWrites.TryAcquire(1)
+		if free := r.workers - r.writing.Load(); !hasRoom && free*slowShare < r.workers {
+			return true
+		}
+		if onHang != nil && !time.Now().Before(hangsAt) {
+			onHang()
+			onHang = nil
+		}
+		if !cache.Sleep(ctx, interval) {
+			return false
+		}
+	}
 }

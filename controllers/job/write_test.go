@@ -24,26 +24,43 @@ func answerAfter(d time.Duration) Request {
 	}}
 }
 
-func runnerWithRoomFor(slowWrites int64) *Runner {
-	return &Runner{job: Job{SlowAfter: time.Second, Timeout: time.Minute}, slowWrites: semaphore.NewWeighted(slowWrites)}
+func runnerWith(workers int64) *Runner {
+	return &Runner{job: Job{SlowAfter: time.Second, Timeout: time.Minute}, workers: workers, slowWrites: semaphore.NewWeighted(workers / slowShare)}
 }
 
-func TestOnlySomeSlowWritesMayKeepTheirWorkers(t *testing.T) {
+// sendSlowWrites starts that many at once.
+func sendSlowWrites(ctx context.Context, r *Runner, count int) <-chan error {
+	results := make(chan error, count)
+	for range count {
+		go func() { results <- r.send(ctx, answerAfter(10*time.Second)) }()
+	}
+	return results
+}
+
+func TestSlowWritesGiveUpTheirWorkersWhenFewAreFree(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, r := NewWithT(t), runnerWithRoomFor(2)
-		results := make(chan error, 5)
-		for range cap(results) {
-			go func() { results <- r.send(t.Context(), answerAfter(10*time.Second)) }()
-		}
-		started := time.Now()
-		for range 3 {
+		g, r, started := NewWithT(t), runnerWith(8), time.Now()
+		results := sendSlowWrites(t.Context(), r, 8)
+		for range 2 {
 			g.Expect(<-results).To(MatchError(errTooManyHanging))
 		}
 		g.Expect(time.Since(started)).To(Equal(time.Second))
 		g.Expect(r.send(t.Context(), answerAfter(time.Millisecond))).To(Succeed(), "a quick write needs no room")
 
-		g.Expect(errors.Join(<-results, <-results)).To(Succeed())
-		g.Expect(r.send(t.Context(), answerAfter(10*time.Second))).To(Succeed(), "their room is free again")
+		for range 4 {
+			g.Expect(<-results).To(Or(Succeed(), MatchError(errTooManyHanging)))
+		}
+		g.Expect(errors.Join(<-results, <-results)).To(Succeed(), "a quarter of the workers may wait")
+		g.Expect(r.slowWrites.TryAcquire(2)).To(BeTrue(), "their room is free again")
+	})
+}
+
+func TestNoSlowWriteIsCancelledWhileWorkersAreFree(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		results := sendSlowWrites(t.Context(), runnerWith(8), 6)
+		for range 6 {
+			NewWithT(t).Expect(<-results).To(Succeed())
+		}
 	})
 }
 
@@ -54,7 +71,7 @@ func TestAWriteThatHangsIsReportedAndThenTimesOut(t *testing.T) {
 		request := answerAfter(time.Hour)
 		request.OnHang = func() { reportedAfter = time.Since(started) }
 
-		g.Expect(runnerWithRoomFor(1).send(t.Context(), request)).To(MatchError(context.DeadlineExceeded))
+		g.Expect(runnerWith(4).send(t.Context(), request)).To(MatchError(context.DeadlineExceeded))
 		g.Expect(reportedAfter).To(Equal(HangAfter))
 		g.Expect(time.Since(started)).To(Equal(time.Minute))
 	})
