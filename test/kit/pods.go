@@ -55,6 +55,7 @@ func (k *Kit) SleepPhase(namespace string) record.Phase {
 // Age moves a namespace's last activity a day back, which saves a test the wait.
 func (k *Kit) Age(namespace string) {
 	k.T.Helper()
+	k.Eventually(func() *record.Sleep { return k.Record(namespace).Sleep }).ShouldNot(gomega.BeNil())
 	ns := NamespaceNamed(namespace)
 	k.Change(ns, func() {
 		r, err := record.Parse(ns.Annotations["berth.dev/record"])

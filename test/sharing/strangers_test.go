@@ -112,8 +112,8 @@ func TestSecretCopiersSourcesAndCopiesAreTakenOver(t *testing.T) {
 
 	without := k.Run()
 	k.Settle(without)
-	// Under -remote Berth stores the other cluster's state.
-	k.Expect(k.Writes()).NotTo(ContainElement(Not(HaveSuffix("configmaps berth-system/berth-clusters"))))
+	// Under -remote Berth stores the other cluster's state, and the key that seals its records.
+	k.Expect(k.Writes()).NotTo(ContainElement(Not(Or(HaveSuffix("configmaps berth-system/berth-clusters"), HaveSuffix("secrets berth-system/berth-seals")))))
 	k.Must(without.Stop())
 
 	k.Run("--compat=deckhouse")

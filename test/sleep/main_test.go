@@ -38,7 +38,10 @@ func running(k *kit.Kit, name string, options ...kit.AppOption) *argocd.Applicat
 	k.T.Helper()
 	app := k.Preview(name, append(options, kit.Annotated("berth.dev/sleep-after=1h"))...)
 	k.Patch(app, syncedAs("{automated: true}", "one"))
-	k.Eventually(func() string { return k.Record(name).Sleep.Syncs[app.UID].Revision }).ShouldNot(BeEmpty())
+	k.Eventually(func() bool {
+		sleep := k.Record(name).Sleep
+		return sleep != nil && sleep.Syncs[app.UID].Revision != ""
+	}).Should(BeTrue())
 	k.Deployment(name, "web", 2)
 	k.Eventually(k.PodNames).WithArguments(name).Should(HaveLen(2))
 	return app

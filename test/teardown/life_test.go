@@ -36,6 +36,8 @@ func TestCopiesGoThenTheNamespaceThenTheFinalizer(t *testing.T) {
 				writes = append(writes, kit.Describe(r))
 			}
 		}
+		k.Expect(writes).To(HaveLen(7))
+		slices.Sort(writes[2:4]) // Seeding and the lifecycle make these two side by side.
 		k.Expect(writes).To(Equal([]string{
 			"patch applications argocd/life", "create namespaces life", "create secrets life/pull", "patch namespaces life",
 			"delete secrets life/pull", "delete namespaces life", "patch applications argocd/life",
