@@ -14,9 +14,12 @@ const (
 	// AnnotationGracePeriod delays the deletion of the namespace.
 	AnnotationGracePeriod = "berth.dev/grace-period"
 	// AnnotationSleepAfter is how long the namespace may be without activity before it sleeps.
+	// On a workload or its Pod template, the value never leaves its Pods running.
 	AnnotationSleepAfter = "berth.dev/sleep-after"
 	// AnnotationAwakeHours are the hours of the week outside which the namespace sleeps.
 	AnnotationAwakeHours = "berth.dev/awake-hours"
+	// AnnotationMaxAwake is how many of a set's namespaces may be awake. The least recently active sleep.
+	AnnotationMaxAwake = "berth.dev/max-awake"
 )
 
 // OnDelete says what becomes of the namespace when its Application is deleted.
@@ -110,6 +113,10 @@ const (
 	AnnotationApplication = "berth.dev/application"
 	// AnnotationGenerated is "true" on a Secret whose values Berth made, and never changes or removes.
 	AnnotationGenerated = "berth.dev/generated"
+	// AnnotationDerivedKeys lists the keys of a generated Secret that came from stringData, and so follow the template.
+	AnnotationDerivedKeys = "berth.dev/derived-keys"
+	// AnnotationCreateOnly, on an object in a template, has it made when it is missing, and never changed.
+	AnnotationCreateOnly = "berth.dev/create-only"
 	// AnnotationManifest has the fields that the template last set, so that one which it drops can be removed.
 	AnnotationManifest = "berth.dev/manifest"
 )
@@ -120,10 +127,22 @@ const (
 	SleepQuota = "berth-sleep"
 	// LabelSleep is "true" on that quota.
 	LabelSleep = "berth.dev/sleep"
-	// AnnotationInstallation is on that quota on another cluster than the hub, and names the Berth that wrote it.
+	// AnnotationInstallation is on that quota and on EndpointSlices on another cluster than the hub, and names the Berth that wrote it.
 	AnnotationInstallation = "berth.dev/installation"
 	// AnnotationWokenAt is set on a workload so that its controller makes the Pods at once.
 	AnnotationWokenAt = "berth.dev/woken-at"
+)
+
+// For the waker, which answers the requests to a sleeping namespace.
+const (
+	// Waker names its Deployment, its Service and its ClusterRoleBinding. Where that binding exists, the waker is installed.
+	Waker = "berth-waker"
+	// AnnotationWakeOnRequest says on a Service whether a request to it wakes its namespace, be it exposed or not.
+	AnnotationWakeOnRequest = "berth.dev/wake-on-request"
+	// AnnotationRequested is the waker's one write: it is set on the SleepQuota to ask for a wake.
+	AnnotationRequested = "berth.dev/requested"
+	// SliceManager is the label endpointslice.kubernetes.io/managed-by of the EndpointSlices that lead to the waker.
+	SliceManager = "berth.dev"
 )
 
 // LabelAggregateToTemplates gives Berth the rights of a ClusterRole on which it is "true", so that templates can hold further kinds.

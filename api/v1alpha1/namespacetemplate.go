@@ -51,6 +51,11 @@ type NamespaceTemplateSpec struct {
 	// +kubebuilder:validation:items:XValidation:rule="!(self.kind == 'Secret' && self.apiVersion == 'v1')",message="whoever may read a template could read a Secret in it; share it with a SecretSync, or use generatedSecrets"
 	Objects []runtime.RawExtension `json:"objects,omitempty"`
 
+	// substitute replaces ${NAMESPACE} and ${CLUSTER} in the string values of the objects, and $${ with ${.
+	// No variable may be in an object's apiVersion, kind, name, labels, field names, roleRef or a Role's rules.
+	// +optional
+	Substitute bool `json:"substitute,omitempty"`
+
 	// generatedSecrets hold random letters and digits, different in each namespace.
 	// A value is made once, and Berth never changes or removes it.
 	// +optional
@@ -112,4 +117,15 @@ type GeneratedSecret struct {
 	// +kubebuilder:validation:Minimum=8
 	// +kubebuilder:validation:Maximum=4096
 	Length int32 `json:"length,omitempty"`
+
+	// type is the Secret's type, and Opaque by default. That of an existing Secret cannot change.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Type string `json:"type,omitempty"`
+
+	// stringData are further keys, which follow the template. Their values can have ${NAMESPACE},
+	// ${CLUSTER}, and ${KEY} for each of the keys. Write $${ for ${.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	StringData map[string]string `json:"stringData,omitempty"`
 }

@@ -8,6 +8,14 @@ const (
 	ConditionStalled = "Stalled"
 )
 
+// Conditions in the status of an Application. Argo CD shows a type that ends in Warning as one, and any other as information.
+const (
+	// ConditionBerthAsleep says since when the Application's namespace sleeps, and what wakes it.
+	ConditionBerthAsleep = "BerthAsleep"
+	// ConditionBerthWarning has a line for each Warning that applies to the Application now.
+	ConditionBerthWarning = "BerthWarning"
+)
+
 // Reasons of Normal Events on an Application and its Namespace.
 const (
 	ReasonClaimed           = "Claimed"

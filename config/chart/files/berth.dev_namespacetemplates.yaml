@@ -119,6 +119,19 @@ spec:
                       maxLength: 253
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                       type: string
+                    stringData:
+                      additionalProperties:
+                        type: string
+                      description: |-
+                        stringData are further keys, which follow the template. Their values can have ${NAMESPACE},
+                        ${CLUSTER}, and ${KEY} for each of the keys. Write $${ for ${.
+                      maxProperties: 32
+                      type: object
+                    type:
+                      description: type is the Secret's type, and Opaque by default.
+                        That of an existing Secret cannot change.
+                      maxLength: 253
+                      type: string
                   required:
                   - keys
                   - name
@@ -142,6 +155,11 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              substitute:
+                description: |-
+                  substitute replaces ${NAMESPACE} and ${CLUSTER} in the string values of the objects, and $${ with ${.
+                  No variable may be in an object's apiVersion, kind, name, labels, field names, roleRef or a Role's rules.
+                type: boolean
               targetApplications:
                 description: 'targetApplications selects the namespaces of managed
                   Applications; projects: ["*"] is all of them.'
