@@ -36,11 +36,16 @@ linters:
   settings:
     depguard:
       rules:
+        size:
+          files: ["!$test"]
+          deny:
+            - {pkg: text/template, desc: &keepsEveryMethod "it has the linker keep every method, which makes the binary a quarter larger"}
+            - {pkg: html/template, desc: *keepsEveryMethod}
         # Each layer lists the packages of this module that it may import.
         api:
           list-mode: lax
           files: ["**/api/v1alpha1/*.go", "!$test"]
-          deny: &anyOther [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see docs/architecture.md"}]
+          deny: &anyOther [{pkg: github.com/berth-dev/berth, desc: "a layer imports only from those below it; see design/architecture.md"}]
           allow:
             - github.com/berth-dev/berth/api
         values:
@@ -79,6 +84,16 @@ linters:
             - github.com/berth-dev/berth/internal/plan
             - github.com/berth-dev/berth/internal/claimant
             - github.com/berth-dev/berth/internal/seed
+        conditions:
+          list-mode: lax
+          files: ["**/internal/conditions/*.go", "!$test"]
+          deny: *anyOther
+          allow:
+            - github.com/berth-dev/berth/api
+            - github.com/berth-dev/berth/internal/parse
+            - github.com/berth-dev/berth/internal/argocd
+            - github.com/berth-dev/berth/internal/plan
+            - github.com/berth-dev/berth/internal/sleep
         forecast:
           list-mode: lax
           files: ["**/internal/forecast/*.go", "!$test"]
@@ -98,7 +113,7 @@ linters:
             - github.com/berth-dev/berth/internal/pullretry
         services:
           list-mode: lax
-          files: ["**/internal/cache/*.go", "**/internal/kube/*.go", "**/internal/login/*.go", "**/internal/settings/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "**/internal/sleep/workloads/*.go", "!$test"]
+          files: ["**/internal/cache/*.go", "**/internal/kube/*.go", "**/internal/login/*.go", "**/internal/settings/*.go", "**/internal/events/*.go", "**/internal/metrics/*.go", "**/internal/results/*.go", "**/internal/sleep/workloads/*.go", "**/internal/activity/*.go", "**/internal/waker/*.go", "!$test"]
           deny: *anyOther
           allow:
             - github.com/berth-dev/berth/api
@@ -158,6 +173,7 @@ linters:
             - {pkg: github.com/berth-dev/berth/controllers/lifecycle, desc: the jobs talk only through what is stored}
             - {pkg: github.com/berth-dev/berth/controllers/seeding, desc: the jobs talk only through what is stored}
             - {pkg: github.com/berth-dev/berth/controllers/sleep, desc: the jobs talk only through what is stored}
+            - {pkg: github.com/berth-dev/berth/controllers/conditions, desc: the jobs talk only through what is stored}
             - {pkg: github.com/berth-dev/berth/controllers/pullretry, desc: the jobs talk only through what is stored}
         printer:
           list-mode: lax
@@ -172,6 +188,7 @@ linters:
             - "**/internal/seed/*.go"
             - "**/internal/sleep/*.go"
             - "**/internal/pullretry/*.go"
+            - "**/internal/conditions/*.go"
             - "**/internal/forecast/*.go"
             - "**/internal/rule/*.go"
             - "!$test"
@@ -208,7 +225,7 @@ linters:
       - std-error-handling
     rules:
       - linters: [forbidigo]
-        path-except: internal/(plan|claimant|lifecycle|seed|sleep|pullretry|forecast|rule)/[^/]+\.go
+        path-except: internal/(plan|claimant|lifecycle|seed|sleep|pullretry|conditions|forecast|rule)/[^/]+\.go
       - linters: [forbidigo]
         path: _test\.go$
       # Gomega's matchers are made to be read without a qualifier.

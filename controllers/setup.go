@@ -19,12 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/berth-dev/berth/controllers/clusterstatus"
+	"github.com/berth-dev/berth/controllers/conditions"
 	"github.com/berth-dev/berth/controllers/job"
 	"github.com/berth-dev/berth/controllers/lifecycle"
 	"github.com/berth-dev/berth/controllers/pullretry"
 	"github.com/berth-dev/berth/controllers/rulestatus"
 	"github.com/berth-dev/berth/controllers/seeding"
 	"github.com/berth-dev/berth/controllers/sleep"
+	"github.com/berth-dev/berth/internal/activity"
 	"github.com/berth-dev/berth/internal/events"
 	"github.com/berth-dev/berth/internal/fleet"
 	"github.com/berth-dev/berth/internal/kube"
@@ -46,6 +48,8 @@ type Options struct {
 	// An address of "0" turns its server off.
 	MetricsAddress, ProbeAddress string
 	MetricsSecure                bool
+	// Traffic is nil without --activity-query.
+	Traffic *activity.Poller
 }
 
 // Setup returns the controller, ready to start. A process can hold only one.
@@ -78,8 +82,11 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		Client: c, Lister: lister, Settings: options.Settings, Resync: options.Resync, WaitForRecreatedSources: true, OtherClusters: otherClusters,
 	})
 	ctrlmetrics.Registry = metrics.WithoutRemoved{RegistererGatherer: ctrlmetrics.Registry, IsRemoved: namesRemovedCluster(v, config.Host)}
+	sleepMetrics := &metrics.SleepCollector{Source: v, IsQueryFailing: options.Traffic.IsFailing, Elected: mgr.Elected()}
 	err = errors.Join(
 		mgr.Add(v),
+		mgr.Add(sleepMetrics),
+		ctrlmetrics.Registry.Register(sleepMetrics),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("view", readinessCheck(v)),
 		ctrlmetrics.Registry.Register(metrics.ClusterCollector{
@@ -93,6 +100,20 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		return mgr, setupDryRun(mgr, v)
 	}
 
+	if traffic := options.Traffic; traffic != nil {
+		traffic.Answered, traffic.IsServed = v.EnqueueAwake, v.IsListed
+		err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			// The first answer needs the names of the clusters.
+			select {
+			case <-v.Ready():
+			case <-ctx.Done():
+			}
+			return traffic.Start(ctx)
+		}))
+		if err != nil {
+			return nil, err
+		}
+	}
 	store := results.NewStore()
 	eventRecorder := events.NewRecorder(c, log)
 	metricRecorder := metrics.NewRecorder(ctrlmetrics.Registry)
@@ -101,13 +122,11 @@ func Setup(config *rest.Config, options Options, log logr.Logger) (manager.Manag
 		mgr.Add(&clusterstatus.Reporter{Fleet: v.Fleet, Client: c, Events: eventRecorder}),
 		mgr.Add(&job.Dispatcher{
 			Services: job.Services{View: v, Events: eventRecorder, Metrics: metricRecorder},
-			Jobs: []job.Job{
+			Jobs: append(sleep.Jobs(options.Workers/4, options.Traffic, sleepMetrics),
 				lifecycle.Job(options.Workers, options.Settings.Policy()),
 				seeding.Job(options.Workers, store),
-				// A rate limit bounds the work of these two.
-				sleep.Job(options.Workers / 4),
 				pullretry.Job(options.Workers/8, v),
-			},
+				conditions.Job(options.Workers/8)),
 		}),
 		(&rulestatus.Reconciler{View: v, Results: store, Events: eventRecorder, Metrics: metricRecorder}).Setup(mgr))
 }

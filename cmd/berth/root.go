@@ -19,6 +19,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/run"
 	"github.com/berth-dev/berth/internal/cli/status"
 	"github.com/berth-dev/berth/internal/cli/wake"
+	"github.com/berth-dev/berth/internal/cli/waker"
 	"github.com/berth-dev/berth/internal/kube"
 )
 
@@ -48,7 +49,7 @@ attention; 2 if the command could not do its job.`,
 	root.AddCommand(
 		run.NewCommand(conn), status.NewCommand(conn), explain.NewCommand(conn), keep.NewCommand(conn), wake.NewCommand(conn),
 		plan.NewCommand(conn), leftovers.NewCommand(conn), migrate.NewCommand(conn), doctor.NewCommand(conn), release.NewCommand(conn),
-		newVersion(),
+		waker.NewCommand(conn), newVersion(),
 	)
 	for _, cmd := range root.Commands() {
 		cmd.Example = strings.ReplaceAll(cmd.Example, "\n  berth ", "\n  "+command.ProgramName()+" ")

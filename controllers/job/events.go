@@ -20,7 +20,12 @@ func (r *Runner) emit(in *plan.Input, events []plan.Event) {
 func (r *Runner) setWarnings(in *plan.Input, warnings []plan.Event, replace bool) {
 	key := r.job.Name + "/" + in.Cluster.Name + "/" + in.Name
 	onHub, onCluster := splitByCluster(in, withCopiesInside(in, warnings))
-	r.Events.SetWarnings("applications/"+key, onHub, replace)
+	for i := range onHub {
+		onHub[i].IsNoCondition = r.job.WritesConditions
+	}
+	for _, object := range r.Events.SetWarnings("applications/"+key, onHub, replace) {
+		r.View.EnqueueConditions(object)
+	}
 	r.cluster.events.SetWarnings(key, onCluster, replace)
 }
 

@@ -33,6 +33,10 @@ type Job struct {
 	// A write that has had no answer for SlowAfter is slow, and fails after Timeout. When workers are scarce, only
 	// one in slowShare may wait for slow ones, so that a webhook which hangs leaves the rest free.
 	SlowAfter, Timeout time.Duration
+	// LongestRetry is how far a failing namespace backs off. The default is 30 seconds.
+	LongestRetry time.Duration
+	// WritesConditions keeps the Job's own Warnings out of those, since each would call for another write.
+	WritesConditions bool
 	// NewReconciler is called once for each cluster. The result may also be a Recoverer.
 	NewReconciler func(*Runner) reconcile.TypedReconciler[plan.Key]
 }
@@ -70,7 +74,7 @@ type Runner struct {
 // newController has no For or Watches: the View has the watches, and says which namespaces each
 // change affects. A reconcile has no timeout, since each of its requests has one.
 func (r *Runner) newController(name string, workers int, log logr.Logger) (controller.TypedController[plan.Key], error) {
-	r.workers = int64(workers)
+	r.workers, r.retries.longest = int64(workers), r.job.LongestRetry
 	r.slowWrites = semaphore.NewWeighted(int64(max(workers/slowShare, 1)))
 	r.queue = priorityqueue.New(name, func(o *priorityqueue.Opts[plan.Key]) { o.Log, o.RateLimiter = log, &r.retries })
 	r.reconciler = r.job.NewReconciler(r)

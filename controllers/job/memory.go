@@ -33,3 +33,12 @@ func (m *Memory[T]) Set(key plan.Key, value T) {
 	}
 	m.byKey[key] = value
 }
+
+// Take is Get, and forgets the namespace.
+func (m *Memory[T]) Take(key plan.Key) T {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	value := m.byKey[key]
+	delete(m.byKey, key)
+	return value
+}

@@ -99,7 +99,7 @@ func (p *Pass) End(step plan.Step) (reconcile.Result, error) {
 	result := reconcile.Result{Priority: retry.priority(p.Failures)}
 	err := retry.err(p.Failures)
 	if err == nil {
-		result.RequeueAfter = retry.delay()
+		result.RequeueAfter = retry.delay(p.runner.retries.longest)
 	}
 	return result, err
 }

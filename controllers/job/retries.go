@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -62,28 +63,32 @@ func (s retryState) priority(failures []Failure) *int {
 	return nil
 }
 
-func (s retryState) delay() time.Duration {
+func (s retryState) delay(longest time.Duration) time.Duration {
+	longest = cmp.Or(longest, maxRetryDelay)
 	if s.failures > 0 {
-		return exponentialDelay(firstRetryDelay, s.failures)
+		return min(exponentialDelay(firstRetryDelay, s.failures), longest)
 	}
-	return exponentialDelay(firstConflictDelay, s.conflicts)
+	return min(exponentialDelay(firstConflictDelay, s.conflicts), longest)
 }
 
-// exponentialDelay doubles with each try after the first, up to maxRetryDelay.
+// exponentialDelay doubles with each try after the first.
 func exponentialDelay(first time.Duration, tries int) time.Duration {
 	// More would overflow, and this many pass the limit from any first delay.
 	const maxDoublings = 20
-	return min(first<<min(max(tries-1, 0), maxDoublings), maxRetryDelay)
+	return first << min(max(tries-1, 0), maxDoublings)
 }
 
 // retries is the queue's rate limiter. The stock one would start afresh each time that
 // a failing teardown asks for its next confirmation, since that reconcile succeeds.
 type retries struct {
 	Memory[retryState]
+	longest time.Duration
 }
 
 // When is part of workqueue.TypedRateLimiter.
-func (r *retries) When(key plan.Key) time.Duration { return max(r.Get(key).delay(), firstRetryDelay) }
+func (r *retries) When(key plan.Key) time.Duration {
+	return max(r.Get(key).delay(r.longest), firstRetryDelay)
+}
 
 // NumRequeues is part of workqueue.TypedRateLimiter.
 func (r *retries) NumRequeues(key plan.Key) int { return r.Get(key).failures }

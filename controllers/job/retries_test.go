@@ -42,7 +42,7 @@ func TestAConflictIsRetriedAtOnceAndQuietlyUntilItPersists(t *testing.T) {
 	g := NewWithT(t)
 	conflict := failing(ErrOutdated)
 	state := retryState{}.after(conflict)
-	g.Expect(state.delay()).To(Equal(2 * time.Millisecond))
+	g.Expect(state.delay(maxRetryDelay)).To(Equal(2 * time.Millisecond))
 	g.Expect(state.err(conflict)).To(Succeed())
 	g.Expect(state.persistent() || conflict[0].Refused).To(BeFalse())
 

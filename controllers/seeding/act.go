@@ -70,7 +70,7 @@ func (r *reconciler) write(ctx context.Context, pass *job.Pass, in *seed.Input, 
 		if action.Account != nil {
 			return setPullSecrets(ctx, connection, action.Account)
 		}
-		err := writeCopy(ctx, connection, in.Rules, action)
+		err := writeCopy(ctx, connection, action)
 		if err != nil && action.Copy.IsFromTemplate() {
 			return explainTemplateError(err)
 		}

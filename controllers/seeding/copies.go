@@ -30,7 +30,9 @@ func newCopy(action seed.Action) client.Object {
 	case wanted.Kind == manifest.ConfigMap:
 		object = newConfigMap(content)
 	case content.Generate != nil:
-		object = withGeneratedValues(&corev1.Secret{Type: wanted.Type}, content.Generate)
+		// This one is only for a dry run, so its values need not be secret.
+		update, _ := content.Generate.Update(nil, "", func() []byte { return []byte("x") })
+		object = &corev1.Secret{Type: wanted.Type, Data: update.Data}
 	default:
 		object = (&corev1.Secret{Type: wanted.Type, Data: content.Data}).DeepCopy()
 	}
@@ -60,7 +62,7 @@ type copyWriter struct {
 	seed.Action
 }
 
-func writeCopy(ctx context.Context, connection *cluster.Connection, rules *rule.Snapshot, action seed.Action) error {
+func writeCopy(ctx context.Context, connection *cluster.Connection, action seed.Action) error {
 	kindClient, err := connection.ClientFor(ctx, action.Copy.Kind)
 	if err != nil {
 		return err
@@ -74,9 +76,16 @@ func writeCopy(ctx context.Context, connection *cluster.Connection, rules *rule.
 	case seed.ReplaceCopy:
 		return c.replace(ctx)
 	case seed.RetainCopy:
-		return c.retain(ctx)
+		return c.annotate(ctx, kube.Entry(v1alpha1.AnnotationDeletionPolicy, string(v1alpha1.DeletionRetain), true))
+	case seed.MarkCopy:
+		marks := map[string]*string{}
+		for _, key := range []string{v1alpha1.AnnotationRule, v1alpha1.AnnotationOrigin, v1alpha1.AnnotationApplication, v1alpha1.AnnotationDeletionPolicy} {
+			value, present := action.Copy.Annotations[key]
+			maps.Copy(marks, kube.Entry(key, value, present))
+		}
+		return c.annotate(ctx, marks)
 	case seed.DisownCopy:
-		return c.disown(ctx, rules)
+		return c.disown(ctx)
 	default:
 		return connection.DeleteCopy(ctx, action.Copy)
 	}
@@ -84,6 +93,9 @@ func writeCopy(ctx context.Context, connection *cluster.Connection, rules *rule.
 
 // create is a create and not an apply, which would take over a stranger's object.
 func (w copyWriter) create(ctx context.Context) error {
+	if w.Content.Generate != nil {
+		return w.writeGenerated(ctx, &corev1.Secret{Type: w.Copy.Type})
+	}
 	object := newCopy(w.Action)
 	return w.check(object, w.client.Create(ctx, object))
 }
@@ -91,7 +103,11 @@ func (w copyWriter) create(ctx context.Context) error {
 func (w copyWriter) update(ctx context.Context) error {
 	switch {
 	case w.Content.Generate != nil:
-		return w.addGeneratedValues(ctx)
+		object, err := w.readUnchanged(ctx)
+		if err != nil {
+			return err
+		}
+		return w.writeGenerated(ctx, object.(*corev1.Secret))
 	case w.Content.Manifest != nil:
 		return w.updateFromManifest(ctx)
 	}
@@ -142,12 +158,9 @@ func (w copyWriter) replace(ctx context.Context) error {
 	return w.create(ctx)
 }
 
-func (w copyWriter) retain(ctx context.Context) error {
+func (w copyWriter) annotate(ctx context.Context, annotations map[string]*string) error {
 	object := cluster.Named(w.Copy)
-	err := w.client.Patch(ctx, object, &kube.Patch{Metadata: kube.MetadataPatch{
-		ResourceVersion: w.Copy.ResourceVersion,
-		Annotations:     kube.Entry(v1alpha1.AnnotationDeletionPolicy, string(v1alpha1.DeletionRetain), true),
-	}})
+	err := w.client.Patch(ctx, object, &kube.Patch{Metadata: kube.MetadataPatch{ResourceVersion: w.Copy.ResourceVersion, Annotations: annotations}})
 	if err == nil {
 		w.PutCopy(w.Copy.Kind, object)
 	}
@@ -160,7 +173,8 @@ func (w copyWriter) check(reply client.Object, err error) error {
 		return err
 	}
 	w.PutCopy(w.Copy.Kind, reply)
-	if !w.holdsContent(reply) || !seed.HasMarksOf(kube.MetaOf(reply), w.Copy) {
+	// Whatever fills in a create-only object may do so on admission.
+	if !w.IsCreateOnly && !w.holdsContent(reply) || !seed.HasMarksOf(kube.MetaOf(reply), w.Copy) {
 		return job.ErrAltered
 	}
 	return nil

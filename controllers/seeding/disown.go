@@ -21,13 +21,13 @@ import (
 
 // disown leaves an object to the Application that has written over it, without the
 // keys that came from the rule. The View holds no data, so the object is read first.
-func (w copyWriter) disown(ctx context.Context, rules *rule.Snapshot) error {
+func (w copyWriter) disown(ctx context.Context) error {
 	object, err := w.readUnchanged(ctx)
 	if err != nil {
 		return err
 	}
-	if output, _ := seed.OutputAt(rules.Get(w.Copy.Rule()), w.Copy.Key()); output.Content != nil && !w.Copy.Immutable {
-		dropCopiedKeys(object, output.Content)
+	if w.Copied != nil && !w.Copy.Immutable {
+		dropCopiedKeys(object, w.Copied)
 	}
 	kube.SetMeta(object, new(seed.Disowned(kube.MetaOf(object))))
 	if err := w.client.Update(ctx, object); err != nil {

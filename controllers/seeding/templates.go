@@ -2,14 +2,11 @@ package seeding
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"math/big"
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,7 +19,6 @@ import (
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/manifest"
-	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/seed"
 )
 
@@ -92,41 +88,6 @@ func (w copyWriter) patchFromManifest(ctx context.Context) error {
 	}
 	reply := cluster.Named(w.Copy)
 	return w.check(reply, w.client.Patch(ctx, reply, client.RawPatch(types.MergePatchType, changes)))
-}
-
-// addGeneratedValues gives a Secret its marks and the keys that it lacks. The View holds no values, so the Secret is read first.
-func (w copyWriter) addGeneratedValues(ctx context.Context) error {
-	object, err := w.readUnchanged(ctx)
-	if err != nil {
-		return err
-	}
-	secret, _ := object.(*corev1.Secret)
-	kube.SetMeta(withGeneratedValues(secret, w.Content.Generate), &w.Copy.ObjectMeta)
-	return w.check(secret, w.client.Update(ctx, secret))
-}
-
-// withGeneratedValues never changes a value that the Secret has.
-func withGeneratedValues(secret *corev1.Secret, generation *rule.Generation) *corev1.Secret {
-	if secret.Data == nil {
-		secret.Data = map[string][]byte{}
-	}
-	for _, key := range generation.Keys {
-		if _, exists := secret.Data[key]; !exists {
-			secret.Data[key] = randomValue(generation.Length)
-		}
-	}
-	return secret
-}
-
-func randomValue(length int) []byte {
-	const alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
-	value := make([]byte, length)
-	for i := range value {
-		// crypto/rand's own Reader does not fail.
-		index, _ := rand.Int(rand.Reader, big.NewInt(int64(len(alphabet))))
-		value[i] = alphabet[index.Int64()]
-	}
-	return value
 }
 
 // explainTemplateError passes the API server's message on, since an object of a template holds nothing secret, and adds the cure.

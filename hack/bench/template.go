@@ -51,6 +51,8 @@ func templateFanOut(env *environment) error {
 	if err != nil {
 		return err
 	}
+	withVariables := env.berthSubject()
+	withVariables.name += " with variables"
 	for range env.runs {
 		for _, contender := range []struct {
 			subject
@@ -58,7 +60,8 @@ func templateFanOut(env *environment) error {
 		}{
 			{subject{name: floor}, func() error { return env.createTemplateObjects(targets, func(client.Object, *corev1.Namespace) {}) }},
 			{subject{name: "floor with marks"}, func() error { return env.createTemplateObjects(targets, markAsTemplates) }},
-			{env.berthSubject(), env.createTemplate},
+			{env.berthSubject(), func() error { return env.createTemplate(false) }},
+			{withVariables, func() error { return env.createTemplate(true) }},
 		} {
 			m := &measurement{environment: env, subject: contender.subject, targets: len(targets), figure: prefixed("template: ")}
 			if err := m.run(func() error { return m.fanOutTemplate(contender.write) }, m.restart); err != nil {
@@ -112,10 +115,16 @@ func (m *measurement) timeUntilTemplateObjects(action func() error) (time.Durati
 	return time.Since(started), err
 }
 
-func (env *environment) createTemplate() error {
+func (env *environment) createTemplate(substitute bool) error {
 	template := &v1alpha1.NamespaceTemplate{ObjectMeta: metav1.ObjectMeta{Name: templateName}}
 	template.Spec.TargetNamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{targetLabel: "yes"}}
+	template.Spec.Substitute = substitute
 	for _, object := range templateObjects() {
+		// Both templates write an annotation of about the same length.
+		object.SetAnnotations(map[string]string{"preview": "target-0000"})
+		if substitute {
+			object.SetAnnotations(map[string]string{"preview": "${NAMESPACE}"})
+		}
 		template.Spec.Objects = append(template.Spec.Objects, runtime.RawExtension{Object: object})
 	}
 	return env.admin.Create(env.ctx, template)

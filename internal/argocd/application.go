@@ -7,6 +7,8 @@ import (
 
 	"github.com/argoproj/argo-cd/v2/pkg/apis/application"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/berth-dev/berth/api/v1alpha1"
 )
 
 // ResourcesFinalizer makes Argo CD delete what an Application deployed.
@@ -111,4 +113,24 @@ func (s *ApplicationSet) ListsFinalizer(finalizer string) bool {
 // cannot, a refusal does not show that a permission was withdrawn.
 func (config *Config) GlobalProjectsValid() bool {
 	return config.Settings.globalProjectsErr == nil
+}
+
+// HasRollingSync reports whether the set, which may be nil, updates an Application only once those of the earlier steps are Healthy.
+func (s *ApplicationSet) HasRollingSync() bool {
+	return s != nil && s.Spec.Strategy.Type == "RollingSync"
+}
+
+// IsBerths reports whether Berth writes conditions of this type.
+func (c Condition) IsBerths() bool {
+	return c.Type == v1alpha1.ConditionBerthAsleep || c.Type == v1alpha1.ConditionBerthWarning
+}
+
+// BerthsConditions are those in the status that Berth has written.
+func (a *Application) BerthsConditions() (conditions []Condition) {
+	for _, condition := range a.Status.Conditions {
+		if condition.IsBerths() {
+			conditions = append(conditions, condition)
+		}
+	}
+	return conditions
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // permitsDestination needs one entry that allows the destination and none that
-// denies it. Argo CD 3.5 denies all that 2.14 does and more, so these are its rules.
+// denies it. Argo CD 3.5 denies all that 2.14 or 3.6 does and more, so these are its rules.
 func (s *AppProjectSpec) permitsDestination(cluster Cluster, namespace string) bool {
 	allowed := false
 	for _, entry := range s.Destinations {
@@ -26,6 +26,10 @@ func (s *AppProjectSpec) permitsDestination(cluster Cluster, namespace string) b
 		allowed = allowed || (onCluster && byNamespace == fieldAllows)
 	}
 	return allowed
+}
+
+func (s *AppProjectSpec) deniesName(cluster Cluster) bool {
+	return slices.ContainsFunc(s.Destinations, func(entry Destination) bool { return matchDestinationField(entry.Name, cluster.Name) == fieldDenies })
 }
 
 // fieldMatch is what one field of a project's destination says about a value.

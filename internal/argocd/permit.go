@@ -78,6 +78,9 @@ func (config *Config) permitInProject(app *Application, limits *AppProjectSpec, 
 	case slices.ContainsFunc(clusters, isOwnHub) && (limits.PermitOnlyProjectScopedClusters || !all(clusters, permits)):
 		return refuse("AppProject %q has its own registration of Berth's cluster, which grants nothing; "+
 			"list namespace %q on server %q in its destinations, and do not set permitOnlyProjectScopedClusters", name, namespace, clusters[0].Server)
+	case !all(clusters, permits) && slices.ContainsFunc(clusters, limits.deniesName):
+		return refuse("AppProject %q does not permit namespace %q on %q, since one of its destinations denies that cluster's name. "+
+			"Berth takes that for every namespace, as Argo CD does before 3.6; deny the cluster by its server instead", name, namespace, given)
 	case !all(clusters, permits):
 		return refuse("AppProject %q does not permit namespace %q on %q; change the project's destinations, or the Application's",
 			name, namespace, given)

@@ -87,7 +87,7 @@ func TestPermitChecksTheDestination(t *testing.T) {
 		"denied namespace on open braces":    {also(argocd.Destination{Server: "{https://*", Namespace: "!pr-*"}), forbidden},
 		"bad pattern beside a good entry":    {also(argocd.Destination{Server: "*", Namespace: "!pr-["}), permitted},
 		"denied name beside a server":        {only(argocd.Destination{Name: "!in-cluster", Server: "*", Namespace: "*"}), forbidden},
-		"denied name in another namespace":   {also(argocd.Destination{Name: "!in-cluster", Namespace: "prod"}), forbidden},
+		"denied name in another namespace":   {also(argocd.Destination{Name: "!in-cluster", Namespace: "prod"}), "as Argo CD does before 3.6"},
 
 		"missing project": {func(s *scene) { s.app.Spec.Project = "gone" }, `"gone" does not exist`},
 		"blank project":   {func(s *scene) { s.app.Spec.Project = "" }, `"default" does not exist`},

@@ -101,6 +101,7 @@ type Revisions struct {
 type ApplicationStatus struct {
 	Resources      []Resource     `json:"resources,omitempty"`
 	OperationState OperationState `json:"operationState,omitzero"`
+	Conditions     []Condition    `json:"conditions,omitempty"`
 	// ResourcesTrimmed is set by Berth's cache if it has left entries out of Resources.
 	ResourcesTrimmed bool `json:"-"`
 	// ControllerNamespace is that of the Argo CD which last compared the Application.
@@ -115,6 +116,14 @@ type OperationState struct {
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
 	Operation  *Operation   `json:"operation,omitempty"`
 	SyncResult Revisions    `json:"syncResult,omitzero"`
+}
+
+// Condition is whole, since Berth has to write back those of Argo CD beside its own.
+// +kubebuilder:object:generate=true
+type Condition struct {
+	Type               string       `json:"type"`
+	Message            string       `json:"message"`
+	LastTransitionTime *metav1.Time `json:"lastTransitionTime,omitempty"`
 }
 
 // Resource identifies one deployed object.
@@ -151,6 +160,13 @@ type ApplicationSetSpec struct {
 	Template      Template      `json:"template"`
 	TemplatePatch string        `json:"templatePatch,omitempty"`
 	SyncPolicy    SetSyncPolicy `json:"syncPolicy,omitzero"`
+	Strategy      Strategy      `json:"strategy,omitzero"`
+}
+
+// Strategy says in which order a set updates its Applications.
+// +kubebuilder:object:generate=true
+type Strategy struct {
+	Type string `json:"type,omitempty"`
 }
 
 // Template is the Application that a set generates.

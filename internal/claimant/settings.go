@@ -80,6 +80,9 @@ func readAppSettings(object *metav1.ObjectMeta) appSettings {
 	return settings
 }
 
+// InvalidSettings describes what cannot be read on an Application or a set, but for the values that are sleep's.
+func InvalidSettings(object *metav1.ObjectMeta) []string { return readAppSettings(object).warnings }
+
 func parseOptIn(text string) (optIn, error) {
 	managed, err := parse.Bool(text)
 	switch {

@@ -36,8 +36,9 @@ type Listener interface {
 	AccountChanged(namespace string, created bool)
 	// EarlyPodsChanged is called when a Pod starts or stops failing to pull, or Berth has written what it may lack.
 	EarlyPodsChanged(namespace string)
-	// SleepQuotaChanged is called for any change of the ResourceQuota berth-sleep, Berth's own included.
-	SleepQuotaChanged(namespace string)
+	// SleepChanged is called for any change of the ResourceQuota berth-sleep, Berth's own included,
+	// and for one of an EndpointSlice that can matter to sleep.
+	SleepChanged(namespace string)
 	// StateChanged is called when something has become readable, or has stopped being so.
 	StateChanged()
 }
@@ -54,6 +55,8 @@ type Options struct {
 	Number uint64
 	// UID is that of the cluster's kube-system. It is empty for the hub, which cannot be swapped under a running Berth.
 	UID types.UID
+	// NothingSleeps is set in selector mode, whose role may not look for the waker.
+	NothingSleeps bool
 	// Sealer is for the records there. It is nil on the hub, where the admission policy is a part of the install.
 	Sealer func() *record.Sealer
 }
@@ -75,6 +78,7 @@ type Connection struct {
 	// startupKinds are the kinds that are read at the start, for the objects of a template that was deleted meanwhile.
 	startupKinds atomic.Pointer[[]*kindCaches]
 	earlyPods    *earlyPods
+	waker        *wakerFollower
 	// markedAccounts are the ServiceAccounts that hold an entry of Berth's.
 	markedAccounts *accountCache
 	// allAccounts has every ServiceAccount, but only while a rule has a pull secret.
@@ -84,9 +88,11 @@ type Connection struct {
 // New makes a Connection whose caches will run in group.
 func New(options Options, group *cache.Group, listener Listener) *Connection {
 	conn := &Connection{
-		Options: options, Namespaces: newNamespaces(options.Client, options.Installation, listener),
-		SleepQuotas: workloads.NewQuotas(options.Client, listener.SleepQuotaChanged, listener.StateChanged), group: group, listener: listener,
+		Options:     options,
+		SleepQuotas: workloads.NewQuotas(options.Client, listener.SleepChanged, listener.StateChanged), group: group, listener: listener,
 	}
+	conn.waker = newWakerFollower(conn)
+	conn.Namespaces = newNamespaces(options.Client, options.Installation, listener, conn.waker.lookNow)
 	conn.secrets, conn.configMaps = conn.newKindCaches(manifest.Secret), conn.newKindCaches(manifest.ConfigMap)
 	conn.templateKinds = cache.NewOnDemand(group, conn.newKindCaches)
 	conn.templateKinds.KeepRunning = func(k *kindCaches) bool {
@@ -106,13 +112,13 @@ func (conn *Connection) Start(ctx context.Context) {
 		startupKinds = append(startupKinds, conn.templateKinds.Start(ctx, kind))
 	}
 	conn.startupKinds.Store(&startupKinds)
-	conn.group.Run(ctx, conn.Namespaces.cache, conn.secrets, conn.configMaps, conn.markedAccounts, conn.SleepQuotas)
+	conn.group.Run(ctx, conn.Namespaces.cache, conn.secrets, conn.configMaps, conn.markedAccounts, conn.SleepQuotas, conn.waker)
 }
 
 // State covers all that is followed whatever the rules are.
 func (conn *Connection) State() cache.State {
 	startupKinds := conn.startupKinds.Load()
-	hasLooked := startupKinds != nil && conn.SleepQuotas.State().Answered() &&
+	hasLooked := startupKinds != nil && conn.SleepQuotas.State().Answered() && conn.waker.hasAnswered() &&
 		!slices.ContainsFunc(*startupKinds, func(k *kindCaches) bool { return !k.copies.State().Answered() })
 	return cache.CombineStates(conn.Namespaces.State(), conn.secrets.copies.State(), conn.configMaps.copies.State(), conn.markedAccounts.State(), cache.State{Listed: hasLooked})
 }

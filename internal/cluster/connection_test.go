@@ -44,7 +44,7 @@ func start(t *testing.T) *fixture {
 
 func (f *fixture) NamespaceSeen(*plan.Namespace)         {}
 func (f *fixture) EarlyPodsChanged(string)               {}
-func (f *fixture) SleepQuotaChanged(string)              {}
+func (f *fixture) SleepChanged(string)                   {}
 func (f *fixture) StateChanged()                         {}
 func (f *fixture) NamespaceChanged(_, _ *plan.Namespace) { f.note("namespace") }
 func (f *fixture) ObjectChanged(namespace string, _ seed.Key, _ bool) {

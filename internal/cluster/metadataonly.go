@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,13 +24,16 @@ const (
 )
 
 func trimIfLarge(object *seed.Object) *seed.Object {
-	const bytesPerKey = 32
-	if object.Size()+len(object.Body)+bytesPerKey*len(object.Keys) <= maxCachedMetadata {
+	size := object.Size() + len(object.Body)
+	for key, value := range object.Data {
+		size += len(key) + len(value)
+	}
+	if size <= maxCachedMetadata {
 		return object
 	}
 	partial := *object
 	partial.ObjectMeta, partial.MetadataOnly = identityAndMarks(&object.ObjectMeta), true
-	partial.Body, partial.Keys = "", nil
+	partial.Body, partial.Data = "", nil
 	return &partial
 }
 
@@ -52,7 +57,7 @@ func identityAndMarks(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	return kept
 }
 
-// WithWhole returns some objects, with those under some keys read from the API server. One that is gone is left out.
+// WithWhole returns some objects, with those under some keys read from the API server, a Secret's Data included. One that is gone is left out.
 func (conn *Connection) WithWhole(ctx context.Context, objects []*seed.Object, keys []seed.Key) ([]*seed.Object, error) {
 	var completed []*seed.Object
 	for _, cached := range objects {
@@ -64,9 +69,15 @@ func (conn *Connection) WithWhole(ctx context.Context, objects []*seed.Object, k
 		if err != nil {
 			return objects, err
 		}
-		if object != nil {
-			completed = append(completed, conn.Trim(cached.Kind, object))
+		if object == nil {
+			continue
 		}
+		whole := conn.Trim(cached.Kind, object)
+		if secret, isSecret := object.(*corev1.Secret); isSecret {
+			whole.Data = map[string][]byte{}
+			maps.Copy(whole.Data, secret.Data)
+		}
+		completed = append(completed, whole)
 	}
 	return completed, nil
 }

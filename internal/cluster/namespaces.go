@@ -29,7 +29,7 @@ type Namespaces struct {
 	cache        *cache.Cache[*corev1.Namespace, plan.Namespace]
 }
 
-func newNamespaces(c client.WithWatch, installation string, listener Listener) *Namespaces {
+func newNamespaces(c client.WithWatch, installation string, listener Listener, maySleep cache.Signal) *Namespaces {
 	n := &Namespaces{client: c, installation: installation}
 	n.cache = cache.New(c,
 		cache.Source{Description: "Namespaces", Heartbeat: true, NewList: func() client.ObjectList { return &corev1.NamespaceList{} }},
@@ -42,6 +42,9 @@ func newNamespaces(c client.WithWatch, installation string, listener Listener) *
 			},
 			Index: indexKeys,
 			Changed: func(before, after *plan.Namespace) {
+				if after.MaySleep() && !before.MaySleep() {
+					maySleep.Notify()
+				}
 				if !sameButForVersion(before, after) {
 					listener.NamespaceChanged(before, after)
 				}

@@ -35,7 +35,7 @@ func (conn *Connection) objectChanged(before, after *seed.Object) {
 	conn.listener.ObjectChanged(latest.Namespace, latest.Key(), latest.IsCopy() || before != nil && before.IsCopy())
 }
 
-// Trim keeps a digest in place of an object's data. It keeps the rest of the metadata,
+// Trim keeps a digest in place of an object's data, but for a generated Secret's. It keeps the rest of the metadata,
 // which an update has to send back, but not kubectl's annotation: that holds the data too.
 func (conn *Connection) Trim(kind schema.GroupVersionKind, object client.Object) *seed.Object {
 	objectMeta := kube.MetaOf(object)
@@ -49,7 +49,7 @@ func (conn *Connection) Trim(kind schema.GroupVersionKind, object client.Object)
 	case *corev1.Secret:
 		trimmed.Type, trimmed.Immutable = object.Type, ptr.Deref(object.Immutable, false)
 		if trimmed.IsGenerated() {
-			trimmed.Keys = slices.Collect(maps.Keys(object.Data))
+			trimmed.Data = object.Data
 		} else {
 			trimmed.Digest = rule.DigestOf(object.Data)
 		}

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +18,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
@@ -58,8 +61,8 @@ type Recorder struct {
 	mu sync.Mutex
 	// active has the Warnings that currently apply, by the key that SetWarnings got.
 	active map[string]sets.Set[plan.Event]
-	// refCounts has the number of keys under which each Warning is active.
-	refCounts map[plan.Event]int
+	// refCounts has, by object, the number of keys under which each Warning is active.
+	refCounts map[types.UID]map[plan.Event]int
 }
 
 // NewRecorder makes a Recorder, which sends once it is started.
@@ -71,7 +74,7 @@ func NewRecorder(c Creator, log logr.Logger) *Recorder {
 		instance:  cmp.Or(host, v1alpha1.ManagedByBerth),
 		queue:     make(chan *eventsv1.Event, queueSize),
 		active:    map[string]sets.Set[plan.Event]{},
-		refCounts: map[plan.Event]int{},
+		refCounts: map[types.UID]map[plan.Event]int{},
 	}
 }
 
@@ -94,18 +97,17 @@ func (r *Recorder) Emit(events ...plan.Event) {
 
 // SetWarnings makes the Warnings active under a key, and emits those that were not active under any key.
 // With replace, the key's other Warnings become inactive, so they are emitted again if they return.
-func (r *Recorder) SetWarnings(key string, warnings []plan.Event, replace bool) {
+// It returns the objects that have gained or lost one.
+func (r *Recorder) SetWarnings(key string, warnings []plan.Event, replace bool) (changed []corev1.ObjectReference) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := r.active[key]
 	after := sets.New[plan.Event]()
 	for _, warning := range warnings {
 		isNewForKey := !before.Has(warning) && !after.Has(warning)
-		if isNewForKey {
-			if r.refCounts[warning] == 0 {
-				r.Emit(warning)
-			}
-			r.refCounts[warning]++
+		if isNewForKey && r.count(warning, +1) == 1 {
+			r.Emit(warning)
+			changed = append(changed, warning.Regarding)
 		}
 		after.Insert(warning)
 	}
@@ -113,9 +115,8 @@ func (r *Recorder) SetWarnings(key string, warnings []plan.Event, replace bool) 
 		after = after.Union(before)
 	}
 	for warning := range before.Difference(after) {
-		r.refCounts[warning]--
-		if r.refCounts[warning] == 0 {
-			delete(r.refCounts, warning)
+		if r.count(warning, -1) == 0 {
+			changed = append(changed, warning.Regarding)
 		}
 	}
 	if len(after) == 0 {
@@ -123,6 +124,31 @@ func (r *Recorder) SetWarnings(key string, warnings []plan.Event, replace bool) 
 	} else {
 		r.active[key] = after
 	}
+	return changed
+}
+
+// count changes the number of keys under which a Warning is active, and returns the new one. It needs mu.
+func (r *Recorder) count(warning plan.Event, change int) int {
+	object := warning.Regarding.UID
+	if r.refCounts[object] == nil {
+		r.refCounts[object] = map[plan.Event]int{}
+	}
+	count := r.refCounts[object][warning] + change
+	r.refCounts[object][warning] = count
+	if count == 0 {
+		delete(r.refCounts[object], warning)
+	}
+	if len(r.refCounts[object]) == 0 {
+		delete(r.refCounts, object)
+	}
+	return count
+}
+
+// ActiveWarnings are those that now apply to an object, in no order.
+func (r *Recorder) ActiveWarnings(object types.UID) []plan.Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.refCounts[object]))
 }
 
 func (r *Recorder) newEvent(planned plan.Event) *eventsv1.Event {

@@ -3,6 +3,8 @@
 package forecast
 
 import (
+	"slices"
+
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
@@ -18,6 +20,7 @@ type State struct {
 	Accounts  []*seed.Account
 	Pods      []*pullretry.Pod
 	Workloads sleep.Workloads
+	Siblings  []sleep.Sibling
 
 	// cascading are the Applications whose cascade is taken to have run.
 	cascading []*argocd.Application
@@ -35,7 +38,7 @@ func (s *State) ForPullRetry() *pullretry.Input {
 
 // ForSleep is that job's part of the State.
 func (s *State) ForSleep() *sleep.Input {
-	return &sleep.Input{Input: s.Input.Input, Workloads: s.Workloads}
+	return &sleep.Input{Input: s.Input.Input, Workloads: s.Workloads, Siblings: s.Siblings}
 }
 
 // Plan has every write from a State until the namespace is settled, and what the jobs say of it then.
@@ -51,8 +54,8 @@ type Plan struct {
 	Copies     []seed.CopyStatus
 	NeedsWhole []seed.Key
 	// These are from sleep.Plan.
-	Sleep                        *sleep.Status
-	NeedsRunning, NeedsBackedOff bool
+	Sleep      *sleep.Status
+	SleepNeeds sleep.Needs
 }
 
 // Action is a write of any job, with what the reports tell of it.
@@ -69,8 +72,8 @@ type ContentsLister func(lifecycle.ContentsQuery) lifecycle.Contents
 // Run returns the Plan, and the State after it. list is called only for a step that depends on the
 // namespace's contents. If it is nil, the Plan stops short of the first such step.
 func Run(state State, list ContentsLister) (Plan, State) {
-	// No namespace needs this many rounds. The limit only keeps a bug from looping for ever.
-	const maxRounds = 32
+	// A StatefulSet takes a round for each Pod, and nothing else needs many. The limit only keeps a bug from looping for ever.
+	const maxRounds = 256
 	state.IsForecast = true
 	var result Plan
 	for range maxRounds {
@@ -149,9 +152,9 @@ func (s *State) decideLifecycle(list ContentsLister) lifecycle.Plan {
 func (p *Plan) addSleep(s *State) {
 	step := sleep.Decide(s.ForSleep())
 	p.addStep(step.Step)
-	for _, action := range step.Actions {
+	for _, action := range slices.Concat(step.SliceActions, step.Actions) {
 		s.applySleep(action)
 		p.Actions = append(p.Actions, Action{Action: seed.Action{Write: action.Write}})
 	}
-	p.Sleep, p.NeedsRunning, p.NeedsBackedOff = step.Status, step.NeedsRunning, step.NeedsBackedOff
+	p.Sleep, p.SleepNeeds = step.Status, step.Needs
 }

@@ -72,7 +72,14 @@ func (s *State) applySleep(action sleep.Action) {
 		w.Quota = nil
 	case sleep.DeletePod:
 		w.Running = new(*w.Running)
-		w.Running.Pods = slices.DeleteFunc(slices.Clone(w.Running.Pods), func(pod sleep.ServingPod) bool { return pod.UID == action.Object.UID })
+		w.Running.Pods = slices.DeleteFunc(slices.Clone(w.Running.Pods), func(pod *sleep.ServingPod) bool { return pod.UID == action.Object.UID })
+	case sleep.CreateSlice, sleep.UpdateSlice, sleep.DeleteSlice:
+		w.Slices = slices.DeleteFunc(slices.Clone(w.Slices), func(other *sleep.Slice) bool { return other.Name == action.Slice.Name })
+		if action.Verb != sleep.DeleteSlice {
+			written := *action.Slice
+			written.SharesPort, written.Ready = false, w.Waker.Ready[written.Family]
+			w.Slices = append(w.Slices, &written)
+		}
 	case sleep.WakeWorkload:
 		w.BackedOff = &sleep.BackedOffWorkloads{}
 	default:

@@ -31,6 +31,7 @@ func trimMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 func trimApplication(app *argocd.Application) *argocd.Application {
 	trimmed := &argocd.Application{ObjectMeta: trimMeta(&app.ObjectMeta), Spec: app.Spec, Operation: app.Operation, Status: app.Status}
 	trimmed.ResourceVersion, trimmed.Finalizers = app.ResourceVersion, app.Finalizers
+	trimmed.Status.Conditions = app.BerthsConditions()
 	if owner := app.Owner(); owner != nil {
 		trimmed.OwnerReferences = []metav1.OwnerReference{*owner}
 	}

@@ -2,14 +2,15 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -33,28 +34,39 @@ func (e *KindError) Error() string {
 
 // ClientFor makes a client for a namespaced kind that Mapper need not know. It asks discovery each time.
 func (l *ObjectLister) ClientFor(ctx context.Context, kind schema.GroupVersionKind) (client.WithWatch, error) {
-	version, prefix := kind.GroupVersion(), "/apis"
-	if version.Group == "" {
-		prefix = "/api"
-	}
-	var served metav1.APIResourceList
-	err := l.discovery.RESTClient().Get().AbsPath(prefix, version.String()).Do(ctx).Into(&served)
-	if client.IgnoreNotFound(err) != nil {
+	served, err := l.ResourceOf(ctx, kind)
+	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(served.APIResources, func(r metav1.APIResource) bool {
-		return r.Kind == kind.Kind && !strings.Contains(r.Name, "/") && slices.Contains(r.Verbs, "watch")
-	})
-	if i < 0 || !served.APIResources[i].Namespaced {
-		return nil, &KindError{Kind: kind, ClusterScoped: i >= 0}
+	if served == nil || !slices.Contains(served.Verbs, "watch") {
+		return nil, &KindError{Kind: kind}
 	}
-	resource := version.WithResource(served.APIResources[i].Name)
+	if !served.Namespaced {
+		return nil, &KindError{Kind: kind, ClusterScoped: true}
+	}
+
+	resource := kind.GroupVersion().WithResource(served.Name)
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.AddSpecific(kind, resource, resource, meta.RESTScopeNamespace)
 	// Without strict validation, the API server would drop a misspelt field and say nothing.
 	return client.NewWithWatch(l.config, client.Options{
 		Scheme: Scheme(), Mapper: mapper, FieldOwner: v1alpha1.ManagedByBerth, FieldValidation: metav1.FieldValidationStrict,
 	})
+}
+
+// ListAs decodes the objects of a resource in one namespace into a type that has only some of their fields.
+// A resource that the cluster does not serve has none.
+func ListAs[T any](ctx context.Context, l *ObjectLister, resource schema.GroupVersionResource, namespace string) ([]T, error) {
+	body, err := l.discovery.RESTClient().Get().AbsPath("/apis", resource.GroupVersion().String(), "namespaces", namespace, resource.Resource).
+		SetHeader("Accept", runtime.ContentTypeJSON).DoRaw(ctx)
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	var list struct {
+		Items []T `json:"items"`
+	}
+	err = json.Unmarshal(body, &list)
+	return list.Items, err
 }
 
 // NewList is an empty list of what manifest.New gives for a kind.

@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -47,7 +48,7 @@ var Scheme = sync.OnceValue(func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(
 		corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, eventsv1.AddToScheme, coordinationv1.AddToScheme,
-		networkingv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
+		networkingv1.AddToScheme, discoveryv1.AddToScheme, rbacv1.AddToScheme, authorizationv1.AddToScheme, admissionv1.AddToScheme, v1alpha1.AddToScheme, argocd.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 })
@@ -65,6 +66,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 		admissionv1.SchemeGroupVersion.WithKind("ValidatingAdmissionPolicy"),
 		core.WithKind("Namespace"),
 		core.WithKind("PersistentVolume"),
+		rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.SecretSyncKind),
 		v1alpha1.GroupVersion.WithKind(v1alpha1.NamespaceTemplateKind),
 		authorizationv1.SchemeGroupVersion.WithKind("SubjectAccessReview"),
@@ -74,6 +76,7 @@ var Mapper = sync.OnceValue(func() meta.RESTMapper {
 		manifest.Secret, manifest.ConfigMap, manifest.ServiceAccount,
 		manifest.ResourceQuota, manifest.LimitRange, manifest.NetworkPolicy, manifest.RoleBinding,
 		core.WithKind("Pod"), core.WithKind("PersistentVolumeClaim"), core.WithKind("Event"),
+		core.WithKind("Service"), networkingv1.SchemeGroupVersion.WithKind("Ingress"), discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"),
 		appsv1.SchemeGroupVersion.WithKind("Deployment"),
 		eventsv1.SchemeGroupVersion.WithKind("Event"),
 		coordinationv1.SchemeGroupVersion.WithKind("Lease"),

@@ -1,7 +1,7 @@
 // Package lifecycle decides the claims on a namespace, the finalizers of its Applications, and what becomes of it.
 // It is pure, as package plan describes. Start at Decide; judge, in verdict.go, is the one decision on a deletion.
 //
-// docs/teardown.md has the same rules for users. "Set" is short for ApplicationSet.
+// design/outcomes.md has the same rules in tables. "Set" is short for ApplicationSet.
 package lifecycle
 
 import (

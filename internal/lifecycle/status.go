@@ -64,5 +64,5 @@ func sleepClause(update *recordUpdate) string {
 	if !update.IsAsleep() {
 		return ""
 	}
-	return "; it has been asleep since " + update.Sleep.Since.Format(time.RFC3339) + ", and a push, a sync or berth wake wakes it"
+	return "; it has been asleep since " + update.Sleep.Since.Format(time.RFC3339) + ", and a sync or berth wake wakes it"
 }

@@ -105,7 +105,7 @@ type ending struct {
 }
 
 // judge is the one decision on a namespace's fate: a teardown, a scheduled deletion, an expiry and a forecast all
-// go through it. The cases follow "Every outcome" in docs/teardown.md, and the first that fits wins.
+// go through it. The cases follow "Every outcome" in design/outcomes.md, and the first that fits wins.
 func (p *planner) judge(r *record.Record, e ending) Verdict {
 	if cause, cure := p.whyKept(r, e); cause != "" {
 		return Verdict{Outcome: Kept, Cause: cause, Cure: cure}

@@ -51,6 +51,10 @@ func Read(raw []byte) (*Manifest, error) {
 	case m.Kind.GroupKind() == Secret.GroupKind():
 		return m, errors.New("it is a Secret, and those do not go in objects; use a SecretSync, or generatedSecrets")
 	}
+	if field := selfRemoval(object); field != "" {
+		return m, fmt.Errorf("its spec.%s has it deleted when it ends, and Berth would make it and run it again each time; "+
+			"remove that field, or make it a sync hook of the Application", field)
+	}
 	m.Body = BodyOf(object)
 	if m.typed = newTyped(m.Kind); m.typed == nil {
 		return m, nil
@@ -62,6 +66,16 @@ func Read(raw []byte) (*Manifest, error) {
 	setDefaults(m.typed)
 	m.Body = BodyOf(m.typed)
 	return m, nil
+}
+
+// selfRemoval names the field with which a Job, an Argo Workflow or the like is deleted once it has run, or is empty.
+func selfRemoval(object *unstructured.Unstructured) string {
+	for _, field := range []string{"ttlSecondsAfterFinished", "ttlStrategy"} {
+		if value, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", field); value != nil {
+			return field
+		}
+	}
+	return ""
 }
 
 // Object is a new object with the Manifest's body, and no metadata.

@@ -10,7 +10,6 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
-	"github.com/berth-dev/berth/internal/record"
 )
 
 var (
@@ -31,12 +30,6 @@ var (
 		"Deleted Applications whose teardown waits for Argo CD's cascade or delete hooks.", nil, nil)
 	longestWaitDesc = prometheus.NewDesc("berth_longest_teardown_wait_seconds",
 		"Time since the first of the Applications in berth_waiting_teardowns was deleted, or 0.", nil, nil)
-	sleepingDesc = prometheus.NewDesc("berth_sleeping_namespaces",
-		"Namespaces that are asleep.", []string{"cluster"}, nil)
-	freedCPUDesc = prometheus.NewDesc("berth_sleep_freed_cpu_cores",
-		"CPU that the Pods of the sleeping namespaces had requested.", []string{"cluster"}, nil)
-	freedMemoryDesc = prometheus.NewDesc("berth_sleep_freed_memory_bytes",
-		"Memory that the Pods of the sleeping namespaces had requested.", []string{"cluster"}, nil)
 	readableDesc = prometheus.NewDesc("berth_cluster_readable",
 		"1 if Berth can read all that it follows, else 0. A source that it has no right to read does not count.", nil, nil)
 )
@@ -62,9 +55,6 @@ func (c ClusterCollector) Describe(descs chan<- *prometheus.Desc) {
 	descs <- emptiedDesc
 	descs <- waitingDesc
 	descs <- longestWaitDesc
-	descs <- sleepingDesc
-	descs <- freedCPUDesc
-	descs <- freedMemoryDesc
 	descs <- readableDesc
 }
 
@@ -95,7 +85,6 @@ func (c ClusterCollector) Collect(samples chan<- prometheus.Metric) {
 	samples <- prometheus.MustNewConstMetric(emptiedDesc, prometheus.GaugeValue, float64(c.EmptiedAppSets()))
 	c.collectWaits(samples)
 	clusters := c.Clusters()
-	c.collectSleep(samples, clusters)
 	for cluster, connected := range clusters {
 		samples <- prometheus.MustNewConstMetric(connectedDesc, prometheus.GaugeValue, boolToFloat(connected), cluster)
 	}
@@ -120,26 +109,6 @@ func (c ClusterCollector) collectWaits(samples chan<- prometheus.Metric) {
 	}
 	samples <- prometheus.MustNewConstMetric(waitingDesc, prometheus.GaugeValue, waiting)
 	samples <- prometheus.MustNewConstMetric(longestWaitDesc, prometheus.GaugeValue, longest.Seconds())
-}
-
-func (c ClusterCollector) collectSleep(samples chan<- prometheus.Metric, clusters map[string]bool) {
-	sleeping, freed := map[string]float64{v1alpha1.InCluster: 0}, map[string]record.Requests{}
-	for cluster, connected := range clusters {
-		if connected {
-			sleeping[cluster] = 0
-		}
-	}
-	for key, ns := range c.Namespaces() {
-		if ns.Live() && ns.Record.IsAsleep() {
-			sleeping[key.Cluster]++
-			freed[key.Cluster] = freed[key.Cluster].Add(ns.Record.Sleep.Freed)
-		}
-	}
-	for cluster, count := range sleeping {
-		samples <- prometheus.MustNewConstMetric(sleepingDesc, prometheus.GaugeValue, count, cluster)
-		samples <- prometheus.MustNewConstMetric(freedCPUDesc, prometheus.GaugeValue, float64(freed[cluster].MilliCPU)/1000, cluster)
-		samples <- prometheus.MustNewConstMetric(freedMemoryDesc, prometheus.GaugeValue, float64(freed[cluster].MemoryBytes), cluster)
-	}
 }
 
 func stateOf(ns *plan.Namespace) string {

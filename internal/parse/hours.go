@@ -12,6 +12,9 @@ import (
 )
 
 const (
+	// maxHoursLength bounds the ranges, each of which is worked out again at every reconcile.
+	maxHoursLength = 512
+
 	dayPattern   = `(sun|mon|tue|wed|thu|fri|sat)(?:days?|s|sdays?|nesdays?|r|rs|rsdays?|urdays?)?\b\.?`
 	clockPattern = `(\d{1,2})(?:[:.h]?(\d\d))?h?(?: ?([ap])m)?`
 	toPattern    = ` ?(?:-|to|\.\.) ?`
@@ -21,6 +24,8 @@ var (
 	hoursSeparators = regexp.MustCompile(`^(?:[ ,;&:]|and\b|from\b)+`)
 	dayRange        = regexp.MustCompile(`^` + dayPattern + `(?:` + toPattern + dayPattern + `)?`)
 	clockRange      = regexp.MustCompile(`^` + clockPattern + toPattern + clockPattern + `\b`)
+	// dayNumbers are days of the week as cron counts them.
+	dayNumbers = regexp.MustCompile(`^([0-7])` + toPattern + `([0-7])$`)
 	// hoursSpellings turns other ways to write the same into those that the patterns know.
 	hoursSpellings = strings.NewReplacer(
 		"\u2013", "-", "\u2014", "-", "\n", ";", "weekdays", "mon-fri", "weekends", "sat-sun", "weekend", "sat-sun", "daily", "mon-sun", "always", "mon-sun")
@@ -31,6 +36,9 @@ var (
 // Hours reads hours of the week, such as "Mon-Fri 08:00-19:00 Europe/Berlin". Several ranges may follow each other.
 // Hours without days are those of every day, days without hours count whole, and a zone holds for the ranges before it.
 func Hours(text string) (Week, error) {
+	if len(text) > maxHoursLength {
+		return nil, fmt.Errorf("it is %d bytes long, and the limit is %d; use fewer ranges", len(text), maxHoursLength)
+	}
 	var r hoursReader
 	if err := r.read(oneLine(hoursSpellings.Replace(Word(text)))); err != nil {
 		return nil, fmt.Errorf("%s is not hours of the week, since %w; use a form such as Mon-Fri 08:00-19:00 Europe/Berlin", Quote(text), err)
@@ -59,7 +67,7 @@ func (r *hoursReader) read(rest string) error {
 			token = days[0]
 			r.addDays(days[1], cmp.Or(days[2], days[1]))
 		case clocks != nil:
-			token, err = clocks[0], r.addRange(clocks[1:4], clocks[4:7])
+			token, err = clocks[0], r.addRange(clocks[0], clocks[1:4], clocks[4:7])
 		default:
 			token = rest[:strings.IndexAny(rest+";", ",;")]
 			err = r.setZone(token)
@@ -83,7 +91,7 @@ func (r *hoursReader) addDays(first, last string) {
 	}
 }
 
-func (r *hoursReader) addRange(from, to []string) error {
+func (r *hoursReader) addRange(text string, from, to []string) error {
 	if r.days != (weekdays{}) && len(r.week) > 0 && r.week[0].days == (weekdays{}) {
 		return errors.New("its first hours have no days before them, and later ones do")
 	}
@@ -95,11 +103,40 @@ func (r *hoursReader) addRange(from, to []string) error {
 	if start == end || start == day {
 		return errors.New("a range must start before 24:00 and end at another time")
 	}
+	if other := r.otherReading(text, from, to, start, end); other != "" {
+		return fmt.Errorf("%s may mean %s or %s, so write one of those", Quote(text), other, clockText(start, end))
+	}
 	if end < start {
 		end += day
 	}
 	r.week, r.daysUsed = append(r.week, window{days: r.days, start: start, end: end}), true
 	return nil
+}
+
+// otherReading is what a range may mean beside the hours of a 24-hour clock, or empty.
+func (r *hoursReader) otherReading(text string, from, to []string, start, end time.Duration) string {
+	const noon = 12 * time.Hour
+	// A leading zero, am or pm settles the half of the day.
+	mayBeAfternoon := func(parts []string, clock time.Duration) bool {
+		return parts[2] == "" && parts[0][0] != '0' && clock < noon
+	}
+	switch days := dayNumbers.FindStringSubmatch(text); {
+	case days != nil && r.days == (weekdays{}):
+		name := func(number string) string { return time.Weekday((number[0] - '0') % 7).String()[:3] }
+		return name(days[1]) + "-" + name(days[2])
+	case days != nil && start < end && mayBeAfternoon(from, start):
+		return clockText(start+noon, end+noon)
+	case mayBeAfternoon(to, end) && end < start && start < noon+time.Hour:
+		return clockText(start, end+noon)
+	case mayBeAfternoon(from, start) && to[2] == "p" && start+noon < end:
+		return clockText(start+noon, end)
+	}
+	return ""
+}
+
+func clockText(start, end time.Duration) string {
+	var midnight time.Time
+	return midnight.Add(start).Format("15:04-") + midnight.Add(end).Format("15:04")
 }
 
 // clockOf turns the hour, the minute and a or p into the time since midnight.

@@ -49,6 +49,8 @@ func TestHoursAreReadAsPeopleTypeThem(t *testing.T) {
 		"Mon 08:00-Mon 12:00, Mon 13:30-Mon 18:00, Sat 10:00-Sat 12:00": {
 			"mon 8-12, 13:30-18; sat 10-12", "Mon 8:00-12:00 and 13:30-18:00\nSat 10am-12pm", "mon 8-12 13:30-18 UTC, sat 11-13 Europe/Paris",
 		},
+		"Mon 09:00-Mon 17:00, Tue 09:00-Tue 17:00, Wed 09:00-Wed 17:00": {"mon-fri 9-5pm", "mon-fri 9am-5pm", "mon-fri 9-17"},
+		"Mon 01:00-Mon 05:00, Tue 01:00-Tue 05:00, Wed 01:00-Wed 05:00": {"01:00-05:00", "01-05", "1am-5am", "1h-5h"},
 		"Sun 22:00-Mon 06:00, Mon 22:00-Tue 06:00, Tue 22:00-Wed 06:00": {"22:00-06:00", "daily 10pm-6am", "fri-tue 22-6"},
 		"Mon 00:00-Sat 00:00, Mon 00:00-Sat 00:00, Mon 00:00-Sat 00:00": {"mon-fri", "Mon-Fri 00:00-24:00", "mon-fri 0-12, 11-0"},
 	} {
@@ -60,17 +62,25 @@ func TestHoursAreReadAsPeopleTypeThem(t *testing.T) {
 
 func TestHoursThatCannotBeReadNameTheCause(t *testing.T) {
 	for hours, cause := range map[string]string{
-		"":                         "neither days nor times",
-		"Europe/Berlin":            "neither days nor times",
-		"mon-fri 8-19 Mars/Crater": `"mars/crater" is not a day, a range of times or a time zone`,
-		"mon-fri 8-19 Local":       `"local" is not`,
-		"mon-fri 8":                `"8" is not`,
-		"mo-fr 8-19":               `"mo-fr 8-19" is not`,
-		"mon 8:00-25:00":           "25:00 is not a time of day",
-		"mon 8:61-9":               "8:61 is not a time of day",
-		"mon 13pm-2am":             "13:00 is not a time of day",
-		"mon 8-8":                  "end at another time",
-		"8-12 mon, 13-17 tue":      "no days before them",
+		"":                                "neither days nor times",
+		"Europe/Berlin":                   "neither days nor times",
+		"mon-fri 8-19 Mars/Crater":        `"mars/crater" is not a day, a range of times or a time zone`,
+		"mon-fri 8-19 Local":              `"local" is not`,
+		"mon-fri 8":                       `"8" is not`,
+		"mo-fr 8-19":                      `"mo-fr 8-19" is not`,
+		"mon 8:00-25:00":                  "25:00 is not a time of day",
+		"mon 8:61-9":                      "8:61 is not a time of day",
+		"mon 13pm-2am":                    "13:00 is not a time of day",
+		"mon 8-8":                         "end at another time",
+		"1-5 08:00-20:00":                 `"1-5" may mean Mon-Fri or 01:00-05:00`,
+		"08:00-20:00 0-6":                 "Sun-Sat or 00:00-06:00",
+		"6 - 7":                           "Sat-Sun or 06:00-07:00",
+		"sat 2-6":                         "14:00-18:00 or 02:00-06:00",
+		"mon-fri 9-5":                     "09:00-17:00 or 09:00-05:00",
+		"mon-fri 8:30am-5:30":             "08:30-17:30 or 08:30-05:30",
+		"mon 1-5pm":                       "13:00-17:00 or 01:00-17:00",
+		strings.Repeat("mon 8-9, ", 5000): "45000 bytes long, and the limit is 512",
+		"8-12 mon, 13-17 tue":             "no days before them",
 	} {
 		NewWithT(t).Expect(parse.Hours(hours)).Error().To(MatchError(ContainSubstring(cause)), hours)
 	}

@@ -13,11 +13,12 @@ import (
 // userKeys are the labels and annotations that people set, on any kind of object.
 var userKeys = []string{
 	v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod, v1alpha1.AnnotationSleepAfter,
-	v1alpha1.AnnotationAwakeHours, v1alpha1.SwitchProtected, v1alpha1.SwitchIsolated, v1alpha1.SwitchAdopt,
+	v1alpha1.AnnotationAwakeHours, v1alpha1.AnnotationMaxAwake, v1alpha1.AnnotationWakeOnRequest,
+	v1alpha1.SwitchProtected, v1alpha1.SwitchIsolated, v1alpha1.SwitchAdopt,
 	v1alpha1.AnnotationKeepUntil, v1alpha1.AnnotationAwakeUntil, v1alpha1.AnnotationExpires, v1alpha1.LabelShare,
 	v1alpha1.AnnotationApplicationSelector, v1alpha1.AnnotationProjects, v1alpha1.AnnotationNamespaceSelector,
 	v1alpha1.AnnotationNamespaces, v1alpha1.AnnotationExcludeNamespaces, v1alpha1.AnnotationClusters,
-	v1alpha1.AnnotationTargetName, v1alpha1.AnnotationServiceAccounts,
+	v1alpha1.AnnotationTargetName, v1alpha1.AnnotationServiceAccounts, v1alpha1.AnnotationCreateOnly,
 }
 
 var (

@@ -18,8 +18,10 @@ type Event struct {
 	Advisory bool
 	// IsAlsoInside says that another Event tells the same inside the namespace.
 	IsAlsoInside bool
-	Reason       string
-	Note         string
+	// IsNoCondition keeps a Warning out of the condition BerthWarning.
+	IsNoCondition bool
+	Reason        string
+	Note          string
 }
 
 // ApplicationReference points an Event at an Application.

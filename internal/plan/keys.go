@@ -32,11 +32,13 @@ var (
 		kind: "an Application or an ApplicationSet",
 		setByUsers: []string{
 			v1alpha1.LabelManaged, v1alpha1.AnnotationOnDelete, v1alpha1.AnnotationGracePeriod, v1alpha1.AnnotationSleepAfter, v1alpha1.AnnotationAwakeHours,
+			v1alpha1.AnnotationMaxAwake,
 		},
 		alternatives: map[string]string{
-			v1alpha1.AnnotationAwakeUntil: "put " + v1alpha1.AnnotationAwakeUntil + " on the Namespace, as berth wake does",
-			v1alpha1.AnnotationExpires:    "put " + v1alpha1.AnnotationExpires + " on the Namespace",
-			v1alpha1.SwitchProtected:      "use " + KeepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
+			v1alpha1.AnnotationAwakeUntil:    "put " + v1alpha1.AnnotationAwakeUntil + " on the Namespace, as berth wake does",
+			v1alpha1.AnnotationWakeOnRequest: "put " + v1alpha1.AnnotationWakeOnRequest + " on a Service",
+			v1alpha1.AnnotationExpires:       "put " + v1alpha1.AnnotationExpires + " on the Namespace",
+			v1alpha1.SwitchProtected:         "use " + KeepAnnotation + " here, or put " + v1alpha1.SwitchProtected + " on the Namespace",
 			v1alpha1.AnnotationKeepUntil: "use " + v1alpha1.AnnotationGracePeriod + " here, or put " +
 				v1alpha1.AnnotationKeepUntil + " on the Namespace",
 			v1alpha1.SwitchIsolated: "put " + v1alpha1.SwitchIsolated + " on the Namespace",

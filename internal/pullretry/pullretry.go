@@ -43,7 +43,7 @@ type Action struct {
 
 // Decide replaces or reports each Pod that fails to pull and lacks a pull secret of Berth's.
 func Decide(in *Input) Plan {
-	if len(in.Pods) == 0 || !in.Namespace.Live() || in.Namespace.Record.IsAsleep() {
+	if len(in.Pods) == 0 || !in.Namespace.Live() || in.Namespace.Record.IsDrainingOrAsleep() {
 		return Plan{}
 	}
 	p := &planner{Evaluation: claimant.Evaluate(&in.Input.Input), in: in, seeding: seed.Decide(&in.Input).Actions}

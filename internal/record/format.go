@@ -50,6 +50,12 @@ func readHeader(text string) (h header) {
 // VersionOf returns the format of an annotation.
 func VersionOf(text string) int { return readHeader(text).Version }
 
+// InstallationOf returns the Installation of an annotation.
+func InstallationOf(text string) (installation string) {
+	_ = json.Unmarshal(readHeader(text).Installation, &installation) // A record without one is from the cluster's own Berth.
+	return installation
+}
+
 // Parse reads an annotation in any version up to this one. Its errors never quote the text.
 func Parse(text string) (*Record, error) {
 	header := readHeader(text)

@@ -15,12 +15,61 @@ type Sleep struct {
 	AwakeUntil time.Time          `json:"awakeUntil,omitzero"`
 
 	Phase Phase `json:"phase,omitempty"`
-	// Since is when the namespace began to fall asleep, or to wake.
+	// Since is when the Phase began.
 	Since time.Time `json:"since,omitzero"`
-	// Freed is what the deleted Pods had requested.
+	// Freed is what the Pods that sleep deletes had requested. It counts only once they have gone.
 	Freed Requests `json:"freed,omitzero"`
 	// Owners are the controllers of those Pods that are not of Kubernetes' own kinds.
 	Owners []Owner `json:"owners,omitempty"`
+	// WokenBy is set from the decision to wake until the Phase is Waking.
+	WokenBy Cause `json:"wokenBy,omitempty"`
+	// Pinned says that the namespace cannot sleep, so that the others of its set leave it a place under their cap.
+	Pinned bool `json:"pinned,omitempty"`
+	// Saved is the sum over the sleeps that have ended.
+	Saved Savings `json:"saved,omitzero"`
+}
+
+// Cause is what wakes a namespace.
+type Cause string
+
+// The causes.
+const (
+	ByRequest Cause = "request"
+	ByPush    Cause = "push"
+	BySync    Cause = "sync"
+	// ByHand is berth wake, or the removal of the quota.
+	ByHand  Cause = "hand"
+	ByHours Cause = "hours"
+	// ByOther is such as a new claim, a deletion, or a changed setting.
+	ByOther Cause = "other"
+)
+
+// Causes are all that there are.
+var Causes = []Cause{ByRequest, ByPush, BySync, ByHand, ByHours, ByOther}
+
+// Savings are requests that sleep has freed, times the seconds for which it has.
+type Savings struct {
+	CoreSeconds float64 `json:"cpuCoreSeconds"`
+	ByteSeconds float64 `json:"memoryByteSeconds"`
+}
+
+// Add returns the sum.
+func (s Savings) Add(other Savings) Savings {
+	return Savings{CoreSeconds: s.CoreSeconds + other.CoreSeconds, ByteSeconds: s.ByteSeconds + other.ByteSeconds}
+}
+
+// SavedBetween is what the present sleep has saved between two times.
+func (s *Sleep) SavedBetween(from, to time.Time) Savings {
+	seconds := min(to.Sub(from), to.Sub(s.Since)).Seconds()
+	if s.Phase != Asleep || seconds <= 0 {
+		return Savings{}
+	}
+	return Savings{CoreSeconds: float64(s.Freed.MilliCPU) / 1000 * seconds, ByteSeconds: float64(s.Freed.MemoryBytes) * seconds}
+}
+
+// SavedBy is what all of the namespace's sleeps have saved by a time.
+func (s *Sleep) SavedBy(moment time.Time) Savings {
+	return s.Saved.Add(s.SavedBetween(s.Since, moment))
 }
 
 // Phase is empty for a namespace that is awake.
@@ -62,7 +111,10 @@ type Owner struct {
 	Name       string `json:"name"`
 }
 
-// IsAsleep reports whether the record says that the namespace is asleep, or is falling asleep.
-func (r *Record) IsAsleep() bool {
-	return r != nil && r.Sleep != nil && (r.Sleep.Phase == Draining || r.Sleep.Phase == Asleep)
+// IsAsleep reports whether the record says that the namespace's Pods have gone.
+func (r *Record) IsAsleep() bool { return r != nil && r.Sleep != nil && r.Sleep.Phase == Asleep }
+
+// IsDrainingOrAsleep reports whether the record says that the quota keeps Pods out.
+func (r *Record) IsDrainingOrAsleep() bool {
+	return r.IsAsleep() || r != nil && r.Sleep != nil && r.Sleep.Phase == Draining
 }

@@ -15,6 +15,28 @@ type Output struct {
 	Labels, Annotations map[string]string
 	// Content is nil while the rule is broken or still being read.
 	Content *Content
+	// CreateOnly says that an existing object is left as it is.
+	CreateOnly bool
+	// withVariables is the JSON of a template's object that has any.
+	withVariables string
+}
+
+// In is the Output for one namespace. It fails if the names there take the object past a limit.
+func (o Output) In(place Place) (Output, error) {
+	switch {
+	case o.Content == nil:
+	case o.Content.Generate != nil && len(o.Content.Generate.StringData) > 0:
+		generation := *o.Content.Generate
+		generation.Place = place
+		o.Content = &Content{Type: o.Content.Type, Generate: &generation}
+	case o.withVariables != "":
+		raw, err := substitute(o.withVariables, place)
+		if err == nil {
+			err = o.read(raw)
+		}
+		return o, err
+	}
+	return o, nil
 }
 
 // Outputs are a template's objects and generated Secrets, or the one copy of any other rule.

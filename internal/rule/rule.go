@@ -78,7 +78,7 @@ type Rule struct {
 	// PullSecretProblem is set if the kubelet would ignore a copy that the rule adds to
 	// ServiceAccounts. The copies and the entries are written all the same.
 	PullSecretProblem *Problem
-	// Warning is about a spec that the CRD no longer accepts. The rule works all the same.
+	// Warning is about a spec that is likely to be a slip. The rule works all the same.
 	Warning *Problem
 }
 

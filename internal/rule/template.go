@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -28,12 +28,6 @@ type Template struct {
 	HubProblem *Problem
 }
 
-// Generation says which random values a Secret holds.
-type Generation struct {
-	Keys   []string
-	Length int
-}
-
 // TemplateID is the ID of a NamespaceTemplate's rule.
 func TemplateID(name string) string { return templatePrefix + name }
 
@@ -48,49 +42,92 @@ func FromTemplate(template *v1alpha1.NamespaceTemplate) *Rule {
 
 	var objects fieldReader
 	for _, secret := range spec.GeneratedSecrets {
-		for _, key := range secret.Keys {
-			if problems := validation.IsConfigMapKey(key); len(problems) > 0 {
-				objects.check("generatedSecrets", fmt.Errorf("%q is not a Secret's key: %s", key, problems[0]))
-			}
-		}
-		generation := &Generation{Keys: secret.Keys, Length: int(cmp.Or(secret.Length, v1alpha1.DefaultGeneratedLength))}
+		generation, err := readGeneration(secret)
+		objects.check("generatedSecrets ("+parse.Quote(secret.Name)+")", err)
 		r.Template.Outputs = append(r.Template.Outputs, Output{
-			Kind: manifest.Secret, Name: secret.Name, Content: &Content{Type: corev1.SecretTypeOpaque, Generate: generation},
+			Kind: manifest.Secret, Name: secret.Name, Content: &Content{Type: cmp.Or(generation.Type, corev1.SecretTypeOpaque), Generate: generation},
 		})
 	}
+	var placeholderWarning *Problem
 	for i, object := range spec.Objects {
-		r.Template.addObject(&objects, i, object.Raw)
+		field, written := r.Template.addObject(&objects, i, object.Raw, spec.Substitute)
+		if found := findPlaceholder(written); found != "" && placeholderWarning == nil {
+			placeholderWarning = problemf(v1alpha1.ReasonInvalidValue, "%s: %s looks like a variable, and is written as it stands. "+
+				"With substitute: true, ${NAMESPACE} and ${CLUSTER} are replaced, but never in an object's name", field, found)
+		}
 	}
 
 	var read fieldReader
 	read.checkRuleKeys(&template.ObjectMeta)
 	fields := targetFields{spec.TargetApplications, spec.TargetNamespaceSelector, spec.TargetNamespaces, spec.ExcludeNamespaces, spec.TargetClusters}
 	read.finish(r, read.targets(fields))
-	r.Warning = fields.warnOfEmpty()
+	r.Warning = cmp.Or(fields.warnOfEmpty(), placeholderWarning)
 	if r.Problem == nil && len(objects.problems) > 0 {
 		r.Problem = &Problem{Reason: v1alpha1.ReasonInvalidObject, Message: strings.Join(objects.problems, ". ")}
 	}
 	return r
 }
 
-func (t *Template) addObject(read *fieldReader, index int, raw []byte) {
-	field := fmt.Sprintf("objects[%d]", index)
+// addObject returns what messages call the object, and its JSON as it would be written somewhere.
+func (t *Template) addObject(read *fieldReader, index int, raw []byte, substitutes bool) (field string, written []byte) {
+	field = fmt.Sprintf("objects[%d]", index)
 	m, err := manifest.Read(raw)
 	if m == nil || m.Name == "" {
 		read.check(field, err)
-		return
+		return field, []byte("{}")
 	}
 	field += fmt.Sprintf(" (%s %s)", m.Kind.Kind, parse.Quote(m.Name))
 	if slices.ContainsFunc(t.Outputs, func(o Output) bool { return o.Kind.GroupKind() == m.Kind.GroupKind() && o.Name == m.Name }) {
 		read.check(field, cmp.Or(err, errors.New("the template lists it twice; remove one")))
-		return
+		return field, raw
 	}
-	output := Output{Kind: m.Kind, Name: m.Name, Labels: m.Labels, Annotations: m.Annotations}
-	if err == nil {
-		output.Content = contentOf(m)
+	output := Output{Kind: m.Kind, Name: m.Name}
+	if substitutes && bytes.Contains(raw, []byte("${")) {
+		output.withVariables = string(raw)
+		if err = checkVariables(raw, m.Kind); err == nil {
+			raw, err = substitute(output.withVariables, samplePlace)
+		}
+		if err != nil {
+			read.check(field, err)
+			t.Outputs = append(t.Outputs, output)
+			return field, []byte("{}")
+		}
 	}
-	read.check(field, cmp.Or(err, checkLabels(m.Labels), checkAnnotations(m.Annotations)))
+	read.check(field, output.read(raw))
 	t.Outputs = append(t.Outputs, output)
+	return field, raw
+}
+
+// read fills in all but the kind and the name from an object's JSON. The Content stays nil if that cannot be read.
+func (o *Output) read(raw []byte) error {
+	m, err := manifest.Read(raw)
+	if err != nil {
+		return err
+	}
+	o.Labels, o.Annotations, o.Content = m.Labels, m.Annotations, contentOf(m)
+	o.CreateOnly, err = takeCreateOnly(o.Labels, o.Annotations)
+	return cmp.Or(err, checkLabels(o.Labels), checkAnnotations(o.Annotations))
+}
+
+// takeCreateOnly removes that key, which is an instruction and no part of the object.
+func takeCreateOnly(labels, annotations map[string]string) (createOnly bool, err error) {
+	for _, entries := range []map[string]string{labels, annotations} {
+		for key, text := range entries {
+			if meant, _ := parse.MeantKey(key); meant != v1alpha1.AnnotationCreateOnly {
+				continue
+			}
+			if key != v1alpha1.AnnotationCreateOnly {
+				return false, fmt.Errorf("%s is not known; write %s", parse.Quote(key), v1alpha1.AnnotationCreateOnly)
+			}
+			value, err := parse.Bool(text)
+			if err != nil {
+				return false, fmt.Errorf("%s: %w", key, err)
+			}
+			createOnly = createOnly || value
+			delete(entries, key)
+		}
+	}
+	return createOnly, nil
 }
 
 // contentOf makes a ConfigMap into the same content that a copy of one has.

@@ -1,7 +1,10 @@
 package seed
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
@@ -30,8 +33,25 @@ func (p *planner) planRule(r *rule.Rule) {
 		if !writable {
 			output.Content = nil
 		}
+		var err error
+		if match.Targets || p.objectAs(output) != nil {
+			output, err = p.valuesOf(output)
+		}
+		if err != nil && match.Targets {
+			message := fmt.Sprintf("%s %s is invalid with this namespace's values: %v", output.Kind.Kind, output.Name, err)
+			p.report(CopyStatus{Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonInvalidObject, Message: message})
+		}
 		p.planTarget(target{Match: match, Output: output})
 	}
+}
+
+// valuesOf fills in an output's variables. It has no Content if that fails.
+func (p *planner) valuesOf(output rule.Output) (rule.Output, error) {
+	output, err := output.In(rule.Place{Namespace: p.Name, Cluster: p.Cluster.Name})
+	if err != nil {
+		output.Content = nil
+	}
+	return output, err
 }
 
 func (p *planner) planTarget(t target) {
@@ -46,13 +66,13 @@ func (p *planner) planTarget(t target) {
 	case p.yielded[key] != "":
 		p.reportConflict(r, yieldedMessage(key, p.yielded[key]))
 	case r.Withdrawn():
-		p.report(CopyStatus{Rule: r.ID, State: Stalled})
+		p.reportStalled(r, nil)
 	case rival != nil:
 		p.reportConflict(r, fmt.Sprintf("the older rule %s writes %s %s here; give one of them another target name",
 			rival.ID, key.Kind, key.Name))
 	case t.Content == nil:
 		p.winners[key] = t
-		p.report(CopyStatus{Rule: r.ID, State: Stalled})
+		p.reportStalled(r, existing)
 	case existing == nil && p.in.DeletionLikely:
 		// The copy may have been removed for the deletion, and must not come back.
 	case existing != nil && existing.IsGenerated() && t.Content.Generate == nil:
@@ -71,11 +91,18 @@ func (p *planner) planTarget(t target) {
 
 // serve writes a rule's copy, unless another object is in the way.
 func (p *planner) serve(t target, existing *Object) {
+	if t.CreateOnly && existing != nil && existing.DeletionTimestamp == nil && !existing.isSharedCopy() {
+		p.keepAsItIs(t, existing)
+		return
+	}
 	if conflict := p.conflict(t.Rule, existing); conflict != "" {
 		p.reportConflict(t.Rule, conflict)
 		return
 	}
-	if existing != nil && existing.MetadataOnly {
+	keepsValues := t.Content.Generate != nil && existing != nil && (!existing.isSharedCopy() || p.adoptsValuesOf(t, existing))
+	// No cache has the values of a Secret that is yet to be taken over.
+	lacksValues := keepsValues && len(t.Content.Generate.StringData) > 0 && !existing.IsGenerated() && existing.Data == nil
+	if existing != nil && existing.MetadataOnly || lacksValues {
 		p.plan.NeedsWhole = append(p.plan.NeedsWhole, existing.Key())
 		p.report(CopyStatus{
 			Rule: t.Rule.ID, State: Failed, Reason: v1alpha1.ReasonWriteFailed,
@@ -90,6 +117,12 @@ func (p *planner) serve(t target, existing *Object) {
 			Message: fmt.Sprintf("Secret %s is not generated %s. Restore the Secret by then, or it gets new values", t.Name, p.DescribeBackupWait()),
 		})
 		return
+	}
+	if keepsValues {
+		if fault := generatedFault(t.Content.Generate, existing); fault != "" {
+			p.reportConflict(t.Rule, fault)
+			return
+		}
 	}
 	w := p.copyWrite(t, existing)
 	if w.Verb == ReplaceCopy && t.Rule.Template != nil && t.Content.Generate == nil && existing.WhyNeverReplaced() != "" {
@@ -117,7 +150,7 @@ func (p *planner) reserveIfInDoubt(t target, existing *Object) {
 	}
 	p.winners[t.key()] = t
 	// A rule is not Ready while a suspended claim holds its rotation back.
-	if p.AnyClaimSuspended() && t.Content != nil && !existing.Holds(t.Content) {
+	if p.AnyClaimSuspended() && t.Content != nil && !t.CreateOnly && !existing.Holds(t.Content) {
 		p.report(CopyStatus{
 			Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonClaimSuspended,
 			Message: fmt.Sprintf("%s is out of date, and stays so while its Application's claim is suspended; see that Application's Events", existing),
@@ -150,6 +183,19 @@ func (p *planner) report(status CopyStatus) {
 		p.plan.Copies = append(p.plan.Copies, status)
 	case p.plan.Copies[last].State != Failed && status.State != Synced:
 		p.plan.Copies[last] = status
+	}
+}
+
+// reportStalled also tells the Applications, if the namespace goes without the object. The rule's own status has the fault.
+func (p *planner) reportStalled(r *rule.Rule, existing *Object) {
+	p.report(CopyStatus{Rule: r.ID, State: Stalled})
+	if existing != nil || r.Problem == nil {
+		return
+	}
+	for _, app := range p.seededFor {
+		if app.Live() {
+			p.Advise(app.Reference(), v1alpha1.ReasonNotSeeded, fmt.Sprintf("Namespace %s lacks what rule %s writes: %s", p.Name, r.ID, r.Problem.Message))
+		}
 	}
 }
 
@@ -198,7 +244,8 @@ func belongsToKubernetesOrArgoCD(object *Object) bool {
 func (o *Object) Holds(content *rule.Content) bool {
 	switch {
 	case content.Generate != nil:
-		return !slices.ContainsFunc(content.Generate.Keys, func(key string) bool { return !slices.Contains(o.Keys, key) })
+		update, err := o.updateFor(content.Generate)
+		return err == nil && maps.EqualFunc(update.Data, o.Data, bytes.Equal) && update.DerivedKeys == o.Annotations[v1alpha1.AnnotationDerivedKeys]
 	case content.Manifest != nil && !manifest.IsOwnedWhole(o.Kind):
 		return content.Manifest.IsMetBy(o.Body)
 	}
@@ -210,7 +257,7 @@ func (p *planner) copyWrite(t target, existing *Object) Action {
 	wanted, generates := p.wantedCopy(t, existing), t.Content.Generate != nil
 	w := Action{
 		Write: plan.Write{Object: wanted.reference()},
-		Rules: []string{t.Rule.ID}, Copy: wanted, Content: t.Content, Before: existing,
+		Rules: []string{t.Rule.ID}, Copy: wanted, Content: t.Content, Before: existing, IsCreateOnly: t.CreateOnly,
 	}
 	switch {
 	case existing == nil:
@@ -232,6 +279,12 @@ func (p *planner) copyWrite(t target, existing *Object) Action {
 	}
 	if w.Verb == ReplaceCopy {
 		wanted.Immutable = t.Content.Immutable
+	}
+	if generates {
+		// A forecast takes this for the stored Secret. The write makes the real values.
+		update, _ := cmp.Or(existing, &Object{}).updateFor(t.Content.Generate)
+		wanted.Data = update.Data
+		SetDerivedKeys(&wanted.ObjectMeta, update.DerivedKeys)
 	}
 	return w
 }

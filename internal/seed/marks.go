@@ -101,7 +101,8 @@ func (o *Object) setRuleEntries(entries, wanted map[string]string, keyList strin
 func HasMarksOf(stored *metav1.ObjectMeta, wanted *Object) bool {
 	has := func(stored, wanted map[string]string, ruleKeys []string) bool {
 		for key, value := range wanted {
-			isOurs := strings.HasPrefix(key, v1alpha1.Prefix) || slices.Contains(ruleKeys, key)
+			// That list depends on values which the planner may not have seen.
+			isOurs := strings.HasPrefix(key, v1alpha1.Prefix) && key != v1alpha1.AnnotationDerivedKeys || slices.Contains(ruleKeys, key)
 			if actual, present := stored[key]; isOurs && (!present || actual != value) {
 				return false
 			}
@@ -115,4 +116,12 @@ func HasMarksOf(stored *metav1.ObjectMeta, wanted *Object) bool {
 
 func sameMetadata(a, b *Object) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && slices.Equal(a.OwnerReferences, b.OwnerReferences)
+}
+
+// SetDerivedKeys sets that annotation, or removes it for an empty list.
+func SetDerivedKeys(secret *metav1.ObjectMeta, keys string) {
+	delete(secret.Annotations, v1alpha1.AnnotationDerivedKeys)
+	if keys != "" {
+		metav1.SetMetaDataAnnotation(secret, v1alpha1.AnnotationDerivedKeys, keys)
+	}
 }

@@ -47,8 +47,8 @@ type Object struct {
 	Digest    rule.Digest
 	// Body takes the place of Digest for a kind that Berth does not own whole.
 	Body string
-	// Keys take its place for a generated Secret.
-	Keys []string
+	// Data takes its place for a generated Secret, since its other keys are derived from its values.
+	Data map[string][]byte
 	// AppliedByArgoCD says that Argo CD has written to it.
 	AppliedByArgoCD bool
 	// MetadataOnly says that only its identity and Berth's marks are known. That is too little to write over it.

@@ -24,6 +24,7 @@ const (
 	UpdateCopy     plan.Verb = "update copy"
 	ReplaceCopy    plan.Verb = "replace copy"
 	RetainCopy     plan.Verb = "retain copy"
+	MarkCopy       plan.Verb = "mark copy"
 	DisownCopy     plan.Verb = "disown copy"
 	DeleteCopy     plan.Verb = "delete copy"
 	SetPullSecrets plan.Verb = "set pull secrets"
@@ -37,6 +38,10 @@ type Action struct {
 	// Copy is the copy to write, with Content, or the one to change or delete.
 	Copy    *Object
 	Content *rule.Content
+	// Copied is what the rule wrote into a copy that is to be disowned, or nil if that is not known.
+	Copied *rule.Content
+	// IsCreateOnly says that the object may come to differ from its Content.
+	IsCreateOnly bool
 	// Before is the object that a write with Content changes, or nil.
 	Before *Object
 	// Account is the ServiceAccount as it should be.

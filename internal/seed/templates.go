@@ -2,8 +2,11 @@ package seed
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,6 +14,7 @@ import (
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/claimant"
 	"github.com/berth-dev/berth/internal/manifest"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 )
 
@@ -34,6 +38,45 @@ func (p *planner) reportTemplate(r *rule.Rule) {
 	p.report(status)
 }
 
+// keepAsItIs is for a create-only object that exists. It only gets the marks that say which rule may remove it.
+func (p *planner) keepAsItIs(t target, existing *Object) {
+	p.report(CopyStatus{Rule: t.Rule.ID, State: Synced})
+	p.served = append(p.served, t)
+	if !existing.IsCopy() {
+		return
+	}
+	marked := *existing
+	marked.ObjectMeta = *existing.DeepCopy()
+	metav1.SetMetaDataLabel(&marked.ObjectMeta, v1alpha1.LabelCopy, "true")
+	marked.setMarks(t.Rule)
+	if application := p.applicationFor(t.Rule, existing.writtenFor()); application != "" {
+		marked.Annotations[v1alpha1.AnnotationApplication] = string(application)
+	}
+	if !maps.Equal(marked.Annotations, existing.Annotations) {
+		p.write(Action{Write: plan.Write{Verb: MarkCopy, Object: existing.reference(), Reason: "its rule or its Application has changed"}, Copy: &marked, Rules: []string{t.Rule.ID}})
+	}
+}
+
+// generatedFault says why a generated Secret cannot be as its template asks, or is empty. It quotes no value.
+func generatedFault(generation *rule.Generation, existing *Object) string {
+	if generation.Type != "" && existing.Type != generation.Type {
+		return fmt.Sprintf("%s has the type %s, which cannot change, and is never replaced, since its values would be lost; delete it, or use another name", existing, existing.Type)
+	}
+	update, err := existing.updateFor(generation)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s: %v", existing, err)
+	case update.Blocked != "":
+		return fmt.Sprintf("the key %s of %s holds a value that did not come from stringData, and is never written over; remove it there, or use another key", update.Blocked, existing)
+	}
+	return ""
+}
+
+// updateFor has an empty value for each that is yet to be generated.
+func (o *Object) updateFor(generation *rule.Generation) (rule.Update, error) {
+	return generation.Update(o.Data, o.Annotations[v1alpha1.AnnotationDerivedKeys], func() []byte { return nil })
+}
+
 // setTemplateMarks completes a wanted object. It takes these marks off one that has passed to a rule of another sort.
 func (p *planner) setTemplateMarks(wanted *Object, t target) {
 	writtenFor := wanted.writtenFor()
@@ -44,7 +87,7 @@ func (p *planner) setTemplateMarks(wanted *Object, t target) {
 	case t.Rule.Template == nil:
 		return
 	case t.Content.Generate != nil:
-		wanted.Annotations[v1alpha1.AnnotationGenerated], wanted.Keys = "true", t.Content.Generate.Keys
+		wanted.Annotations[v1alpha1.AnnotationGenerated] = "true"
 		return
 	case t.Content.Manifest != nil && !manifest.IsOwnedWhole(t.Kind):
 		wanted.Annotations[v1alpha1.AnnotationManifest], wanted.Body = t.Content.Manifest.Body, t.Content.Manifest.Body

@@ -31,6 +31,7 @@ func (p *planner) yield(object *Object, deployer string) {
 	}
 	reason := deployer + " deploys a " + object.Kind.Kind + " of this name"
 	output, _ := OutputAt(p.Rules.Get(object.Rule()), object.Key())
+	output, _ = p.valuesOf(output)
 	hasOtherData := output.Content != nil && !object.Holds(output.Content)
 	if !object.AppliedByArgoCD && !hasOtherData && object.mayDelete() {
 		p.write(deletion(object, reason))
@@ -38,7 +39,7 @@ func (p *planner) yield(object *Object, deployer string) {
 	}
 	p.write(Action{
 		Write: plan.Write{Verb: DisownCopy, Object: object.reference(), Reason: reason},
-		Copy:  object, Rules: []string{object.Rule()},
+		Copy:  object, Rules: []string{object.Rule()}, Copied: output.Content,
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/claimant"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -18,6 +19,8 @@ const (
 	maxSleepingClaims = 100
 	// A self-heal that runs for longer than stuckSyncAfter is likely to be waiting for Pods, and would hold up the next push.
 	stuckSyncAfter = 30 * time.Second
+
+	requestReason = "a request has come for it"
 )
 
 // Status says whether a namespace should be asleep, and why.
@@ -38,7 +41,7 @@ type Status struct {
 func (p *planner) noteActivity() (activity string) {
 	if until := p.Namespace.AwakeUntil; !until.Equal(p.state.AwakeUntil) {
 		if until.After(p.state.ActiveAt) {
-			activity = "someone set its " + v1alpha1.AnnotationAwakeUntil
+			activity, p.wokenBy = "someone set its "+v1alpha1.AnnotationAwakeUntil, record.ByHand
 		}
 		p.state.AwakeUntil = until
 	}
@@ -53,20 +56,44 @@ func (p *planner) noteActivity() (activity string) {
 			after.ByPersonAt = startedAt.Unix()
 		}
 		syncs[app.UID] = after
+		isRequestedByPerson := app.Operation.IsByPerson() && app.SyncRunningSince().IsZero()
 		switch name := app.Claim.Application(); {
 		case !known:
 			activity = "Application " + name + " has claimed it"
-		case after.ByPersonAt != before.ByPersonAt, p.Stored.IsAsleep() && app.Operation.IsByPerson():
-			activity = "someone started a sync of Application " + name
+		case after.ByPersonAt != before.ByPersonAt, p.Stored.IsDrainingOrAsleep() && isRequestedByPerson:
+			activity, p.wokenBy = "someone started a sync of Application "+name, record.BySync
 		case after != before:
-			activity = "Application " + name + " has a new revision"
+			activity, p.wokenBy = "Application "+name+" has a new revision", record.ByPush
 		}
 	}
 	p.state.Syncs = syncs
+	if p.Quota.isBerths(p.Cluster.Installation) && p.Quota.IsRequested {
+		activity, p.wokenBy = requestReason, record.ByRequest
+	}
 	if activity != "" {
 		p.state.ActiveAt = p.DeadlineAfter(0)
 	}
 	return activity
+}
+
+// noteTraffic counts the requests to an awake namespace. Those to a sleeping one include the monitors that the waker has turned away.
+func (p *planner) noteTraffic() {
+	if p.Quota == nil && !p.Stored.IsDrainingOrAsleep() {
+		p.state.ActiveAt = plan.Later(p.state.ActiveAt, p.traffic.SeenAt.Truncate(time.Second).UTC())
+	}
+}
+
+// awaitTraffic keeps an idle namespace awake until a query has shown that it was idle to the end.
+func (p *planner) awaitTraffic(status *Status) {
+	if !status.ShouldSleep || !p.traffic.IsQueried || p.Quota != nil || p.Stored.IsDrainingOrAsleep() {
+		return
+	}
+	if p.traffic.Failure != "" {
+		*status = Status{Reason: "--activity-query fails, so Berth cannot tell whether it is in use: " + p.traffic.Failure}
+		p.warnOfSleep(p.Warn, fmt.Sprintf("Namespace %s stays awake, since %s", p.Name, status.Reason))
+	} else if wasIdle, _, _ := p.isIdleAt(plan.Later(p.traffic.AsOf, p.state.ActiveAt)); !wasIdle {
+		*status = Status{Reason: "the next --activity-query may show that it is in use"}
+	}
 }
 
 // status decides whether a namespace should be asleep, of whose claimants one at least asks for that.
@@ -91,6 +118,11 @@ func (p *planner) status() *Status {
 		}
 		change = following
 	}
+	if !status.ShouldSleep && p.wokenBy == record.ByOther && p.hoursStartedSince(p.state.Since) {
+		p.wokenBy = record.ByHours
+	}
+	p.awaitTraffic(status)
+	p.applyCap(status)
 	return status
 }
 
@@ -118,6 +150,14 @@ func (p *planner) isIdleAt(moment time.Time) (idle bool, reason string, change t
 	return awakeReason == "", cmp.Or(awakeReason, idleReason), change
 }
 
+// hoursStartedSince reports whether the awake hours of a claim have begun after a time.
+func (p *planner) hoursStartedSince(moment time.Time) bool {
+	return slices.ContainsFunc(p.claimants, func(app *claimant.App) bool {
+		last, _ := p.schedules[app].hours.Around(p.Now)
+		return last.Start.After(moment)
+	})
+}
+
 // claimInFlux names a claim that is starting or ending, or is empty. The hooks of a deletion must be able to run.
 func (p *planner) claimInFlux() string {
 	for _, app := range p.Apps {
@@ -136,13 +176,14 @@ func (p *planner) claimInFlux() string {
 	return ""
 }
 
-// syncNeedingPods names a sync whose hooks must be able to run, or is empty. A brief self-heal runs none, and wakes nothing.
+// syncNeedingPods names a sync whose hooks must be able to run, or is empty. A brief self-heal runs none, and
+// wakes nothing. One that has run for --teardown-timeout is likely to wait for a Pod that never starts.
 func (p *planner) syncNeedingPods() string {
 	for _, app := range p.claimants {
-		if !app.SyncInProgress() {
+		since := app.SyncRunningSince()
+		if !app.SyncInProgress() || !since.IsZero() && p.TimedOut(since) {
 			continue
 		}
-		since := app.SyncRunningSince()
 		isStuck := !since.IsZero() && p.DeadlinePassed(since.Add(stuckSyncAfter))
 		if p.Quota == nil || app.Operation.IsByPerson() || isStuck {
 			return "a sync of Application " + app.Claim.Application() + " is running"
@@ -171,6 +212,8 @@ func (p *planner) whyNeverAsleep() string {
 			return "only a namespace that Berth may delete sleeps, and for Application " + name + " " + p.WhyNotBerths(app)
 		case app.Denial.DeletePods:
 			return app.AccountMayNot("delete its Pods")
+		case app.AppSet.HasRollingSync():
+			return "ApplicationSet " + app.AppSet.Name + " has the strategy RollingSync, whose later steps would wait for a sleeping preview to be Healthy"
 		case !p.schedules[app].isSet():
 			return fmt.Sprintf("Application %s shares it, and has neither %s nor %s", name, v1alpha1.AnnotationSleepAfter, v1alpha1.AnnotationAwakeHours)
 		}

@@ -15,11 +15,15 @@ import (
 // idleOutsideHours is how long a namespace stays awake after an activity outside its awake hours.
 const idleOutsideHours = time.Hour
 
-// schedule is an Application's sleep-after and awake-hours, each with its set's as the default.
+// schedule is an Application's sleep-after, awake-hours and max-awake, each with its set's as the default.
 type schedule struct {
 	// after is zero and hours is nil where the annotation is absent or says never.
 	after time.Duration
 	hours parse.Week
+	// maxAwake is the cap of its set, or zero.
+	maxAwake int
+	// isExempt says that the set has a cap, which does not hold for this Application.
+	isExempt bool
 	// warnings are about values that cannot be read. Any of them keeps the namespace awake.
 	warnings []string
 }
@@ -30,7 +34,22 @@ func readSchedule(app *plan.Application) schedule {
 		s.read(&app.AppSet.ObjectMeta, "On ApplicationSet "+app.AppSet.Name+", ")
 	}
 	s.read(&app.ObjectMeta, "")
+	if s.maxAwake > 0 && app.Owner() == nil {
+		err := errors.New("it caps the previews of an ApplicationSet, and this Application has none; remove it")
+		s.warnings = append(s.warnings, plan.StaysAwakeMessage(v1alpha1.AnnotationMaxAwake, err))
+	}
+	// An Application that says never is to stay awake, whatever its set's cap.
+	if own, _ := plan.ReadSetting(&app.ObjectMeta, v1alpha1.AnnotationSleepAfter, parseSleepAfter); own != nil && *own == 0 {
+		s.maxAwake, s.isExempt = 0, s.maxAwake > 0
+	}
 	return s
+}
+
+// InvalidSettings describes the sleep settings of an Application or a set that cannot be read.
+func InvalidSettings(object *metav1.ObjectMeta) []string {
+	var s schedule
+	s.read(object, "")
+	return s.warnings
 }
 
 func (s *schedule) read(object *metav1.ObjectMeta, where string) {
@@ -43,6 +62,11 @@ func (s *schedule) read(object *metav1.ObjectMeta, where string) {
 	check(v1alpha1.AnnotationSleepAfter, err)
 	if after != nil {
 		s.after = *after
+	}
+	maxAwake, err := plan.ReadSetting(object, v1alpha1.AnnotationMaxAwake, parseMaxAwake)
+	check(v1alpha1.AnnotationMaxAwake, err)
+	if maxAwake != nil {
+		s.maxAwake = *maxAwake
 	}
 	for _, text := range plan.ValuesOf(object, v1alpha1.AnnotationAwakeHours) {
 		s.hours, err = parse.Hours(text)
@@ -62,7 +86,9 @@ func parseSleepAfter(text string) (time.Duration, error) {
 }
 
 // isSet reports whether the Application asks for sleep, or tries to.
-func (s schedule) isSet() bool { return s.after > 0 || s.hours != nil || len(s.warnings) > 0 }
+func (s schedule) isSet() bool {
+	return s.after > 0 || s.hours != nil || s.maxAwake > 0 || len(s.warnings) > 0
+}
 
 // idleReason says why the schedule lets a namespace sleep at a moment, or is empty. changes are the later times at which the answer may differ.
 func (s schedule) idleReason(moment, activeAt time.Time) (reason string, changes []time.Time) {

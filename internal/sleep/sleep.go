@@ -10,30 +10,22 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/claimant"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 )
 
-const (
-	// recheckAfter is the wait before a second look, after deleting Pods or waking workloads.
-	// Admission learns of a quota from a cache, so for a moment it may still act on the state before.
-	recheckAfter = 2 * time.Second
-	// maxPodsInStep keeps a large namespace from holding a worker, and its own wake, for long.
-	maxPodsInStep = 50
-	// quotaPatience is how long Kubernetes may take to enforce a quota before Berth warns.
-	quotaPatience = 2 * time.Minute
-)
-
 // Concerns reports whether a namespace has anything to do with sleep. If not, Decide returns an empty Plan.
 func Concerns(in *Input) bool {
 	asks := func(app plan.Application) bool { return readSchedule(&app).isSet() }
-	return in.Quota != nil || in.Namespace.MaySleep() || slices.ContainsFunc(in.Applications, asks)
+	return in.Quota != nil || in.Namespace.MaySleep() || len(in.WakerSlices(in.Cluster.Installation)) > 0 || slices.ContainsFunc(in.Applications, asks)
 }
 
 // Decide puts an idle namespace to sleep, and wakes one that should not be asleep.
 //
-// To fall asleep: create the quota, record Draining, delete the Pods once the quota is enforced, record Asleep.
+// To fall asleep: make the slices, create the quota, lead the Services to the waker, record Draining,
+// delete the Pods once the quota is enforced, record Asleep once they have gone.
 // To wake: delete the quota, wake the workloads and record Waking, wake those that still lag and record the end.
 // The quota changes before the record does, so a quota that is missing while the record says asleep is always a wake.
 func Decide(in *Input) Plan {
@@ -42,8 +34,10 @@ func Decide(in *Input) Plan {
 	}
 	p := newPlanner(in)
 	p.warnOfSchedules()
+	p.warnOfUnservedCluster()
 	if p.CanPlan() && in.Namespace.Live() {
 		p.planSleep()
+		p.planSlices()
 	}
 	p.plan.Step = p.Step
 	return p.plan
@@ -53,17 +47,24 @@ func Decide(in *Input) Plan {
 type planner struct {
 	*claimant.Evaluation
 	Workloads
-	plan Plan
+	traffic  Traffic
+	siblings []Sibling
+	plan     Plan
 	// claimants are the Applications behind the stored claims.
 	claimants []*claimant.App
 	schedules map[*claimant.App]schedule
 	// state is the record's Sleep as it should become, and events go with its write.
 	state  record.Sleep
 	events []plan.Event
+	// wokenBy is the cause, if the namespace wakes in this step.
+	wokenBy record.Cause
 }
 
 func newPlanner(in *Input) *planner {
-	p := &planner{Evaluation: claimant.Evaluate(&in.Input), Workloads: in.Workloads, schedules: map[*claimant.App]schedule{}}
+	p := &planner{
+		Evaluation: claimant.Evaluate(&in.Input), Workloads: in.Workloads, traffic: in.Traffic, siblings: in.Siblings,
+		schedules: map[*claimant.App]schedule{}, wokenBy: record.ByOther,
+	}
 	p.claimants = p.Claimants(in.Namespace.Claims())
 	for _, app := range p.Apps {
 		p.schedules[app] = readSchedule(app.Application)
@@ -89,22 +90,26 @@ func (p *planner) planSleep() {
 	switch {
 	case !p.SeesApplications() && p.Stored.Active():
 		// Only the Namespace itself can end the sleep, since a restart must not.
-		if hasQuota && !p.Now.Before(p.Namespace.AwakeUntil) {
+		switch {
+		case hasQuota && p.Quota.IsRequested:
+			status.Reason, p.wokenBy, p.state.ActiveAt = requestReason, record.ByRequest, p.DeadlineAfter(0)
+		case hasQuota && !p.Now.Before(p.Namespace.AwakeUntil):
 			return
+		default:
+			status.Reason, p.wokenBy = "it was woken by hand", record.ByHand
 		}
-		status.Reason = "it was woken by hand"
 	case asked:
 		status = p.updateIdleTime()
 	}
 
 	switch {
 	case hasQuota && !status.ShouldSleep:
-		p.plan.IsRateLimited = !status.isAwaited
+		p.plan.IsRateLimited, p.state.WokenBy = !status.isAwaited, p.wokenBy
 		p.addAction(Action{
 			Write: plan.Write{Verb: DeleteQuota, Object: p.quotaReference(), Reason: "the namespace is to wake, since " + status.Reason},
 			Quota: p.Quota,
 		})
-	case !hasQuota && p.state.Phase != "":
+	case !hasQuota && (p.Stored.IsDrainingOrAsleep() || p.state.Phase == record.Waking && !status.ShouldSleep):
 		p.wakeWorkloads(status.Reason)
 	case status.ShouldSleep:
 		p.fallAsleep(status.Reason)
@@ -119,10 +124,12 @@ func (p *planner) planSleep() {
 // updateIdleTime records any activity, and says whether the namespace should then be asleep.
 func (p *planner) updateIdleTime() *Status {
 	activity := p.noteActivity()
+	p.noteTraffic()
 	status := p.status()
-	quotaLifted := p.Quota == nil && p.Stored.IsAsleep() || p.Quota != nil && p.Quota.AllowsPods
+	quotaLifted := p.Quota == nil && p.Stored.IsDrainingOrAsleep() || p.Quota != nil && p.Quota.AllowsPods
 	if status.ShouldSleep && quotaLifted {
 		activity, p.state.ActiveAt = "someone removed or changed its ResourceQuota "+v1alpha1.SleepQuota, p.DeadlineAfter(0)
+		p.wokenBy = record.ByHand
 		status = p.status()
 	}
 	if activity != "" && !status.Never {
@@ -132,64 +139,11 @@ func (p *planner) updateIdleTime() *Status {
 	if status.Never && !slices.ContainsFunc(p.claimants, func(app *claimant.App) bool { return len(p.schedules[app].warnings) > 0 }) {
 		p.warnOfSleep(p.Advise, fmt.Sprintf("Namespace %s never sleeps: %s", p.Name, status.Reason))
 	}
-	p.plan.Status = status
+	takesAPlace := func(app *claimant.App) bool {
+		return p.schedules[app].isExempt || status.Never && p.schedules[app].maxAwake > 0
+	}
+	p.plan.Status, p.state.Pinned = status, slices.ContainsFunc(p.claimants, takesAPlace)
 	return status
-}
-
-func (p *planner) fallAsleep(reason string) {
-	switch {
-	case p.state.Phase == record.Asleep:
-	case p.state.Phase == record.Draining && !p.Quota.Enforced:
-		if p.DeadlinePassed(p.state.Since.Add(quotaPatience)) {
-			p.warnOfSleep(p.Warn, fmt.Sprintf("Kubernetes has not filled in the status of ResourceQuota %s in namespace %s, "+
-				"so Berth deletes no Pod yet; check that kube-controller-manager runs its resourcequota controller", v1alpha1.SleepQuota, p.Name))
-		}
-	case p.Running == nil:
-		p.plan.NeedsRunning = true
-	case p.Quota == nil:
-		p.plan.IsRateLimited = true
-		quota := &Quota{IsBerths: true, Installation: p.Cluster.Installation, StopsJobs: p.Running.HasCronJobs}
-		p.addAction(Action{
-			Write: plan.Write{Verb: CreateQuota, Object: p.quotaReference(), Reason: "the namespace is to sleep, since " + reason},
-			Quota: quota,
-		})
-	case p.state.Phase != record.Draining:
-		p.state.Phase, p.state.Since = record.Draining, p.DeadlineAfter(0)
-		p.state.Freed, p.state.Owners = p.Running.requests(), p.Running.customOwners()
-		p.events = p.EventsFor(v1alpha1.ReasonSleeping, fmt.Sprintf("Namespace %s goes to sleep, since %s. That frees %s. A push, a sync or %s wakes it",
-			p.Name, reason, DescribeRequests(p.state.Freed), p.Command("wake")), p.Namespace.Claims()...)
-	case len(p.Running.Pods) == 0:
-		p.state.Phase = record.Asleep
-	default:
-		for _, pod := range p.Running.Pods[:min(len(p.Running.Pods), maxPodsInStep)] {
-			object := corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: p.Name, Name: pod.Name, UID: pod.UID}
-			p.addAction(Action{Write: plan.Write{Verb: DeletePod, Object: object, Reason: "its namespace sleeps"}})
-		}
-		p.RequeueAt(p.Now.Add(recheckAfter), plan.Normal)
-	}
-}
-
-// wakeWorkloads has the controllers try again at once. Each refusal by the quota has doubled their wait, up to a quarter of an hour.
-func (p *planner) wakeWorkloads(reason string) {
-	isRecheck := p.state.Phase == record.Waking
-	if isRecheck && !p.DeadlinePassed(p.state.Since.Add(recheckAfter)) {
-		return
-	}
-	if p.BackedOff == nil {
-		p.plan.NeedsBackedOff = true
-		return
-	}
-	for _, workload := range slices.Concat(p.BackedOff.Workloads, p.state.Owners) {
-		object := corev1.ObjectReference{APIVersion: workload.APIVersion, Kind: workload.Kind, Namespace: p.Name, Name: workload.Name}
-		p.addAction(Action{
-			Write: plan.Write{Verb: WakeWorkload, Object: object, Reason: "its controller may have backed off while the namespace slept"},
-		})
-	}
-	p.state.Phase, p.state.Since, p.state.Freed, p.state.Owners = "", time.Time{}, record.Requests{}, nil
-	if !isRecheck {
-		p.state.Phase, p.state.Since = record.Waking, p.Now.Truncate(time.Second).UTC()
-		p.events = p.EventsFor(v1alpha1.ReasonWoken, fmt.Sprintf("Namespace %s is awake, since %s", p.Name, reason), p.Namespace.Claims()...)
-	}
 }
 
 // writeState stores a state that has changed. It waits for package lifecycle to complete a new record, or to restore a lost one.
@@ -206,10 +160,11 @@ func (p *planner) writeState(state *record.Sleep) {
 	if len(p.events) > 0 {
 		reason = p.events[len(p.events)-1].Note
 	}
-	p.addAction(Action{
-		Write:  plan.Write{Verb: plan.WriteRecord, Object: p.NamespaceReference(), Reason: reason, Events: p.events},
-		Record: &next,
-	})
+	action := Action{Write: plan.Write{Verb: plan.WriteRecord, Object: p.NamespaceReference(), Reason: reason, Events: p.events}, Record: &next}
+	if p.Stored.IsDrainingOrAsleep() && !next.IsDrainingOrAsleep() {
+		action.WokenBy = p.wokenBy
+	}
+	p.addAction(action)
 }
 
 // warnOfSchedules warns of the sleep settings that cannot be read.
@@ -219,6 +174,22 @@ func (p *planner) warnOfSchedules() {
 			if p.IsWarnedHere(app) {
 				p.Warn(app.Reference(), v1alpha1.ReasonInvalidValue, message)
 			}
+		}
+	}
+}
+
+// warnOfUnservedCluster gives the way to wake a namespace whose cluster may have left --clusters while it slept.
+func (p *planner) warnOfUnservedCluster() {
+	apps, outage := p.Apps, p.Cluster.Outage
+	hasLeft := outage != nil && (outage.Kind == plan.Unregistered || outage.Kind == plan.Refused) && p.Argo.Readable
+	if hasLeft {
+		apps = p.UncheckedApps()
+	}
+	for _, app := range apps {
+		isUnserved := hasLeft || app.Locality == argocd.Remote
+		if isUnserved && app.Managed && p.IsWarnedHere(app) && plan.IsNamespaceName(p.Name) && readSchedule(app.Application).isSet() {
+			p.Warn(app.Reference(), v1alpha1.ReasonCannotSleep, fmt.Sprintf("Berth does not serve the cluster, so namespace %s neither sleeps nor wakes. "+
+				"If it is asleep, wake it there with: kubectl --namespace %[1]s delete resourcequota %s", p.Name, v1alpha1.SleepQuota))
 		}
 	}
 }

@@ -3,6 +3,8 @@ package sleep
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -12,6 +14,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/parse"
 	"github.com/berth-dev/berth/internal/record"
 )
 
@@ -30,6 +33,8 @@ type Quota struct {
 	StopsJobs bool
 	// AllowsPods says that someone has changed it, and Enforced that admission applies it.
 	AllowsPods, Enforced bool
+	// IsRequested says that the waker has had a request for the namespace.
+	IsRequested bool
 }
 
 // ReadQuota keeps what decisions need of a ResourceQuota.
@@ -42,6 +47,7 @@ func ReadQuota(object *corev1.ResourceQuota) *Quota {
 		Namespace: object.Namespace, UID: object.UID, ResourceVersion: object.ResourceVersion,
 		IsBerths: object.Labels[v1alpha1.LabelSleep] == "true", Installation: object.Annotations[v1alpha1.AnnotationInstallation],
 		AllowsPods: !forbidsPods(object.Spec.Hard), Enforced: forbidsPods(object.Status.Hard),
+		IsRequested: metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationRequested),
 	}
 }
 
@@ -51,36 +57,80 @@ func (q *Quota) isBerths(installation string) bool {
 
 // Running is what Berth reads of a namespace that is to fall asleep.
 type Running struct {
-	// Pods are those that sleep deletes.
-	Pods        []ServingPod
+	// Pods are those that sleep deletes, until they have gone. Spared counts those that are exempt.
+	Pods        []*ServingPod
+	Spared      int
 	HasCronJobs bool
 }
 
 // ServingPod is a Pod that runs until it is deleted, and that a controller will make again.
 type ServingPod struct {
-	Name       string
-	UID        types.UID
-	Controller record.Owner
-	Requests   record.Requests
+	Name          string
+	UID           types.UID
+	Controller    record.Owner
+	Requests      record.Requests
+	IsTerminating bool
 }
 
-// ReadServingPod reports false for a Pod that sleep leaves alone: a bare or static one, and one that ends by itself, as a Job's does.
-func ReadServingPod(object *corev1.Pod) (ServingPod, bool) {
+// ReadServingPod is nil for a Pod that sleep leaves alone: a bare or static one, and one that ends by itself, as a Job's does.
+func ReadServingPod(object *corev1.Pod) *ServingPod {
 	owner := metav1.GetControllerOf(object)
 	hasEnded := object.Status.Phase == corev1.PodSucceeded || object.Status.Phase == corev1.PodFailed
 	if owner == nil || owner.Kind == "Node" || owner.Kind == "Job" || hasEnded || object.Spec.RestartPolicy != corev1.RestartPolicyAlways {
-		return ServingPod{}, false
+		return nil
 	}
 	requests := resourcehelper.PodRequests(object, resourcehelper.PodResourcesOptions{})
-	return ServingPod{
+	return &ServingPod{
 		Name: object.Name, UID: object.UID, Controller: record.Owner{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name},
-		Requests: record.Requests{Pods: 1, MilliCPU: requests.Cpu().MilliValue(), MemoryBytes: requests.Memory().Value()},
-	}, true
+		Requests:      record.Requests{Pods: 1, MilliCPU: requests.Cpu().MilliValue(), MemoryBytes: requests.Memory().Value()},
+		IsTerminating: object.DeletionTimestamp != nil,
+	}
+}
+
+// IsExempt reports whether a Pod, or a workload above it, asks to be left running. A key that nearly is
+// berth.dev/sleep-after and a value that cannot be read ask for that too, since a Pod may hold data.
+func IsExempt(object *metav1.ObjectMeta) bool {
+	for _, entries := range []map[string]string{object.Labels, object.Annotations} {
+		for key, value := range entries {
+			if meant, _ := parse.MeantKey(key); meant != v1alpha1.AnnotationSleepAfter {
+				continue
+			}
+			if after, err := parseSleepAfter(value); err != nil || after == 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// dueForDeletion leaves out the Pods of a StatefulSet but for the highest. A clustered database
+// expects to be stopped as by a scale-down, and may not start again unless its first Pod was the last to go.
+func (r *Running) dueForDeletion() (due []*ServingPod) {
+	highest := map[record.Owner]*ServingPod{}
+	for _, pod := range r.Pods {
+		if other := highest[pod.Controller]; other == nil || other.ordinal() < pod.ordinal() {
+			highest[pod.Controller] = pod
+		}
+	}
+	for _, pod := range r.Pods {
+		if !pod.IsTerminating && (pod.Controller.Kind != "StatefulSet" || highest[pod.Controller] == pod) {
+			due = append(due, pod)
+		}
+	}
+	return due
+}
+
+func (p *ServingPod) ordinal() int {
+	ordinal, _ := strconv.Atoi(p.Name[strings.LastIndex(p.Name, "-")+1:]) // Only a StatefulSet's Pods have one.
+	return ordinal
 }
 
 func (r *Running) requests() (sum record.Requests) {
 	for _, pod := range r.Pods {
-		sum = sum.Add(pod.Requests)
+		// One that was already going has been replaced, or was not wanted.
+		if !pod.IsTerminating {
+			sum = sum.Add(pod.Requests)
+		}
 	}
 	return sum
 }

@@ -41,6 +41,9 @@ func (l clusterListener) NamespaceChanged(before, after *plan.Namespace) {
 	default:
 		l.enqueue(name, Claims, plan.Normal)
 	}
+	if l.view.namespaceHandler.Load() != nil && l.view.IsConnected(l.cluster) {
+		l.view.enqueueCompetitors(before, after)
+	}
 	if l.cluster == InCluster {
 		l.hubNamespaceChanged(before, after)
 	}
@@ -121,8 +124,8 @@ func (l clusterListener) AccountChanged(namespace string, created bool) {
 
 func (l clusterListener) EarlyPodsChanged(namespace string) { l.enqueue(namespace, Pods, plan.Normal) }
 
-func (l clusterListener) SleepQuotaChanged(namespace string) {
-	l.enqueue(namespace, SleepQuota, plan.Normal)
+func (l clusterListener) SleepChanged(namespace string) {
+	l.enqueue(namespace, Sleep, plan.Normal)
 }
 
 func (l clusterListener) StateChanged() {

@@ -1,8 +1,11 @@
 package view
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 // Change says that a namespace is due for a reconcile by the jobs that depend on a Topic.
@@ -25,10 +28,12 @@ const (
 	Copies
 	// Pods are those that fail to pull.
 	Pods
-	// SleepQuota is the ResourceQuota berth-sleep.
-	SleepQuota
+	// Sleep is the ResourceQuota berth-sleep, the EndpointSlices, the traffic, and the other namespaces under a cap.
+	Sleep
 	// Teardown is a confirmation that has come.
 	Teardown
+	// Conditions are Berth's in the status of an Application, and the Warnings that they show.
+	Conditions
 )
 
 // OnNamespace registers the one handler for namespaces that are due, and calls it for all of them.
@@ -76,6 +81,13 @@ func (v *View) EnqueueCluster(cluster string) {
 		if key := v.DestinationKey(app); key.Cluster == cluster {
 			v.enqueue(key, plan.Normal)
 		}
+	}
+}
+
+// EnqueueConditions is for an Application whose conditions may be out of date.
+func (v *View) EnqueueConditions(application corev1.ObjectReference) {
+	if app := v.Hub.ArgoCD.Claimant(record.Claim{Namespace: application.Namespace, Name: application.Name, UID: application.UID}); app != nil {
+		v.Enqueue(Change{Key: v.DestinationKey(app), Topic: Conditions, Priority: plan.Normal})
 	}
 }
 

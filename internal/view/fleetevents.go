@@ -27,6 +27,8 @@ func (l fleetListener) ClusterChanged(before, after *fleet.Cluster) {
 			v.enqueue(plan.Key{Cluster: name, Namespace: ns.Name}, plan.Bulk)
 		}
 	}
+	// Its namespaces count under the caps of those on other clusters.
+	v.EnqueueAwake()
 	for _, app := range v.Hub.ArgoCD.Applications() {
 		if app.DeletionTimestamp != nil || v.clusterOf(app) == name {
 			v.enqueueFor(app, plan.Normal)

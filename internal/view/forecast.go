@@ -8,6 +8,7 @@ import (
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/lifecycle"
+	"github.com/berth-dev/berth/internal/sleep"
 	"github.com/berth-dev/berth/internal/sleep/workloads"
 )
 
@@ -41,7 +42,7 @@ func (v *View) Forecast(ctx context.Context, state *forecast.State) (steps forec
 	}
 
 	steps, after = forecast.Run(*state, list)
-	if steps.NeedsRunning || steps.NeedsBackedOff || len(steps.NeedsWhole) > 0 {
+	if steps.SleepNeeds != (sleep.Needs{}) || len(steps.NeedsWhole) > 0 {
 		completed := *state
 		read(func(connection *cluster.Connection) error { return completeState(ctx, connection, &completed, steps) })
 		steps, after = forecast.Run(completed, list)
@@ -52,13 +53,8 @@ func (v *View) Forecast(ctx context.Context, state *forecast.State) (steps forec
 
 // completeState reads what a Plan has asked for, and no cache holds.
 func completeState(ctx context.Context, connection *cluster.Connection, state *forecast.State, steps forecast.Plan) error {
-	var runningErr, backedOffErr, objectsErr error
-	if steps.NeedsRunning {
-		state.Workloads.Running, runningErr = workloads.ReadRunning(ctx, connection.Client, state.Name)
-	}
-	if steps.NeedsBackedOff {
-		state.Workloads.BackedOff, backedOffErr = workloads.ReadBackedOff(ctx, connection.Client, state.Name)
-	}
+	workloadsErr := workloads.Read(ctx, connection.Client, connection.Lister, state.Name, steps.SleepNeeds, &state.Workloads)
+	var objectsErr error
 	state.Objects, objectsErr = connection.WithWhole(ctx, state.Objects, steps.NeedsWhole)
-	return errors.Join(runningErr, backedOffErr, objectsErr)
+	return errors.Join(workloadsErr, objectsErr)
 }

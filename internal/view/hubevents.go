@@ -20,6 +20,9 @@ type hubListener struct {
 func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 	v := l.view
 	if before != nil && after != nil && !l.affectsDecisions(before, after) {
+		if !reflect.DeepEqual(before.Status.Conditions, after.Status.Conditions) {
+			v.EnqueueConditions(plan.ApplicationReference(after))
+		}
 		return
 	}
 	l.enqueueChangedResources(before, after)
@@ -53,7 +56,7 @@ func (l hubListener) ApplicationChanged(before, after *argocd.Application) {
 func (l hubListener) affectsDecisions(before, after *argocd.Application) bool {
 	same := *before
 	same.ResourceVersion = after.ResourceVersion
-	same.Status.ResourcesTrimmed = after.Status.ResourcesTrimmed
+	same.Status.ResourcesTrimmed, same.Status.Conditions = after.Status.ResourcesTrimmed, after.Status.Conditions
 	ns := l.view.Namespace(l.view.DestinationKey(after))
 	phaseChanged := before.SyncInProgress() != after.SyncInProgress() || before.Status.OperationState.Phase != after.Status.OperationState.Phase
 	hasEnded := after.SyncEndedAt().After(before.SyncEndedAt())

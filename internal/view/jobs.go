@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
 	"github.com/berth-dev/berth/internal/cluster"
 	"github.com/berth-dev/berth/internal/forecast"
@@ -15,7 +14,6 @@ import (
 	"github.com/berth-dev/berth/internal/pullretry"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/seed"
-	"github.com/berth-dev/berth/internal/sleep"
 )
 
 // ObserveLifecycle is that job's Input for one namespace, without what only its controller knows.
@@ -111,22 +109,12 @@ func (v *View) HasEarlyPods(key plan.Key) bool {
 	return seen != nil && len(seen.EarlyPodsIn(key.Namespace)) > 0
 }
 
-// ObserveSleep is that job's Input for one namespace.
-func (v *View) ObserveSleep(key plan.Key) *sleep.Input { return forSleep(v.observe(key)) }
-
-func forSleep(common plan.Input, seen *cluster.Connection) *sleep.Input {
-	in := &sleep.Input{Input: common}
-	if seen != nil {
-		in.Quota, in.QuotaUnknown = seen.SleepQuotas.Get(in.Name, v1alpha1.SleepQuota), !seen.SleepQuotas.State().Listed
-	}
-	return in
-}
-
 // ObserveAll is the Inputs of all jobs together, for a Forecast.
 func (v *View) ObserveAll(key plan.Key) *forecast.State {
 	common, seen := v.observe(key)
-	pulls := forPullRetry(common, seen)
+	pulls, sleeping := forPullRetry(common, seen), v.forSleep(common, seen)
 	return &forecast.State{
-		Input: *v.forLifecycle(common, seen), Accounts: pulls.Accounts, Pods: pulls.Pods, Workloads: forSleep(common, seen).Workloads,
+		Input: *v.forLifecycle(common, seen), Accounts: pulls.Accounts, Pods: pulls.Pods,
+		Workloads: sleeping.Workloads, Siblings: sleeping.Siblings,
 	}
 }

@@ -73,7 +73,8 @@ func New(options Options) *View {
 		settings: options.Settings, policy: options.Settings.Policy(), group: &cache.Group{Resync: options.Resync},
 		reviews: utilcache.NewExpiring(), mayBeReady: cache.NewSignal(), ready: make(chan struct{}),
 	}
-	v.local = cluster.New(cluster.Options{Client: options.Client, Lister: options.Lister}, v.group, clusterListener{view: v, cluster: InCluster})
+	local := cluster.Options{Client: options.Client, Lister: options.Lister, NothingSleeps: !options.Settings.ArgoCD}
+	v.local = cluster.New(local, v.group, clusterListener{view: v, cluster: InCluster})
 	v.Hub = hub.New(hub.Options{
 		Client: options.Client, Settings: options.Settings, Group: v.group,
 		Namespaces: v.local.Namespaces, Targets: v.local, Listener: hubListener{view: v},

@@ -97,6 +97,7 @@ func Diagnose(ctx context.Context, open func() (*inspect.Snapshot, error), c cli
 		{"rules", "Every rule is valid, and no copy is failing", d.checkRules},
 		{"pods", "No Pod fails to pull for lack of a pull secret of Berth's", d.checkPods},
 		{"namespaces", "No namespace is stuck or has a mark that cannot be read", d.checkNamespaces},
+		{"sleep", "Nothing holds up a sleep or a wake", d.checkSleep},
 	} {
 		check := Check{Name: step.name, Result: OK, Summary: step.okSummary, Findings: []Finding{}}
 		if err := step.run(ctx, &check); err != nil {

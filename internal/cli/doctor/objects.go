@@ -4,10 +4,12 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/lifecycle"
 )
 
@@ -15,6 +17,9 @@ func (d *doctor) checkPods(_ context.Context, check *Check) error {
 	d.addWarnings(check, "Pod", v1alpha1.ReasonPodLacksPullSecret)
 	return nil
 }
+
+// silentFor is how long a working kube-controller-manager may take to reach a Terminating namespace, and to say what it waits for.
+const silentFor = 5 * time.Minute
 
 // checkNamespaces also looks at namespaces that Berth never claimed, since a claim has to wait for one that is stuck.
 func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
@@ -24,7 +29,7 @@ func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
 			continue
 		}
 		terminatingFor := f.Now.Now.Sub(ns.Deleted)
-		if terminatingFor < lifecycle.StuckAfter {
+		if terminatingFor < lifecycle.StuckAfter || len(ns.Blockers) == 0 && terminatingFor < silentFor {
 			continue
 		}
 		cause := "It names no cause; check that kube-controller-manager runs"
@@ -35,6 +40,15 @@ func (d *doctor) checkNamespaces(_ context.Context, check *Check) error {
 			"It has been Terminating for %s. %s", duration.HumanDuration(terminatingFor), cause)
 	}
 	d.addWarnings(check, "Namespace", v1alpha1.ReasonInvalidValue, v1alpha1.ReasonRecordIgnored, v1alpha1.ReasonClusterUnreadable)
+	return nil
+}
+
+func (d *doctor) checkSleep(_ context.Context, check *Check) error {
+	for _, warning := range append(inspect.WarningsOf(d.forecasts...), d.WakerWarnings()...) {
+		if warning.Reason == inspect.ReasonWakerDown || warning.Reason == v1alpha1.ReasonCannotSleep && !warning.Advisory {
+			check.addFinding(warning.Object, "%s", warning.Message)
+		}
+	}
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/internal/cli/command"
 	"github.com/berth-dev/berth/internal/cli/inspect"
@@ -17,6 +18,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/settings"
 )
 
 // NewCommand is berth explain.
@@ -40,12 +42,14 @@ what the controller has noted there, and what it could not see.`,
 		ValidArgsFunction: command.CompleteNamespaces(conn),
 	}
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
+	var all bool
+	settings.BoolVar(cmd.Flags(), &all, "all", "Also give a row to each rule that does not select the namespace; JSON always has them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		explanation, err := explain(cmd.Context(), flags, *typedCluster, command.NamespaceArgument(args))
 		if err != nil {
 			return err
 		}
-		return printer.Print(cmd.OutOrStdout(), *flags.Format, explanation, printExplanation)
+		return printer.Print(cmd.OutOrStdout(), *flags.Format, explanation, func(page *printer.Page, e *Explanation) { printExplanation(page, e, all) })
 	}
 	return cmd
 }
@@ -78,7 +82,7 @@ func explainWithPlanner(ctx context.Context, hub *command.Clients, flags *instal
 	return reporter{snapshot}.report(ctx, plan.Key{Cluster: cluster, Namespace: namespace})
 }
 
-func printExplanation(page *printer.Page, explanation *Explanation) {
+func printExplanation(page *printer.Page, explanation *Explanation, all bool) {
 	if !explanation.FromInside {
 		layout.PrintSettings(page, explanation.Settings)
 	}
@@ -98,7 +102,7 @@ func printExplanation(page *printer.Page, explanation *Explanation) {
 		page.Line(printer.Plain, "It expires at "+expiry.At.Format(time.RFC3339)+", and "+layout.DescribeExpiry(*expiry)+".")
 	}
 	printVolumes(page, explanation.Volumes)
-	printCopies(page, explanation)
+	printCopies(page, explanation, all)
 	printApplications(page, explanation)
 	layout.PrintWrites(page, explanation.Writes)
 	layout.PrintWarnings(page, explanation.Warnings)
@@ -120,23 +124,32 @@ func printVolumes(page *printer.Page, volumes []inspect.Volume) {
 	page.Table(rows, "VOLUME", "SIZE", "IF THE NAMESPACE IS DELETED")
 }
 
-func printCopies(page *printer.Page, explanation *Explanation) {
+func printCopies(page *printer.Page, explanation *Explanation, all bool) {
+	hidden := sets.New[string]()
 	rowsOf := func(copies []Copy) (rows []printer.Row) {
 		for _, c := range copies {
+			if c.unrelated && !all {
+				hidden.Insert(c.Rule)
+				continue
+			}
 			name := strings.TrimPrefix(c.Kind+"/"+c.Name, "Secret/")
 			rows = append(rows, printer.Row{printer.Text(name), printer.Text(cmp.Or(c.Rule, "<unknown>")), layout.WordsCell(c.State, layout.CopyWords), printer.Text(c.Reason)})
 		}
 		return rows
 	}
-	page.Table(rowsOf(explanation.Secrets), "SECRET", "RULE", "STATE", "WHY")
+	secrets := rowsOf(explanation.Secrets)
+	page.Table(secrets, "SECRET", "RULE", "STATE", "WHY")
 	switch {
-	case len(explanation.Secrets) > 0:
+	case len(secrets) > 0:
 	case explanation.FromInside:
 		page.Line(printer.Plain, "Nothing in it shows a shared Secret, or a missing one.")
 	default:
 		page.Line(printer.Plain, "It gets no Secret.")
 	}
 	page.Table(rowsOf(explanation.Objects), "OBJECT", "RULE", "STATE", "WHY")
+	if len(hidden) > 0 {
+		page.Line(printer.Faint, "It is not selected by "+layout.Plural(len(hidden), "other rule")+"; --all says why.")
+	}
 }
 
 func printApplications(page *printer.Page, explanation *Explanation) {

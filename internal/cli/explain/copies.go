@@ -6,6 +6,7 @@ import (
 
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/forecast"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/seed"
 )
@@ -17,6 +18,8 @@ type Copy struct {
 	Rule   string `json:"rule"`
 	State  string `json:"state"`
 	Reason string `json:"reason"`
+	// unrelated says that the rule neither targets the namespace nor nearly does.
+	unrelated bool
 }
 
 func (s reporter) copies(f *inspect.Forecast) []Copy {
@@ -26,6 +29,7 @@ func (s reporter) copies(f *inspect.Forecast) []Copy {
 		for output := range match.Rule.Outputs() {
 			c := Copy{Kind: output.Kind.Kind, Name: output.Name, Rule: match.Rule.ID}
 			c.State, c.Reason = s.stateOf(f, match, output, states)
+			c.unrelated = c.State == inspect.CopyNotTargeted && !nearlyMatches(match, f.After.Applications)
 			copies = append(copies, c)
 		}
 	}
@@ -46,8 +50,9 @@ func (s reporter) stateOf(f *inspect.Forecast, match seed.Match, output rule.Out
 	}
 	write := slices.IndexFunc(f.Actions, func(a forecast.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
 	// The other objects of a template that fails here may well be current.
-	isCurrent := write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
-		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.MetadataOnly || o.Holds(output.Content))
+	output, err := output.In(rule.Place{Namespace: f.After.Name, Cluster: f.After.Cluster.Name})
+	isCurrent := err == nil && write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
+		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.MetadataOnly || output.CreateOnly || o.Holds(output.Content))
 	})
 	switch {
 	// A rule whose targets cannot be parsed may be meant for any namespace.
@@ -65,6 +70,13 @@ func (s reporter) stateOf(f *inspect.Forecast, match seed.Match, output rule.Out
 		return inspect.CopyPending, states[i].PendingWrite.Reason
 	}
 	return inspect.CopySynced, match.Why
+}
+
+// nearlyMatches says that a rule selects the namespace or one of its Applications, and that something else stands in the way.
+func nearlyMatches(match seed.Match, applications []plan.Application) bool {
+	return !match.Unselected || slices.ContainsFunc(applications, func(app plan.Application) bool {
+		return match.Rule.Targets.SelectsApplication(app.Project(), app.Labels)
+	})
 }
 
 func sortGroup(c Copy) int {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -41,38 +40,34 @@ var (
 	}
 )
 
-// Apply returns a client that reads the cluster as if the documents had been applied in order. It changes
-// nothing there. defaultNamespace is for the objects that name none.
-func Apply(ctx context.Context, c client.WithWatch, documents []Document, defaultNamespace string) (*Overlay, error) {
+// Apply returns a client that reads the cluster as if the documents had been applied in order. It changes nothing
+// there. typedNamespace is the flag, and contextNamespace is for the objects that name none without it.
+func Apply(ctx context.Context, c client.WithWatch, server *kube.ObjectLister, documents []Document, typedNamespace, contextNamespace string) (*Overlay, error) {
 	o := newOverlay(c)
+	checks := &checker{
+		Overlay: o, server: server, typedNamespace: typedNamespace, defaultNamespace: cmp.Or(typedNamespace, contextNamespace),
+		defined: sets.New[string](), seen: sets.New[inspect.Object](),
+	}
 	for _, document := range documents {
 		kind := document.GroupVersionKind()
-		isNamespaced := slices.Contains(namespacedKinds, kind)
-		switch {
-		case isNamespaced:
-			document.Namespace = cmp.Or(document.Namespace, defaultNamespace)
-		case kind == namespaceKind || ruleCRDs[kind] != "":
+		matters := kind == namespaceKind || ruleCRDs[kind] != "" || slices.Contains(namespacedKinds, kind)
+		if ruleCRDs[kind] != "" {
 			document.Namespace = ""
-		case kind.Group == v1alpha1.GroupVersion.Group || isMisspelt(kind):
-			return nil, fmt.Errorf("%s: there is no kind %s in %s; check its spelling and apiVersion", document.Where, kind.Kind, document.APIVersion)
+		}
+		err := checks.check(ctx, &document)
+		if err == nil && matters {
+			err = o.apply(ctx, document)
+		}
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%s: %s: %w", document.Where, objectOf(document), err)
+		case matters:
+			o.Files.Applied = append(o.Files.Applied, objectOf(document))
 		default:
 			o.Files.Ignored = append(o.Files.Ignored, objectOf(document))
-			continue
 		}
-		if err := o.apply(ctx, document); err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", document.Where, objectOf(document), err)
-		}
-		o.Files.Applied = append(o.Files.Applied, objectOf(document))
 	}
-	return o, o.checkNamespaces(ctx)
-}
-
-// isMisspelt keeps a kind such as "secret" from passing for one that no plan depends on.
-func isMisspelt(kind schema.GroupVersionKind) bool {
-	known := slices.Concat(namespacedKinds, slices.Collect(maps.Keys(ruleCRDs)), []schema.GroupVersionKind{namespaceKind})
-	return slices.ContainsFunc(known, func(other schema.GroupVersionKind) bool {
-		return strings.EqualFold(other.Kind, kind.Kind) && (other.Group == kind.Group || kind.Group == "")
-	})
+	return o, nil
 }
 
 func objectOf(document Document) inspect.Object {
@@ -81,9 +76,6 @@ func objectOf(document Document) inspect.Object {
 
 func (o *Overlay) apply(ctx context.Context, document Document) error {
 	kind := document.GroupVersionKind()
-	if document.Name == "" {
-		return errors.New("it has no metadata.name")
-	}
 	live, err := o.read(ctx, kind, client.ObjectKeyFromObject(&document))
 	if crd := ruleCRDs[kind]; apierrors.IsNotFound(err) && crd != "" {
 		o.addCRD(kind, crd)
@@ -118,8 +110,7 @@ func merge(document Document, live client.Object) (client.Object, error) {
 			merged, err = jsonpatch.MergePatch(current, patch)
 		}
 		if err != nil {
-			// The error would quote both sides.
-			return nil, errors.New("it cannot be merged with the object in the cluster, whose last-applied-configuration may be damaged")
+			return nil, kube.ErrNotMergeable
 		}
 	}
 	kind := document.GroupVersionKind()
@@ -166,26 +157,10 @@ func (o *Overlay) validate(ctx context.Context, object client.Object, isNew bool
 		err = o.Update(ctx, object, client.DryRunAll)
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return fmt.Errorf("the API server would refuse it: %w", err)
+		return refusal(err, object.GetObjectKind().GroupVersionKind())
 	}
 	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) || apierrors.IsConflict(err) {
 		return nil
 	}
 	return err
-}
-
-func (o *Overlay) checkNamespaces(ctx context.Context) error {
-	checked := sets.New("")
-	for _, object := range o.Files.Applied {
-		if checked.Has(object.Namespace) {
-			continue
-		}
-		checked.Insert(object.Namespace)
-		if err := o.Get(ctx, client.ObjectKey{Name: object.Namespace}, &corev1.Namespace{}); apierrors.IsNotFound(err) {
-			return fmt.Errorf("%s cannot be applied, since its namespace does not exist; create that, or add it to the files", object)
-		} else if err != nil {
-			return fmt.Errorf("cannot read namespace %s: %w", object.Namespace, err)
-		}
-	}
-	return nil
 }

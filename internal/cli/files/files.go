@@ -6,4 +6,6 @@ import "github.com/berth-dev/berth/internal/cli/inspect"
 type Summary struct {
 	Applied []inspect.Object `json:"applied"`
 	Ignored []inspect.Object `json:"ignored"`
+	// Unchecked are those of either that the API server could not try, as when the user may not write them.
+	Unchecked []inspect.Object `json:"unchecked"`
 }

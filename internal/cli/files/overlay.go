@@ -38,7 +38,7 @@ type Overlay struct {
 
 func newOverlay(c client.WithWatch) *Overlay {
 	return &Overlay{
-		WithWatch: c, Files: Summary{Applied: []inspect.Object{}, Ignored: []inspect.Object{}},
+		WithWatch: c, Files: Summary{Applied: []inspect.Object{}, Ignored: []inspect.Object{}, Unchecked: []inspect.Object{}},
 		objects: map[schema.GroupVersionKind]map[client.ObjectKey]client.Object{}, uninstalled: sets.New[schema.GroupVersionKind](),
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -74,7 +73,7 @@ func readPath(root string, options Options) (documents []Document, err error) {
 			return fmt.Errorf("cannot read folder %s: %w", root, err)
 		case entry.IsDir() && path != "." && !options.Recursive:
 			return fs.SkipDir
-		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
+		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)):
 			return nil
 		}
 		more, err := readFile(filepath.Join(root, path))
@@ -93,9 +92,6 @@ func readFile(path string) ([]Document, error) {
 	return decode(file, path)
 }
 
-// lineNumber is all that is passed on of a parser's error, since the rest can quote a Secret's value.
-var lineNumber = regexp.MustCompile(`\bline \d+`)
-
 func decode(file io.Reader, name string) (documents []Document, err error) {
 	const bufferSize = 4096
 	// Editors on Windows begin a file with a byte order mark, and PowerShell writes UTF-16.
@@ -106,6 +102,18 @@ func decode(file io.Reader, name string) (documents []Document, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	// A stream of JSON objects is no YAML, so this counts only once the file has failed, or if it is YAML for sure.
+	located := func(fallback error) error {
+		if err := syntaxError(text); err != nil {
+			return fmt.Errorf("%s, %w", name, err)
+		}
+		return fallback
+	}
+	if !utilyaml.IsJSONBuffer(text) {
+		if err := located(nil); err != nil {
+			return nil, err
+		}
+	}
 	decoder := utilyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), bufferSize)
 	for number := 1; ; number++ {
 		where := fmt.Sprintf("%s, document %d", name, number)
@@ -113,7 +121,8 @@ func decode(file io.Reader, name string) (documents []Document, err error) {
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: it is not valid YAML or JSON", strings.TrimSuffix(where+", "+lineNumber.FindString(err.Error()), ", "))
+			// That error can quote a Secret's value.
+			return nil, located(fmt.Errorf("%s: it has a value, a tag or a document separator that kubectl cannot read", where))
 		}
 		if len(raw) == 0 || string(raw) == "null" {
 			continue

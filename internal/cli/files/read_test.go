@@ -52,7 +52,7 @@ func TestEveryFormThatKubectlTakesGivesTheSameObjects(t *testing.T) {
 func TestAFolderGivesItsManifestsAndItsFoldersOnlyWhenAsked(t *testing.T) {
 	g, folder := NewWithT(t), t.TempDir()
 	g.Expect(os.Mkdir(filepath.Join(folder, "more"), 0o700)).To(Succeed())
-	for name, text := range map[string]string{"a.YAML": secretA, "README.md": "# Rules", "more/b.json": secretB} {
+	for name, text := range map[string]string{"a.yaml": secretA, "skipped-by-kubectl.YAML": secretB, "README.md": "# Rules", "more/b.json": secretB} {
 		g.Expect(os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600)).To(Succeed())
 	}
 	g.Expect(namesIn(files.Options{Paths: []string{folder}})).To(Equal([]string{"Secret/a"}))
@@ -62,11 +62,18 @@ func TestAFolderGivesItsManifestsAndItsFoldersOnlyWhenAsked(t *testing.T) {
 func TestBadInputIsLocatedAndNeverQuoted(t *testing.T) {
 	g := NewWithT(t)
 	for text, message := range map[string]string{
-		"":                           "holds no object",
-		"metadata: {name: hunter2}":  "document 1: it lacks apiVersion or kind",
-		"hunter2":                    "it is no Kubernetes object",
-		"a: b\n---\nc: [hunter2\n":   "document 1: it lacks",
-		twoDocuments + "x: *hunter2": "it is not valid YAML or JSON",
+		"":                                   "holds no object",
+		"metadata: {name: hunter2}":          "document 1: it lacks apiVersion or kind",
+		"hunter2":                            "it is no Kubernetes object",
+		"a: b\n---\nc: [hunter2\n":           "did not find expected ',' or ']'",
+		twoDocuments + "data:\n\tx: hunter2": "line 14: it is not valid YAML: found character that cannot start any token. The line has a tab",
+		twoDocuments + "data:\n\u00a0\u00a0x: hunter2":                               "line 14: it is not valid YAML: invalid map key. The line has a no-break",
+		twoDocuments + "data:\n  x:\u00a0hunter2\n  y: z":                            "line 14: it is not valid YAML: mapping values are not allowed in this context. The line has a no-break",
+		"```yaml\n" + twoDocuments + "x: hunter2\n```":                               "line 1: it is not valid YAML: found character that cannot start any token. The line has a Markdown fence",
+		twoDocuments + "x: {{ .Values.hunter2 }}":                                    "line 13: it is not valid YAML: invalid map key. The line has an unrendered {{ }}",
+		twoDocuments + "{{- if .hunter2 }}\nx: y":                                    "line 13: it is not valid YAML",
+		twoDocuments + "x: !!int hunter2":                                            "document 3: it has a value, a tag",
+		twoDocuments + "x: *hunter2":                                                 "line 13: it is not valid YAML: unknown anchor",
 		"kind: List\napiVersion: v1\nitems: [" + secretA + ", {data: {x: hunter2}}]": "document 1, item 2",
 	} {
 		_, err := files.Read(piped(text))

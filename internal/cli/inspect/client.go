@@ -6,6 +6,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,8 +31,8 @@ func (c snapshotClient) List(ctx context.Context, list client.ObjectList, option
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
 		// The View stops a cache that it turns out not to need.
-	case isAdmissionPolicyList(list):
-		// The View does not follow these, and deals with a failure itself.
+	case isOptional(list):
+		// The View deals with a failure of these itself.
 	case apierrors.IsForbidden(err) && isOnlyForTemplates(list):
 		c.failTemplates(err)
 	case err != nil && !errors.Is(err, kube.ErrReplyTooLarge):
@@ -40,9 +41,10 @@ func (c snapshotClient) List(ctx context.Context, list client.ObjectList, option
 	return err
 }
 
-func isAdmissionPolicyList(list client.ObjectList) bool {
+func isOptional(list client.ObjectList) bool {
 	switch list.(type) {
-	case *admissionv1.ValidatingAdmissionPolicyList, *admissionv1.ValidatingAdmissionPolicyBindingList:
+	case *admissionv1.ValidatingAdmissionPolicyList, *admissionv1.ValidatingAdmissionPolicyBindingList,
+		*rbacv1.ClusterRoleBindingList, *discoveryv1.EndpointSliceList:
 		return true
 	}
 	return false

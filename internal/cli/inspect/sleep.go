@@ -1,9 +1,12 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/berth-dev/berth/api/v1alpha1"
+	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/sleep"
 )
@@ -20,6 +23,10 @@ type Sleep struct {
 	// Next is when it will fall asleep or wake, if there is no activity before.
 	Next  time.Time `json:"next,omitzero"`
 	Freed Freed     `json:"freed"`
+	// Saved is the sum over all of its sleeps.
+	Saved record.Savings `json:"saved"`
+	// WakeOnRequest names the Services that lead to the waker.
+	WakeOnRequest []string `json:"wakeOnRequest,omitempty"`
 }
 
 // The states of a Sleep.
@@ -51,21 +58,64 @@ type Expiry struct {
 // SleepOf is nil for a namespace that has nothing to do with sleep.
 func SleepOf(f *Forecast) *Sleep {
 	ns := f.Now.Namespace
-	if !ns.Live() || f.Sleep == nil && !ns.Record.IsAsleep() {
+	if !ns.Live() || f.Sleep == nil && !ns.Record.IsDrainingOrAsleep() {
 		return nil
 	}
 	report := &Sleep{State: SleepAwake}
-	if ns.Record.IsAsleep() {
+	if ns.Record.IsDrainingOrAsleep() {
 		stored := ns.Record.Sleep
 		report.State, report.Since, report.Freed = SleepAsleep, stored.Since, Freed(stored.Freed)
 		if stored.Phase == record.Draining {
-			report.State = SleepFallingAsleep
+			report.State, report.Freed = SleepFallingAsleep, Freed{}
 		}
 	}
+	if ns.MaySleep() {
+		report.Saved = ns.Record.Sleep.SavedBy(f.Now.Now)
+	}
+	for _, s := range f.Now.Workloads.WakerSlices(f.Now.Cluster.Installation) {
+		report.WakeOnRequest = append(report.WakeOnRequest, s.Service)
+	}
+	report.WakeOnRequest = slices.Compact(report.WakeOnRequest)
 	if f.Sleep != nil {
 		report.Reason, report.Never, report.Next = f.Sleep.Reason, f.Sleep.Never, f.Sleep.Next.UTC()
 	}
 	return report
+}
+
+// Waker is the waker of one cluster.
+type Waker struct {
+	Cluster   string `json:"cluster"`
+	Namespace string `json:"namespace"`
+	ReadyPods int    `json:"readyPods"`
+}
+
+// Wakers are those whose Pods the user may see, by cluster.
+func (s *Snapshot) Wakers() []Waker {
+	wakers := []Waker{}
+	for cluster, waker := range s.View.Wakers() {
+		if waker.IsRead {
+			wakers = append(wakers, Waker{Cluster: cluster, Namespace: waker.Namespace, ReadyPods: waker.ReadyPods()})
+		}
+	}
+	slices.SortFunc(wakers, func(a, b Waker) int { return cmp.Compare(a.Cluster, b.Cluster) })
+	return wakers
+}
+
+// ReasonWakerDown is the reason of a Warning that only the commands give.
+const ReasonWakerDown = "WakerDown"
+
+// WakerWarnings has one for each waker that is down.
+func (s *Snapshot) WakerWarnings() (warnings []Warning) {
+	for _, waker := range s.Wakers() {
+		if waker.ReadyPods == 0 {
+			warnings = append(warnings, Warning{
+				Object:  Object{Cluster: plan.Key{Cluster: waker.Cluster}.OtherCluster(), Kind: "Deployment", Namespace: waker.Namespace, Name: v1alpha1.Waker},
+				Reason:  ReasonWakerDown,
+				Message: "The waker has no ready Pod, so no request wakes a preview; look at its Pods' Events and logs",
+			})
+		}
+	}
+	return warnings
 }
 
 // ExpiryOf is nil for a namespace that does not expire.

@@ -59,6 +59,13 @@ func Bind(flags *pflag.FlagSet) *Flags {
 	return f
 }
 
+// ShowOnly hides from the help all settings but these, and those that find the Deployment and log in to other clusters.
+// The others cannot change the command's result, and are still accepted.
+func (f *Flags) ShowOnly(names ...string) {
+	names = append(names, namespaceFlag, "argocd", "argocd-namespace", "local-servers", "clusters", settings.CommandsFlag, "allow-insecure-clusters")
+	f.flagSet.VisitAll(func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(names, flag.Name) })
+}
+
 // Typed is a controller with the settings of the command line alone.
 func (f *Flags) Typed() *Controller {
 	found := &Controller{Settings: f.settings, Source: Source{Args: []string{}, Overrides: []string{}}}

@@ -19,10 +19,13 @@ func NewCommand(conn *kube.Options) *cobra.Command {
 		Long: `Stop Berth from deleting a namespace, for good or for a while.
 
 It sets the annotation berth.dev/on-delete=keep on the Namespace, or with --for,
-berth.dev/keep-until. Neither disturbs a running preview, and an Application's
-berth.dev/on-delete=force overrides neither. Only --undo ends a keep early.
+berth.dev/keep-until. An Application's berth.dev/on-delete=force overrides
+neither, and only --undo ends a keep early.
 
-Argo CD still deletes what an Application deployed when that Application is deleted.`,
+It keeps the namespace and its volumes, not the running preview. That still
+sleeps, and Argo CD still deletes what an Application deployed when the
+Application goes. That includes a volume in its manifests, unless the volume
+has the sync option Delete=false.`,
 		Example: `  # Keep the namespace when its Application is deleted
   berth keep pr-42
 
@@ -36,6 +39,7 @@ Argo CD still deletes what an Application deployed when that Application is dele
 	}
 	var request Request
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
+	flags.Settings.ShowOnly("installation-id")
 	settings.DurationVar(cmd.Flags(), &request.For, "for", "Keep it at least this long from now, such as 12h or 3d")
 	settings.BoolVar(cmd.Flags(), &request.Undo, "undo",
 		"Remove berth.dev/on-delete and berth.dev/keep-until; a deletion that only they have stopped goes ahead")

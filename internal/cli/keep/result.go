@@ -12,6 +12,9 @@ import (
 	"github.com/berth-dev/berth/internal/plan"
 )
 
+const notThePreviewNote = "That keeps the namespace and its volumes, not the running preview: when the Application goes, " +
+	"Argo CD still deletes what it deployed, also a volume in its manifests that lacks Delete=false."
+
 // Result is the JSON of the command: the state of the namespace after it.
 type Result struct {
 	Namespace string `json:"namespace"`
@@ -33,6 +36,9 @@ func describe(object *corev1.Namespace, request Request, changed bool, editNotes
 	r := &Result{Namespace: ns.Name, Changed: changed, Keep: hasKeep(object), KeepUntil: deadline, Owned: ns.Owned()}
 	r.Summary = r.summary()
 	r.Notes = append([]string{}, slices.Concat(editNotes, r.keyNotes(object, request), r.nextStepNotes(ns))...)
+	if (r.Keep || !r.KeepUntil.IsZero()) && (len(ns.Claims()) > 0 || ns.RecordIsForeign) {
+		r.Notes = append(r.Notes, notThePreviewNote)
+	}
 	return r
 }
 

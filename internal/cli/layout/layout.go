@@ -140,11 +140,25 @@ func PrintWrites(page *printer.Page, writes []inspect.Write) {
 	page.Table(rows, "WRITE", "OBJECT", "WHY")
 }
 
-// PrintWarnings is the table of Warnings.
+// PrintWarnings gives a message one row, however many objects it is about.
 func PrintWarnings(page *printer.Page, warnings []inspect.Warning) {
-	var rows []printer.Row
+	type text struct{ reason, message string }
+	var texts []text
+	objects := map[text][]string{}
 	for _, w := range warnings {
-		rows = append(rows, printer.Row{printer.Coloured(printer.Yellow, w.Reason), printer.Text(w.Object.String()), printer.Text(w.Message)})
+		t := text{w.Reason, w.Message}
+		if objects[t] == nil {
+			texts = append(texts, t)
+		}
+		objects[t] = append(objects[t], w.Object.String())
+	}
+	var rows []printer.Row
+	for _, t := range texts {
+		about := objects[t][0]
+		if more := len(objects[t]) - 1; more > 0 {
+			about += fmt.Sprintf(" and %d more", more)
+		}
+		rows = append(rows, printer.Row{printer.Coloured(printer.Yellow, t.reason), printer.Text(about), printer.Text(t.message)})
 	}
 	page.Table(rows, "WARNING", "OBJECT", "MESSAGE")
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
@@ -15,7 +16,9 @@ import (
 func DescribeSleep(sleep *inspect.Sleep) string {
 	text, next := "It is awake", "falls asleep"
 	switch {
-	case sleep.State != inspect.SleepAwake:
+	case sleep.State == inspect.SleepFallingAsleep:
+		text, next = fmt.Sprintf("It has been falling asleep since %s, and some of its Pods are still there", sleep.Since.Format(time.RFC3339)), "wakes"
+	case sleep.State == inspect.SleepAsleep:
 		text, next = fmt.Sprintf("It fell asleep at %s, which freed %s", sleep.Since.Format(time.RFC3339), sleep.Freed), "wakes"
 	case sleep.Never:
 		text = "It never sleeps"
@@ -25,6 +28,9 @@ func DescribeSleep(sleep *inspect.Sleep) string {
 	}
 	if !sleep.Next.IsZero() {
 		text += fmt.Sprintf(". Unless there is activity before, it %s at %s", next, sleep.Next.Format(time.RFC3339))
+	}
+	if len(sleep.WakeOnRequest) > 0 {
+		text += ". The waker takes the requests to Service " + strings.Join(sleep.WakeOnRequest, ", ")
 	}
 	return text + "."
 }

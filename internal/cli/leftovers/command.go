@@ -46,6 +46,7 @@ deploys to the cluster in question, it refuses, since another Argo CD may be doi
 	}
 	var own leftoverFlags
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
+	flags.Settings.ShowOnly("installation-id", "protected-namespaces", "source-namespaces", "projects", "manage-namespaces-for", "settle")
 	cmd.Flags().StringArrayVar(&own.match, "match", nil, "Only the namespaces with these names or globs, whoever made them")
 	settings.DurationVar(cmd.Flags(), &own.olderThan, "older-than", "Only the namespaces that were created longer ago than this, such as 30d")
 	settings.DurationVar(cmd.Flags(), &own.expireIn, "expire-in", "Have the controller delete those that no guard keeps after this long, such as 7d")

@@ -2,6 +2,8 @@ package migrate
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,10 +66,56 @@ func (reflector) scopeOf(source *Object, key string) scope {
 			break
 		}
 		compiled.MatchTimeout = time.Second
-		s = s.or(patternScope(pattern, func(name string) bool {
+		s = s.or(patternScope(pattern, anchorAsReflector(pattern), func(name string) bool {
 			match, err := compiled.FindStringMatch(name)
 			return err == nil && match != nil && match.Length == len(name)
 		}))
 	}
 	return s
+}
+
+var (
+	// mayStopShort are the forms with which the first match can end early, although a longer one would be whole.
+	mayStopShort = regexp.MustCompile(`[*+?}]\?|\)[?*+{]`)
+	// plainChoice is a group of words.
+	plainChoice = regexp.MustCompile(`\((?:\?:)?([a-z0-9|-]+)\)`)
+	// otherInDotNet are the forms that .NET reads in another way than Go.
+	otherInDotNet = regexp.MustCompile(`\[\[|-\[.*\]\]|\\[^-.dwsDWS]`)
+)
+
+// anchorAsReflector is a regular expression for Go that matches the same names, or empty if Berth cannot tell.
+// The tool takes a pattern's first match, and wants that to be the whole name.
+func anchorAsReflector(pattern string) string {
+	// A choice among words can end in only one place if none lies within another, short of its end.
+	settled := plainChoice.ReplaceAllStringFunc(pattern, func(group string) string {
+		words := strings.Split(plainChoice.FindStringSubmatch(group)[1], "|")
+		if anyPair(words, func(a, b string) bool { return strings.Contains(a[:max(len(a)-1, 0)], b) }) {
+			return group
+		}
+		return "(x)"
+	})
+	// A choice of the whole pattern can go only one way if each branch starts with a text of its own.
+	var starts []string
+	for branch := range strings.SplitSeq(settled, "|") {
+		compiled, err := regexp.Compile(strings.TrimPrefix(strings.ReplaceAll(branch, "(x)", "."), "^"))
+		if err != nil || mayStopShort.MatchString(branch) {
+			return ""
+		}
+		start, _ := compiled.LiteralPrefix()
+		starts = append(starts, start)
+	}
+	if anyPair(starts, strings.HasPrefix) || otherInDotNet.MatchString(pattern) {
+		return ""
+	}
+	return "^(?:" + pattern + ")$"
+}
+
+// anyPair reports whether a relation holds between any two of some texts.
+func anyPair(texts []string, holds func(a, b string) bool) bool {
+	for i, a := range texts {
+		if slices.ContainsFunc(slices.Concat(texts[:i], texts[i+1:]), func(b string) bool { return holds(a, b) }) {
+			return true
+		}
+	}
+	return false
 }

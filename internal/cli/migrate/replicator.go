@@ -54,7 +54,7 @@ func (replicator) patterns(source *Object, key string) scope {
 			s.problems = append(s.problems, fmt.Sprintf("%s in %s is no regular expression", parse.Quote(pattern), key))
 			continue
 		}
-		s = s.or(patternScope(pattern, compiled.MatchString))
+		s = s.or(patternScope(pattern, compiled.String(), compiled.MatchString))
 	}
 	return s
 }

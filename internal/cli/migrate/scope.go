@@ -20,6 +20,8 @@ type scope struct {
 	selector labels.Selector
 	// partial says that they select less.
 	partial bool
+	// inexact are the patterns that are to blame for that, if any are.
+	inexact []string
 	// problems are the parts that the tool cannot read either.
 	problems []string
 }
@@ -45,10 +47,16 @@ func parseSelectorScope(key, text string) scope {
 	return selectorScope(selector)
 }
 
-// patternScope is one regular expression. matches is the tool's way to apply it.
-func patternScope(pattern string, matches func(name string) bool) scope {
-	globs, exact := toGlobs(pattern)
-	return scope{has: func(ns Namespace) bool { return matches(ns.Name) }, globs: globs, partial: !exact}
+// patternScope is one regular expression. matches is the tool's way to apply it, and anchored says the same as that, or is empty.
+func patternScope(pattern, anchored string, matches func(name string) bool) scope {
+	s, exact := scope{has: func(ns Namespace) bool { return matches(ns.Name) }}, false
+	if anchored != "" {
+		s.globs, exact = toGlobs(anchored)
+	}
+	if !exact {
+		s.partial, s.inexact = true, []string{pattern}
+	}
+	return s
 }
 
 func (s scope) selects(ns Namespace) bool {
@@ -64,6 +72,7 @@ func (s scope) or(other scope) scope {
 		has:      func(ns Namespace) bool { return s.has(ns) || other.has(ns) },
 		globs:    slices.Concat(s.globs, other.globs),
 		selector: s.selector,
+		inexact:  slices.Concat(s.inexact, other.inexact),
 		problems: slices.Concat(s.problems, other.problems),
 	}
 	if s.selector == nil || other.isEverything() && other.selector != nil {
@@ -77,6 +86,7 @@ func (s scope) or(other scope) scope {
 
 func (s scope) and(other scope) scope {
 	both := scope{has: func(ns Namespace) bool { return s.has(ns) && other.has(ns) }, problems: slices.Concat(s.problems, other.problems)}
+	both.inexact = slices.Concat(s.inexact, other.inexact)
 	for _, pair := range [][2]scope{{s, other}, {other, s}} {
 		if wide, narrow := pair[0], pair[1]; wide.covers(narrow) {
 			both.globs, both.selector, both.partial = narrow.globs, narrow.selector, narrow.partial

@@ -31,7 +31,11 @@ func (t *translator) addSecretSyncs(f *flow) {
 		return
 	}
 	if f.scope.partial {
-		t.note(f.source.Ref, "A SecretSync cannot say all that its annotations do, "+
+		var cause strings.Builder
+		for _, pattern := range slices.Compact(slices.Sorted(slices.Values(f.scope.inexact))) {
+			cause.WriteString("No glob matches the same names as " + parse.Quote(pattern) + ". ")
+		}
+		t.note(f.source.Ref, cause.String()+"A SecretSync cannot say all that its annotations do, "+
 			"and may miss a namespace that is created later; widen its targets if it should not")
 	}
 	for i, spec := range specs {

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -65,7 +64,7 @@ func makePlan(ctx context.Context, flags *command.ReportFlags, options files.Opt
 	}
 	var applied *files.Summary
 	if len(documents) > 0 {
-		overlay, err := files.Apply(ctx, cluster.Client, documents, cmp.Or(parse.Word(options.Namespace), flags.Conn.Namespace()))
+		overlay, err := files.Apply(ctx, cluster.Client, cluster.Objects, documents, parse.Word(options.Namespace), flags.Conn.Namespace())
 		if err != nil {
 			return nil, err
 		}
@@ -96,6 +95,9 @@ func printFiles(page *printer.Page, read *files.Summary) {
 		line += " The Applications that a set would generate are not known."
 	}
 	page.Line(printer.Faint, line)
+	if count := len(read.Unchecked); count > 0 {
+		page.Line(printer.Yellow, fmt.Sprintf("The API server has not checked %s, such as %s, so kubectl apply may yet refuse them.", layout.Plural(count, "object"), read.Unchecked[0]))
+	}
 }
 
 func countDeletions(writes []inspect.Write) (count int) {

@@ -44,7 +44,7 @@ func (s reporter) report(ctx context.Context) (*Plan, error) {
 		return nil, err
 	}
 	report := &Plan{Settings: s.Controller.Source, Writes: []inspect.Write{}, Warnings: inspect.WarningsOf(forecasts...), Expiries: inspect.ExpiriesOf(forecasts)}
-	report.Warnings = append(report.Warnings, slices.Concat(s.ClusterWarnings(), s.APIWarnings())...)
+	report.Warnings = append(report.Warnings, slices.Concat(s.ClusterWarnings(), s.APIWarnings(), s.SetWarnings(), s.WakerWarnings())...)
 	for _, f := range forecasts {
 		writes := inspect.WritesOf(f)
 		if err := s.inspectAdoptions(ctx, f, writes, report); err != nil {

@@ -42,6 +42,7 @@ on the ones that the controller last served.`,
 	}
 	var dryRun bool
 	flags := command.NewReportFlags(cmd, conn)
+	flags.Settings.ShowOnly("installation-id")
 	settings.BoolVar(cmd.Flags(), &dryRun, "dry-run", "List the Applications and the namespaces, and change none")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := command.Connect(cmd.Context(), conn)

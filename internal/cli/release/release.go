@@ -1,16 +1,18 @@
 // Package release takes Berth's finalizers off all Applications and wakes all
-// namespaces, for an uninstall. It needs nothing of the install, and deletes only Berth's quotas.
+// namespaces, for an uninstall. It needs nothing of the install, and deletes only Berth's quotas and EndpointSlices.
 package release
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -138,14 +140,30 @@ func (r *releaser) release(ctx context.Context, app *argocd.Application) (remove
 		}
 		remaining := lifecycle.FinalizersAfterRelease(app, appSet)
 		removed = slices.DeleteFunc(slices.Clone(app.Finalizers), func(f string) bool { return slices.Contains(remaining, f) })
-		if len(removed) == 0 || r.dryRun {
+		if r.dryRun {
 			return nil
 		}
-		_, err := kube.SetFinalizers(ctx, r.client, app, remaining)
-		return err
+		return r.write(ctx, app, remaining)
 	})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
 	return removed, err
+}
+
+// write removes the conditions first, since a deleted Application goes with its last finalizer.
+func (r *releaser) write(ctx context.Context, app *argocd.Application, finalizers []string) (err error) {
+	before := app.Finalizers
+	if len(app.BerthsConditions()) > 0 {
+		if app, err = kube.SetConditions(ctx, r.client, app, nil); app == nil {
+			return err
+		}
+	}
+	switch {
+	case !slices.Equal(app.Finalizers, before):
+		return apierrors.NewConflict(schema.GroupResource{}, app.Name, errors.New("its finalizers have changed"))
+	case !slices.Equal(app.Finalizers, finalizers):
+		_, err = kube.SetFinalizers(ctx, r.client, app, finalizers)
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -97,6 +98,25 @@ func (r *Result) Wake(ctx context.Context, cluster Cluster) {
 		} else {
 			sleeper.Error = failures[i].Error()
 			r.NotWoken = append(r.NotWoken, sleeper)
+		}
+	}
+	r.deleteSlices(ctx, cluster)
+}
+
+// deleteSlices takes the waker out of the path of every Service.
+func (r *Result) deleteSlices(ctx context.Context, cluster Cluster) {
+	var found discoveryv1.EndpointSliceList
+	err := cluster.Client.List(ctx, &found, client.MatchingLabels{discoveryv1.LabelManagedBy: v1alpha1.SliceManager})
+	if err != nil && !apierrors.IsForbidden(err) {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("cannot tell whether a Service still leads to the waker: %v", err))
+	}
+	for i := range found.Items {
+		s := sleep.ReadSlice(&found.Items[i])
+		if s.Installation != cluster.Installation || r.DryRun {
+			continue
+		}
+		if err := workloads.DeleteSlice(ctx, cluster.Client, s); err != nil {
+			r.NotWoken = append(r.NotWoken, Sleeper{Cluster: cluster.Name, Namespace: s.Namespace, Error: err.Error()})
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/berth-dev/berth/controllers"
+	"github.com/berth-dev/berth/internal/activity"
 	"github.com/berth-dev/berth/internal/cli/command"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/settings"
@@ -23,6 +24,7 @@ const maxWorkers = 1024
 func NewCommand(conn *kube.Options) *cobra.Command {
 	options := controllers.Options{Settings: settings.Default(), Resync: time.Hour, Lease: kube.DefaultLeaseTimings()}
 	var logging logFlags
+	var prometheusURL, activityQuery string
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the controller",
@@ -40,6 +42,10 @@ picks Argo CD up when its CRDs appear.`,
 				return err
 			}
 			if err := validateRunOptions(options); err != nil {
+				return err
+			}
+			var err error
+			if options.Traffic, err = activity.New(prometheusURL, activityQuery); err != nil {
 				return err
 			}
 			setGCPercent()
@@ -63,6 +69,8 @@ picks Argo CD up when its CRDs appear.`,
 	logging.Bind(flags)
 	settings.DurationVar(flags, &options.Resync, "resync", "Read and check everything again this often; 0 relies on the watches alone")
 	flags.IntVar(&options.Workers, "workers", 32, "Namespaces that seeding, and that claims and teardowns, each work on at once")
+	flags.StringVar(&prometheusURL, "prometheus-url", "", "Prometheus server for --activity-query")
+	flags.StringVar(&activityQuery, "activity-query", "", "PromQL query, run once a minute; a positive sample keeps the namespace in its label namespace awake")
 	settings.BoolVar(flags, &options.DryRun, "dry-run", "Log each write instead of making it")
 	settings.BoolVar(flags, &options.LeaderElect, "leader-elect", "Act only while holding the Lease, so that several replicas can run")
 	settings.DurationVar(flags, &options.Lease.Duration, "leader-elect-lease-duration", "How long a standby waits for a leader that has stopped renewing")

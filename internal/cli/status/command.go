@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/printer"
 	"github.com/berth-dev/berth/internal/kube"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/results"
 )
 
@@ -53,6 +55,9 @@ outstanding. A namespace that is kept, or will be, is no fault.`,
 
 func printStatus(page *printer.Page, status *Status) {
 	layout.PrintSettings(page, status.Settings)
+	isWarnedOf := func(message string) bool {
+		return slices.ContainsFunc(status.Warnings, func(w inspect.Warning) bool { return strings.Contains(w.Message, message) })
+	}
 	var clusters, rules, failures, namespaces []printer.Row
 	for _, cluster := range status.Clusters {
 		clusters = append(clusters, printer.Row{printer.Text(cluster.Name), layout.StateCell(cluster.State), printer.Text(cluster.Message)})
@@ -63,11 +68,14 @@ func printStatus(page *printer.Page, status *Status) {
 		reason := ruleStateCell(rule)
 		rules = append(rules, printer.Row{name, writesCell(rule), synced, layout.NumberCell(rule.Failed), reason})
 		for _, failure := range rule.Failures {
+			if isWarnedOf(failure.Message) {
+				continue
+			}
 			failures = append(failures, printer.Row{
 				name, printer.Text(results.Where(failure)), printer.Coloured(printer.Red, failure.Reason), printer.Text(failure.Message),
 			})
 		}
-		if !rule.Ready && len(rule.Failures) == 0 {
+		if !rule.Ready && len(rule.Failures) == 0 && !isWarnedOf(rule.Message) {
 			failures = append(failures, printer.Row{name, layout.ListCell(nil), reason, printer.Text(rule.Message)})
 		}
 	}
@@ -91,9 +99,7 @@ func printStatus(page *printer.Page, status *Status) {
 	case len(kept) > 1:
 		page.Line(printer.Plain, layout.Plural(len(kept), "namespace")+" are kept after their last claim; -o json lists them, and explain says why.")
 	}
-	if status.Freed.Pods > 0 {
-		page.Line(printer.Plain, "Sleep has freed "+status.Freed.String()+".")
-	}
+	printSleep(page, status)
 	layout.PrintExpiries(page, status.Expiries)
 	page.Table(failures, "FAILING", "NAMESPACE", "REASON", "MESSAGE")
 	layout.PrintWarnings(page, status.Warnings)
@@ -102,6 +108,29 @@ func printStatus(page *printer.Page, status *Status) {
 		page.Line(printer.Yellow, layout.Plural(status.PendingWrites, "write")+" outstanding; see plan.")
 	case len(rules)+len(namespaces) == 0:
 		page.Line(printer.Plain, "No rule, and no claimed namespace.")
+	}
+}
+
+func printSleep(page *printer.Page, status *Status) {
+	var lines []printer.Row
+	add := func(format string, args ...any) {
+		lines = append(lines, printer.Row{printer.Text(fmt.Sprintf(format, args...))})
+	}
+	if status.Freed.Pods > 0 {
+		add("Sleep has freed %s.", status.Freed)
+	}
+	if saved := status.Saved; saved != (record.Savings{}) {
+		const secondsInHour, gibibyte = 3600, 1 << 30
+		add("So far it has saved %.2f CPU hours and %.2f GiB hours of memory in these namespaces.", saved.CoreSeconds/secondsInHour, saved.ByteSeconds/gibibyte/secondsInHour)
+	}
+	for _, set := range status.Caps {
+		add("ApplicationSet %s has %d of %s awake, and a cap of %d.", set.ApplicationSet, set.Awake, layout.Plural(set.Namespaces, "namespace"), set.MaxAwake)
+	}
+	for _, waker := range status.Wakers {
+		add("The waker on cluster %s has %s.", waker.Cluster, layout.Plural(waker.ReadyPods, "ready Pod"))
+	}
+	if len(lines) > 0 {
+		page.Rows(lines)
 	}
 }
 

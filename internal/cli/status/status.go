@@ -8,6 +8,7 @@ import (
 	"github.com/berth-dev/berth/internal/cli/inspect"
 	"github.com/berth-dev/berth/internal/cli/installed"
 	"github.com/berth-dev/berth/internal/record"
+	"github.com/berth-dev/berth/internal/sleep"
 )
 
 // Status is the current state of the rules and the claimed namespaces.
@@ -25,6 +26,10 @@ type Status struct {
 	// Freed is the sum over the namespaces that are asleep.
 	Freed    inspect.Freed    `json:"freed"`
 	Expiries []inspect.Expiry `json:"expiries"`
+	// Saved is the sum over all sleeps of the namespaces that are still claimed.
+	Saved  record.Savings  `json:"saved"`
+	Caps   []sleep.Cap     `json:"caps"`
+	Wakers []inspect.Waker `json:"wakers"`
 }
 
 // KeptNamespace has no claim any more, and no deletion ahead.
@@ -55,7 +60,9 @@ func (s reporter) report(ctx context.Context) (*Status, error) {
 		Rules:      s.Rules(forecasts),
 		Namespaces: []inspect.ClaimedNamespace{},
 		Kept:       []KeptNamespace{},
-		Warnings:   append(inspect.WarningsOf(forecasts...), slices.Concat(s.RuleWarnings(), s.APIWarnings())...),
+		Warnings:   append(inspect.WarningsOf(forecasts...), slices.Concat(s.RuleWarnings(), s.APIWarnings(), s.SetWarnings(), s.WakerWarnings())...),
+		Caps:       s.View.Caps(),
+		Wakers:     s.Wakers(),
 		Expiries:   inspect.ExpiriesOf(forecasts),
 	}
 	for _, f := range forecasts {
@@ -68,6 +75,7 @@ func (s reporter) report(ctx context.Context) (*Status, error) {
 			entry.Cluster, entry.Sleep, entry.Waiting = f.Now.Key().OtherCluster(), inspect.SleepOf(f), inspect.WaitsOf(f)
 			if entry.Sleep != nil {
 				report.Freed = inspect.Freed(record.Requests(report.Freed).Add(record.Requests(entry.Sleep.Freed)))
+				report.Saved = report.Saved.Add(entry.Sleep.Saved)
 			}
 			report.Namespaces = append(report.Namespaces, entry)
 		}

@@ -21,7 +21,7 @@ func NewCommand(conn *kube.Options) *cobra.Command {
 
 It sets the annotation berth.dev/awake-until on the Namespace, and the controller
 does the rest. A wake counts as activity, so berth.dev/sleep-after starts afresh.
-A push or a sync of the Application wakes it too, and needs no right in the cluster.`,
+A sync of the Application wakes it too, and needs no right in the cluster.`,
 		Example: `  # Wake it for two hours
   berth wake pr-42
 
@@ -32,17 +32,18 @@ A push or a sync of the Application wakes it too, and needs no right in the clus
 	}
 	period := 2 * time.Hour
 	flags, typedCluster := command.NewReportFlags(cmd, conn), command.ClusterFlag(cmd)
+	flags.Settings.ShowOnly()
 	settings.DurationVar(cmd.Flags(), &period, "for", "Keep it awake at least this long from now, such as 30m or 3d")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("for", cobra.NoFileCompletions))
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if period == 0 {
 			return errors.New("--for is 0; use a duration such as 30m or 3d")
 		}
-		c, installation, err := flags.ClientFor(cmd.Context(), *typedCluster)
+		c, _, err := flags.ClientFor(cmd.Context(), *typedCluster)
 		if err != nil {
 			return err
 		}
-		result, err := Apply(cmd.Context(), c, command.NamespaceArgument(args), installation, period)
+		result, err := Apply(cmd.Context(), c, command.NamespaceArgument(args), period)
 		if err != nil {
 			return err
 		}

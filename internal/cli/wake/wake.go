@@ -13,6 +13,7 @@ import (
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/plan"
+	"github.com/berth-dev/berth/internal/record"
 )
 
 // fieldManager differs from the controller's, so that managedFields shows that a person asked.
@@ -27,8 +28,8 @@ type Result struct {
 }
 
 // Apply has a namespace stay awake for a while. It never sets an earlier time, since someone else
-// may rely on the later one. installation is the controller's on another cluster than the hub.
-func Apply(ctx context.Context, c client.Client, name, installation string, period time.Duration) (*Result, error) {
+// may rely on the later one.
+func Apply(ctx context.Context, c client.Client, name string, period time.Duration) (*Result, error) {
 	object := &corev1.Namespace{}
 	err := c.Get(ctx, client.ObjectKey{Name: name}, object)
 	switch {
@@ -39,9 +40,10 @@ func Apply(ctx context.Context, c client.Client, name, installation string, peri
 	case object.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("namespace %s is Terminating, and runs no Pods again", name)
 	}
-	ns := plan.ReadNamespace(object, installation)
+	// The record may be that of a Berth on another cluster, which honours the annotation all the same.
+	ns := plan.ReadNamespace(object, record.InstallationOf(object.Annotations[v1alpha1.AnnotationRecord]))
 	// RFC 3339 drops the fraction of a second, which must not shorten the time.
-	result := &Result{Namespace: name, WasAsleep: ns.Record.IsAsleep(), AwakeUntil: time.Now().Add(period + time.Second - 1).Truncate(time.Second).UTC()}
+	result := &Result{Namespace: name, WasAsleep: ns.Record.IsDrainingOrAsleep(), AwakeUntil: time.Now().Add(period + time.Second - 1).Truncate(time.Second).UTC()}
 	if ns.AwakeUntil.After(result.AwakeUntil) {
 		result.AwakeUntil = ns.AwakeUntil
 	}
@@ -56,7 +58,7 @@ func Apply(ctx context.Context, c client.Client, name, installation string, peri
 	switch {
 	case result.WasAsleep:
 		result.Summary = fmt.Sprintf("Berth wakes namespace %s, and keeps it awake at least until %s.", name, until)
-	case ns.MaySleep() || ns.RecordIsForeign:
+	case ns.MaySleep():
 		result.Summary = fmt.Sprintf("Namespace %s stays awake at least until %s.", name, until)
 	default:
 		result.Summary = fmt.Sprintf("No Application asks namespace %s to sleep. If one does, it stays awake at least until %s.", name, until)

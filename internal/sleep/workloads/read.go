@@ -1,6 +1,7 @@
 package workloads
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,17 +24,43 @@ import (
 	"github.com/berth-dev/berth/internal/sleep"
 )
 
-// ReadRunning finds the Pods that sleep deletes, and whether there are CronJobs.
-func ReadRunning(ctx context.Context, c client.Reader, namespace string) (*sleep.Running, error) {
-	running := &sleep.Running{}
+// Read adds to the Workloads what a Plan needs, and no cache holds.
+func Read(ctx context.Context, c client.Reader, lister *kube.ObjectLister, namespace string, needs sleep.Needs, into *sleep.Workloads) (err error) {
+	if needs.Running {
+		into.Running, err = readRunning(ctx, c, lister, namespace)
+	}
+	if needs.BackedOff && err == nil {
+		into.BackedOff, err = ReadBackedOff(ctx, c, namespace)
+	}
+	if needs.Exposed && err == nil {
+		into.Exposed, err = readExposed(ctx, c, lister, namespace)
+	}
+	return err
+}
+
+// readRunning finds the Pods that sleep deletes, and whether there are CronJobs.
+func readRunning(ctx context.Context, c client.Reader, lister *kube.ObjectLister, namespace string) (*sleep.Running, error) {
+	running, served := &sleep.Running{}, map[*sleep.ServingPod]owner{}
 	err := each(ctx, c, namespace, corev1.SchemeGroupVersion.WithKind("Pod"), func(object client.Object) {
-		if pod, serves := sleep.ReadServingPod(object.(*corev1.Pod)); serves {
-			running.Pods = append(running.Pods, pod)
+		if pod := sleep.ReadServingPod(object.(*corev1.Pod)); pod != nil {
+			served[pod] = ownerOf(kube.MetaOf(object))
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
+	owners := &ownerReader{lister: lister, namespace: namespace, listed: sets.New[schema.GroupKind](), byUID: map[types.UID]owner{}}
+	for pod, self := range served {
+		switch isExempt, err := owners.isExempt(ctx, self); {
+		case err != nil:
+			return nil, err
+		case isExempt:
+			running.Spared++
+		default:
+			running.Pods = append(running.Pods, pod)
+		}
+	}
+	slices.SortFunc(running.Pods, func(a, b *sleep.ServingPod) int { return cmp.Compare(a.Name, b.Name) })
 	if err := each(ctx, c, namespace, kube.CronJob, func(client.Object) { running.HasCronJobs = true }); err != nil {
 		return nil, err
 	}
@@ -45,7 +74,7 @@ func ReadBackedOff(ctx context.Context, c client.Reader, namespace string) (*sle
 	for i, kind := range kube.WorkloadKinds {
 		lists.Go(func() error {
 			return each(ctx, c, namespace, kind, func(object client.Object) {
-				if mayHaveBackedOff(object) {
+				if object.GetDeletionTimestamp() == nil && mayHaveBackedOff(object) {
 					found[i] = append(found[i], record.Owner{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Name: object.GetName()})
 				}
 			})
@@ -78,7 +107,7 @@ func mayHaveBackedOff(object client.Object) bool {
 	return false
 }
 
-// each visits the objects of a kind that are not being deleted, a page at a time.
+// each visits the objects of a kind, a page at a time.
 func each(ctx context.Context, c client.Reader, namespace string, kind schema.GroupVersionKind, visit func(client.Object)) error {
 	return kube.ReadPages(ctx, false, func(ctx context.Context, options metav1.ListOptions) (string, error) {
 		empty, err := kube.Scheme().New(kind.GroupVersion().WithKind(kind.Kind + "List"))
@@ -90,9 +119,7 @@ func each(ctx context.Context, c client.Reader, namespace string, kind schema.Gr
 			return "", fmt.Errorf("cannot list each %s in namespace %s: %w", kind.Kind, namespace, err)
 		}
 		return page.GetContinue(), meta.EachListItem(page, func(item runtime.Object) error {
-			if object := item.(client.Object); object.GetDeletionTimestamp() == nil {
-				visit(object)
-			}
+			visit(item.(client.Object))
 			return nil
 		})
 	})
