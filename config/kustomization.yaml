@@ -1,5 +1,5 @@
 # No image is published. Replace the name "berth" with your own in an overlay,
-# or run: make image push deploy IMG=registry.example.com/berth:dev
+# or run: make deploy IMG=registry.example.com/berth:dev
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:

@@ -4,3 +4,7 @@ kind: Component
 patches:
 - path: argocd-cm.yaml
   target: {kind: ConfigMap, name: argocd-cm}
+- path: sleep-health.yaml
+  target: {kind: ConfigMap, name: argocd-cm}
+- path: argocd-notifications-cm.yaml
+  target: {kind: ConfigMap, name: argocd-notifications-cm}

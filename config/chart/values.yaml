@@ -2,7 +2,7 @@
 #   helm install berth config/chart --namespace berth-system --create-namespace \
 #     --set image.repository=registry.example.com/berth --set image.tag=dev
 
-# No image is published; `make image push IMG=...` builds yours.
+# No image is published; `make push IMG=...` builds yours.
 image:
   repository: ""
   # A tag, a digest or both.
@@ -23,6 +23,14 @@ imagePullSecrets: []
 #   allow-insecure-clusters: true                # permits unverified TLS and http://
 #   installation-id: hub-1                       # names this Berth in its marks there
 flags: {}
+
+# Runs the waker, so that a request wakes a sleeping preview.
+wakeOnRequest:
+  enabled: false
+  replicas: 1
+  # Flags of `berth waker` by name. For instance:
+  #   ignore: [acme-checker, /status]
+  flags: {}
 
 # With argocd: false, lets Berth delete the namespaces that have berth.dev/expires.
 selectorModeExpiry: false

@@ -35,6 +35,11 @@ spec:
         - podSelector: {}
         - namespaceSelector:
             matchLabels: {kubernetes.io/metadata.name: ingress-nginx}
+        # The waker passes on the request that woke a preview.
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: berth-system}
+          podSelector:
+            matchLabels: {app.kubernetes.io/name: berth-waker}
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
     metadata: {name: developers}

@@ -1,4 +1,4 @@
-# Copies the Secret of pull-secret.yaml, under the name "registry", to every
+# Copies the Secret of pull-secret.yaml, under the name "pull", to every
 # namespace labelled secret-sync=enabled. It needs no Argo CD.
 apiVersion: berth.dev/v1alpha1
 kind: SecretSync
@@ -6,8 +6,8 @@ metadata:
   name: registry
 spec:
   sourceNamespace: berth-system
-  sourceSecretName: regcred
+  sourceSecretName: registry
   targetNamespaceSelector:
     matchLabels:
       secret-sync: enabled
-  targetSecretName: registry
+  targetSecretName: pull

@@ -111,3 +111,27 @@ spec:
       annotations:
         summary: Berth released an Application before its teardown had ended.
         description: Its TeardownTimedOut Warning says whether the namespace was kept or is still Terminating.
+    - alert: BerthWakerDown
+      expr: max by (cluster) (berth_waker_ready_pods{job="berth"}) == 0
+      for: 5m
+      labels:
+        severity: warning
+      annotations:
+        summary: "The waker on cluster {{ $labels.cluster }} has no ready Pod."
+        description: No request wakes a preview there. Look at the Events and logs of Deployment berth-waker.
+    - alert: BerthActivityQueryFailing
+      expr: max(berth_activity_query_failing{job="berth"}) > 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: Berth's --activity-query fails.
+        description: No preview falls asleep for idleness meanwhile. Berth's log has the cause.
+    - alert: BerthOverCap
+      expr: max(berth_namespaces_over_cap{job="berth"}) > 0
+      for: 2h
+      labels:
+        severity: info
+      annotations:
+        summary: "Previews that are awake beyond the cap of their set: {{ $value }}."
+        description: They are in use, or cannot sleep. Run "berth status" for the set and its namespaces.

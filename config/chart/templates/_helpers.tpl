@@ -21,3 +21,9 @@ and a kind to skip or the only kind to render.
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- define "berth.image" }}
+{{- $unpublished := "no image is published, so build one with `make push IMG=...` and set image.repository and image.tag" }}
+{{- $_ := required $unpublished (.Values.image.tag | default .Values.image.digest) }}
+{{- required $unpublished .Values.image.repository }}{{ with .Values.image.tag }}:{{ . }}{{ end }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}

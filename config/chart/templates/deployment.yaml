@@ -3,11 +3,7 @@
 {{- $pod := $deployment.spec.template }}
 {{- $container := first $pod.spec.containers }}
 
-{{- $unpublished := "no image is published, so build one with `make image push IMG=...` and set image.repository and image.tag" }}
-{{- $image := required $unpublished .Values.image.repository }}
-{{- $_ := required $unpublished (.Values.image.tag | default .Values.image.digest) }}
-{{- with .Values.image.tag }}{{ $image = print $image ":" . }}{{ end }}
-{{- with .Values.image.digest }}{{ $image = print $image "@" . }}{{ end }}
+{{- $_ := set $container "image" (include "berth.image" .) }}
 
 {{- $flags := .Values.flags | default dict | deepCopy }}
 {{- if and (eq .Release.Namespace "default") (not (hasKey $flags "source-namespaces")) }}
@@ -39,7 +35,6 @@
 {{- $args = append $args (printf "--%s=%s" $name (join "," $value)) }}
 {{- end }}
 
-{{- $_ = set $container "image" $image }}
 {{- $_ = set $container "args" $args }}
 {{- $_ = set $container "env" (concat $container.env (.Values.env | default list)) }}
 {{- $_ = set $container "resources" (.Values.resources | default dict) }}
