@@ -1,5 +1,4 @@
-# A release needs IMAGE, the repository to push to. The binaries alone need only Go:
-#   $(hack/tool goreleaser) release --snapshot --clean --skip=docker
+# hack/release runs this, once it has pushed the image and written bin/release.
 version: 2
 project_name: berth
 
@@ -26,37 +25,17 @@ archives:
     ids: [kubectl-berth]
     name_template: *archive
 
+sboms:
+  - artifacts: archive
+    ids: [berth]
+    args: [$artifact, --output, spdx-json=$document]
+    env: [SYFT_CHECK_FOR_APP_UPDATE=false, SYFT_FILE_METADATA_CATALOGER_ENABLED=true]
+
 checksum:
   name_template: checksums.txt
-
-dockers:
-  - &image
-    ids: [berth]
-    goarch: amd64
-    use: buildx
-    dockerfile: hack/release.Dockerfile
-    image_templates: ["{{ .Env.IMAGE }}:v{{ .Version }}-amd64"]
-    build_flag_templates:
-      - --platform=linux/amd64
-      # With provenance, each image would be a manifest list already.
-      - --provenance=false
-      - --label=org.opencontainers.image.version=v{{ .Version }}
-      - --label=org.opencontainers.image.revision={{ .FullCommit }}
-  - <<: *image
-    goarch: arm64
-    image_templates: ["{{ .Env.IMAGE }}:v{{ .Version }}-arm64"]
-    build_flag_templates:
-      - --platform=linux/arm64
-      - --provenance=false
-      - --label=org.opencontainers.image.version=v{{ .Version }}
-      - --label=org.opencontainers.image.revision={{ .FullCommit }}
-
-docker_manifests:
-  - name_template: "{{ .Env.IMAGE }}:v{{ .Version }}"
-    image_templates:
-      - "{{ .Env.IMAGE }}:v{{ .Version }}-amd64"
-      - "{{ .Env.IMAGE }}:v{{ .Version }}-arm64"
+  extra_files: &packaged
+    - glob: bin/release/*
 
 release:
-  draft: true
   prerelease: auto
+  extra_files: *packaged

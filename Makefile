@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CONTAINER_TOOL ?= $(shell for tool in docker podman buildah; do command -v $$tool && break; done)
+IMAGE_BUILD_FLAGS = -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 RACE_FLAG = $(if $(filter 1,$(RACE)),-race)
 # The versions of Argo CD that e2e runs.
 ARGOCD ?= 2.14 3.2
@@ -22,7 +23,7 @@ need_image = $(if $(IMG),,$(error No image is published, so name your own: make 
 need_container_tool = $(if $(CONTAINER_TOOL),,$(error make $@ needs docker, podman or buildah))
 
 .PHONY: help build generate check-generated lint control-plane argocd test-binary test test-unit test-race test-remote \
-	test-clusters test-faults test-upgrade test-packaging test-oldest-kubernetes test-pods e2e test-matrix demo sandbox bench image push deploy
+	test-clusters test-faults test-upgrade test-packaging test-oldest-kubernetes test-pods e2e test-matrix demo sandbox bench linux-binaries push deploy image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-24s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,7 +31,7 @@ help: ## List the targets
 build: ## Build bin/berth
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/berth ./cmd/berth
 
-generate: ## Write the deep copies, the CRD and the RBAC role
+generate: ## Write the deep copies, the CRDs, the RBAC role and the page on JSON
 	hack/generate
 
 check-generated: ## Fail if `make generate` would change anything
@@ -41,7 +42,8 @@ lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: ## Run go vet, golangci-lint and actionlint
 	go vet ./...
 	go -C e2e vet ./...
-	lint=$$(hack/tool golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+	go -C hack/image vet ./...
+	lint=$$(hack/tool golangci-lint) && for module in . e2e hack/image; do (cd $$module && "$$lint" run) || exit; done
 	@# Loading Argo CD 3's types takes minutes, so its program must be the one that was just checked.
 	for file in $$(ls e2e/argocd3/*.go e2e/argocd/*.go | sed 's|.*/||' | sort -u); do \
 		sed 's|/argo-cd/v2/|/argo-cd/v3/|' e2e/argocd/$$file | diff -u - e2e/argocd3/$$file || exit; \
@@ -95,7 +97,7 @@ test-oldest-kubernetes: test-binary ## Test the install and a preview's life on 
 
 test-pods: ## Test with Pods that really run, on a kubelet and containerd (needs Linux and root)
 	@[ "$$(uname -s) $$(id -u)" = 'Linux 0' ] || { echo 'make test-pods needs Linux and root, to run a kubelet in namespaces of its own' >&2; exit 1; }
-	@for tool in kubelet container-runtime argocd-$(lastword $(ARGOCD)); do hack/tool $$tool >/dev/null || exit; done
+	@for tool in kubelet container-runtime nft traefik prometheus chromium gateway-crds argocd-$(lastword $(ARGOCD)); do hack/tool $$tool >/dev/null || exit; done
 	go -C e2e test $(TEST_FLAGS) -vet=off ./pods -argocd=$(lastword $(ARGOCD)) $(E2E_FLAGS)
 
 # make lint vets this module, which go test would spend minutes repeating.
@@ -123,14 +125,21 @@ bench: build ## Measure speed and memory (PEER=binary to compare, BENCH_FLAGS=..
 	go build -o bin/bench ./hack/bench
 	@BERTH_BINARY=$(CURDIR)/bin/berth exec bin/bench -peer '$(PEER)' $(BENCH_FLAGS)
 
-image: ## Build the image IMG (IMAGE_FLAGS go to the builder)
+linux-binaries:
+	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build $(IMAGE_BUILD_FLAGS) -o bin/linux-amd64/berth ./cmd/berth
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build $(IMAGE_BUILD_FLAGS) -o bin/linux-arm64/berth ./cmd/berth
+
+push: ## Build the image IMG for amd64 and arm64 with Go alone, and push it
+	$(need_image)
+	hack/push '$(IMG)' '$(VERSION)'
+
+deploy: ## Push IMG, and install it by digest in kubectl's current cluster (COMPONENTS=... adds some of config/components)
+	$(need_image)
+	@# A wrong component fails here, ahead of the build.
+	@hack/manifests '$(IMG)' $(COMPONENTS) >/dev/null
+	@image=$$(hack/push '$(IMG)' '$(VERSION)') && manifests=$$(hack/manifests "$$image" $(COMPONENTS)) && \
+	printf '%s\n' "$$manifests" | "$$(command -v kubectl || hack/tool kubectl)" apply -f -
+
+image: ## Build the image IMG from the Dockerfile, with a container engine (IMAGE_FLAGS go to that)
 	$(need_image)$(need_container_tool)
 	$(CONTAINER_TOOL) build --build-arg VERSION='$(VERSION)' $(IMAGE_FLAGS) --tag '$(IMG)' .
-
-push: ## Push the image IMG
-	$(need_image)$(need_container_tool)
-	$(CONTAINER_TOOL) push '$(IMG)'
-
-deploy: ## Install Berth with the image IMG in kubectl's current cluster
-	$(need_image)
-	hack/deploy '$(IMG)'

@@ -18,8 +18,13 @@ concurrency:
 jobs:
   ci:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    # hack/tool takes Chromium and the container runtime from Debian's packages, and a kubelet needs namespaces of its own.
+    container:
+      image: golang:1.26-bookworm
+      options: --privileged --init
+    timeout-minutes: 150
     steps:
+      - run: apt-get update && apt-get install --yes bzip2 && git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # The upgrade test builds each release.

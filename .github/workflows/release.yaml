@@ -22,10 +22,9 @@ jobs:
           go-version: 1.26.x
           check-latest: true
           cache: false
-      - name: Push the image and draft the release
+      - name: Push the image and the chart, and publish the release
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
-          goreleaser=$(hack/tool goreleaser)
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GITHUB_TOKEN"
-          IMAGE="ghcr.io/${GITHUB_REPOSITORY,,}" "$goreleaser" release --clean
+          hack/release "ghcr.io/${GITHUB_REPOSITORY,,}"
