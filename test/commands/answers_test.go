@@ -100,13 +100,14 @@ func TestExplainGivesTheOneCauseOfAMissingCopy(t *testing.T) {
 	share(k, "cause-selector", "berth.dev/namespace-selector=team=cause")
 	k.Preview("cause")
 	k.Namespace("cause-unlabelled")
-	k.App("cause-unlabelled", kit.Unmanaged)
+	k.App("cause-unlabelled", kit.Unmanaged, kit.Labelled("team=cause"))
 
 	missing := func(name, cause string) OmegaMatcher { return row(name, `\S+`, "Not for this namespace", cause+"$") }
-	k.Expect(table(k, 0, "explain", "cause")).To(And(
+	k.Expect(table(k, 0, "explain", "cause", "--all")).To(And(
 		missing("cause-project", `Application argocd/cause is in AppProject "default", and the rule is only for "cause"`),
 		missing("cause-labels", `Application argocd/cause has labels that do not match "team=cause"`),
 		missing("cause-selector", `.*its labels do not match "team=cause"`),
 	))
+	// That rule nearly matches, so it needs no --all.
 	k.Expect(table(k, 0, "explain", "cause-unlabelled")).To(missing("cause-labels", "Application argocd/cause-unlabelled is not labelled berth.dev/managed=true"))
 }

@@ -32,9 +32,11 @@ func TestExplainSaysWhichSecretsANamespaceGetsAndWhy(t *testing.T) {
 		row("why-late", "secretsync/why-late", "Rule is broken", "Secret berth-system/why-late does not exist"),
 		row("why-left", "secretsync/why-left", "No longer updated"),
 		row("why-excluded", "secret/berth-system/why-excluded", "Not for this namespace", "the rule excludes the namespace"),
-		row("why-elsewhere", "secret/berth-system/why-elsewhere", "Not for this namespace", `the rule does not select the namespace: its name is not among "nowhere"`),
+		Not(ContainSubstring("why-elsewhere")), row(`It is not selected by \d+ other rules?; --all`),
 		row("argocd/why", "Claimed", "Deleted"),
 	))
+	k.Expect(table(k, 0, "explain", "why", "--all")).To(
+		row("why-elsewhere", "secret/berth-system/why-elsewhere", "Not for this namespace", `the rule does not select the namespace: its name is not among "nowhere"`))
 }
 
 func TestExplainForetellsWhatADeletionDoes(t *testing.T) {

@@ -39,7 +39,8 @@ func TestKeepSetsTheAnnotationAndUndoRemovesIt(t *testing.T) {
 	k.Expect(table(k, 0, "keep", "keep-plain", "-o", "json")).To(MatchJSON(`{
 		"namespace": "keep-plain", "changed": false, "keep": true, "owned": true,
 		"summary": "Berth will not delete namespace keep-plain: it has berth.dev/on-delete=keep.",
-		"notes": ["It will be kept when Application argocd/keep-plain is deleted, since the Namespace has berth.dev/on-delete=keep."]}`))
+		"notes": ["It will be kept when Application argocd/keep-plain is deleted, since the Namespace has berth.dev/on-delete=keep.",
+			"That keeps the namespace and its volumes, not the running preview: when the Application goes, Argo CD still deletes what it deployed, also a volume in its manifests that lacks Delete=false."]}`))
 
 	k.Expect(table(k, 0, "keep", "keep-plain", "--undo")).To(And(ContainSubstring("no longer has"), ContainSubstring("will be deleted when Application argocd/keep-plain is deleted")))
 	k.Expect(readNamespace(k, "keep-plain").Annotations).NotTo(HaveKey(onDelete))

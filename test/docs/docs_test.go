@@ -2,9 +2,11 @@
 package docs_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,17 +30,16 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
-// pages are the paths of all the manual's pages, from the root.
+// pages are the paths of the pages for users and for maintainers, from the root.
 func pages(t *testing.T) []string {
 	t.Helper()
-	entries, err := os.ReadDir(filepath.Join(root, "docs"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	paths := []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "SECURITY.md"}
-	for _, entry := range entries {
-		paths = append(paths, "docs/"+entry.Name())
-	}
+	return slices.Concat(matching(t, "*.md"), matching(t, "docs/*.md"), matching(t, "design/*.md"), matching(t, "api/*.md"))
+}
+
+func matching(t *testing.T, pattern string) []string {
+	t.Helper()
+	paths, err := fs.Glob(os.DirFS(root), pattern)
+	NewWithT(t).Expect(paths, err).NotTo(BeEmpty())
 	return paths
 }
 
@@ -57,7 +58,7 @@ func TestEveryManifestAppliesAndIsUnderstood(t *testing.T) {
 	k.Must(k.InstallArgoCD(k.Ctx, int(kit.Argo3)))
 	applied := 0
 	for _, page := range pages(t) {
-		for _, manifest := range found("(?s)```yaml\n(apiVersion:.*?)```", read(t, page)) {
+		for _, manifest := range found("(?s)```yaml\n((?:#[^\n]*\n)*apiVersion:.*?)```", read(t, page)) {
 			_, err := k.KubectlInput(k.Ctx, manifest, "apply", "--validate=strict", "-f", "-")
 			k.Expect(err).NotTo(HaveOccurred(), page)
 			applied++
@@ -79,21 +80,28 @@ func TestEveryManifestAppliesAndIsUnderstood(t *testing.T) {
 
 	k.AwaitData("shop-pr-1", "wildcard-tls", "tls.crt=c", "tls.key=k")
 	k.AwaitData("shop-pr-1", "shop-env", "DB_PASSWORD=p", "MODE=preview")
-	k.AwaitData("team-shop", "internal-ca", "ca.crt=ca")
 	k.AwaitData("team-shop", "registry-credentials", "token=t")
 	k.Eventually(k.PullSecrets).WithArguments("shop-pr-1", "default").Should(ConsistOf("regcred"))
 	k.Eventually(k.Writes).Should(ContainElement("create configmaps shop-pr-1/ca-bundle"))
 	k.Eventually(func() (string, error) {
 		return k.Kubectl(k.Ctx, "get", "namespacetemplate/previews", "-o=jsonpath={.status.syncedNamespaces}")
 	}).Should(ContainSubstring("shop-pr-1"))
+	k.Expect(k.Data("shop-pr-1", "database")).To(HaveKeyWithValue("url", HaveSuffix("@db.shop-pr-1/shop")))
 	k.Settle(k.Controller)
 	k.Expect(k.Kubectl(k.Ctx, "get", "events", "-A", "--field-selector=type=Warning,reportingComponent=berth")).
 		NotTo(MatchRegexp("Invalid|Refused|Ignored"))
 }
 
-func TestTheTemplatesPageShowsTheSample(t *testing.T) {
-	shown := found("(?s)```yaml\n(.*?)```", read(t, "docs/templates.md"))[0]
-	NewWithT(t).Expect(read(t, "config/samples/namespacetemplate.yaml")).To(HaveSuffix(shown))
+func TestThePreviewsPageShowsTheSample(t *testing.T) {
+	NewWithT(t).Expect(found("(?s)```yaml\n(.*?)```", read(t, "docs/previews.md"))).To(ConsistOf(read(t, "config/samples/pull-request-previews.yaml")))
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	words := 0
+	for _, page := range append(matching(t, "docs/*.md"), "README.md") {
+		words += len(strings.Fields(read(t, page)))
+	}
+	NewWithT(t).Expect(words).To(BeNumerically("<", 20_000))
 }
 
 func TestEveryLinkLeadsSomewhere(t *testing.T) {

@@ -33,7 +33,7 @@ func reference(t *testing.T, heading string) []string {
 
 func TestTheReferenceHasEveryPublicName(t *testing.T) {
 	names := found(`= "([a-z.-]+/[a-z-]+)"`, read(t, "api/v1alpha1/names.go"))
-	NewWithT(t).Expect(reference(t, "Labels")).To(ConsistOf(names))
+	NewWithT(t).Expect(append(reference(t, "Labels"), found(row, read(t, "design/marks.md"))...)).To(ConsistOf(names))
 }
 
 func fieldsOf[T any]() (names []string) {
@@ -75,9 +75,12 @@ func TestTheReferenceHasEveryMetricAndItsLabels(t *testing.T) {
 	k.Apply(`{apiVersion: v1, kind: Secret, metadata: {namespace: argocd, name: measured, labels: {argocd.argoproj.io/secret-type: cluster}},
   stringData: {name: measured, server: "arn:aws:eks:eu-west-1:111122223333:cluster/measured"}}`)
 	k.Shared("measured", "berth.dev/namespaces=default")
+	// Berth looks for the waker only where something may sleep.
+	k.InstallWaker("192.0.2.9")
+	k.Preview("measured", kit.Annotated("berth.dev/sleep-after=1h"))
 	scrape := func() string { return string(k.Scrape(k.Controller)) }
 	k.Eventually(func() []string { return found(`# TYPE (berth_\w+)`, scrape()) }).Should(ConsistOf(reference(t, "Metrics")))
-	for _, value := range found(`(?m)^berth_.*(?:result|outcome|state)="(\w+)"`, scrape()) {
+	for _, value := range found(`(?m)^berth_.*(?:result|outcome|state|cause)="(\w+)"`, scrape()) {
 		k.Expect(section(t, "docs/reference.md", "Metrics")).To(ContainSubstring("`" + value + "`"))
 	}
 }

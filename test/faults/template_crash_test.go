@@ -17,7 +17,7 @@ kind: NamespaceTemplate
 metadata: {name: %[1]s}
 spec:
   targetApplications: {selector: {matchLabels: {test: %[1]s}}}
-  generatedSecrets: [{name: db, keys: [%[2]s]}]
+  generatedSecrets: [{name: db, keys: [%[2]s], stringData: {url: "%[3]s:${password}"}}]
   objects:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: RoleBinding
@@ -61,7 +61,7 @@ func TestACrashAtAnyWriteKeepsAGeneratedValueAndCompletesATemplate(t *testing.T)
 		await("changed", func() bool { return k.Data(name, "db")["salt"] != "" && binds("edit") })
 		k.Delete(app)
 		await("released", func() bool { return !k.Exists(app) })
-		k.Expect(k.Data(name, "db")).To(HaveKeyWithValue("password", password))
+		k.Expect(k.Data(name, "db")).To(And(HaveKeyWithValue("password", password), HaveKeyWithValue("url", "edit:"+password)))
 		k.Expect(k.Exists(binding)).To(BeFalse(), "access ends with the claim")
 
 		current.Kill()

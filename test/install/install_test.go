@@ -129,6 +129,20 @@ func TestEverySampleApplies(t *testing.T) {
 	}
 }
 
+func TestNoSampleWritesOverAnother(t *testing.T) {
+	samples, err := os.ReadDir(manifest.Path(t, "config", "samples"))
+	manifest.Must(t, err)
+	files := map[string]string{}
+	for _, sample := range samples {
+		for object := range manifest.Split(t, manifest.Read(t, "config", "samples", sample.Name())) {
+			if other := files[object]; other != "" {
+				t.Errorf("%s is in both %s and %s", object, other, sample.Name())
+			}
+			files[object] = sample.Name()
+		}
+	}
+}
+
 func TestEveryComponentApplies(t *testing.T) {
 	manifest.InstallMonitoring(t, cluster)
 	all := manifest.Components(t)
@@ -142,8 +156,8 @@ func TestEveryComponentApplies(t *testing.T) {
 			manifest.Apply(t, cluster, set, "--dry-run=server")
 			for id := range set {
 				labels := manifest.Get[metav1.PartialObjectMetadata](t, set, id).Labels
-				if labels["app.kubernetes.io/name"] != "berth" {
-					t.Errorf("%s lacks the label app.kubernetes.io/name=berth", id)
+				if name := labels["app.kubernetes.io/name"]; name != "berth" && name != "berth-waker" {
+					t.Errorf("%s lacks the label app.kubernetes.io/name=berth or berth-waker", id)
 				}
 			}
 		})

@@ -16,7 +16,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: %s}
 spec:
-  matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [%s], resources: [%s]}]}
+  matchConstraints: {resourceRules: [{apiGroups: ["*"], apiVersions: [v1], operations: [%s], resources: [%s]}]}
   validations: [{expression: %q, messageExpression: %q, reason: Forbidden}]`, name, operations, resource, "!("+condition+")", message))
 	return k.Apply(fmt.Sprintf(`
 apiVersion: admissionregistration.k8s.io/v1

@@ -131,3 +131,15 @@ func OwnedBy(set client.Object) AppOption {
 		app.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, argocd.GroupVersion.WithKind("ApplicationSet"))}
 	}
 }
+
+// Conditions are the messages in an Application's status, by type.
+func (k *Kit) Conditions(app *argocd.Application) map[string]string {
+	k.T.Helper()
+	current := &argocd.Application{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: app.Name}}
+	k.Must(k.reload(current))
+	messages := map[string]string{}
+	for _, condition := range current.Status.Conditions {
+		messages[condition.Type] = condition.Message
+	}
+	return messages
+}

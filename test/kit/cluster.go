@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -121,6 +122,17 @@ func Share(argo Argo, flags ...string) func(testing.TB) *Kit {
 		if err != nil {
 			t.Fatal(err)
 		}
+		t.Cleanup(func() {
+			if !t.Failed() {
+				return
+			}
+			// The whole log is mostly about other tests. An outage that the machine's load has caused concerns them all.
+			for line := range strings.Lines(cluster.Controller.Output()) {
+				if strings.Contains(line, v1alpha1.ReasonClusterUnavailable) && strings.Contains(line, `"kind":"Secret"`) {
+					t.Log("The shared controller has logged:", line)
+				}
+			}
+		})
 		return cluster.For(t)
 	}
 }

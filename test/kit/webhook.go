@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -43,6 +45,33 @@ func (k *Kit) BrokenWebhook(namespace, operations, resource string) client.Objec
 	})
 }
 
+// HoldLimit is how long the API server waits for a HoldingWebhook.
+const HoldLimit = 29 * time.Second
+
+// Held counts the requests to a HoldingWebhook. Longest is the most nanoseconds that one has waited.
+type Held struct {
+	DryRuns, Waiting, Longest atomic.Int64
+}
+
+// HoldingWebhook is a Webhook that fails a dry run at once, and answers no other request.
+func (k *Kit) HoldingWebhook(namespace, operations, resource string) *Held {
+	k.T.Helper()
+	held := &Held{}
+	k.serveWebhook(namespace, operations, resource, func(_ http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if body, err := io.ReadAll(r.Body); err != nil || json.Unmarshal(body, &review) != nil || *review.Request.DryRun {
+			held.DryRuns.Add(1)
+			return
+		}
+		started := time.Now()
+		held.Waiting.Add(1)
+		<-r.Context().Done()
+		held.Longest.Store(max(held.Longest.Load(), int64(time.Since(started))))
+		held.Waiting.Add(-1)
+	})
+	return held
+}
+
 func (k *Kit) serveWebhook(namespace, operations, resource string, handler http.HandlerFunc) client.Object {
 	k.T.Helper()
 	server := httptest.NewTLSServer(handler)
@@ -56,6 +85,7 @@ webhooks:
 - name: %[1]s.example.com
   admissionReviewVersions: [v1]
   sideEffects: None
+  timeoutSeconds: 30
   clientConfig: {url: %[2]q, caBundle: %[3]s}
   namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: %[1]s}}
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [%[4]s], resources: [%[5]s]}]`,

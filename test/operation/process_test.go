@@ -3,6 +3,7 @@ package operation_test
 import (
 	"crypto/tls"
 	"encoding/json"
+	"net"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -57,6 +58,9 @@ func TestABadFlagOrClusterGetsOneLine(t *testing.T) {
 	k := cluster(t)
 	closed := k.Through()
 	closed.Close()
+	occupied, err := new(net.ListenConfig).Listen(k.Ctx, "tcp", "127.0.0.1:0")
+	k.Must(err)
+	defer occupied.Close()
 	for flag, words := range map[string]string{
 		"--grace-period=soon": "30m",
 		"--workers=0":         "--workers",
@@ -68,13 +72,13 @@ func TestABadFlagOrClusterGetsOneLine(t *testing.T) {
 		"--kubeconfig=absent": "absent",
 		"--context=absent":    "absent",
 
-		"--protected-namespaces=prod-.*":                        "regular expression",
-		"--leader-elect-renew-deadline=20s":                     "--leader-elect-lease-duration",
-		"--leader-elect-retry-period=8s":                        "at least twice",
-		"--leader-elect-retry-period=0":                         "such as 1s",
-		"--metrics-bind-address=8080":                           "HOST:PORT",
-		"--metrics-bind-address=" + k.Controller.MetricsAddress: "already in use",
-		"--kubeconfig=" + closed.Identity.Kubeconfig:            "cannot reach the cluster",
+		"--protected-namespaces=prod-.*":                     "regular expression",
+		"--leader-elect-renew-deadline=20s":                  "--leader-elect-lease-duration",
+		"--leader-elect-retry-period=8s":                     "at least twice",
+		"--leader-elect-retry-period=0":                      "such as 1s",
+		"--metrics-bind-address=8080":                        "HOST:PORT",
+		"--metrics-bind-address=" + occupied.Addr().String(): "already in use",
+		"--kubeconfig=" + closed.Identity.Kubeconfig:         "cannot reach the cluster",
 	} {
 		output, err := exec.CommandContext(k.Ctx, kit.Binary(), "run", "--kubeconfig="+k.Berth.Kubeconfig,
 			"--metrics-bind-address=0", "--health-probe-bind-address=0", flag).CombinedOutput()

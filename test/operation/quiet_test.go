@@ -65,13 +65,18 @@ func TestAStandingWarningIsRepeatedOnceAfterARestart(t *testing.T) {
 	for restarts := range 2 {
 		c := k.Run("--resync=1s")
 		k.AwaitStatus(sync, "SourceMissing", 1, 0, 0)
-		k.Eventually(func() float64 { return k.Scrape(c).Sum("berth_sync_total") }).Should(BeNumerically(">", 24))
+		k.Eventually(k.Events).WithArguments(app).Should(HaveLen(restarts + 1))
+		k.Eventually(k.Events).WithArguments(sync).Should(HaveLen(restarts + 1))
+		k.Eventually(k.Conditions).WithArguments(app).Should(HaveKey("BerthWarning"))
+		reconciles := func() float64 { return k.Scrape(c).Sum("berth_sync_total") }
+		k.Eventually(reconciles).Should(BeNumerically(">", 0))
+		k.Eventually(reconciles).Should(BeNumerically(">", reconciles()+24))
 		k.Must(c.Stop())
 		k.Expect(k.Events(app)).To(HaveLen(restarts + 1))
 		k.Expect(k.Events(sync)).To(HaveLen(restarts + 1))
 	}
 	k.Expect(slices.DeleteFunc(k.Writes(), func(w string) bool { return strings.HasPrefix(w, "create events") })).
-		To(ConsistOf("update secretsyncs/status missing"))
+		To(ConsistOf("update secretsyncs/status missing", "patch applications argocd/refused"), "the status and the condition are each written once")
 }
 
 func TestAFanOutCostsOneRequestForEachCopy(t *testing.T) {

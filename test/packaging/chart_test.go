@@ -83,7 +83,7 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 
 	manifest.InstallMonitoring(t, c)
 	helm.run(t, "upgrade", "berth", ".", withImage,
-		"--set=replicas=2,flags.argocd=false,selectorModeExpiry=true,monitoring.enabled=true,dashboard.enabled=true,cloudLogin.enabled=true")
+		"--set=replicas=2,flags.argocd=false,selectorModeExpiry=true,monitoring.enabled=true,dashboard.enabled=true,wakeOnRequest.enabled=true,cloudLogin.enabled=true")
 	wantSame(t, released(), manifest.Build(t, c, manifest.Components(t)...))
 
 	samples := []string{
@@ -99,7 +99,7 @@ func TestTheChartInstallsWhatKustomizeDoesAndLeavesTheDataBehind(t *testing.T) {
 	const kinds = "deployments,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,crds"
 	const crds = "customresourcedefinition.apiextensions.k8s.io/namespacetemplates.berth.dev\n" +
 		"customresourcedefinition.apiextensions.k8s.io/secretsyncs.berth.dev\n"
-	if left := kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name=berth", "-o", "name"); left != crds {
+	if left := kubectl("get", kinds, "-A", "-l", "app.kubernetes.io/name in (berth, berth-waker)", "-o", "name"); left != crds {
 		t.Errorf("the uninstall left:\n%swant only the CRDs", left)
 	}
 	ns, err := admin.CoreV1().Namespaces().Get(t.Context(), home, metav1.GetOptions{})
@@ -127,7 +127,7 @@ func TestTheChartStandsBesideTheSpokeManifests(t *testing.T) {
 }
 
 func TestTheChartFollowsTheReleaseNamespace(t *testing.T) {
-	set, err := render(t, "{replicas: 2, monitoring: {enabled: true}, dashboard: {enabled: true}}", withImage, "--namespace=platform")
+	set, err := render(t, "{replicas: 2, monitoring: {enabled: true}, dashboard: {enabled: true}, wakeOnRequest: {enabled: true}}", withImage, "--namespace=platform")
 	manifest.Must(t, err)
 	for id, document := range set {
 		if strings.Contains(document, home) {
@@ -154,6 +154,7 @@ func TestEveryValueTakesEffect(t *testing.T) {
 			`"secretName":"key"`, `"mountPath":"/key"`, `"mountPath":"/cloud-login"`,
 			`"name":"POD_NAMESPACE"`, `{"name":"AWS_REGION","value":"eu-west-1"}`, `"secretKeyRef":{"key":"secret","name":"azure"}`,
 		},
+		"Deployment/berth-waker":    {`"image":"registry.example.com/berth:v1@`, `"replicas":2`, `"--ignore=acme-checker,/status"`, `"--give-up-after=10m"`, `"pool":"system"`},
 		"ServiceAccount/berth":      {`"annotations":{"example.com/role":"berth"}`},
 		"ServiceMonitor/berth":      {`"release":"prometheus"`},
 		"PrometheusRule/berth":      {`"release":"prometheus"`},

@@ -45,7 +45,7 @@ func TestAlertsAndPanelsNameWhatIsServedForAnotherCluster(t *testing.T) {
 	hub, admin := startCluster(t)
 	manifest.InstallMonitoring(t, hub)
 	manifest.Must(t, hub.InstallAbridgedArgoCD(t.Context(), 3))
-	set := manifest.Build(t, hub, "cloud-login", "monitoring")
+	set := manifest.Build(t, hub, "cloud-login", "monitoring", "wake-on-request")
 	manifest.Apply(t, hub, set)
 	_, err := admin.CoreV1().Secrets("argocd").Create(t.Context(), clusterSecret(t, "east", spoke), metav1.CreateOptions{})
 	manifest.Must(t, err)

@@ -116,7 +116,7 @@ func TestTheBinaryUnderEveryComponent(t *testing.T) {
 	manifest.Must(t, err)
 
 	t.Run("selector mode copies a Secret and is refused nothing", func(t *testing.T) {
-		secret, err := admin.CoreV1().Secrets(target.Name).Get(t.Context(), "registry", metav1.GetOptions{})
+		secret, err := admin.CoreV1().Secrets(target.Name).Get(t.Context(), "pull", metav1.GetOptions{})
 		manifest.Must(t, err)
 		if !strings.Contains(string(secret.Data[corev1.DockerConfigJsonKey]), "registry.example.com") {
 			t.Error("the copy lacks the source's data")

@@ -74,9 +74,9 @@ func tool(t *testing.T, name string) program {
 
 func (p program) try(t *testing.T, args ...string) (string, error) {
 	cmd := exec.CommandContext(t.Context(), p.path, args...)
-	// These would override the kubeconfig, or turn git to another repository.
+	// These would override the kubeconfig, turn git to another repository, or bring the variables of the make that runs this test.
 	for _, entry := range os.Environ() {
-		if !strings.HasPrefix(entry, "HELM_") && !strings.HasPrefix(entry, "KUBERNETES_") && !strings.HasPrefix(entry, "GIT_") {
+		if !strings.HasPrefix(entry, "HELM_") && !strings.HasPrefix(entry, "KUBERNETES_") && !strings.HasPrefix(entry, "GIT_") && !strings.HasPrefix(entry, "MAKE") {
 			cmd.Env = append(cmd.Env, entry)
 		}
 	}

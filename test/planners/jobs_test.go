@@ -1,12 +1,14 @@
 package planners_test
 
 import (
+	"slices"
 	"time"
 
 	"github.com/berth-dev/berth/internal/forecast"
 	"github.com/berth-dev/berth/internal/lifecycle"
 	"github.com/berth-dev/berth/internal/plan"
 	"github.com/berth-dev/berth/internal/pullretry"
+	"github.com/berth-dev/berth/internal/record"
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/seed"
 	"github.com/berth-dev/berth/internal/sleep"
@@ -20,6 +22,8 @@ type anyAction struct {
 	Content      *rule.Content
 	Account      *seed.Account
 	Quota        *sleep.Quota
+	Slice        *sleep.Slice
+	WokenBy      record.Cause
 	isSleeps     bool
 }
 
@@ -106,15 +110,22 @@ func (w *world) withContents(in *forecast.State, step lifecycle.Plan) lifecycle.
 }
 
 func planSleep(p *joinedPlan, in *forecast.State, w *world) {
-	step := sleep.Decide(in.ForSleep())
-	if w != nil && (step.NeedsRunning || step.NeedsBackedOff) {
+	decide := func() sleep.Plan {
+		sleeping := in.ForSleep()
+		if w != nil {
+			sleeping.Traffic = w.traffic
+		}
+		return sleep.Decide(sleeping)
+	}
+	step := decide()
+	if w != nil && step.Needs != (sleep.Needs{}) {
 		w.readWorkloads(&in.Workloads)
-		step = sleep.Decide(in.ForSleep())
+		step = decide()
 	}
 	p.addStep(step.Step)
 	p.Sleep = step.Status
-	for _, a := range step.Actions {
-		p.Actions = append(p.Actions, anyAction{Action: lifecycle.Action{Write: a.Write, Record: a.Record}, Quota: a.Quota, isSleeps: true})
+	for _, a := range slices.Concat(step.SliceActions, step.Actions) {
+		p.Actions = append(p.Actions, anyAction{Action: lifecycle.Action{Write: a.Write, Record: a.Record}, Quota: a.Quota, Slice: a.Slice, WokenBy: a.WokenBy, isSleeps: true})
 	}
 }
 

@@ -27,9 +27,11 @@ const (
 func (w *world) readWorkloads(in *sleep.Workloads) {
 	web := record.Owner{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web"}
 	in.Running, in.BackedOff = &sleep.Running{}, &sleep.BackedOffWorkloads{}
+	in.Exposed = &sleep.Exposed{}
+	in.Exposed.Add(service("web", ""), true)
 	for i := range w.pods {
 		name := fmt.Sprint("web-", i)
-		in.Running.Pods = append(in.Running.Pods, sleep.ServingPod{Name: name, UID: types.UID(name), Controller: web, Requests: record.Requests{Pods: 1, MilliCPU: 250}})
+		in.Running.Pods = append(in.Running.Pods, &sleep.ServingPod{Name: name, UID: types.UID(name), Controller: web, Requests: record.Requests{Pods: 1, MilliCPU: 250}})
 	}
 	if w.pods < w.replicas {
 		in.BackedOff.Workloads = []record.Owner{web}
@@ -95,7 +97,7 @@ func TestAnIdleNamespaceSleepsAndThenGetsNoWrites(t *testing.T) {
 	w.wantWrites()
 	w.restart()
 	w.wait(2 * time.Second)
-	w.wantWrites(sleep.CreateQuota, plan.WriteRecord, lifecycle.WriteStatus, sleep.DeletePod, sleep.DeletePod, plan.WriteRecord)
+	w.wantWrites(sleep.CreateQuota, plan.WriteRecord, sleep.DeletePod, sleep.DeletePod, plan.WriteRecord, lifecycle.WriteStatus)
 	w.wantEvent("web", v1alpha1.ReasonSleeping, "That frees 2 Pods and 500m CPU.")
 	w.restart()
 	w.wait(1000 * time.Hour)
@@ -153,6 +155,20 @@ func TestTheRequestForASyncWakesItWithNoRateLimit(t *testing.T) {
 		w.wantAsleep(false)
 		w.wait(100 * time.Hour)
 		w.wantAsleep(false)
+	}
+}
+
+func TestASyncThatNeverEndsHoldsSleepOffOnlyForTheTeardownTimeout(t *testing.T) {
+	for by, revision := range map[argocd.Initiator]argocd.Fingerprint{automated: "two", byPerson: "one"} {
+		w, app := sleepy(t, sleepAfter, "1m")
+		w.runSync(app, by, revision)
+		w.settle()
+		w.wait(w.policy.TeardownTimeout - time.Second)
+		w.wantAsleep(false)
+		w.wait(2 * time.Second)
+		w.wantAsleep(true)
+		w.wait(time.Hour)
+		w.wantWrites()
 	}
 }
 
@@ -220,6 +236,7 @@ func TestWhatRulesOutSleepAlsoWakesIt(t *testing.T) {
 		},
 		"Berth does not own it": func(w *world, _ *plan.Application) { r := *w.record(); r.Owned = false; w.store(&r) },
 		"it is protected":       func(w *world, _ *plan.Application) { w.ns.Labels[v1alpha1.SwitchProtected] = "true" },
+		"RollingSync":           func(_ *world, app *plan.Application) { app.AppSet.Spec.Strategy.Type = "RollingSync" },
 		"is being deleted":      func(w *world, app *plan.Application) { w.startDeleting(app) },
 		"a sleep setting of":    func(_ *world, app *plan.Application) { app.Annotations[awakeHours] = "office" },
 		"awake-until cannot be": func(w *world, _ *plan.Application) { w.ns.Annotations[awakeUntil] = "noon" },
@@ -297,7 +314,7 @@ func TestNoPodIsDeletedUntilTheQuotaIsEnforced(t *testing.T) {
 	w.run(1)
 	w.quota.Enforced = false
 	w.settle()
-	w.wantWrites(plan.WriteRecord, lifecycle.WriteStatus)
+	w.wantWrites(plan.WriteRecord)
 	w.wait(3 * time.Minute)
 	w.wantEvent("web", v1alpha1.ReasonCannotSleep, "resourcequota controller")
 }

@@ -79,6 +79,29 @@ func TestARotationThatASuspensionHoldsBackIsAFailure(t *testing.T) {
 	}
 }
 
+func TestAnObjectWithVariablesIsComparedWithItsOwnNamespacesValues(t *testing.T) {
+	seeded := func() (*world, *plan.Application) {
+		w := newWorld(t)
+		const site = `{apiVersion: v1, kind: ConfigMap, metadata: {name: site}, data: {host: "${NAMESPACE}"}}`
+		w.template(v1alpha1.NamespaceTemplateSpec{Substitute: true}, site).Targets = forApplications()
+		app := w.app("web")
+		w.settle()
+		w.wantSecrets("site")
+		return w, app
+	}
+	w, _ := seeded()
+	clear(w.argo.Config.Projects)
+	w.settle()
+	if copies := w.last.Copies; len(copies) != 0 {
+		t.Errorf("under a suspended claim, copies = %+v, want no failure", copies)
+	}
+
+	w, app := seeded()
+	app.Status.Resources = []argocd.Resource{{Kind: "ConfigMap", Namespace: w.name, Name: "site"}}
+	w.settle()
+	w.wantWrites(seed.DeleteCopy)
+}
+
 func TestAnArgoCDNamespaceThatDoesNotExistChangesNothing(t *testing.T) {
 	w, app := opened(t)
 	intact := *w.argo.Config

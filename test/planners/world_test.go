@@ -57,6 +57,13 @@ type world struct {
 	// quota is enforced at once. replicas is how many Pods the ReplicaSet web wants, and pods how many it has.
 	quota          *sleep.Quota
 	replicas, pods int
+	// waker is nil unless it is installed, and slice is the one that leads the Service web there.
+	waker    *sleep.Waker
+	slice    *sleep.Slice
+	traffic  sleep.Traffic
+	siblings []sleep.Sibling
+	// podsFail keeps the Pods from becoming ready.
+	podsFail bool
 	// set is the live set previews, and setIsEmptied what the View would say of it.
 	set          *argocd.ApplicationSet
 	setIsEmptied bool
@@ -114,7 +121,7 @@ func (w *world) stamp() metav1.Time { return metav1.NewTime(w.now.Truncate(time.
 
 // input is what the read side would give.
 func (w *world) input() *forecast.State {
-	in := &forecast.State{Workloads: sleep.Workloads{Quota: w.quota}}
+	in := &forecast.State{Workloads: sleep.Workloads{Quota: w.quota, Waker: w.waker, Slices: w.endpointSlices()}, Siblings: w.siblings}
 	in.Input.Input = plan.Input{Now: w.now, Policy: &w.policy, Cluster: w.cluster, Name: w.name, Argo: w.argo, Rules: &w.rules}
 	in.TeardownError = w.refusal
 	if w.ns != nil {
@@ -245,6 +252,11 @@ func (w *world) write(action anyAction) {
 		if w.quota != nil {
 			w.pods--
 		}
+	case sleep.CreateSlice, sleep.UpdateSlice:
+		w.slice = new(*action.Slice)
+		w.slice.SeenAt, w.slice.SharesPort, w.slice.Ports = w.now, false, []sleep.Port{{Name: "http", Number: sleep.FirstWakerPort}}
+	case sleep.DeleteSlice:
+		w.slice = nil
 	case sleep.WakeWorkload:
 		if w.quota == nil {
 			w.pods = w.replicas

@@ -97,6 +97,8 @@ func TestASleepingNamespaceGetsNoWritesUntilItIsReleased(t *testing.T) {
 	first := k.Run()
 	app := running(k, "night")
 	putToSleep(k, "night")
+	warned := k.Preview("warned", kit.Annotated("berth.dev/sleep-after=soon"))
+	k.Eventually(k.Conditions).WithArguments(warned).Should(HaveKey("BerthWarning"))
 	k.Settle(first)
 	writes := k.Writes()
 
@@ -105,12 +107,14 @@ func TestASleepingNamespaceGetsNoWritesUntilItIsReleased(t *testing.T) {
 	k.Must(first.Stop())
 	second := k.Run()
 	k.Settle(second)
-	k.Expect(k.Writes()).To(Equal(writes))
+	// A new leader repeats the Event of a Warning that stands.
+	k.Expect(k.Writes()[len(writes):]).To(HaveExactElements(HavePrefix("create events argocd/warned")))
 
 	metrics := k.Scrape(second)
 	k.Expect([]float64{metrics.Sum("berth_sleeping_namespaces"), metrics.Sum("berth_sleep_freed_cpu_cores"), metrics.Sum("berth_sleep_freed_memory_bytes")}).
 		To(Equal([]float64{1, 0.5, 128 << 20}))
-	k.Expect(output(k, "status")).To(And(ContainSubstring("Asleep for"), ContainSubstring("Sleep has freed 2 Pods, 500m CPU and 128Mi of memory.")))
+	status, _ := k.Command("status")
+	k.Expect(status).To(And(ContainSubstring("Asleep for"), ContainSubstring("Sleep has freed 2 Pods, 500m CPU and 128Mi of memory.")))
 	k.Expect(output(k, "explain", "night")).To(MatchRegexp(`It fell asleep at .*: it has had no activity for its berth.dev/sleep-after`))
 
 	k.Must(second.Stop())
@@ -123,6 +127,7 @@ func TestASleepingNamespaceGetsNoWritesUntilItIsReleased(t *testing.T) {
 	released, code := k.CommandAsTyped("release")
 	k.Expect(code).To(BeZero(), released)
 	awaitAwake(k, "night")
+	k.Expect([]map[string]string{k.Conditions(app), k.Conditions(warned)}).To(HaveEach(BeEmpty()))
 	k.Expect(k.Exists(stalled)).To(BeTrue())
 	k.Expect(stalled.GetAnnotations()).To(HaveKey("berth.dev/woken-at"))
 }

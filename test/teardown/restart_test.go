@@ -1,7 +1,6 @@
 package teardown_test
 
 import (
-	"strings"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -30,17 +29,18 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 	t.Run("with an --argocd-namespace that does not exist", func(t *testing.T) {
 		k := k.For(t)
 		k.Delete(closed)
-		writes := len(k.Writes())
+		earlier := len(k.Requests())
 		// Run would wait for a remote cluster, whose Secret this controller cannot find.
 		c := k.Launch(k.Berth, "--argocd-namespace=argo-cd", "--settle=0")
 		k.Eventually(c.Ready).Should(Succeed())
 		k.AwaitEvent(live, "Warning ClaimSuspended", "argo-cd")
 		k.Settle(c)
 		k.Must(c.Stop())
-		for _, write := range k.Writes()[writes:] {
-			// Berth may store that it cannot find the remote cluster's Secret.
-			if !kit.Remote() || !strings.HasSuffix(write, " configmaps berth-system/berth-clusters") {
-				k.Expect(strings.Fields(write)[1]).To(Equal("events"), write)
+		for _, request := range k.Requests()[earlier:] {
+			// Berth may show its Warning as a condition, and store that it cannot find the remote cluster's Secret.
+			isReport := kit.WritesConditions(request) || kit.Remote() && request.Name == "berth-clusters"
+			if request.IsWrite() && !isReport {
+				k.Expect(request.Resource).To(BeElementOf("events", "leases"), kit.Describe(request))
 			}
 		}
 	})

@@ -86,12 +86,12 @@ func TestAGeneratedValueShowsNowhereElse(t *testing.T) {
 	k := kit.New(t, kit.Argo3)
 	controller := k.Run("--zap-log-level=127", "--zap-devel")
 	k.Preview("leak", kit.Labelled("test=leak"))
-	awaitStatus(k, template(k, "leak", applications("leak")+database), "Synced", 1, 0)
+	awaitStatus(k, template(k, "leak", applications("leak")+login("db://shop:${password}")), "Synced", 1, 0)
 	password := k.Data("leak", "db")["password"]
 
 	// The refusal of an added key quotes the value.
 	k.Deny("quotes", "UPDATE", "secrets", "request.namespace == 'leak'", "'exceeded quota: ' + string(object.data.password)")
-	secret := k.AwaitData("leak", "db", "password="+password)
+	secret := k.AwaitData("leak", "db", "password="+password, "username=shop", "url=db://shop:"+password)
 	k.Eventually(func() error { return k.Client.Update(k.Ctx, secret.DeepCopy(), client.DryRunAll) }).Should(MatchError(ContainSubstring("quotes")))
 	refused := template(k, "leak", applications("leak")+", generatedSecrets: [{name: db, keys: [password, salt]}]")
 	awaitFailure(k, refused, "Forbidden")

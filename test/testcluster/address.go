@@ -11,8 +11,12 @@ import (
 
 const loopback = "127.0.0.1"
 
-// ServiceIP is the address of the Service "kubernetes".
-const ServiceIP = "10.96.0.1"
+const (
+	// serviceIP is the address of the Service "kubernetes".
+	serviceIP = "10.96.0.1"
+	// NodeIP is that of a node in a network namespace of its own.
+	NodeIP = "192.0.2.1"
+)
 
 // reservations holds a UDP socket for each TCP port that was handed out, until the process ends.
 // The kernel gives a UDP port to one socket only, so no test process takes the port of a server

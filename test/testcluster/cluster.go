@@ -28,7 +28,7 @@ type Options struct {
 	// Lean saves CPU on a cluster that stays small: its servers collect garbage less often, the
 	// API server runs without priority and fairness, and InstallBerth skips kubectl's validation.
 	Lean bool
-	// ForPods serves the API where Pods look for it, on port 443 of ServiceIP. The caller must be in
+	// ForPods serves the API where Pods can reach it, on port 443 of NodeIP. The caller must be in
 	// a network namespace of its own that has this address.
 	ForPods bool
 	// Prepare, which may be nil, runs once the API server is ready and before kube-controller-manager

@@ -113,7 +113,7 @@ func (c *Cluster) writeCredentials() (Identity, error) {
 	template := &x509.Certificate{
 		SerialNumber:          big.NewInt(1),
 		Subject:               pkix.Name{CommonName: contextName},
-		IPAddresses:           []net.IP{net.ParseIP(loopback), net.ParseIP(ServiceIP)},
+		IPAddresses:           []net.IP{net.ParseIP(loopback), net.ParseIP(serviceIP), net.ParseIP(NodeIP)},
 		NotBefore:             time.Now().Add(-time.Hour),
 		NotAfter:              time.Now().Add(credentialLifetime),
 		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,

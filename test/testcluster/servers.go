@@ -29,7 +29,7 @@ func (c *Cluster) start(ctx context.Context) error {
 	}
 	var err error
 	if c.options.ForPods {
-		c.apiAddress = net.JoinHostPort(ServiceIP, "443")
+		c.apiAddress = net.JoinHostPort(NodeIP, "443")
 	} else if c.apiAddress, err = FreeAddress(); err != nil {
 		return err
 	}

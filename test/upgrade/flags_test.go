@@ -15,6 +15,8 @@ var (
 	commandLine = regexp.MustCompile(`(?m)^  (\S+)`)
 	// flagLine captures the shorthand, the name with the type, and the default.
 	flagLine = regexp.MustCompile(`^ +(-\w, )?(--\S+(?: \S+)?)  +.*?( \(default .*\))?$`)
+	// valuesByType are valid for every flag of that type.
+	valuesByType = map[string]string{"duration": "1h", "list": "deckhouse", "name": "a"}
 )
 
 func testFlagsStay(t *testing.T, old, current version) {
@@ -23,7 +25,17 @@ func testFlagsStay(t *testing.T, old, current version) {
 	g.Expect(before["run"]).To(ContainElement(MatchRegexp(`^--settle .*\(default 10m`)), "the help was misread")
 	for command, flags := range before {
 		g.Expect(after).To(HaveKey(command))
-		g.Expect(missingFrom(after[command], flags)).To(BeEmpty(), "flags of berth %s are gone, or have another type or default", command)
+		// A command's help leaves out the controller's settings that cannot change its result. It must still accept them.
+		hidden := missingFrom(after[command], flags)
+		g.Expect(missingFrom(after["run"], hidden)).To(BeEmpty(), "flags of berth %s are gone, or have another type or default", command)
+		for _, flag := range hidden {
+			name, kind, _ := strings.Cut(flag, " ")
+			kind, _, _ = strings.Cut(kind, " ")
+			if value, hasValue := valuesByType[kind]; hasValue {
+				name += "=" + value
+			}
+			g.Expect(current.run(t, command, name, "--help")).To(ContainSubstring("Usage:"))
+		}
 	}
 }
 

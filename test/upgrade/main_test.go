@@ -33,7 +33,7 @@ var releases = []release{
 		name: "0.2.0", commit: "3acda4802258ac5deb9510524d2eae681072ac17",
 		scenarios: []scenario{keptByASet, keptByItself, sleepingPreview, generatedPassword, brakedSet, otherCluster, narrowProject},
 		planned: append(
-			statusWrites("braked-0", "braked-1", "braked-2", "grace-long", "grace-short", "shared"),
+			statusWrites("asleep", "braked-0", "braked-1", "braked-2", "grace-long", "grace-short", "shared"),
 			"write record stray", "write seals berth-seals",
 		),
 	},

@@ -15,7 +15,7 @@ import (
 	"github.com/berth-dev/berth/test/kit"
 )
 
-// testUpgrade follows docs/upgrading.md. Each subtest starts from what the one before has left.
+// testUpgrade follows "Upgrade" in docs/operations.md. Each subtest starts from what the one before has left.
 func testUpgrade(t *testing.T, old, current version) {
 	k := old.newCluster(t)
 	step := func(name string, test func(k *kit.Kit)) {
@@ -37,7 +37,7 @@ func testUpgrade(t *testing.T, old, current version) {
 	k.Close(s.closing)
 	shortDeadline := k.Record("grace-short").DeleteAt()
 	k.Expect(leader(k)).To(Equal(oldLeader))
-	versions, records, writesBefore := resourceVersions(k), storedRecords(k), len(k.Writes())
+	versions, records, writesBefore, requestsBefore := resourceVersions(k), storedRecords(k), len(k.Writes()), len(k.Requests())
 	k.Must(oldController.Stop())
 	k.Expect(k.Live("grace-short")).To(BeTrue(), "the grace period ended before the upgrade")
 	k.Settle(controller)
@@ -46,7 +46,10 @@ func testUpgrade(t *testing.T, old, current version) {
 	step("NoCopyAndNoServiceAccountIsWritten", func(k *kit.Kit) {
 		writes := k.Writes()
 		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
-		k.Expect(writes[writesBefore:]).To(HaveEach(Or(Not(MatchRegexp(`^\w+ (secrets|serviceaccounts|applications) `)), Equal("create secrets berth-system/berth-seals"))))
+		k.Expect(writes[writesBefore:]).To(HaveEach(Or(Not(MatchRegexp(`^\w+ (secrets|serviceaccounts) `)), Equal("create secrets berth-system/berth-seals"))))
+		for _, r := range k.Requests()[requestsBefore:] {
+			k.Expect(r.IsWrite() && r.Resource == "applications" && !kit.WritesConditions(r)).To(BeFalse(), kit.Describe(r))
+		}
 		k.Expect(resourceVersions(k)).To(Equal(versions))
 	})
 	step("NoRecordIsWrittenOnlyToConvertIt", func(k *kit.Kit) {

@@ -217,3 +217,35 @@ tests:
       exp_annotations:
         summary: A deleted Application has waited over 30 minutes for Argo CD's cascade or delete hooks.
         description: Its namespace stays until they end. Run "berth status" for the Application and what it waits for.
+
+- name: the waker is down, the query fails, and a set is over its cap
+  interval: 1m
+  input_series:
+  - {series: 'berth_waker_ready_pods{job="berth", cluster="in-cluster"}', values: 1x4 0x140}
+  - {series: 'berth_activity_query_failing{job="berth"}', values: 0x4 1x140}
+  - {series: 'berth_namespaces_over_cap{job="berth"}', values: 0x4 2x140}
+  alert_rule_test:
+  - {alertname: BerthWakerDown, eval_time: 8m, exp_alerts: []}
+  - alertname: BerthWakerDown
+    eval_time: 11m
+    exp_alerts:
+    - exp_labels: {severity: warning, cluster: in-cluster}
+      exp_annotations:
+        summary: The waker on cluster in-cluster has no ready Pod.
+        description: No request wakes a preview there. Look at the Events and logs of Deployment berth-waker.
+  - {alertname: BerthActivityQueryFailing, eval_time: 15m, exp_alerts: []}
+  - alertname: BerthActivityQueryFailing
+    eval_time: 21m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations:
+        summary: Berth's --activity-query fails.
+        description: No preview falls asleep for idleness meanwhile. Berth's log has the cause.
+  - {alertname: BerthOverCap, eval_time: 60m, exp_alerts: []}
+  - alertname: BerthOverCap
+    eval_time: 130m
+    exp_alerts:
+    - exp_labels: {severity: info}
+      exp_annotations:
+        summary: "Previews that are awake beyond the cap of their set: 2."
+        description: They are in use, or cannot sleep. Run "berth status" for the set and its namespaces.

@@ -6,6 +6,7 @@ image:
   pullPolicy: Always
 imagePullSecrets: [{name: pull}]
 flags:
+  activity-query: 'sum by (namespace) (label_replace(rate(requests[2m]), "namespace", "$1", "service", "(.*)"))'
   adopt-within: 5m
   allow-insecure-clusters: true
   argocd: true
@@ -23,6 +24,7 @@ flags:
   local-servers: ["https://cluster.example.com:6443"]
   manage-namespaces-for: [previews]
   projects: [previews, team-*]
+  prometheus-url: http://prometheus.monitoring:9090
   protected-namespaces: []
   replace-pods: false
   resync: 1h30m
@@ -50,6 +52,7 @@ tolerations: [{operator: Exists}]
 affinity:
   podAntiAffinity:
     requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: topology.kubernetes.io/zone}]
+wakeOnRequest: {enabled: true, replicas: 2, flags: {ignore: [acme-checker, /status], give-up-after: 10m}}
 monitoring: {enabled: true, labels: {release: prometheus}}
 dashboard: {enabled: true, labels: {folder: platform}}
 volumes: [{name: key, secret: {secretName: key}}]

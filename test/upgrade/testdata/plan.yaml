@@ -6,3 +6,4 @@ metadata: {name: planned}
 apiVersion: v1
 kind: Service
 metadata: {namespace: planned, name: web}
+spec: {ports: [{port: 80}]}
