@@ -80,7 +80,7 @@ spec:
 	return parent
 }
 
-// expectPeace wants the parent Synced, and Berth to have patched the child that often in all.
+// expectPeace wants the parent Synced, and Berth to have patched the child's finalizers that often in all.
 func expectPeace(t *testing.T, parent *argov1.Application, child string, want int) {
 	t.Helper()
 	refresh(t, parent, argov1.AnnotationKeyRefresh, string(argov1.RefreshTypeNormal))
@@ -88,7 +88,7 @@ func expectPeace(t *testing.T, parent *argov1.Application, child string, want in
 	letBerthCatchUp(t)
 	got := 0
 	for _, write := range berthWrites(t, child) {
-		if write.Resource == "applications" && write.Code == http.StatusOK {
+		if write.Resource == "applications" && write.Code == http.StatusOK && !strings.Contains(write.URI, "fieldManager=berth-conditions") {
 			got++
 		}
 	}

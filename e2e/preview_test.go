@@ -1,11 +1,13 @@
 package e2e_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	argov1 "github.com/argoproj/argo-cd/v2/pkg/apis/application/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -112,6 +114,17 @@ func startSync(t *testing.T, app *argov1.Application) {
 func syncByHand(t *testing.T, app *argov1.Application) {
 	t.Helper()
 	startSync(t, app)
+	// Argo CD 2.14 can overlook a sync that is asked for just as the last one ends, until its next refresh.
+	overlookedAt := time.Now().Add(10 * time.Second)
+	await(t, "the sync to start", func() error {
+		if awaitObject[argov1.Application](t, argoNamespace, app.Name).Status.OperationState != nil {
+			return nil
+		}
+		if time.Now().After(overlookedAt) {
+			refresh(t, app, argov1.AnnotationKeyRefresh, string(argov1.RefreshTypeNormal))
+		}
+		return errors.New("it has no operation")
+	})
 	awaitObject(t, argoNamespace, app.Name, succeeded, synced)
 }
 

@@ -1,4 +1,4 @@
-// Package health_test runs the shipped health check in Argo CD's own Lua runner.
+// Package health_test runs the shipped health checks and notification triggers in Argo CD's own code.
 package health_test
 
 import (
@@ -14,17 +14,25 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// shippedChecks goes through Argo CD's settings, so a misspelt key fails too.
-func shippedChecks(t *testing.T) lua.ResourceHealthOverrides {
+func shipped(t *testing.T, file string) (configMap corev1.ConfigMap) {
 	t.Helper()
-	text, err := os.ReadFile("../../config/argocd/argocd-cm.yaml")
+	text, err := os.ReadFile("../../config/argocd/" + file)
+	must(t, err)
+	must(t, yaml.UnmarshalStrict(text, &configMap))
+	return configMap
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var configMap corev1.ConfigMap
-	if err := yaml.UnmarshalStrict(text, &configMap); err != nil {
-		t.Fatal(err)
-	}
+}
+
+// shippedChecks goes through Argo CD's settings, so a misspelt key fails too.
+func shippedChecks(t *testing.T, file string) lua.ResourceHealthOverrides {
+	t.Helper()
+	configMap := shipped(t, file)
 	configMap.Namespace = "argocd"
 	configMap.Labels = map[string]string{"app.kubernetes.io/part-of": "argocd"}
 	overrides, err := settings.NewSettingsManager(t.Context(), fake.NewSimpleClientset(&configMap), "argocd").GetResourceOverrides()
@@ -50,7 +58,7 @@ func checkHealth(t *testing.T, kind string) {
 	current := func(conditions string) string {
 		return "status: {observedGeneration: 2, conditions: [" + conditions + "]}"
 	}
-	checks := shippedChecks(t)
+	checks := shippedChecks(t, "argocd-cm.yaml")
 
 	for name, test := range map[string]struct {
 		status  string

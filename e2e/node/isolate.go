@@ -71,7 +71,7 @@ func BerthBinary() string { return staged("berth") }
 // fillStage gathers what the isolated process needs, since its user cannot read root's folders.
 func fillStage(ctx context.Context, stage string, progress io.Writer, tools []string) error {
 	letOthersRead()
-	if err := testcluster.Stage(ctx, stage, progress, append(tools, "kubelet", "kube-scheduler", runtimeTool)...); err != nil {
+	if err := testcluster.Stage(ctx, stage, progress, slices.Concat(tools, networkTools, []string{"kubelet", "kube-scheduler", runtimeTool})...); err != nil {
 		return err
 	}
 	root, err := testcluster.Root()
@@ -85,11 +85,14 @@ func fillStage(ctx context.Context, stage string, progress io.Writer, tools []st
 	return errors.Join(
 		buildStatic(ctx, root, "./cmd/berth", filepath.Join(stage, "berth")),
 		buildStatic(ctx, filepath.Join(root, "e2e"), "./node/idle", filepath.Join(stage, "idle")),
+		buildStatic(ctx, filepath.Join(root, "hack", "image"), ".", filepath.Join(stage, "image")),
+		os.CopyFS(filepath.Join(stage, "hack"), os.DirFS(filepath.Join(root, "hack"))),
+		os.CopyFS(filepath.Join(stage, "docs"), os.DirFS(filepath.Join(root, "docs"))),
 		testcluster.CopyProgram(self, filepath.Join(stage, "test")),
 	)
 }
 
-// buildStatic builds a program as the Dockerfile does.
+// buildStatic builds a program as make push does.
 func buildStatic(ctx context.Context, module, program, target string) error {
 	cmd := exec.CommandContext(ctx, "go", "-C", module, "build", "-trimpath", "-ldflags=-s -w", "-o", target, program)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")

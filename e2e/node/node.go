@@ -1,8 +1,8 @@
 // Package node runs a cluster on which Pods really run: that of package stack, with a scheduler, a
 // kubelet, containerd and two registries. It starts only in the namespaces that Isolate makes.
 //
-// There is no kube-proxy and no DNS, so a test reaches a Pod by its IP address. Limits on memory and
-// CPU are not enforced.
+// kube-proxy and Traefik lead requests to the Pods. There is no DNS, and neither NetworkPolicies nor
+// limits on memory and CPU are enforced.
 package node
 
 import (
@@ -49,6 +49,8 @@ var controllers = []string{
 type Cluster struct {
 	*stack.Stack
 	Logins *Logins
+	// BerthImage is this checkout's Berth, with its tag and its digest.
+	BerthImage string
 
 	processes map[string]*testcluster.Process
 }
@@ -61,14 +63,14 @@ func Start(ctx context.Context, argoCD string, progress io.Writer) (*Cluster, er
 	if err := prepareHost(ctx); err != nil {
 		return nil, err
 	}
-	if err := putHelmOnPath(ctx); err != nil {
+	if err := errors.Join(putOnPath(ctx, "helm"), putOnPath(ctx, "kubectl")); err != nil {
 		return nil, err
 	}
 	c := &Cluster{processes: map[string]*testcluster.Process{}}
 	if err := c.startRegistries(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.run("containerd", filepath.Join(runtimeDir, "containerd"), "--config", filepath.Join(configDir, "containerd.toml")); err != nil {
+	if err := c.run("containerd", filepath.Join(runtimeDir, "containerd"), nil, "--config", filepath.Join(configDir, "containerd.toml")); err != nil {
 		return nil, err
 	}
 	var err error
@@ -99,10 +101,11 @@ func prepareHost(ctx context.Context) error {
 	if err := errors.Join(os.Symlink(programs, runtimeDir), os.CopyFS(filepath.Dir(configDir), config)); err != nil {
 		return err
 	}
-	// With the Service's address on the node itself, Pods reach the API server without kube-proxy.
 	for _, args := range [][]string{
 		{"ip", "link", "set", "lo", "up"},
-		{"ip", "address", "add", testcluster.ServiceIP + "/32", "dev", "lo"},
+		{"ip", "address", "add", testcluster.NodeIP + "/32", "dev", "lo"},
+		// The Services need a route, which kube-proxy's rules then change.
+		{"ip", "route", "add", "10.96.0.0/16", "dev", "lo", "src", testcluster.NodeIP},
 	} {
 		if output, err := exec.CommandContext(ctx, filepath.Join(runtimeDir, "busybox"), args...).CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w: %s", args, err, output)
@@ -111,30 +114,30 @@ func prepareHost(ctx context.Context) error {
 	return nil
 }
 
-// putHelmOnPath lets Argo CD render charts.
-func putHelmOnPath(ctx context.Context) error {
-	helm, err := testcluster.Tool(ctx, "helm", nil)
+// putOnPath is for Argo CD, which runs helm, and for the scripts in hack.
+func putOnPath(ctx context.Context, name string) error {
+	program, err := testcluster.Tool(ctx, name, nil)
 	if err != nil {
 		return err
 	}
-	return os.Setenv("PATH", filepath.Dir(helm)+":"+os.Getenv("PATH"))
+	return os.Setenv("PATH", filepath.Dir(program)+":"+os.Getenv("PATH"))
 }
 
-// startKubelet also starts the scheduler.
+// startKubelet also starts the scheduler and the network.
 func (c *Cluster) startKubelet(ctx context.Context, controlPlane *testcluster.Cluster) error {
 	for name, args := range map[string][]string{
 		"kube-scheduler": {"--leader-elect=false", "--secure-port=0"},
-		"kubelet":        {"--config", filepath.Join(configDir, "kubelet.yaml"), "--node-ip", testcluster.ServiceIP},
+		"kubelet":        {"--config", filepath.Join(configDir, "kubelet.yaml"), "--node-ip", testcluster.NodeIP},
 	} {
 		path, err := testcluster.Tool(ctx, name, nil)
 		if err != nil {
 			return err
 		}
-		if err := c.run(name, path, append(args, "--kubeconfig", controlPlane.Admin.Kubeconfig)...); err != nil {
+		if err := c.run(name, path, nil, append(args, "--kubeconfig", controlPlane.Admin.Kubeconfig)...); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.startNetwork(ctx, controlPlane)
 }
 
 // SavePodLogs copies the logs of the Pods that still exist into Logs.
@@ -142,10 +145,10 @@ func SavePodLogs() error {
 	return os.CopyFS(filepath.Join(Logs(), "pods"), os.DirFS("/var/log/pods"))
 }
 
-func (c *Cluster) run(name, path string, args ...string) (err error) {
+func (c *Cluster) run(name, path string, env []string, args ...string) (err error) {
 	c.processes[name], err = testcluster.StartProcess(testcluster.ProcessOptions{
 		Path: path, Args: args, LogFile: filepath.Join(Logs(), name+".log"),
-		Env: []string{"PATH=" + runtimeDir + ":" + os.Getenv("PATH")},
+		Env: append(env, "PATH="+runtimeDir+":"+os.Getenv("PATH")),
 	})
 	return err
 }

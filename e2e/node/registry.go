@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -75,7 +77,7 @@ func (c *Cluster) startRegistries(ctx context.Context) error {
 		return err
 	}
 	for name, address := range map[string]string{"open-registry": OpenRegistry, "private-registry": PrivateRegistry} {
-		if err := c.run(name, filepath.Join(runtimeDir, "docker-registry"), "serve", filepath.Join(configDir, name+".yaml")); err != nil {
+		if err := c.run(name, filepath.Join(runtimeDir, "docker-registry"), nil, "serve", filepath.Join(configDir, name+".yaml")); err != nil {
 			return err
 		}
 		err := c.await(ctx, name, func(ctx context.Context) error {
@@ -89,5 +91,18 @@ func (c *Cluster) startRegistries(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(pushImage(ctx, "idle"), pushImage(ctx, "berth", "run"))
+	if _, err := pushImage(ctx, OpenImage, "idle"); err != nil {
+		return err
+	}
+	var err error
+	c.BerthImage, err = pushImage(ctx, BerthRepository+":"+Tag, "berth")
+	return err
+}
+
+// pushImage has hack/image push a staged program, as make deploy does, and returns the image with its digest.
+func pushImage(ctx context.Context, image, program string) (string, error) {
+	cmd := exec.CommandContext(ctx, staged("image"), image, staged(program))
+	cmd.Stderr = os.Stderr
+	output, err := cmd.Output()
+	return strings.TrimSpace(string(output)), err
 }

@@ -18,7 +18,7 @@ import (
 // resync, which would hide a missed event.
 const patience = 2 * time.Minute
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 }
 
 // await polls until check has no objection.
-func await(t *testing.T, what string, check func() error) {
+func await(t testing.TB, what string, check func() error) {
 	t.Helper()
 	deadline, tick := time.After(patience), time.Tick(250*time.Millisecond)
 	for err := check(); err != nil; err = check() {
@@ -44,7 +44,7 @@ type object[T any] interface {
 }
 
 // awaitObject returns the object once it exists and passes the checks.
-func awaitObject[T any, P object[T]](t *testing.T, namespace, name string, checks ...func(P) error) P {
+func awaitObject[T any, P object[T]](t testing.TB, namespace, name string, checks ...func(P) error) P {
 	t.Helper()
 	var found P
 	await(t, fmt.Sprintf("%T %s/%s", found, namespace, name), func() error {
@@ -58,7 +58,7 @@ func awaitObject[T any, P object[T]](t *testing.T, namespace, name string, check
 }
 
 // awaitGone waits until no object of that kind has the name.
-func awaitGone[T any, P object[T]](t *testing.T, namespace, name string) {
+func awaitGone[T any, P object[T]](t testing.TB, namespace, name string) {
 	t.Helper()
 	found := P(new(T))
 	await(t, fmt.Sprintf("%T %s/%s to go", found, namespace, name), func() error {
@@ -79,13 +79,13 @@ func firstObjection[P any](object P, checks []func(P) error) error {
 	return nil
 }
 
-func create(t *testing.T, object client.Object) {
+func create(t testing.TB, object client.Object) {
 	t.Helper()
 	must(t, kube.Create(t.Context(), object))
 }
 
 // change applies edit to the object's current state.
-func change(t *testing.T, object client.Object, edit func()) {
+func change(t testing.TB, object client.Object, edit func()) {
 	t.Helper()
 	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		if err := kube.Get(t.Context(), client.ObjectKeyFromObject(object), object); err != nil {
@@ -96,14 +96,14 @@ func change(t *testing.T, object client.Object, edit func()) {
 	}))
 }
 
-func kubectl(t *testing.T, args ...string) {
+func kubectl(t testing.TB, args ...string) {
 	t.Helper()
 	_, err := cluster.Kubectl(t.Context(), args...)
 	must(t, err)
 }
 
 // awaitEvent waits for an Event with that reason about that very object, which mentions all that is given.
-func awaitEvent(t *testing.T, object client.Object, eventType, reason string, mentions ...string) {
+func awaitEvent(t testing.TB, object client.Object, eventType, reason string, mentions ...string) {
 	t.Helper()
 	await(t, fmt.Sprintf("%s %s on %s", eventType, reason, object.GetName()), func() error {
 		var events corev1.EventList
@@ -124,7 +124,7 @@ func awaitEvent(t *testing.T, object client.Object, eventType, reason string, me
 }
 
 // berthRequests returns what Berth has asked of one resource in a namespace.
-func berthRequests(t *testing.T, verb, resource, namespace string) []testcluster.Request {
+func berthRequests(t testing.TB, verb, resource, namespace string) []testcluster.Request {
 	t.Helper()
 	requests, err := cluster.Audit()
 	must(t, err)

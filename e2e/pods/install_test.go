@@ -23,6 +23,16 @@ import (
 
 func TestBerthRunsFromTheChart(t *testing.T) { testInstall(t, "chart", fromChart) }
 
+// A Secret with the label alone goes to every preview, so this test runs beside no other.
+func TestBerthDoesItsMainJobFromTheInstallFileOfARelease(t *testing.T) {
+	useBerth(t, fromRelease)
+	shareAsInTheReadme(t)
+	r := openRequest(t, "released", "serviceAccount: {create: true}")
+	r.awaitRunning(t)
+	r.close(t)
+	r.awaitGone(t)
+}
+
 func TestBerthRunsFromTheManifests(t *testing.T) { testInstall(t, "manifests", fromManifests) }
 
 func testInstall(t *testing.T, name string, way *installer) {

@@ -47,7 +47,7 @@ func run(m *testing.M) (err error) {
 	if !node.IsIsolated() {
 		ctx, cancel := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer cancel()
-		return node.Isolate(ctx, os.Stderr, "argocd-"+*argoCD, "redis-server", "helm")
+		return node.Isolate(ctx, os.Stderr, "argocd-"+*argoCD, "redis-server", "helm", "chromium")
 	}
 
 	log.SetLogger(logr.Discard())

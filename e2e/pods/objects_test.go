@@ -59,7 +59,7 @@ func newBarePod(name, image string) *corev1.Pod {
 
 // deploy has Argo CD deploy the objects from git, with self-heal. The Application is managed, and
 // its namespace has the same name.
-func deploy(t *testing.T, name string, objects ...client.Object) *argov1.Application {
+func deploy(t testing.TB, name string, objects ...client.Object) *argov1.Application {
 	t.Helper()
 	app := &argov1.Application{
 		ObjectMeta: metav1.ObjectMeta{
@@ -87,7 +87,7 @@ func deploying(source *argov1.ApplicationSource, namespace string) argov1.Applic
 	}
 }
 
-func commit(t *testing.T, objects ...client.Object) *argov1.ApplicationSource {
+func commit(t testing.TB, objects ...client.Object) *argov1.ApplicationSource {
 	t.Helper()
 	var manifests []string
 	for _, object := range objects {
@@ -99,7 +99,7 @@ func commit(t *testing.T, objects ...client.Object) *argov1.ApplicationSource {
 }
 
 // manifestOf leaves out the status, whose zeros Argo CD 2 would compare with the live object's.
-func manifestOf(t *testing.T, object client.Object) string {
+func manifestOf(t testing.TB, object client.Object) string {
 	t.Helper()
 	kind, err := kube.GroupVersionKindFor(object)
 	must(t, err)
@@ -128,7 +128,7 @@ func isSyncedAndHealthy(app *argov1.Application) error {
 
 // shareLogin makes a user of the private registry, whose password is node.FirstPassword. It shares a
 // pull secret that says password with the namespace of the same name, and returns the source.
-func shareLogin(t *testing.T, name string, password node.Password) *corev1.Secret {
+func shareLogin(t testing.TB, name string, password node.Password) *corev1.Secret {
 	t.Helper()
 	must(t, cluster.Logins.Set(name, node.FirstPassword))
 	source := &corev1.Secret{
@@ -145,7 +145,7 @@ func shareLogin(t *testing.T, name string, password node.Password) *corev1.Secre
 }
 
 // changeLogin puts another password into a source, and waits for the copy to have it.
-func changeLogin(t *testing.T, source *corev1.Secret, password node.Password) {
+func changeLogin(t testing.TB, source *corev1.Secret, password node.Password) {
 	t.Helper()
 	want := node.DockerConfig(source.Name, password)
 	change(t, source, func() { source.Data[corev1.DockerConfigJsonKey] = []byte(want) })

@@ -19,7 +19,7 @@ const (
 )
 
 // podsOf returns a workload's Pods, with those that are being deleted.
-func podsOf(t *testing.T, namespace, workload string) []corev1.Pod {
+func podsOf(t testing.TB, namespace, workload string) []corev1.Pod {
 	t.Helper()
 	var pods corev1.PodList
 	must(t, kube.List(t.Context(), &pods, client.InNamespace(namespace), client.MatchingLabels{nameLabel: workload}))
@@ -27,7 +27,7 @@ func podsOf(t *testing.T, namespace, workload string) []corev1.Pod {
 }
 
 // awaitPod returns a workload's Pod once that is its only one and passes the checks.
-func awaitPod(t *testing.T, namespace, workload string, checks ...func(*corev1.Pod) error) *corev1.Pod {
+func awaitPod(t testing.TB, namespace, workload string, checks ...func(*corev1.Pod) error) *corev1.Pod {
 	t.Helper()
 	var pods []corev1.Pod
 	await(t, fmt.Sprintf("the Pod of %s/%s", namespace, workload), func() error {
@@ -95,7 +95,7 @@ func describe(pod *corev1.Pod) string {
 }
 
 // expectDeletions fails unless these are all the Pods that Berth has deleted in the namespace.
-func expectDeletions(t *testing.T, namespace string, pods ...*corev1.Pod) {
+func expectDeletions(t testing.TB, namespace string, pods ...*corev1.Pod) {
 	t.Helper()
 	var got, want []string
 	for _, request := range berthRequests(t, "delete", "pods", namespace) {

@@ -19,8 +19,8 @@ import (
 	"github.com/berth-dev/berth/test/testcluster"
 )
 
-// night is long enough for a ReplicaSet's next try to be most of a minute away, and for a CronJob to be due twice.
-const night = 2 * time.Minute
+// night is long enough for a ReplicaSet's next try to be half a minute away, and for a CronJob to be due.
+const night = 70 * time.Second
 
 // sleeper is the one preview of a set, and asleep.
 type sleeper struct {
@@ -45,7 +45,8 @@ func fallAsleep(t *testing.T, name string, objects ...client.Object) *sleeper {
 	s.awaitPods(t, isReady)
 	awaitObject(t, argoNamespace, name, isSyncedAndHealthy, hasSucceeded)
 
-	change(t, s.set, func() { s.set.Annotations = map[string]string{"berth.dev/sleep-after": "40s"} })
+	change(t, s.set, func() { s.set.Annotations = map[string]string{"berth.dev/sleep-after": "10m"} })
+	age(t, name)
 
 	await(t, "the Pods to go", func() error {
 		for _, workload := range servingWorkloads {

@@ -72,9 +72,11 @@ func (s *Stack) installArgoCD(ctx context.Context, crds string) ([]string, error
 	if _, err := s.KubectlInput(ctx, argoCDInstall, "apply", "--filename=-"); err != nil {
 		return nil, err
 	}
-	healthCheck := filepath.Join(root, "config", "argocd", "argocd-cm.yaml")
-	if _, err := s.Kubectl(ctx, "--namespace=argocd", "patch", "configmap", "argocd-cm", "--patch-file", healthCheck); err != nil {
-		return nil, err
+	for _, healthChecks := range []string{"argocd-cm.yaml", "sleep-health.yaml"} {
+		patch := filepath.Join(root, "config", "argocd", healthChecks)
+		if _, err := s.Kubectl(ctx, "--namespace=argocd", "patch", "configmap", "argocd-cm", "--patch-file", patch); err != nil {
+			return nil, err
+		}
 	}
 	identity, err := s.ServiceAccount(ctx, "argocd", "argocd")
 	if err != nil {

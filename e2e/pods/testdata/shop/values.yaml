@@ -11,3 +11,5 @@ migration: false
 smokeTest: false
 # A volume that is marked to outlive the release.
 persistence: false
+# The host of an Ingress, if there is to be one.
+host: ""

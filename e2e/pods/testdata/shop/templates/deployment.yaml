@@ -17,4 +17,10 @@ spec:
       - {name: prepare, image: {{ quote . }}, args: [exit]}
       {{- end }}
       containers:
-      - {name: main, image: {{ quote .Values.image }}, imagePullPolicy: Always}
+      - name: main
+        image: {{ quote .Values.image }}
+        imagePullPolicy: Always
+        args: [serve]
+        {{- if .Values.host }}
+        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
+        {{- end }}
