@@ -57,20 +57,24 @@ func (d DryRun) try(ctx context.Context, request *rest.Request, body []byte) err
 	return d.address(request).Param("dryRun", metav1.DryRunAll).Param("fieldValidation", metav1.FieldValidationStrict).Body(body).Do(ctx).Error()
 }
 
-// TryCreate has the API server check a new object, and store nothing.
+// TryCreate has the API server check an object as kubectl apply would create it, and store nothing.
 func (l *ObjectLister) TryCreate(ctx context.Context, object DryRun) error {
-	return object.try(ctx, l.discovery.RESTClient().Post().SetHeader("Content-Type", runtime.ContentTypeJSON), object.JSON)
+	body, err := withLastApplied(object.JSON)
+	if err != nil {
+		return err
+	}
+	return object.try(ctx, l.discovery.RESTClient().Post().SetHeader("Content-Type", runtime.ContentTypeJSON), body)
 }
 
 // TryApply has it check the request that kubectl apply would send.
 func (l *ObjectLister) TryApply(ctx context.Context, object DryRun) (err error) {
-	if object.JSON, err = withLastApplied(object.JSON); err != nil {
-		return err
-	}
 	answer := object.address(l.discovery.RESTClient().Get()).Name(object.Name).Do(ctx)
 	if err := answer.Error(); apierrors.IsNotFound(err) {
 		return l.TryCreate(ctx, object)
 	} else if err != nil {
+		return err
+	}
+	if object.JSON, err = withLastApplied(object.JSON); err != nil {
 		return err
 	}
 	current, _ := answer.Raw()

@@ -68,17 +68,20 @@ func TestPlanRefusesWhatKubectlApplyWould(t *testing.T) {
 	t.Parallel()
 	k := running(t)
 	const sync = "{apiVersion: berth.dev/v1alpha1, kind: SecretSync, metadata: {name: bad}, spec: {sourceNamespace: a, sourceSecretName: b"
+	const fresh = "{apiVersion: v1, kind: Namespace, metadata: {name: fresh}}\n---\n"
+	large := "data: {a: " + strings.Repeat("x", 300<<10) + "}"
 	for manifest, words := range map[string]string{
 		sync + ", targetNamespace: [c]}}":                       `unknown field "spec.targetNamespace"`,
 		"{apiVersion: v1, kind: Secret, metadata: {name: A_b}}": "metadata.name",
-		"{apiVersion: v1, kind: Secret, metadata: {name: a}, type: kubernetes.io/tls, stringData: {a: " + canary + "}}":                                               "data[tls.crt]",
-		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringdata: {a: " + canary + "}}":                                                                        `unknown field "stringdata"`,
-		"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 0}]}}":                                                                            "spec.ports[0].port",
-		"{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}}":                                                                                             "there is no kind Gadget",
-		"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a, namespace: argocd}, spec: {project: a, dest: {}}}":                                 `"spec.dest"`,
-		"{apiVersion: v1, kind: Namespace, metadata: {name: fresh}}\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: fresh, labels: {a: a b}}}": "metadata.labels",
-		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password:" + canary + ": ''}}":                                                              "data[an invalid key]",
-		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: " + strings.Repeat("x", 300<<10) + "}}":                                                     "metadata.annotations: Too long",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, type: kubernetes.io/tls, stringData: {a: " + canary + "}}":               "data[tls.crt]",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringdata: {a: " + canary + "}}":                                        `unknown field "stringdata"`,
+		"{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {ports: [{port: 0}]}}":                                            "spec.ports[0].port",
+		"{apiVersion: example.com/v1, kind: Gadget, metadata: {name: a}}":                                                             "there is no kind Gadget",
+		"{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: a, namespace: argocd}, spec: {project: a, dest: {}}}": `"spec.dest"`,
+		fresh + "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: fresh, labels: {a: a b}}}":                          "metadata.labels",
+		fresh + "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: fresh}, " + large + "}":                             "metadata.annotations: Too long",
+		"{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {password:" + canary + ": ''}}":                              "data[an invalid key]",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, " + large + "}":                                                       "metadata.annotations: Too long",
 		sync + "}}": "the API server would refuse it",
 		"{apiVersion: v1, kind: secret, metadata: {name: a}}":                                   "there is no kind secret",
 		"{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: unheard-of}}":            "its namespace does not exist",
