@@ -3,11 +3,9 @@ package conditions
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -35,24 +33,16 @@ func Job(workers int) job.Job {
 type reconciler struct {
 	*job.Runner
 	started time.Time
-	// writtenAtStart has the UIDs for Input.Written.
-	writtenAtStart sync.Map
 }
 
 // Reconcile updates the conditions of the Applications that target one namespace.
 func (r *reconciler) Reconcile(ctx context.Context, key plan.Key) (reconcile.Result, error) {
-	in := &conditions.Input{Input: r.View.ObserveSleep(key), Warnings: map[types.UID][]plan.Event{}, Started: r.started, Written: sets.New[types.UID]()}
+	in := &conditions.Input{Input: r.View.ObserveSleep(key), Warnings: map[types.UID][]plan.Event{}, Started: r.started}
 	for _, app := range in.Applications {
 		in.Warnings[app.UID] = r.Events.ActiveWarnings(app.UID)
-		if _, isWritten := r.writtenAtStart.Load(app.UID); isWritten {
-			in.Written.Insert(app.UID)
-		}
 	}
 	pass, step := r.Begin(&in.Input.Input), conditions.Decide(in)
 	for _, action := range step.Actions {
-		if in.Now.Sub(r.started) < time.Second {
-			r.writtenAtStart.Store(action.Application.UID, true)
-		}
 		pass.Write(ctx, job.Request{Write: action.Write, Goal: goalOf(action), Send: func(ctx context.Context) error { return r.write(ctx, action) }})
 	}
 	return pass.End(step.Step)

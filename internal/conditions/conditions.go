@@ -9,7 +9,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/berth-dev/berth/api/v1alpha1"
 	"github.com/berth-dev/berth/internal/argocd"
@@ -35,8 +34,6 @@ type Input struct {
 	Warnings map[types.UID][]plan.Event
 	// Started is when those jobs began.
 	Started time.Time
-	// Written are the Applications that this leader has written in the second of its start, which a condition's time cannot tell.
-	Written sets.Set[types.UID]
 }
 
 // Plan has an Action for each Application whose conditions are out of date.
@@ -82,7 +79,7 @@ func (in *Input) asleep(app *plan.Application) []argocd.Condition {
 
 func (in *Input) warning(app *plan.Application, step *plan.Step) []argocd.Condition {
 	current, warmAt := stored(app, v1alpha1.ConditionBerthWarning), in.Started.Add(warmUp)
-	if len(current) > 0 && in.Now.Before(warmAt) && !in.Written.Has(app.UID) && !(&metav1.Time{Time: in.Started}).Before(current[0].LastTransitionTime) {
+	if len(current) > 0 && in.Now.Before(warmAt) && !(&metav1.Time{Time: in.Started}).Before(current[0].LastTransitionTime) {
 		step.RequeueAt(warmAt, plan.Bulk)
 		return current
 	}
@@ -108,7 +105,12 @@ func (in *Input) condition(app *plan.Application, conditionType, message string)
 	if current := stored(app, conditionType); len(current) > 0 && current[0].Message == message {
 		return current
 	}
-	return []argocd.Condition{{Type: conditionType, Message: message, LastTransitionTime: &metav1.Time{Time: in.Now}}}
+	// The time is stored in whole seconds, and must still be after the start, or it would pass for the last leader's.
+	at := in.Now
+	if earliest := in.Started.Truncate(time.Second).Add(time.Second); at.Before(earliest) {
+		at = earliest
+	}
+	return []argocd.Condition{{Type: conditionType, Message: message, LastTransitionTime: &metav1.Time{Time: at}}}
 }
 
 // stored has the Application's first condition of a type, if there is any.

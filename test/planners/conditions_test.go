@@ -19,6 +19,9 @@ func (w *world) showConditions(app *plan.Application, started time.Time) (shown 
 	}
 	for _, action := range conditions.Decide(in).Actions {
 		app.Status.Conditions = action.Conditions
+		for _, condition := range app.Status.Conditions {
+			*condition.LastTransitionTime = condition.LastTransitionTime.Rfc3339Copy()
+		}
 		writes++
 	}
 	shown = map[string]string{}
@@ -57,7 +60,7 @@ func TestTheConditionsFollowSleepAndTheWarnings(t *testing.T) {
 func TestANewLeaderLeavesTheLastOnesWarningUntilItCanHaveFoundIt(t *testing.T) {
 	g := NewWithT(t)
 	w, app := sleepy(t, sleepAfter, "soon")
-	w.showConditions(app, start)
+	w.showConditions(app, start.Add(-time.Hour))
 
 	// The new leader starts in the very second of the last one's write.
 	w.now, w.last.Warnings = w.now.Add(time.Millisecond), nil
@@ -67,5 +70,18 @@ func TestANewLeaderLeavesTheLastOnesWarningUntilItCanHaveFoundIt(t *testing.T) {
 	g.Expect(shown).To(HaveKey("BerthWarning"))
 	w.now = w.now.Add(time.Minute)
 	shown, _ = w.showConditions(app, restarted)
+	g.Expect(shown).To(BeEmpty())
+}
+
+func TestAWarningFromTheSecondOfALeadersStartGoesWithItsCause(t *testing.T) {
+	g := NewWithT(t)
+	w, app := sleepy(t, sleepAfter, "soon")
+	w.now = w.now.Add(time.Millisecond)
+	started := w.now
+	shown, _ := w.showConditions(app, started)
+	g.Expect(shown).To(HaveKey("BerthWarning"))
+
+	w.last.Warnings = nil
+	shown, _ = w.showConditions(app, started)
 	g.Expect(shown).To(BeEmpty())
 }
