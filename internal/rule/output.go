@@ -21,7 +21,7 @@ type Output struct {
 	withVariables string
 }
 
-// In is the Output for one namespace. It fails if the names there take the object past a limit.
+// In is the Output for one namespace. It fails, and has no Content, if the names there take the object past a limit.
 func (o Output) In(place Place) (Output, error) {
 	switch {
 	case o.Content == nil:
@@ -33,6 +33,9 @@ func (o Output) In(place Place) (Output, error) {
 		raw, err := substitute(o.withVariables, place)
 		if err == nil {
 			err = o.read(raw)
+		}
+		if err != nil {
+			o.Content = nil
 		}
 		return o, err
 	}

@@ -34,8 +34,8 @@ func TestVariablesAreReplacedOnceAndOnlyWithSubstitute(t *testing.T) {
 		for _, piece := range rapid.SliceOfN(rapid.SampledFrom(slices.Sorted(maps.Keys(pieces))), 0, 6).Draw(t, "pieces") {
 			text, want = text+piece, want+pieces[piece]
 		}
-		for spec, want := range map[string]string{"substitute: true": want, "substitute: false": text} {
-			r := templateRule(g, spec+", "+siteWith(text))
+		for spec, want := range map[string]string{"substitute: true, ": want, "substitute: false, ": text, "": text} {
+			r := templateRule(g, spec+siteWith(text))
 			g.Expect(r.Problem).To(BeNil())
 			output, err := r.Template.Outputs[0].In(place)
 			g.Expect(err).NotTo(HaveOccurred())

@@ -34,29 +34,24 @@ func (p *planner) planRule(r *rule.Rule) {
 			output.Content = nil
 		}
 		var err error
-		if match.Targets || p.objectAs(output) != nil {
-			output, err = p.valuesOf(output)
+		existing := p.objectAs(output)
+		if match.Targets || existing != nil {
+			output, err = output.In(p.place())
 		}
 		if err != nil && match.Targets {
 			message := fmt.Sprintf("%s %s is invalid with this namespace's values: %v", output.Kind.Kind, output.Name, err)
 			p.report(CopyStatus{Rule: r.ID, State: Failed, Reason: v1alpha1.ReasonInvalidObject, Message: message})
 		}
-		p.planTarget(target{Match: match, Output: output})
+		p.planTarget(target{Match: match, Output: output}, existing)
 	}
 }
 
-// valuesOf fills in an output's variables. It has no Content if that fails.
-func (p *planner) valuesOf(output rule.Output) (rule.Output, error) {
-	output, err := output.In(rule.Place{Namespace: p.Name, Cluster: p.Cluster.Name})
-	if err != nil {
-		output.Content = nil
-	}
-	return output, err
+func (p *planner) place() rule.Place {
+	return rule.Place{Namespace: p.Name, Cluster: p.Cluster.Name}
 }
 
-func (p *planner) planTarget(t target) {
+func (p *planner) planTarget(t target, existing *Object) {
 	r, key := t.Rule, t.key()
-	existing := p.objectAs(t.Output)
 	if !t.Targets {
 		p.reserveIfInDoubt(t, existing)
 		return

@@ -31,7 +31,7 @@ func (p *planner) yield(object *Object, deployer string) {
 	}
 	reason := deployer + " deploys a " + object.Kind.Kind + " of this name"
 	output, _ := OutputAt(p.Rules.Get(object.Rule()), object.Key())
-	output, _ = p.valuesOf(output)
+	output, _ = output.In(p.place())
 	hasOtherData := output.Content != nil && !object.Holds(output.Content)
 	if !object.AppliedByArgoCD && !hasOtherData && object.mayDelete() {
 		p.write(deletion(object, reason))

@@ -50,8 +50,8 @@ func (s reporter) stateOf(f *inspect.Forecast, match seed.Match, output rule.Out
 	}
 	write := slices.IndexFunc(f.Actions, func(a forecast.Action) bool { return a.Content != nil && a.Copy.Key() == key && a.Copy.Rule() == r.ID })
 	// The other objects of a template that fails here may well be current.
-	output, err := output.In(rule.Place{Namespace: f.After.Name, Cluster: f.After.Cluster.Name})
-	isCurrent := err == nil && write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
+	output, _ = output.In(rule.Place{Namespace: f.After.Name, Cluster: f.After.Cluster.Name})
+	isCurrent := write < 0 && r.Template != nil && output.Content != nil && slices.ContainsFunc(f.After.Objects, func(o *seed.Object) bool {
 		return o.Key() == key && o.IsCopy() && o.Rule() == r.ID && (o.MetadataOnly || output.CreateOnly || o.Holds(output.Content))
 	})
 	switch {
