@@ -88,7 +88,7 @@ func expectPeace(t *testing.T, parent *argov1.Application, child string, want in
 	letBerthCatchUp(t)
 	got := 0
 	for _, write := range berthWrites(t, child) {
-		if write.Resource == "applications" && write.Code == http.StatusOK && !strings.Contains(write.URI, "fieldManager=berth-conditions") {
+		if write.Resource == "applications" && write.Code == http.StatusOK && !write.WritesConditions() {
 			got++
 		}
 	}

@@ -107,7 +107,7 @@ func expectPlanComesTrue(k *kit.Kit) plan.Plan {
 	for _, r := range k.Requests()[before:] {
 		// A status can be written twice, as its counts grow.
 		again := r.Subresource == "status" && slices.Contains(made, kit.Describe(r))
-		if r.IsWrite() && r.Code < 300 && r.Resource != "events" && !kit.WritesConditions(r) && !again {
+		if r.IsWrite() && r.Code < 300 && r.Resource != "events" && !r.WritesConditions() && !again {
 			made = append(made, kit.Describe(r))
 		}
 	}

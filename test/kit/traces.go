@@ -106,8 +106,3 @@ func (k *Kit) Times(requests ...string) []time.Time {
 	}
 	return times
 }
-
-// WritesConditions tells such a patch of an Application from one of its finalizers.
-func WritesConditions(r testcluster.Request) bool {
-	return strings.Contains(r.URI, "fieldManager=berth-conditions")
-}

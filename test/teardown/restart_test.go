@@ -38,7 +38,7 @@ func TestARestartLosesNothingThatKeepsANamespace(t *testing.T) {
 		k.Must(c.Stop())
 		for _, request := range k.Requests()[earlier:] {
 			// Berth may show its Warning as a condition, and store that it cannot find the remote cluster's Secret.
-			isReport := kit.WritesConditions(request) || kit.Remote() && request.Name == "berth-clusters"
+			isReport := request.WritesConditions() || kit.Remote() && request.Name == "berth-clusters"
 			if request.IsWrite() && !isReport {
 				k.Expect(request.Resource).To(BeElementOf("events", "leases"), kit.Describe(request))
 			}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -49,6 +50,11 @@ type Request struct {
 	Code        int
 	// DryRun is read from the URI. It misses a dry-run delete that says so only in its body.
 	DryRun bool
+}
+
+// WritesConditions tells such a patch of an Application from one of its finalizers.
+func (r Request) WritesConditions() bool {
+	return strings.Contains(r.URI, "fieldManager=berth-conditions")
 }
 
 // IsWrite tells whether the request tried to change something, with or without success. Dry runs

@@ -48,7 +48,7 @@ func testUpgrade(t *testing.T, old, current version) {
 		k.Expect(writes[:writesBefore]).To(ContainElements(HavePrefix("create secrets"), HavePrefix("patch serviceaccounts")))
 		k.Expect(writes[writesBefore:]).To(HaveEach(Or(Not(MatchRegexp(`^\w+ (secrets|serviceaccounts) `)), Equal("create secrets berth-system/berth-seals"))))
 		for _, r := range k.Requests()[requestsBefore:] {
-			k.Expect(r.IsWrite() && r.Resource == "applications" && !kit.WritesConditions(r)).To(BeFalse(), kit.Describe(r))
+			k.Expect(r.IsWrite() && r.Resource == "applications" && !r.WritesConditions()).To(BeFalse(), kit.Describe(r))
 		}
 		k.Expect(resourceVersions(k)).To(Equal(versions))
 	})
