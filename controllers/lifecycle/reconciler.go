@@ -92,6 +92,8 @@ func (r *reconciler) plan(ctx context.Context, pass *job.Pass, in *lifecycle.Inp
 	mayRead := next.readAt.IsZero()
 	if step.Inspect != nil && mayRead {
 		pass.Read(ctx, readContents, func(ctx context.Context, connection *cluster.Connection) error {
+			endTurn := connection.Turns.Take(ctx)
+			defer endTurn()
 			contents, err := connection.Contents(ctx, in.Name, *step.Inspect)
 			if err == nil {
 				in.Inspected = &contents

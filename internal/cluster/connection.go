@@ -66,6 +66,7 @@ type Connection struct {
 	Options
 	Namespaces  *Namespaces
 	SleepQuotas *workloads.Quotas
+	Turns       Turns
 
 	group    *cache.Group
 	listener Listener
@@ -88,7 +89,7 @@ type Connection struct {
 // New makes a Connection whose caches will run in group.
 func New(options Options, group *cache.Group, listener Listener) *Connection {
 	conn := &Connection{
-		Options:     options,
+		Options: options, Turns: NewTurns(),
 		SleepQuotas: workloads.NewQuotas(options.Client, listener.SleepChanged, listener.StateChanged), group: group, listener: listener,
 	}
 	conn.waker = newWakerFollower(conn)

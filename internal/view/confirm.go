@@ -32,6 +32,8 @@ func (v *View) TakeConfirmation(ctx context.Context, key plan.Key) (*lifecycle.C
 	if connection == nil {
 		return nil, nil
 	}
+	endTurn := connection.Turns.Take(ctx)
+	defer endTurn()
 	if err := connection.Verify(ctx); err != nil {
 		return nil, err
 	}
