@@ -2,6 +2,7 @@ package hub
 
 import (
 	"slices"
+	"unique"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -41,8 +42,21 @@ func trimApplication(app *argocd.Application) *argocd.Application {
 	if app.DeletionTimestamp == nil {
 		trimmed.Status.Resources = trimResources(app)
 		trimmed.Status.ResourcesTrimmed = len(trimmed.Status.Resources) < len(app.Status.Resources)
+	} else {
+		trimmed.Status.Resources = withSharedStrings(app.Status.Resources)
 	}
 	return trimmed
+}
+
+// withSharedStrings takes less memory than the decoded list, which counts when a large set is deleted at once.
+func withSharedStrings(resources []argocd.Resource) []argocd.Resource {
+	shared := slices.Clone(resources)
+	for i := range shared {
+		for _, field := range []*string{&shared[i].Group, &shared[i].Kind, &shared[i].Namespace} {
+			*field = unique.Make(*field).Value()
+		}
+	}
+	return shared
 }
 
 func isWrittenByBerth(app *argocd.Application) bool {

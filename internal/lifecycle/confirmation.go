@@ -45,7 +45,7 @@ func (p *planner) queryFor(update, dryRun *recordUpdate, endedClaims []endedClai
 		kinds = append(kinds, ObjectID(object).groupKind())
 	}
 	slices.SortFunc(kinds, func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })
-	kinds = slices.Compact(kinds)
+	kinds = slices.Clone(slices.Compact(kinds)) // A query can wait for long, and needs no room for the duplicates.
 
 	wouldDelete := dryRun.deleteReason != ""
 	wouldWait := !wouldDelete && dryRun.Pending != nil
