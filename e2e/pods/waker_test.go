@@ -177,7 +177,16 @@ func TestTheWakerAndTheControllerMayGoAtAnyTime(t *testing.T) {
 
 	t.Run("both are killed, and a request waits for the new controller", func(t *testing.T) {
 		s.putToSleep(t)
+		oldAddress := net.JoinHostPort(waker.Status.PodIP, fmt.Sprint(*wakerSlices(t, s.name)[0].Ports[0].Port))
 		must(t, kube.Delete(t.Context(), waker, client.GracePeriodSeconds(0)))
+		// The kubelet still gives it two seconds, in which its answers would pass for the new waker's.
+		await(t, "the old waker to die", func() error {
+			connection, err := (&net.Dialer{Timeout: time.Second}).DialContext(t.Context(), "tcp", oldAddress)
+			if err == nil {
+				return errors.Join(errors.New("it still listens"), connection.Close())
+			}
+			return nil
+		})
 		waker = awaitPod(t, berthNamespace, "berth-waker", isNot(waker), isReady)
 		awaitSliceTo(waker)
 		s.putToSleep(t)
