@@ -164,8 +164,13 @@ func (c *Cluster) For(t testing.TB) *Kit {
 	return &Kit{WithT: g, Cluster: c, T: t, Ctx: t.Context()}
 }
 
+// starting bounds the control planes that start at once. Each keeps a core busy, and many would starve the tests that already run.
+var starting = make(chan struct{}, 2)
+
 // start starts a control plane, which is stopped when the package's tests end.
 func start(ctx context.Context, b blueprint) (*Cluster, error) {
+	starting <- struct{}{}
+	defer func() { <-starting }()
 	c := &Cluster{}
 	install := func(ctx context.Context, plane *testcluster.Cluster) (err error) {
 		if b.spoke {
