@@ -35,6 +35,7 @@ func Job(workers int, v *view.View) job.Job {
 type reconciler struct {
 	*job.Runner
 	deletions *rate.Limiter
+	waits     job.Memory[*admissionWaits]
 }
 
 // Reconcile replaces or reports the Pods of one namespace that fail to pull.
@@ -46,16 +47,27 @@ func (r *reconciler) Reconcile(ctx context.Context, key plan.Key) (reconcile.Res
 	}
 
 	step := pullretry.Decide(in)
-	for i, action := range step.Actions {
+	waits := r.waits.Get(key).next(step.Actions, time.Now())
+	r.waits.Set(key, waits)
+	deleted := 0
+	for _, action := range step.Actions {
+		if end := waits.ends[action.Pod.UID]; time.Now().Before(end) {
+			step.RequeueAt(end, plan.Normal)
+			continue
+		}
 		// A namespace with many such Pods makes way for the others after a second's worth.
-		if i == podsPerSecond || r.deletions.Wait(ctx) != nil {
+		if deleted == podsPerSecond || r.deletions.Wait(ctx) != nil {
 			step.RequeueAt(in.Now, plan.Bulk)
 			break
 		}
+		deleted++
 		send := func(ctx context.Context, connection *cluster.Connection) error {
 			return replacePod(ctx, connection, action.Pod)
 		}
-		pass.Write(ctx, job.Request{Write: action.Write, Send: pass.OnCluster(send)})
+		if pass.Write(ctx, job.Request{Write: action.Write, Send: pass.OnCluster(send)}) == nil {
+			// No cache reports Berth's own deletion, and the Pod's wait is forgotten only by another reconcile.
+			step.RequeueAt(in.Now, plan.Bulk)
+		}
 	}
 	return pass.End(step.Step)
 }

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,9 +36,6 @@ func (conn *Connection) newAccountCache(labelSelector string) *accountCache {
 			},
 			Index: func(account *seed.Account) []string { return []string{account.Namespace} },
 			Changed: func(before, after *seed.Account) {
-				if before != nil && after != nil && !slices.Equal(before.PullSecrets, after.PullSecrets) {
-					conn.earlyPods.noteAccountChange(after.Namespace, after.Name)
-				}
 				conn.listener.AccountChanged(cache.Latest(before, after).Namespace, before == nil)
 			},
 			IgnoreOwnWrites: true,
@@ -57,7 +52,6 @@ func (conn *Connection) AccountsIn(namespace string) []*seed.Account {
 
 // PutAccount shows the result of a write at once.
 func (conn *Connection) PutAccount(account *corev1.ServiceAccount) {
-	conn.earlyPods.noteAccountChange(account.Namespace, account.Name)
 	conn.markedAccounts.Put(account)
 	conn.allAccounts.Each(func(f *accountCache) { f.Put(account) })
 	conn.revisitEarlyPods(account.Namespace)

@@ -28,8 +28,6 @@ type earlyPods struct {
 	pending *cache.OnDemand[struct{}, *podCache]
 
 	mu sync.Mutex
-	// accountChanged says when the pull secrets of a ServiceAccount changed, if that was a moment ago.
-	accountChanged map[types.NamespacedName]time.Time
 	// replaced has the controllers of the Pods that Berth has deleted.
 	replaced map[types.UID]replacement
 }
@@ -53,8 +51,8 @@ func (r replacement) covers(pod *pullretry.Pod) bool {
 
 func newEarlyPods(conn *Connection) *earlyPods {
 	return &earlyPods{
-		pending:        cache.NewOnDemand(conn.group, func(struct{}) *podCache { return conn.newPendingPodCache() }),
-		accountChanged: map[types.NamespacedName]time.Time{}, replaced: map[types.UID]replacement{},
+		pending:  cache.NewOnDemand(conn.group, func(struct{}) *podCache { return conn.newPendingPodCache() }),
+		replaced: map[types.UID]replacement{},
 	}
 }
 
@@ -109,7 +107,6 @@ func (e *earlyPods) in(namespace string) (failing []*pullretry.Pod) {
 		}
 		pod := *seen
 		pod.FollowsReplacement = e.replaced[pod.Controller].wasInVain(seen)
-		pod.AccountChanged = e.accountChanged[types.NamespacedName{Namespace: namespace, Name: pod.Account}]
 		failing = append(failing, &pod)
 	}
 	slices.SortFunc(failing, func(a, b *pullretry.Pod) int { return cmp.Compare(a.Name, b.Name) })
@@ -126,20 +123,6 @@ func (conn *Connection) revisitEarlyPods(namespace string) {
 	if len(conn.earlyPods.in(namespace)) > 0 {
 		conn.listener.EarlyPodsChanged(namespace)
 	}
-}
-
-func (e *earlyPods) noteAccountChange(namespace, name string) {
-	key, now := types.NamespacedName{Namespace: namespace, Name: name}, time.Now()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.accountChanged[key] = now
-	time.AfterFunc(pullretry.AdmissionLag, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if e.accountChanged[key].Equal(now) {
-			delete(e.accountChanged, key)
-		}
-	})
 }
 
 // NewestPodLike is when the controller of a Pod last made one with no more pull secrets.

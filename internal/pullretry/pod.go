@@ -34,8 +34,6 @@ type Pod struct {
 
 	// FollowsReplacement says that its controller made it after Berth had replaced another, and that it has no more pull secrets.
 	FollowsReplacement bool
-	// AccountChanged is when the pull secrets of its ServiceAccount changed, if that was a moment ago.
-	AccountChanged time.Time
 }
 
 // ReadPod keeps what decisions need of a Pod.

@@ -5,7 +5,6 @@ package pullretry
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/berth-dev/berth/internal/rule"
 	"github.com/berth-dev/berth/internal/seed"
 )
-
-// AdmissionLag is how long Berth gives admission to learn of a changed ServiceAccount, so that a Pod's successor gets the new entry.
-const AdmissionLag = 2 * time.Second
 
 // Input is everything that decides on the Pods of one namespace. Decide never modifies it.
 type Input struct {
@@ -80,7 +76,7 @@ func (p *planner) planPods() {
 			p.warnOfPod(pod, listed, p.whyNotReplaced(pod))
 		case !p.mayStopPodsFor(listed):
 			p.warnOfPod(pod, listed, "The AppProject, or the account that Argo CD impersonates, may not delete Pods here, so Berth does not either; delete the Pod")
-		case p.DeadlinePassed(pod.AccountChanged.Add(AdmissionLag)):
+		default:
 			p.replacePod(pod, listed)
 		}
 	}

@@ -129,7 +129,7 @@ func TestAPodWhoseAccountLacksThePullSecretIsReportedWithTheCause(t *testing.T) 
 	}
 }
 
-func TestAPodIsReplacedOnlyOnceAdmissionKnowsOfTheEntry(t *testing.T) {
+func TestAPodIsReplacedOnlyOnceItsAccountHasTheEntry(t *testing.T) {
 	w, _ := chart(t)
 	pod := pendingPod(t, "", deniedPull)
 	w.accounts["plain"] = &seed.Account{Name: "plain"}
@@ -138,12 +138,6 @@ func TestAPodIsReplacedOnlyOnceAdmissionKnowsOfTheEntry(t *testing.T) {
 	w.wantNoWarningOfPod()
 
 	w.settle()
-	pod.AccountChanged = w.now
-	w.decideOnPod(pod)
-	w.wantWrites()
-	w.wantRequeueAfter(pullretry.AdmissionLag)
-
-	w.now = w.now.Add(pullretry.AdmissionLag)
 	w.decideOnPod(pod)
 	w.wantWrites(pullretry.ReplacePod)
 }

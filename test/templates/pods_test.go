@@ -170,6 +170,9 @@ func TestAControllersPodsAreReplacedOnlyOnce(t *testing.T) {
 	first := report(k, replicaSet(k, name, "web", 1, podSpec())[0], deniedPull)
 	attach(k, name)
 	k.AwaitGone(first)
+	// Admission gets two seconds to learn of the entry.
+	attached, deleted := k.Times("patch serviceaccounts in-vain/default")[0], k.Times("delete pods in-vain/" + first.Name)[0]
+	k.Expect(deleted).To(BeTemporally(">=", attached.Add(2*time.Second)))
 
 	second := report(k, awaitPods(k, name, "web", 1)[0], deniedPull)
 	k.AwaitEvent(second, "Warning PodLacksPullSecret", "to no avail", "webhook")
