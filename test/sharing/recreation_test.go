@@ -11,6 +11,8 @@ import (
 	"github.com/berth-dev/berth/test/kit"
 )
 
+// Each test here has to act within rule.RecreationPeriod. None is parallel, since the load of the parallel tests can use that up.
+
 // recreate makes a deleted source again, with token=two.
 func recreate(k *kit.Kit, source *corev1.Secret, labels map[string]string) *corev1.Secret {
 	k.T.Helper()
@@ -28,7 +30,8 @@ func awaitOneCopyInMetric(k *kit.Kit, c *kit.Controller, id, state string) {
 }
 
 func TestDeleteThenCreateThenLabelLeavesNoGap(t *testing.T) {
-	k := arrange(t, "gap")
+	k := selectorMode(t)
+	namespaces(k, "gap")
 	source := k.Shared("gap", "berth.dev/namespaces=gap-a", "berth.dev/image-pull-secret-service-accounts=default")
 	before, standard := k.AwaitData("gap-a", "gap", "token=one"), account("gap-a", "default")
 	awaitPullSecrets(k, standard, "gap")
@@ -45,7 +48,8 @@ func TestDeleteThenCreateThenLabelLeavesNoGap(t *testing.T) {
 }
 
 func TestOnlyADeletionDelaysTheRemovalOfCopies(t *testing.T) {
-	k := arrange(t, "delay")
+	k := selectorMode(t)
+	namespaces(k, "delay")
 	sources, copies := map[string]*corev1.Secret{}, map[string]*corev1.Secret{}
 	for _, name := range []string{"delay-deleted", "delay-unlabelled", "delay-false"} {
 		sources[name] = k.Shared(name, "berth.dev/namespaces=delay-a")
@@ -64,7 +68,8 @@ func TestOnlyADeletionDelaysTheRemovalOfCopies(t *testing.T) {
 }
 
 func TestARecreatedSourceKeepsItsCopiesAndPrecedenceOverRestarts(t *testing.T) {
-	k := withOwnCluster(t, "again")
+	k := kit.New(t, kit.NoArgo)
+	namespaces(k, "again")
 	const flag = "--compat=deckhouse"
 	older := k.Shared("older", "berth.dev/namespaces=again-a", "berth.dev/target-name=again")
 	// This one has no entry in the stored history, so only its copies tell of it.

@@ -84,9 +84,9 @@ func withShortWaits(t *testing.T) *kit.Kit {
 // shortTimeout times a teardown out before Kubernetes can delete a namespace, and has no brake.
 var shortTimeout = kit.Share(kit.Argo2, "--teardown-timeout=3s", "--brake-period=0")
 
+// withShortTimeout runs its test alone, since the load of the parallel tests can use up the timeout.
 func withShortTimeout(t *testing.T) *kit.Kit {
 	t.Helper()
-	t.Parallel()
 	return withPull(shortTimeout(t))
 }
 
