@@ -89,12 +89,23 @@ func (b *browser) call(method string, params devToolsValues) devToolsValues {
 	}
 }
 
+func (b *browser) evaluate(expression string) string {
+	b.t.Helper()
+	return b.call("Runtime.evaluate", devToolsValues{Expression: expression}).Result.Value
+}
+
 // awaitText waits for a JavaScript expression to give some text.
 func (b *browser) awaitText(expression, want string) {
 	b.t.Helper()
 	await(b.t, "the page to show "+want, func() error {
-		if got := b.call("Runtime.evaluate", devToolsValues{Expression: expression}).Result.Value; !strings.Contains(got, want) {
-			return fmt.Errorf("it shows %q", got)
+		// Chromium drops a connection attempt when an address of its host changes, as one does with each Pod.
+		// With a window it then tries again by itself, but the headless build stays on its error page.
+		if b.evaluate("location.protocol") == "chrome-error:" {
+			b.call("Page.reload", devToolsValues{})
+			return errors.New("the browser cannot load it")
+		}
+		if got := b.evaluate(expression); !strings.Contains(got, want) {
+			return fmt.Errorf("it shows %q, on the page %q", got, b.evaluate("document.body.innerText"))
 		}
 		return nil
 	})
