@@ -36,13 +36,11 @@ const (
 //go:embed config
 var config embed.FS
 
-var controllers = []string{
-	"namespace", "garbagecollector", "serviceaccount", "root-ca-cert-publisher", "clusterrole-aggregation",
-	"deployment", "replicaset", "statefulset", "daemonset", "job", "cronjob",
-	"resourcequota", "disruption", "pvc-protection", "endpointslice",
+var controllers = append(testcluster.DefaultControllers(),
+	"root-ca-cert-publisher", "statefulset", "daemonset", "job", "cronjob", "disruption", "pvc-protection", "endpointslice",
 	// It takes the taint not-ready off a new Node.
 	"nodelifecycle",
-}
+)
 
 // Cluster has Argo CD running and one Node that is ready. Berth is not installed. It needs no
 // stopping, since its processes end with the PID namespace.

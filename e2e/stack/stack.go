@@ -38,11 +38,9 @@ type Stack struct {
 // Start runs the version of Argo CD that argoCD names, 2.14 or 3.2. It writes each program's log
 // into the folder logs, and tells progress about slow steps.
 func Start(ctx context.Context, argoCD, logs string, progress io.Writer) (*Stack, error) {
-	s, err := StartWithoutBerth(ctx, argoCD, logs, testcluster.Options{Progress: progress, Controllers: []string{
-		"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation",
-		// Without it a PersistentVolumeClaim never goes, nor does its namespace.
-		"pvc-protection",
-	}})
+	// Without pvc-protection a PersistentVolumeClaim never goes, nor does its namespace.
+	controllers := append(testcluster.DefaultControllers(), "pvc-protection")
+	s, err := StartWithoutBerth(ctx, argoCD, logs, testcluster.Options{Progress: progress, Controllers: controllers})
 	if err != nil {
 		return nil, err
 	}

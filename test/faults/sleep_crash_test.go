@@ -23,24 +23,29 @@ func TestACrashAtEachWriteOfSleepingAndWakingReachesTheSameEnd(t *testing.T) {
 	k.Eventually(k.PodNames).WithArguments(name).Should(HaveLen(2))
 	k.Must(first.Stop())
 
+	type state struct {
+		Phase    record.Phase
+		Pods     int
+		HasQuota bool
+	}
 	for limit, crashed := 1, true; crashed; limit++ {
 		limited := runLimited(k, limit)
 		current := limited.Controller
 		crashed = false
-		await := func(phase record.Phase, pods int) {
-			k.Eventually(func() bool {
+		await := func(want state) {
+			k.Eventually(func() state {
 				if !crashed && limited.reachedLimit() {
 					limited.Kill()
 					current, crashed = k.Run(), true
 				}
-				return k.SleepPhase(name) == phase && len(k.PodNames(name)) == pods && k.Exists(kit.SleepQuota(name)) == (pods == 0)
-			}).Should(BeTrue(), "phase %q with %d Pods, with a crash at write %d", phase, pods, limit)
+				return state{Phase: k.SleepPhase(name), Pods: len(k.PodNames(name)), HasQuota: k.Exists(kit.SleepQuota(name))}
+			}).Should(Equal(want), "with a crash at write %d", limit)
 		}
 		k.Age(name)
-		await(record.Asleep, 0)
+		await(state{Phase: record.Asleep, HasQuota: true})
 		k.Expect(k.Record(name).Sleep.Freed.Pods).To(Equal(2))
 		k.Patch(app, fmt.Sprintf("spec: {source: {repoURL: x, targetRevision: push-%d}}", limit))
-		await("", 2)
+		await(state{Pods: 2})
 		current.Kill()
 	}
 }

@@ -18,11 +18,13 @@ import (
 const podSpec = "spec: {containers: [{name: main, image: registry.example.com/web}]}"
 
 // member creates a Pod of a StatefulSet, whose controller does not run here. It goes only once its finalizer is stripped.
-func member(k *kit.Kit, set client.Object, ordinal int) client.Object {
+// It is on a Node, since Kubernetes would otherwise mark it as Failed while it is Terminating.
+func member(k *kit.Kit, set, node client.Object, ordinal int) client.Object {
 	k.T.Helper()
-	return k.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, %s, metadata: {namespace: %s, name: %s-%d, finalizers: [example.com/stopping],
-		ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: %[3]s, uid: %[5]s, controller: true}]}}`,
-		podSpec, set.GetNamespace(), set.GetName(), ordinal, set.GetUID()))
+	return k.Apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: %s, name: %s-%d, finalizers: [example.com/stopping],
+		ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: %[2]s, uid: %[4]s, controller: true}]},
+		spec: {nodeName: %s, terminationGracePeriodSeconds: 0, containers: [{name: main, image: registry.example.com/db}]}}`,
+		set.GetNamespace(), set.GetName(), ordinal, set.GetUID(), node.GetName()))
 }
 
 func workload(k *kit.Kit, kind, namespace, name, metadata, podMetadata string) client.Object {
@@ -35,7 +37,8 @@ func TestAStatefulSetStopsInOrderAndItIsAsleepOnlyAfterThat(t *testing.T) {
 	k, name := arrange(t), "ordered"
 	app := running(k, name)
 	set := workload(k, "StatefulSet", name, "db", "", "")
-	pods := []client.Object{member(k, set, 0), member(k, set, 1), member(k, set, 2)}
+	node := k.Destination().Apply("{apiVersion: v1, kind: Node, metadata: {name: ordered}}")
+	pods := []client.Object{member(k, set, node, 0), member(k, set, node, 1), member(k, set, node, 2)}
 	isTerminating := func(pod client.Object) bool { return k.Exists(pod) && pod.GetDeletionTimestamp() != nil }
 	k.Age(name)
 

@@ -21,9 +21,7 @@ import (
 type Options struct {
 	// Progress is told about slow steps, such as fetching the binaries. It may be nil.
 	Progress io.Writer
-	// Controllers names what kube-controller-manager runs. Nil means namespace, garbagecollector,
-	// serviceaccount, deployment, replicaset, resourcequota and clusterrole-aggregation;
-	// an empty list means none.
+	// Controllers names what kube-controller-manager runs. Nil means DefaultControllers, and an empty list none.
 	Controllers []string
 	// Lean saves CPU on a cluster that stays small: its servers collect garbage less often, the
 	// API server runs without priority and fairness, and InstallBerth skips kubectl's validation.
@@ -34,6 +32,16 @@ type Options struct {
 	// Prepare, which may be nil, runs once the API server is ready and before kube-controller-manager
 	// starts. Argo CD can be installed there without a restart of the latter.
 	Prepare func(context.Context, *Cluster) error
+}
+
+// DefaultControllers are those that a preview's life depends on.
+func DefaultControllers() []string {
+	return []string{
+		"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset", "resourcequota", "clusterrole-aggregation",
+		// The API server deletes a Pod that has no Node in two writes. If the client leaves between them,
+		// as Berth does in a crash or a wake, the Pod is Terminating until this controller removes it.
+		"podgc",
+	}
 }
 
 // Cluster is a running etcd, kube-apiserver and kube-controller-manager. It has no nodes.
@@ -61,10 +69,7 @@ var errStopped = errors.New("the cluster has been stopped")
 // Start returns a cluster that is ready for requests. ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	if options.Controllers == nil {
-		options.Controllers = []string{
-			"namespace", "garbagecollector", "serviceaccount", "deployment", "replicaset",
-			"resourcequota", "clusterrole-aggregation",
-		}
+		options.Controllers = DefaultControllers()
 	}
 	binaries := map[string]string{}
 	for _, name := range []string{etcd, apiServer, controllerManager, kubectl} {
