@@ -36,10 +36,11 @@ func sleepAndWake(env *environment) error {
 		return err
 	}
 
-	// The idle time has to outlast the waking of all, and the hours must not start before the last one sleeps.
-	idle := time.Duration(env.namespaces)*time.Second/20 + 10*time.Second
+	// The idle time has to outlast the waking of all, or the last would never wake, and the hours must not start before
+	// the last one sleeps. Berth takes 20 a second, but a busy API server may allow fewer.
+	idle := time.Duration(env.namespaces)*time.Second/10 + 20*time.Second
 	asleepAt := time.Now().Add(idle)
-	awakeAt := asleepAt.Add(2*idle + time.Minute).Truncate(time.Minute).UTC()
+	awakeAt := asleepAt.Add(idle + time.Minute).Truncate(time.Minute).UTC()
 	settings := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{"berth.dev/sleep-after":%q,"berth.dev/awake-hours":"%s-%s"}}}`,
 		idle, awakeAt.Format("15:04"), awakeAt.Add(time.Hour).Format("15:04")))
 	if err := forAll(func(i int) error { return env.admin.Patch(env.ctx, applicationNamed(name(i)), settings) })(); err != nil {
